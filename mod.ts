@@ -72,6 +72,8 @@ export interface HostSettings {
   rule?: string;
   /** Replaces the default interval. An `intervalMs` given to the fetcher can only lengthen it. */
   intervalMs?: number;
+  /** Overrides the fetcher's `userAgent`. Give the same one for all URLs of an origin. */
+  userAgent?: string;
   /** Overrides the fetcher's `respectRobots`. */
   respectRobots?: boolean;
   /** Hosts that give the same name share one pace and one budget, on top of their own pace. */
@@ -192,6 +194,8 @@ export interface Explanation extends Partial<Problem> {
   gapSource: GapSource;
   /** The origin's robots.txt, where it was read. */
   robots?: Robots;
+  /** Its hash. */
+  robotsVersion?: string;
 }
 
 /** A request that was sent. */
@@ -652,16 +656,19 @@ interface Pace {
 
 const NEVER = -1e15;
 const NEW_PACE: Pace = {
-  ...{
-    lastAt: NEVER,
-    gapMs: 0,
-    gapSource: "interval",
-    latencyMs: 0,
-    slowMs: 0,
-    heldUntil: NEVER,
-    heldWhy: "",
-  },
-  ...{ failures: 0, failedUrl: "", openUntil: NEVER, coolMs: 0, day: 0, used: 0 },
+  lastAt: NEVER,
+  gapMs: 0,
+  gapSource: "interval",
+  latencyMs: 0,
+  slowMs: 0,
+  heldUntil: NEVER,
+  heldWhy: "",
+  failures: 0,
+  failedUrl: "",
+  openUntil: NEVER,
+  coolMs: 0,
+  day: 0,
+  used: 0,
 };
 
 /** What one request has to keep to. */
@@ -1803,7 +1810,10 @@ interface KnownRobots {
 }
 
 /** What the settings make of one URL. */
-type Access = HostSettings & { intervalMs: number };
+type Access = HostSettings & { intervalMs: number; userAgent: string };
+
+/** How long a caller will wait for robots.txt, and whether it may be downloaded at all. */
+type Patience = Pick<FetchOptions, "cache"> & { maxWaitMs: number; signal: AbortSignal };
 
 const stands = (entry: RobotsEntry | undefined, now: number): boolean =>
   !!entry && now < entry.at + entry.forMs && now > entry.at - HOUR;
@@ -1825,12 +1835,14 @@ class RobotsKeeper {
     readonly closing: AbortSignal,
   ) {}
 
-  async get(
-    origin: string,
-    maxWaitMs: number,
-    signal: AbortSignal,
-  ): Promise<Required<KnownRobots> | Problem> {
+  async get(origin: string, { maxWaitMs, signal, cache }: Patience): Promise<Required<KnownRobots> | Problem> {
     let known: KnownRobots | Problem | undefined = this.#known.get(origin);
+    if (cache === "only-if-cached") {
+      if (!known) this.#remember(origin, known = (await this.#read(origin))[0] ?? { entry: { at: 0, forMs: 0 } });
+      return known.robots
+        ? known as Required<KnownRobots>
+        : { reason: "not-cached", message: "robots.txt is not stored" };
+    }
     while (!known || !stands(known.entry, Date.now())) {
       const shared = this.#loading.get(origin);
       const loading = shared ?? this.#load(origin, maxWaitMs).finally(() => this.#loading.delete(origin));
@@ -1851,21 +1863,29 @@ class RobotsKeeper {
     await Promise.allSettled(this.#loading.values());
   }
 
-  async #load(origin: string, maxWaitMs: number): Promise<KnownRobots | Problem> {
-    const { state, config } = this.gate;
-    let known: KnownRobots | Problem | undefined;
-    while (!known) {
-      const { value: entry, version } = await state.get<RobotsEntry>(["robots", origin]);
-      // §2.4: a copy outlives its 24 hours only while the site can't be asked, and here for 30 days at most.
-      const body = entry?.body && Date.now() < entry.body.at + 30 * DAY && await loadBody(state, entry.body);
-      const stored = entry && { entry, robots: body ? parseRobots(body(), config.userAgent) : undefined };
-      const usable = stands(entry, Date.now()) && (body || entry!.failure);
-      known = usable ? stored : await this.#download(origin, maxWaitMs, stored, version);
-    }
-    if ("reason" in known) return known;
+  async #read(origin: string): Promise<[KnownRobots | undefined, version: string | null]> {
+    const { state } = this.gate;
+    const { userAgent } = await this.access(new URL("/robots.txt", origin));
+    const { value: entry, version } = await state.get<RobotsEntry>(["robots", origin]);
+    // §2.4: a copy outlives its 24 hours only while the site can't be asked, and here for 30 days at most.
+    const body = entry?.body && Date.now() < entry.body.at + 30 * DAY && await loadBody(state, entry.body);
+    return [entry && { entry, robots: body ? parseRobots(body(), userAgent) : undefined }, version];
+  }
+
+  #remember(origin: string, known: KnownRobots): void {
     this.#knownBytes += 1000 + (known.entry.body?.size ?? 0);
     if (this.#knownBytes > 32 * MIB) [this.#knownBytes] = [0, this.#known.clear()];
     this.#known.set(origin, known);
+  }
+
+  async #load(origin: string, maxWaitMs: number): Promise<KnownRobots | Problem> {
+    let known: KnownRobots | Problem | undefined;
+    while (!known) {
+      const [stored, version] = await this.#read(origin);
+      const usable = stands(stored?.entry, Date.now()) && (stored!.robots || stored!.entry.failure);
+      known = usable ? stored : await this.#download(origin, maxWaitMs, stored, version);
+    }
+    if (!("reason" in known)) this.#remember(origin, known);
     return known;
   }
 
@@ -1883,6 +1903,7 @@ class RobotsKeeper {
     let known: KnownRobots | undefined;
     let url = new URL("/robots.txt", origin);
     let failure: string | undefined;
+    const { userAgent } = await this.access(url);
     for (let hops = 0, secure = false; !known && !failure; hops++) {
       const { refuse, rule, group, headers, intervalMs, cooldownMs } = await this.access(url);
       if (refuse) {
@@ -1895,16 +1916,14 @@ class RobotsKeeper {
       secure ||= url.protocol === "https:";
       const sent = secure && url.protocol === "http:" ? undefined : headers;
       const result = await this.gate.run({
-        ...{
-          url,
-          group,
-          terms,
-          kind: "robots",
-          maxBytes: ROBOTS_BYTES,
-          signal: this.closing,
-          note: { rule },
-        },
-        headers: withCookies(requestHeaders(config.userAgent, sent), jars.get(url.host)),
+        url,
+        group,
+        terms,
+        kind: "robots",
+        maxBytes: ROBOTS_BYTES,
+        signal: this.closing,
+        note: { rule },
+        headers: withCookies(requestHeaders(userAgent, sent), jars.get(url.host)),
         maxAttempts: failures ? 1 : config.maxAttempts,
         tally: { attempts: 0 },
         stillNeeded: async () => (await state.get(key)).version === version,
@@ -1914,7 +1933,7 @@ class RobotsKeeper {
           const [ref, write] = packBody(body, hash);
           const maxAgeMs = deltaMs(directives(fields).get("max-age")) || DAY;
           const entry = { body: ref, at, forMs: Math.min(Math.max(maxAgeMs, HOUR), DAY) };
-          known = { entry, robots: parseRobots(body, config.userAgent) };
+          known = { entry, robots: parseRobots(body, userAgent) };
           if (url.host === new URL(origin).host) terms.crawlDelayMs = known.robots!.crawlDelayMs ?? 0;
           return writeInOrder(state, [...write, [key, entry], ...dropBody(old?.entry.body)]);
         },
@@ -1975,13 +1994,11 @@ function pageResult(copy: Copy, base: ResultBase & Partial<Problem>): PageResult
     Object.entries(copy.fields).flatMap(([name, value]) => value?.split("\n").map((v) => [name, v]) ?? []);
   return {
     ...base,
-    ...{
-      ok: true,
-      outcome: copy.outcome,
-      status: copy.status,
-      hash: copy.hash,
-      fetchedAt: new Date(copy.at),
-    },
+    ok: true,
+    outcome: copy.outcome,
+    status: copy.status,
+    hash: copy.hash,
+    fetchedAt: new Date(copy.at),
     get headers() {
       return headers ??= new Headers(lines());
     },
@@ -2030,20 +2047,19 @@ export class PoliteFetcher implements AsyncDisposable {
     });
   }
 
-  /** Says whether a URL may be fetched, when, and by which rule. It sends no request but for robots.txt. */
-  explain(url: string | URL, options: Pick<FetchOptions, "signal" | "maxWaitMs"> = {}): Promise<Explanation> {
+  /**
+   * Says whether a URL may be fetched, when, and by which rule. It sends no request but for robots.txt, and with
+   * `only-if-cached` not even that.
+   */
+  explain(url: string | URL, options: Pick<FetchOptions, "signal" | "maxWaitMs" | "cache"> = {}): Promise<Explanation> {
     return this.#call(options.signal, async (signal) => {
       const target = checkUrl(url);
       const maxWaitMs = checkNumber("maxWaitMs", options.maxWaitMs ?? this.#config.maxWaitMs);
       const access = await this.#access(target);
-      const { problem, terms, robots, rule } = await this.#permit(target, access, maxWaitMs, signal);
-      const { problem: wait, ...outlook } = await this.#gate.outlook({
-        url: target,
-        group: access.group,
-        terms,
-      });
+      const { problem, terms, ...rules } = await this.#permit(target, access, { ...options, maxWaitMs, signal });
+      const { problem: wait, ...outlook } = await this.#gate.outlook({ url: target, group: access.group, terms });
       const found = problem ?? wait;
-      return { allowed: !found, message: "It may be fetched", rule, robots, ...outlook, ...found };
+      return { allowed: !found, message: "It may be fetched", ...rules, ...outlook, ...found };
     });
   }
 
@@ -2085,20 +2101,21 @@ export class PoliteFetcher implements AsyncDisposable {
     const intervalMs = settings.intervalMs === undefined
       ? this.#config.intervalMs
       : Math.max(checkNumber("intervalMs", settings.intervalMs), this.#chosenIntervalMs);
-    return { ...settings, intervalMs };
+    return { ...settings, intervalMs, userAgent: settings.userAgent ?? this.#config.userAgent };
   }
 
   /** What the settings and robots.txt say. */
-  async #permit(url: URL, access: Access, maxWaitMs: number, signal: AbortSignal): Promise<
+  async #permit(url: URL, access: Access, patience: Patience): Promise<
     { terms: Terms; problem?: Problem; robots?: Robots; rule?: string; robotsVersion?: string }
   > {
     const { intervalMs, dailyBudget, cooldownMs, refuse, rule } = access;
+    const { maxWaitMs } = patience;
     const terms = { intervalMs, dailyBudget, cooldownMs, maxWaitMs, crawlDelayMs: 0, counted: true };
     if (refuse) return { terms, problem: { reason: "policy", message: refuse, rule } };
     if ((access.respectRobots ?? this.#config.respectRobots) === false) {
       return { terms, rule: [rule, "robots.txt is switched off"].filter(Boolean).join("; ") };
     }
-    const known = await this.#robots.get(url.origin, maxWaitMs, signal);
+    const known = await this.#robots.get(url.origin, patience);
     if ("reason" in known) return { terms, problem: known };
     const { robots, entry } = known;
     terms.crawlDelayMs = robots.crawlDelayMs ?? 0;
@@ -2106,7 +2123,10 @@ export class PoliteFetcher implements AsyncDisposable {
     const line = verdict.rule ? `robots.txt line ${verdict.line}: ${verdict.rule.slice(0, 200)}` : undefined;
     const problem: Problem = { reason: "robots-disallowed", message: "robots.txt forbids it", rule: line };
     return {
-      ...{ terms, robots, robotsVersion: entry.body!.hash, problem: verdict.allowed ? undefined : problem },
+      terms,
+      robots,
+      robotsVersion: entry.body!.hash,
+      problem: verdict.allowed ? undefined : problem,
       rule: [rule, line ?? "no rule in robots.txt applies"].filter(Boolean).join("; "),
     };
   }
@@ -2155,7 +2175,7 @@ export class PoliteFetcher implements AsyncDisposable {
     if (access.refuse) return { reason: "policy", message: access.refuse, rule: access.rule };
     const downgraded = url.protocol === "http:" && chain.some(({ protocol }) => protocol === "https:");
     const own = url.origin === chain[0].origin ? call.headers : undefined;
-    const headers = requestHeaders(this.#config.userAgent, own, downgraded ? undefined : access.headers);
+    const headers = requestHeaders(access.userAgent, own, downgraded ? undefined : access.headers);
     const slot = new CacheSlot(this.#state, url, headers, access.retainMs);
     // A chain that comes back to a URL expects another answer there, so a stored redirect won't do.
     const again = chain.findIndex(({ href }) => href === url.href) < chain.length - 1;
@@ -2167,18 +2187,23 @@ export class PoliteFetcher implements AsyncDisposable {
     if (stored && (replay || call.cache === "default" && isFresh(stored, Date.now()))) return stored;
     if (call.cache === "only-if-cached") return { reason: "not-cached", message: "There is no stored copy" };
 
-    const { problem, terms, rule, robotsVersion } = await this.#permit(url, access, call.maxWaitMs, signal);
+    const { problem, terms, rule, robotsVersion } = await this.#permit(url, access, call);
     const good = stored && isSuccess(stored.status) ? stored : undefined;
     const sent = { ...withCookies(headers, call.jars.get(url.host)) };
     if (good?.fields.etag) sent["if-none-match"] = good.fields.etag;
     if (good?.fields["last-modified"]) sent["if-modified-since"] = good.fields["last-modified"];
     const result = problem ?? (await this.#gate.run({
-      ...{ url, terms, signal, maxBytes, kind: "page", group: access.group, headers: sent, tally: call },
-      ...{
-        maxAttempts: this.#config.maxAttempts,
-        note: { rule, robotsVersion },
-        stored: good && slot.entry?.body,
-      },
+      url,
+      terms,
+      signal,
+      maxBytes,
+      kind: "page",
+      group: access.group,
+      headers: sent,
+      tally: call,
+      maxAttempts: this.#config.maxAttempts,
+      note: { rule, robotsVersion },
+      stored: good && slot.entry?.body,
       keep: (answer) => call.cache === "no-store" ? undefined : slot.write(answer, good),
     }))!;
     if (!("reason" in result)) {
@@ -2241,3 +2266,7 @@ class CacheSlot {
     return writeInOrder(this.state, [...write, [this.#key, entry], ...renewal ? [] : dropBody(old?.body)]);
   }
 }
+
+// The command line is loaded only when this file is run, so a copy of it works alone. An `await` here deadlocks.
+// @ts-ignore: a copy has no cli folder beside it.
+if (import.meta.main) import("./cli/main.ts").then(({ main }) => main(Deno.args));

@@ -1,0 +1,160 @@
+/** `crawl` */
+import { hash } from "node:crypto";
+import { basename } from "node:path";
+import { pathToFileURL } from "node:url";
+import { crawl, type CrawlOptions } from "../crawl/crawl.ts";
+import { pruneCrawls } from "../crawl/frontier/status.ts";
+import { dropDuplicates } from "../crawl/pipeline.ts";
+import { redactContacts } from "../crawl/redact.ts";
+import { schedule } from "../crawl/schedule.ts";
+import { globTest } from "../crawl/scope.ts";
+import type { Spider } from "../crawl/spider.ts";
+import type { CrawlStats } from "../crawl/stats.ts";
+import { formatDuration } from "../policy/figures.ts";
+import type { Gate } from "../policy/gate.ts";
+import type { Policy } from "../policy/policy.ts";
+import { prune } from "../policy/retention.ts";
+import { type Args, asUsage, type Command, UsageError } from "./flags.ts";
+import { sayHold, showProgress, summary } from "./progress.ts";
+import { FETCH_FLAGS, fetchOptions, gateOf, policyOf, reading } from "./setup.ts";
+import { print, printJson, say, when } from "./terminal.ts";
+import { startUrls } from "./url_list.ts";
+
+const MOST_REPORTED = 20;
+
+/** The module's default export, or its named exports. Without a version of its own, it has its file's hash. */
+async function loadSpider(path: string): Promise<Spider> {
+  const version = `${basename(path)}@${hash("sha256", await reading(path, Deno.readFile(path))).slice(0, 12)}`;
+  const module = await import(pathToFileURL(path).href).catch((error) => {
+    throw new Error(`The spider ${path} can't be loaded: ${error?.message ?? error}`);
+  });
+  const spider = typeof module.default === "function" ? { ...module, parse: module.default } : module.default ?? module;
+  if (typeof spider.parse !== "function") throw new Error(`The spider ${path} exports no parse(page) function`);
+  const { followLinks, pipeline, key } = spider;
+  return { parse: (page) => spider.parse(page), version: spider.version ?? version, followLinks, pipeline, key };
+}
+
+async function crawlOptions(args: Args): Promise<Omit<CrawlOptions, "userAgent">> {
+  const preferred = args.list("prefer")?.map(globTest);
+  const traps = args.list("trap")?.map((text) => text.split("=")).map(([name, value]) => [name, Number(value || NaN)]);
+  const stages = [args.has("dedupe") && dropDuplicates(args.list("dedupe")!), args.has("redact") && redactContacts()];
+  return {
+    ...fetchOptions(args),
+    name: args.text("name"),
+    restart: args.has("restart"),
+    sitemaps: args.has("sitemaps"),
+    hosts: args.list("allow-host"),
+    include: args.list("include"),
+    exclude: args.list("exclude"),
+    priority: preferred && ((url) => preferred.some((test) => test(url)) ? 100 : undefined),
+    depth: args.count("depth", 0),
+    maxPages: args.count("max-pages"),
+    maxPagesPerHost: args.count("max-pages-per-host"),
+    traps: traps && Object.fromEntries(traps),
+    giveUpMs: args.number("give-up", 1000),
+    out: args.text("out") === "-" ? undefined : args.text("out"),
+    save: args.text("save"),
+    jsonLd: args.has("json-ld"),
+    changedOnly: args.has("changed-only"),
+    pipeline: stages.some(Boolean) ? stages.filter((stage) => stage !== false) : undefined,
+    spider: args.has("spider") ? await loadSpider(args.text("spider")!) : undefined,
+  };
+}
+
+async function dryRun(urls: string[], options: CrawlOptions): Promise<number> {
+  asUsage(() => crawl(urls, options));
+  const [start, plan] = [Date.now(), await schedule(urls, options)];
+  for (const { url, at, reason, rule } of plan) {
+    print(at ? `${at.toISOString()}  ${url}` : `${reason!.padEnd(24)}  ${url}  (${rule})`);
+  }
+  const times = plan.flatMap(({ at }) => at ?? []);
+  const length = formatDuration(Math.max(0, +(times.at(-1) ?? 0) - start));
+  say(`${times.length} URLs would take at least ${length}, and ${plan.length - times.length} would be skipped.`);
+  say("Nothing was sent, so links, and any robots.txt that isn't stored, are not taken into account.");
+  return 0;
+}
+
+/** Prunes beside the crawl, so that a large state doesn't delay the first request. */
+function pruneMeanwhile(
+  { options: { state } }: Gate,
+  policy: Policy | undefined,
+  signal: AbortSignal,
+): AsyncDisposable {
+  const done = prune(state, { policy, signal, quick: true }).then(() => pruneCrawls(state))
+    .catch((error) => say(`Old data could not be deleted. ${error.message}`));
+  return { [Symbol.asyncDispose]: async () => void await done };
+}
+
+/** Says how the crawl ended, if not well, and gives the exit code. */
+function verdict({ state, why, resumeAt, spiderErrors, queued }: CrawlStats, refusedStarts: number): number {
+  if (state === "paused") say(`Paused. ${why}.`, `Run the same command again at ${when(resumeAt!)} or later.`);
+  if (state === "unreachable") say(`No start URL could be fetched. ${why ?? "See why with: log --since 1h"}`);
+  if (state === "unreachable" && queued) say("The URLs stay queued for the next run.");
+  if (refusedStarts) say(`The policy refused ${refusedStarts} of the start URLs.`);
+  return state === "unreachable" || spiderErrors || refusedStarts ? 1 : state === "paused" ? 3 : 0;
+}
+
+async function run(args: Args, signal: AbortSignal): Promise<number> {
+  const [own, policy, urls] = [await crawlOptions(args), await policyOf(args), await startUrls(args)];
+  if (!urls.length && !own.name) throw new UsageError("Give a URL to crawl, or --urls FILE");
+  await using gate = await gateOf(args, policy);
+  if (args.has("dry-run")) return await dryRun(urls, { ...own, ...gate.options });
+  const quiet = args.has("quiet");
+  let [skippedStarts, refusedStarts] = [0, 0];
+  const options: CrawlOptions = {
+    ...own,
+    ...gate.options,
+    signal,
+    onEvent: (event) => (quiet || sayHold(event), gate.options.onEvent(event)),
+    onSkip(skip): void {
+      gate.options.onSkip(skip);
+      if (!skip.start || skip.reason === "max-pages" || skip.reason === "duplicate") return;
+      if (skip.reason === "policy") refusedStarts++;
+      if (++skippedStarts <= MOST_REPORTED) say(`The start URL ${skip.url} is skipped (${skip.reason}): ${skip.rule}`);
+    },
+    onSpiderError(error, url): void {
+      const place = error instanceof Error &&
+        /file:\/\/[^\s)]+/.exec(error.stack?.slice(error.message.length) ?? "")?.[0];
+      say(`The spider threw on ${url}: ${error}${place ? ` (at ${basename(place)})` : ""}`);
+    },
+    onNotice: say,
+  };
+  const pages = asUsage(() => crawl(urls, options));
+  gate.crawl = pages.stats.name;
+  try {
+    await using _pruning = pruneMeanwhile(gate, policy, signal);
+    using _progress = quiet ? undefined : showProgress(pages, gate);
+    for await (const { items } of pages) if (!own.out) printJson(...items);
+  } finally {
+    const [{ stats }, alerts] = [pages, gate.alerts()];
+    if (!quiet && stats.pass) say(...summary(stats), ...alerts.map(({ message }) => `  Failing   ${message}`));
+    if (stats.state === "stopped" && stats.queued) say("Run the same command again to go on from here.");
+    if (args.has("stats")) {
+      await Deno.writeTextFile(args.text("stats")!, JSON.stringify({ ...stats, alerts }, null, 2) + "\n");
+    }
+  }
+  return verdict(pages.stats, refusedStarts);
+}
+
+export const command: Command = {
+  usage: "[crawl] URL...",
+  about: "Follow links within the start URLs' hosts. Run it again to resume, to join, or for a new pass",
+  flags: [
+    ...[
+      "urls",
+      "sitemaps",
+      "allow-host",
+      "include",
+      "exclude",
+      "prefer",
+      "depth",
+      "max-pages",
+      "max-pages-per-host",
+      "trap",
+    ] as const,
+    ...["out", "save", "json-ld", "changed-only", "spider", "dedupe", "redact", "stats", "quiet"] as const,
+    ...["name", "restart", "dry-run", "give-up", "per-host", "concurrency"] as const,
+    ...FETCH_FLAGS,
+  ],
+  run,
+};

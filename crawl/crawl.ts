@@ -1,0 +1,249 @@
+/** A crawl from start to end: it opens the parts, hands out the pages, and closes the parts. */
+import { hash } from "node:crypto";
+import { type FetcherEvent, type FetcherOptions, type FetchOptions, PoliteFetcher, State } from "../mod.ts";
+import { Discovery, type Skip } from "./discovery.ts";
+import { addGiven, checkName, listHash, openPass } from "./frontier/pass.ts";
+import { Queue } from "./frontier/queue.ts";
+import { Worker } from "./frontier/worker.ts";
+import { checkOutput, openOutput, type Output, recoverOutput } from "./output/output.ts";
+import { saveBody } from "./output/save.ts";
+import type { Page } from "./page.ts";
+import { type Delivery, Scheduler } from "./scheduler.ts";
+import { Scope, type ScopeOptions } from "./scope.ts";
+import { Harvester, type ItemOptions } from "./spider.ts";
+import { addTo, countEvent, type CrawlStats, newStats } from "./stats.ts";
+import { Visitor } from "./visit.ts";
+
+/** Options of {@linkcode crawl}: the fetcher's, the scope's, the items', and these. */
+export interface CrawlOptions
+  extends FetcherOptions, ScopeOptions, ItemOptions, Pick<FetchOptions, "cache" | "headers"> {
+  /** What the crawl is known by. Default: a hash of its start URLs and scope. */
+  name?: string;
+  /** Gives up an unfinished pass and begins a new one. */
+  restart?: boolean;
+  /** Also reads the sitemaps that robots.txt names, or else /sitemap.xml. */
+  sitemaps?: boolean;
+  /** Higher goes first on its host. Without one, a sitemap has 1000, pagination 1, and the rest 0. */
+  priority?: (url: URL) => number | undefined;
+  /** A .jsonl, .json, .csv or .sqlite file for the items. It has each page once, whatever kills the process. */
+  out?: string;
+  /** A folder for the bodies. */
+  save?: string;
+  /** A host that has been down for this long has its URLs given up as failed. Default 90,000. */
+  giveUpMs?: number;
+  /** Stops the crawl, which then throws the signal's reason. The next run goes on from there. */
+  signal?: AbortSignal;
+  /** Told once of each URL that is left out. */
+  onSkip?: (skip: Skip) => void;
+  /** Told of each exception in the spider or the pipeline. Default: it is printed. */
+  onSpiderError?: (error: unknown, url: string) => void;
+  /** Told what the user should know, such as where an earlier output was moved to. Default: it is printed. */
+  onNotice?: (message: string) => void;
+}
+
+/** A crawl that runs as it is iterated, once. */
+export interface Crawl extends AsyncIterable<Page> {
+  /** Live figures, and in the end how it ended. */
+  readonly stats: CrawlStats;
+  /** Runs it without a loop, for its `out`, its `save` or its pipeline. */
+  run(): Promise<CrawlStats>;
+}
+
+/** The name of a crawl that was given none. Pace, output and policy are no part of it. */
+export function nameOf(urls: readonly (string | URL)[], options: CrawlOptions, seeds = listHash(urls)): string {
+  if (options.name !== undefined) return checkName(options.name);
+  const { hosts, include, exclude, depth, maxPages, maxPagesPerHost, sitemaps, spider } = options;
+  const lists = [hosts, include, exclude].map((list) => [...list ?? []].sort());
+  const scope = [seeds, lists, depth, maxPages, maxPagesPerHost, !!sitemaps, !!spider];
+  return hash("sha256", JSON.stringify(scope)).slice(0, 12);
+}
+
+/**
+ * Crawls from the start URLs. Running it again resumes it if it was cut short, joins it if it is running, and
+ * otherwise begins a new pass that revalidates. A page counts as done when the loop asks for the next one, so
+ * the page on which a loop breaks comes again.
+ *
+ * ```ts
+ * import { crawl } from "@doorstep/fetch/crawl";
+ * import { startFakeSite } from "@doorstep/fetch/fake-site";
+ *
+ * await using site = startFakeSite();
+ * for await (const page of crawl(site.url, { userAgent: "PriceBot/1.0", state: ":memory:", intervalMs: 0 })) {
+ *   console.log(page.status, page.url, page.title);
+ * }
+ * ```
+ */
+export function crawl(urls: string | URL | Iterable<string | URL>, options: CrawlOptions): Crawl {
+  const run = new CrawlRun(startList(urls), options ?? {});
+  const pages = run.pages();
+  return {
+    get stats(): CrawlStats {
+      return run.currentStats();
+    },
+    [Symbol.asyncIterator]: () => pages,
+    async run(): Promise<CrawlStats> {
+      while (!(await pages.next()).done);
+      return run.currentStats();
+    },
+  };
+}
+
+export function startList(urls: string | URL | Iterable<string | URL>): readonly (string | URL)[] {
+  return typeof urls === "string" || urls instanceof URL ? [urls] : Array.isArray(urls) ? urls : [...urls];
+}
+
+class CrawlRun {
+  readonly #stats: CrawlStats;
+  readonly #seeds: string;
+  readonly #scope: Scope;
+  readonly #harvester: Harvester;
+  readonly #stop = new AbortController();
+  #startedAt = performance.now();
+  #queue?: Queue;
+  #output?: Output;
+  /** Why the first start URL that gave no page didn't. */
+  #startTrouble?: string;
+
+  constructor(readonly urls: readonly (string | URL)[], readonly options: CrawlOptions) {
+    if (!urls.length && options.name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
+    if (!((options.giveUpMs ?? 0) >= 0)) throw new RangeError(`giveUpMs must be 0 or more, not ${options.giveUpMs}`);
+    if (options.out !== undefined) checkOutput(options.out);
+    this.#seeds = listHash(urls);
+    this.#stats = newStats(nameOf(urls, options, this.#seeds));
+    this.#scope = new Scope(options, (host) => !!this.#queue?.ledger.sites.get(host)?.record.start);
+    this.#harvester = new Harvester(options, this.#stats);
+  }
+
+  currentStats(): CrawlStats {
+    const stats = this.#stats;
+    if (stats.state === "running") stats.elapsedMs = Math.round(performance.now() - this.#startedAt);
+    stats.queued = this.#queue?.ledger.sites.values().reduce((sum, { record }) => sum + record.queued, 0) ?? 0;
+    return stats;
+  }
+
+  async *pages(): AsyncGenerator<Page> {
+    const { signal, changedOnly } = this.options;
+    const abort = () => this.#stop.abort(signal!.reason);
+    signal?.throwIfAborted();
+    signal?.addEventListener("abort", abort);
+    this.#startedAt = performance.now();
+    const closers: (() => unknown)[] = [() => signal?.removeEventListener("abort", abort)];
+    const errors: unknown[] = [];
+    let outcome: Pick<CrawlStats, "state" | "why"> = { state: "stopped" };
+    try {
+      const scheduler = await this.#open(closers, () => outcome.state !== "stopped" && !this.currentStats().queued);
+      let next = await scheduler.next();
+      for (; "ending" in next; next = await scheduler.next()) {
+        const { page } = next;
+        const shown = page && (changedOnly ? page.changed : page.outcome !== "gone") ? page : undefined;
+        if (shown?.ok && this.options.save !== undefined) await saveBody(this.options.save, shown);
+        if (shown) yield shown;
+        next.finish(shown && this.#output?.write(shown));
+        this.#count(next, shown);
+      }
+      outcome = next;
+    } catch (error) {
+      errors.push(error);
+    } finally {
+      // Each part is closed even if another fails, and the first error is the one that explains the rest.
+      for (const close of closers.reverse()) await Promise.try(close).catch((error) => errors.push(error));
+      const why = outcome.state === "unreachable" ? this.#startTrouble : undefined;
+      Object.assign(this.currentStats(), { why }, errors.length ? { state: "stopped" } : outcome);
+    }
+    if (errors.length) throw errors[0];
+  }
+
+  async #open(closers: (() => unknown)[], isComplete: () => boolean): Promise<Scheduler> {
+    const { options, urls } = this;
+    const [stats, { signal }] = [this.#stats, this.#stop];
+    const { onNotice = console.error, maxWaitMs = 300_000 } = options;
+    const onEvent = (event: FetcherEvent) => (countEvent(stats, event), options.onEvent?.(event));
+    const state = options.state instanceof State ? options.state : await State.open(options.state);
+    if (state !== options.state) closers.push(() => state.close());
+    const fetcher = await PoliteFetcher.open({ ...options, state, onEvent });
+    closers.push(() => fetcher.close(), () => this.#harvester.pipeline.close());
+    await this.#harvester.pipeline.open();
+
+    const [ledger, resumed] = await openPass(state, stats.name, {
+      restart: options.restart,
+      mayBegin: urls.length > 0,
+    });
+    const queue = this.#queue = new Queue(ledger);
+    Object.assign(stats, { pass: ledger.pass, resumed });
+    const output = this.#output = options.out === undefined
+      ? undefined
+      : await openOutput(options.out, { ledger, onNotice, spider: options.spider });
+    closers.push(() => output?.close(isComplete()));
+    const worker = await Worker.join(queue, {
+      leaseMs: options.leaseMs ?? 6000,
+      output: output?.path,
+      recover: (path) => recoverOutput(path, { ledger, onNotice }),
+      onError: (error) => this.#stop.abort(error),
+    });
+    closers.push(() => worker.leave());
+
+    const discovery = new Discovery(queue, this.#scope, {
+      onEvent,
+      priority: options.priority ?? (() => undefined),
+      onSkip: (skip) => this.#skip(skip),
+      onError: (error) => this.#stop.abort(error),
+    });
+    if (urls.length && ledger.crawl.value.seeded !== this.#seeds) {
+      await addGiven(queue, urls, (url) => discovery.priority(url), signal);
+      const label = String(urls[0]).slice(0, 200) + (urls.length > 1 ? ` and ${urls.length - 1} more` : "");
+      await ledger.change([], (draft) => Object.assign(draft.editCrawl(), { seeded: this.#seeds, label }));
+    }
+    signal.throwIfAborted();
+    const scheduler = new Scheduler(worker, this.#visitor(fetcher, discovery), this.#scope, {
+      perHost: options.perHost ?? 1,
+      concurrency: options.concurrency ?? 128,
+      maxAttempts: options.maxAttempts ?? 4,
+      giveUpMs: options.giveUpMs ?? 90_000,
+      jitter: options.jitter ?? 0,
+      maxWaitMs,
+      replay: options.cache === "force-cache" || options.cache === "only-if-cached",
+      onHold: (url, { reason, ...rest }) =>
+        onEvent({ type: "refusal", time: new Date(), url, reason: reason!, ...rest }),
+    });
+    signal.addEventListener("abort", () => scheduler.fail(signal.reason));
+    closers.push(() => (this.#stop.abort(), scheduler.close()));
+    return scheduler;
+  }
+
+  #visitor(fetcher: PoliteFetcher, discovery: Discovery): Visitor {
+    const { cache, headers, maxBytes, sitemaps, jsonLd, provenance, userAgent, onSpiderError } = this.options;
+    const agent = /(?:compatible; ?|^(?!.*compatible;)\s*)([\w.-]*)/i.exec(userAgent)![1].toLowerCase();
+    return new Visitor(fetcher, discovery, this.#harvester, {
+      cache,
+      headers,
+      maxBytes,
+      sitemaps,
+      signal: this.#stop.signal,
+      facts: { agent, jsonLd, provenance, maxLinks: this.#scope.traps.linksPerPage },
+      onError: (error, url) => {
+        this.#stats.spiderErrors++;
+        onSpiderError ? onSpiderError(error, url) : console.error(`The spider failed on ${url}:`, error);
+      },
+    });
+  }
+
+  #skip(skip: Skip): void {
+    addTo(this.#stats.skips, skip.reason);
+    this.options.onSkip?.(skip);
+  }
+
+  #count({ entry, ending, page }: Delivery, shown: Page | undefined): void {
+    const stats = this.#stats;
+    const start = entry.kind === "start";
+    if (start && ending.why) this.#startTrouble ??= `${entry.url}: ${ending.why[1]}`;
+    if (!page) return ending.why && this.#skip({ url: entry.url, reason: ending.why[0], rule: ending.why[1], start });
+    stats.items += shown?.items.length ?? 0;
+    if (page.row.gone) stats.gone++;
+    if (page.outcome === "failed") stats.failed++;
+    if (page.outcome === "failed" || page.outcome === "gone") return;
+    stats.pages++;
+    stats.cache[page.outcome]++;
+    if (!page.changed) stats.unchanged++;
+    if (page.outcome === "cached") stats.bytesSaved += page.body.length;
+  }
+}

@@ -1,0 +1,97 @@
+/** Pipelines: plain functions, in order, that change an item or drop it. */
+import type { Item, Page } from "./page.ts";
+
+/** What a stage is given besides the item. */
+export interface StageContext {
+  /** The page that the item came from. */
+  page: Page;
+  /** Adds to a counter in the closing statistics. */
+  count(name: string, by?: number): void;
+  /** Whether this is the first item of the pass with this key, over all workers and across resumes. */
+  isFirst(key: string): Promise<boolean>;
+}
+
+/** What {@linkcode drop} gives. */
+export interface Dropped {
+  /** The reason, under which the drop is counted. */
+  readonly dropped: string;
+}
+
+/** Gives the item to go on with, or {@linkcode drop}. Returning nothing keeps the item, with any changes made to it. */
+export type StageFunction = (
+  item: Item,
+  context: StageContext,
+) => Item | Dropped | void | Promise<Item | Dropped | void>;
+
+/** A function, or one with something to set up before the first item and to close after the last. */
+export type Stage = StageFunction | { open?(): unknown; process: StageFunction; close?(): unknown };
+
+/** Not a class: a spider may import another copy of this module than the command line that runs it. */
+const DROPPED = Symbol.for("doorstep.dropped");
+
+/**
+ * For a stage to return in place of an item.
+ *
+ * ```ts
+ * import { drop, type Stage } from "@doorstep/fetch/crawl";
+ * const needsPrice: Stage = (item) => item.price ? item : drop("no price");
+ * ```
+ */
+export function drop(reason: string): Dropped {
+  return { [DROPPED]: true, dropped: String(reason) } as Dropped;
+}
+
+/** Names an item: by fields, or by a function. An item with none of the fields has no key. */
+export type ItemKey = string | string[] | ((item: Item) => unknown);
+
+/** An item's key as text. */
+export function keyOf(item: Item, key: ItemKey): string | undefined {
+  const parts = [typeof key === "function" ? key(item) : [key].flat().map((field) => item[field])].flat();
+  if (parts.every((part) => part === undefined || part === null)) return undefined;
+  return parts.length === 1 && typeof parts[0] !== "object" ? String(parts[0]) : JSON.stringify(parts);
+}
+
+/** A stage that drops an item whose key has been seen in this pass, as `duplicate`. Items without a key pass. */
+export function dropDuplicates(key: ItemKey): Stage {
+  return async (item, { isFirst }) => {
+    const value = keyOf(item, key);
+    return value === undefined || await isFirst(`${key}\n${value}`) ? item : drop("duplicate");
+  };
+}
+
+export const isItem = (value: unknown): value is Item => !!value && typeof value === "object" && !Array.isArray(value);
+
+/** The stages of one crawl. */
+export class Pipeline {
+  readonly #stages: Exclude<Stage, StageFunction>[];
+  #opened = 0;
+
+  constructor(stages: Stage[]) {
+    this.#stages = stages.map((stage, i) => {
+      if (typeof stage === "function") return { process: stage };
+      if (typeof stage?.process === "function") return stage;
+      throw new TypeError(`Stage ${i + 1} of the pipeline must be a function, or an object with a process function`);
+    });
+  }
+
+  async open(): Promise<void> {
+    for (; this.#opened < this.#stages.length; this.#opened++) await this.#stages[this.#opened].open?.();
+  }
+
+  /** Resolves to the item, or to the reason why it was dropped. */
+  async run(item: Item, context: StageContext): Promise<Item | string> {
+    for (const [i, stage] of this.#stages.entries()) {
+      const next: unknown = await stage.process(item, context);
+      if (isItem(next) && DROPPED in next) return String(next.dropped);
+      if (isItem(next)) item = next;
+      else if (next !== undefined) throw new TypeError(`Stage ${i + 1} gave ${next}: give an item, or drop("reason")`);
+    }
+    return item;
+  }
+
+  /** Closes every stage that was opened, even if one throws. */
+  async close(): Promise<void> {
+    await using closing = new AsyncDisposableStack();
+    for (const stage of this.#stages.slice(0, this.#opened)) closing.defer(async () => void await stage.close?.());
+  }
+}

@@ -1,0 +1,319 @@
+/** Which host goes next. A host that must wait holds no place, so it delays no other. */
+import type { Explanation } from "../mod.ts";
+import type { Draft, Site } from "./frontier/ledger.ts";
+import { closePass } from "./frontier/pass.ts";
+import type { Queue } from "./frontier/queue.ts";
+import type { Entry, Mark } from "./frontier/records.ts";
+import type { Worker } from "./frontier/worker.ts";
+import type { Scope, Verdict } from "./scope.ts";
+import type { CrawlStats } from "./stats.ts";
+import type { Setback, Visit, Visitor } from "./visit.ts";
+
+/** Options of {@linkcode Scheduler}. */
+export interface SchedulerOptions {
+  perHost: number;
+  concurrency: number;
+  maxAttempts: number;
+  maxWaitMs: number;
+  giveUpMs: number;
+  jitter: number;
+  /** Whether pages may come from the cache whatever their host says. */
+  replay: boolean;
+  /** Told once of each hold beyond `maxWaitMs`. */
+  onHold(url: string, problem: Setback["problem"]): unknown;
+}
+
+/** A visit that waits for the consumer. */
+export interface Delivery extends Visit {
+  entry: Entry;
+  /** Records it as done. Calls are committed in their order. */
+  finish(mark?: Mark): void;
+}
+
+/** How a run ends. */
+export type Outcome = Pick<CrawlStats, "state" | "why" | "resumeAt">;
+
+/** A site that this worker owns. */
+interface Turns {
+  site: Site;
+  /** Entries at once: one where there is a gap to keep, so that the best URL is chosen as late as possible. */
+  width: number;
+  /** Pages under way, for the limit per host. */
+  pages: number;
+  loading?: boolean;
+  timer?: ReturnType<typeof setTimeout>;
+  /** Why it is waiting, if not just for its gap, and whether that is for longer than the user will wait. */
+  problem?: Setback["problem"];
+  parked?: boolean;
+}
+
+/** A request goes to the fetcher this long before its turn, so that the cache and the lease are ready by then. */
+const LEAD_MS = 250;
+const DOWN = ["robots-unreachable", "breaker-open"];
+
+/** Runs one worker's share of a pass. */
+export class Scheduler {
+  readonly #queue: Queue;
+  readonly #turns = new Map<Site, Turns>();
+  /** Sites that may be able to start something, in the order in which they became so. */
+  readonly #ready = new Set<Turns>();
+  readonly #tasks = new Set<Promise<unknown>>();
+  #deliveries: Delivery[] = [];
+  /** Each lets go of a task that waits for its visit to be taken. */
+  readonly #untaken = new Set<() => void>();
+  #underWay = 0;
+  #claimable = true;
+  /** Set by each finish, so that the end is seen at once and not at the next poll. */
+  #mayBeOver = false;
+  #tending = false;
+  #spent = false;
+  #pumping = false;
+  #wake = (): void => {};
+  #end?: { outcome: Outcome } | { error: unknown };
+  #poll: ReturnType<typeof setInterval>;
+
+  constructor(
+    readonly worker: Worker,
+    readonly visitor: Visitor,
+    readonly scope: Scope,
+    readonly options: SchedulerOptions,
+  ) {
+    this.#queue = worker.queue;
+    this.#queue.ledger.onChange = (site) => this.#consider(site);
+    this.#poll = setInterval(() => {
+      this.#claimable = true;
+      this.#nudge();
+    }, 200);
+    this.#nudge();
+  }
+
+  /** The next visit, or how the run has ended. Nothing more is fetched while the visits under way aren't taken. */
+  async next(): Promise<Delivery | Outcome> {
+    while (true) {
+      if (this.#end && "error" in this.#end) throw this.#end.error;
+      const next = this.#deliveries.shift() ?? this.#end?.outcome;
+      if (next) return next;
+      await new Promise<void>((resolve) => this.#wake = resolve);
+    }
+  }
+
+  fail(error: unknown): void {
+    this.#end ??= { error };
+    this.#wake();
+  }
+
+  /** Call it once the requests have been aborted. */
+  async close(): Promise<void> {
+    this.fail(new Error("The crawl is closed"));
+    clearInterval(this.#poll);
+    for (const release of this.#untaken) release();
+    while (this.#tasks.size) await Promise.all(this.#tasks);
+    for (const { timer } of this.#turns.values()) clearTimeout(timer);
+  }
+
+  #track(work: Promise<unknown>): void {
+    const task = work.catch((error) => this.fail(error)).then(() => {
+      this.#tasks.delete(task);
+      this.#nudge();
+    });
+    this.#tasks.add(task);
+  }
+
+  #consider(site: Site): void {
+    if (this.#queue.owns(site)) {
+      if (!this.#turns.has(site)) this.#turns.set(site, { site, width: 1, pages: 0 });
+      this.#ready.add(this.#turns.get(site)!);
+    } else if (site.record.queued) this.#claimable = true;
+    this.#nudge();
+  }
+
+  #nudge(): void {
+    if (this.#pumping) return;
+    this.#pumping = true;
+    queueMicrotask(() => {
+      this.#pumping = false;
+      if (!this.#end) this.#pump();
+    });
+  }
+
+  #pump(): void {
+    const most = 8 * this.options.concurrency;
+    for (const turns of this.#ready) {
+      if (this.#underWay >= most) return;
+      this.#ready.delete(turns);
+      if (this.#start(turns)) this.#ready.add(turns);
+    }
+    // Hosts are claimed only as they are needed: that bounds memory, and what a crash holds up.
+    if (this.#tending || !this.#claimable && this.#tasks.size || this.#underWay >= most / 2 && !this.#spent) return;
+    if (!this.#claimable && !this.#mayBeOver) return;
+    this.#tending = true;
+    this.#track(this.#tend().finally(() => this.#tending = false));
+  }
+
+  #start(turns: Turns): boolean {
+    const { site } = turns;
+    const full = this.#spent || site.record.pages >= this.scope.maxPagesPerHost;
+    const idle = !turns.loading && (full || !turns.timer) && this.#queue.owns(site);
+    if (!idle || site.taken.size >= (full ? 200 : turns.width) || site.record.queued <= site.taken.size) return false;
+    if (!full && site.record.pages + turns.pages >= this.scope.maxPagesPerHost) return false;
+    const entry = this.#queue.take(site);
+    if (!entry) {
+      turns.loading = true;
+      this.#track(
+        this.#queue.load(site, full || turns.width > 1 ? 400 : 16).then(() => {
+          turns.loading = false;
+          if (site.front.length) this.#ready.add(turns);
+        }),
+      );
+      return false;
+    }
+    this.#underWay++;
+    turns.pages++;
+    this.#track(
+      this.#run(turns, entry, full).finally(() => {
+        this.#underWay--;
+        turns.pages--;
+        this.#mayBeOver = true;
+        this.#ready.add(turns);
+      }),
+    );
+    return true;
+  }
+
+  async #run(turns: Turns, entry: Entry, full: boolean): Promise<void> {
+    const { maxPages, maxPagesPerHost } = this.scope;
+    if (entry.kind === "gone") {
+      return this.#deliver(
+        turns,
+        entry,
+        await this.visitor.visit(entry, 0, () => false) as Visit,
+      );
+    }
+    if (full) {
+      const why: Verdict = [
+        "max-pages",
+        this.#spent ? `max pages ${maxPages}` : `max pages per host ${maxPagesPerHost}`,
+      ];
+      return this.#deliver(turns, entry, { ending: { state: "skipped", why, blind: true } });
+    }
+    const maxWaitMs = await this.#admit(turns, entry);
+    const ticket = maxWaitMs === undefined || maxPages === Infinity ? undefined : await this.worker.ticket(maxPages);
+    if (ticket === "spent") this.#spent = true;
+    if (ticket === "spent") { for (const other of this.#turns.values()) this.#ready.add(other); }
+    if (ticket === "wait") this.#sleep(turns, 50);
+    if (maxWaitMs === undefined || ticket && ticket !== "granted") return this.#queue.putBack(turns.site, entry);
+    const { site } = turns;
+    const mayRetry = (attempts: number) =>
+      !this.#givenUp(site) && (entry.tries ?? 0) + attempts < this.options.maxAttempts;
+    const visit = await this.visitor.visit(entry, maxWaitMs, mayRetry);
+    const punch = ticket && ((draft: Draft) => this.worker.punch(draft, "ending" in visit && !!visit.ending.page));
+    if ("ending" in visit) return this.#deliver(turns, entry, visit, punch);
+    // The trouble may be that of the host that it redirects to, which looking at this one wouldn't show.
+    const saved = this.#setBack(turns, entry, visit.problem, Math.max(50, +(visit.problem.retryAt ?? 0) - Date.now()));
+    const requeued = this.#queue.requeue(site, entry, (entry.tries ?? 0) + visit.attempts);
+    await Promise.all([saved, requeued, punch && this.#queue.ledger.change([], punch)]);
+  }
+
+  /** Resolves to how long the fetcher may wait for the entry, or to `undefined` if it is not its time yet. */
+  async #admit(turns: Turns, entry: Entry): Promise<number | undefined> {
+    const { maxWaitMs, jitter, perHost, replay } = this.options;
+    if (replay || turns.width > 1 && !turns.problem) {
+      turns.width = 4 * perHost;
+      return maxWaitMs;
+    }
+    const outlook: Explanation = await this.visitor.look(entry.url, maxWaitMs);
+    const waitMs = +(outlook.retryAt ?? outlook.readyAt) - Date.now();
+    // Our own gap is no reason to pause, however long the user has made it.
+    const ownGapMs = outlook.gapSource === "crawl-delay" ? 0 : outlook.gapMs * (1 + jitter) + 10;
+    const troubled = outlook.retryAt && !(outlook.reason === "held" && waitMs <= ownGapMs);
+    if (troubled && DOWN.includes(outlook.reason!) && this.#givenUp(turns.site)) {
+      turns.width = 4 * perHost;
+      return maxWaitMs;
+    }
+    if (troubled) return void await this.#setBack(turns, entry, outlook, waitMs);
+    turns.problem = undefined;
+    if (outlook.reason === "held" || outlook.allowed && waitMs > LEAD_MS) {
+      return void this.#sleep(turns, waitMs - (outlook.allowed ? LEAD_MS - 10 : 0));
+    }
+    turns.width = outlook.gapMs || !outlook.allowed ? 1 : 4 * perHost;
+    return Math.max(maxWaitMs, ownGapMs + LEAD_MS);
+  }
+
+  #givenUp({ record }: Site): boolean {
+    return Date.now() - (record.downSince ?? Infinity) >= this.options.giveUpMs;
+  }
+
+  async #setBack(turns: Turns, entry: Entry, problem: Setback["problem"], waitMs: number): Promise<void> {
+    const { reason, message, retryAt } = problem;
+    turns.width = 1;
+    turns.problem = { reason, message, retryAt };
+    this.#sleep(turns, waitMs);
+    if (!retryAt) return;
+    turns.parked = waitMs > this.options.maxWaitMs;
+    const downSince = turns.site.record.downSince ?? (DOWN.includes(reason!) ? Date.now() : undefined);
+    if (turns.parked && !entry.tries) await this.options.onHold(entry.url, turns.problem);
+    await this.#queue.note(turns.site, { heldUntil: +retryAt, heldWhy: message.slice(0, 500), downSince });
+  }
+
+  #sleep(turns: Turns, ms: number): void {
+    clearTimeout(turns.timer);
+    turns.timer = setTimeout(() => {
+      turns.timer = turns.parked = undefined;
+      this.#ready.add(turns);
+      this.#nudge();
+    }, Math.min(Math.ceil(ms), 2 ** 31 - 1));
+  }
+
+  /** Resolves once the consumer has taken the visit and its finish is stored, or the run is over. */
+  #deliver({ site }: Turns, entry: Entry, visit: Visit, also?: (draft: Draft) => void): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const { ending } = visit;
+    if (this.#end) return Promise.resolve();
+    this.#untaken.add(resolve);
+    const finish = (mark?: Mark) => {
+      this.#untaken.delete(resolve);
+      resolve(this.#queue.finish(site, entry, ending, mark, also));
+    };
+    this.#deliveries.push({ ...visit, entry, finish });
+    this.#wake();
+    return promise;
+  }
+
+  /** Looks for more hosts, and with nothing under way, for the end. */
+  async #tend(): Promise<void> {
+    this.#claimable = this.#mayBeOver = false;
+    if (await this.worker.claim()) return void (this.#claimable = true);
+    if (this.#underWay) return;
+    const { ledger } = this.#queue;
+    const left = [...ledger.sites.values().filter(({ record }) => record.queued)];
+    const outcome = left.length && !ledger.outdated
+      ? this.#stuck(left)
+      : await closePass(this.#queue) && this.#finished();
+    if (outcome) this.#end ??= { outcome };
+    else if (!left.length) this.#claimable = true;
+    this.#wake();
+  }
+
+  #hasPages(): boolean {
+    return this.#queue.ledger.sites.values().some(({ record }) => record.done > 0);
+  }
+
+  #finished(): Outcome {
+    return { state: this.#hasPages() || this.#queue.ledger.outdated ? "finished" : "unreachable" };
+  }
+
+  /** How the run ends if none of the hosts that have work is worth waiting for. */
+  #stuck(left: Site[]): Outcome | undefined {
+    const waits = left.map((site) => this.#queue.owns(site) ? this.#turns.get(site) : undefined);
+    const first = left.reduce((a, b) => (b.record.heldUntil ?? 0) < (a.record.heldUntil ?? 0) ? b : a);
+    const why = `${first.host}: ${first.record.heldWhy}`;
+    if (waits.every((turns) => turns?.timer && turns.problem?.reason === "robots-unreachable") && !this.#hasPages()) {
+      return { state: "unreachable", why };
+    }
+    const far = Date.now() + this.options.maxWaitMs;
+    const parked = left.every((site, i) =>
+      waits[i] ? waits[i].parked : this.worker.isOwned(site) && site.record.heldUntil! > far
+    );
+    return parked ? { state: "paused", why, resumeAt: new Date(first.record.heldUntil!) } : undefined;
+  }
+}

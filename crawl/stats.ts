@@ -1,0 +1,97 @@
+/** What a run of a crawl has done. */
+import type { FetcherEvent } from "../mod.ts";
+
+/** The figures of this process's run. They are live while it runs, and fit for `JSON.stringify`. */
+export interface CrawlStats {
+  /** The crawl's name: the one given, or a hash of its start URLs and scope. */
+  name: string;
+  /** Counts the crawl's passes from 1. */
+  pass: number;
+  /** Whether this run went on with a pass that had begun before. */
+  resumed: boolean;
+  /**
+   * `paused`: only hosts that are held beyond `maxWaitMs` remain. `unreachable`: no page could be had at all.
+   * `stopped`: by the caller or an error. Whatever is still queued, the next run goes on with it.
+   */
+  state: "running" | "finished" | "paused" | "unreachable" | "stopped";
+  /** Why it is paused or unreachable. */
+  why?: string;
+  /** When a paused crawl can go on. */
+  resumeAt?: Date;
+  /** Time since it began. */
+  elapsedMs: number;
+  /** URLs still to do, over all workers. */
+  queued: number;
+  /** Pages had, whatever their status. */
+  pages: number;
+  /** Of these, the ones that are as this crawl last saw them. */
+  unchanged: number;
+  /** URLs given up. */
+  failed: number;
+  /** Pages of an earlier pass that have gone. */
+  gone: number;
+  /** Sitemaps and feeds read. */
+  sitemaps: number;
+  /** Rows or items given out. */
+  items: number;
+  /** Pages on which the spider or the pipeline threw. */
+  spiderErrors: number;
+  /** Requests sent, robots.txt included. */
+  requests: number;
+  /** Of these, the ones that were not a first try. */
+  retries: number;
+  /** Requests by status, or by the kind of failure. */
+  statuses: Record<string, number>;
+  /** Decompressed bytes downloaded. */
+  bytes: number;
+  /** Bytes that the cache spared. */
+  bytesSaved: number;
+  /** Pages by where they came from. */
+  cache: { fetched: number; revalidated: number; cached: number; stale: number };
+  /** URLs left out, by reason. */
+  skips: Record<string, number>;
+  /** Items dropped, by reason. */
+  drops: Record<string, number>;
+  /** The pipeline's own counters. */
+  counters: Record<string, number>;
+}
+
+export function newStats(name: string): CrawlStats {
+  return {
+    name,
+    pass: 0,
+    resumed: false,
+    state: "running",
+    elapsedMs: 0,
+    queued: 0,
+    pages: 0,
+    unchanged: 0,
+    failed: 0,
+    gone: 0,
+    sitemaps: 0,
+    items: 0,
+    spiderErrors: 0,
+    requests: 0,
+    retries: 0,
+    statuses: {},
+    bytes: 0,
+    bytesSaved: 0,
+    cache: { fetched: 0, revalidated: 0, cached: 0, stale: 0 },
+    skips: {},
+    drops: {},
+    counters: {},
+  };
+}
+
+export function addTo(counts: Record<string, number>, name: string, by = 1): void {
+  counts[name] = (Object.hasOwn(counts, name) ? counts[name] : 0) + by;
+}
+
+export function countEvent(stats: CrawlStats, event: FetcherEvent): void {
+  if (event.type !== "request") return;
+  stats.requests++;
+  stats.bytes += event.bytes;
+  stats.bytesSaved += event.savedBytes ?? 0;
+  if (event.attempt > 1) stats.retries++;
+  addTo(stats.statuses, String(event.status ?? event.reason));
+}

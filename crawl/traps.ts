@@ -1,0 +1,59 @@
+/** Limits that end a site's endless URLs, and spare its real pagination. */
+
+/** Limits on traps. Each URL that one cuts is reported as a skip that names it. */
+export interface TrapLimits {
+  /** Characters in a URL. Default 2000. */
+  urlLength?: number;
+  /** Times that one path segment or query parameter may stand in a URL. Default 3. */
+  repeats?: number;
+  /** Links in a row that each only add to the query. Default 10. */
+  querySteps?: number;
+  /** Links in a row that each only change a date. Default 60. */
+  calendarSteps?: number;
+  /** Links in a row that each only change a number, as pagination does. Default 10,000. */
+  seriesSteps?: number;
+  /** Different links read from one page. Default 50,000. */
+  linksPerPage?: number;
+}
+
+export const TRAP_LIMITS: Required<TrapLimits> = {
+  urlLength: 2000,
+  repeats: 3,
+  querySteps: 10,
+  calendarSteps: 60,
+  seriesSteps: 10_000,
+  linksPerPage: 50_000,
+};
+
+/** A row of links that are alike: how they differ, and how many there have been. */
+export type Run = [kind: "querySteps" | "calendarSteps" | "seriesSteps", steps: number];
+
+const DATE = /(?<!\d)(19|20)\d\d([-/](0?[1-9]|1[0-2])([-/][0-3]?\d)?)(?!\d)|\b(year|month|week|day|date)=[\d-]+/gi;
+
+function stepKind(from: string, to: string): Run[0] | undefined {
+  if (from.replace(/\d+/g, "0") === to.replace(/\d+/g, "0")) {
+    return from.replace(DATE, "") === to.replace(DATE, "") ? "calendarSteps" : "seriesSteps";
+  }
+  return from.includes("?") && to.startsWith(from) ? "querySteps" : undefined;
+}
+
+/** The run that a link continues or begins, if it is like the page that it is on. */
+export function nextRun(from: string, to: string, run: Run | undefined): Run | undefined {
+  const kind = stepKind(from, to);
+  return kind && [kind, run?.[0] === kind ? run[1] + 1 : 1];
+}
+
+function repeatsTooOften(parts: string[], limit: number): boolean {
+  if (parts.length <= limit) return false;
+  const counts = new Map<string, number>();
+  // Tiles and versions repeat short numbers honestly: /0/0/0/0.
+  return parts.some((part) => !/^\d?$/.test(part) && counts.set(part, (counts.get(part) ?? 0) + 1).get(part)! > limit);
+}
+
+/** The limit that a URL is past, if any. */
+export function trapOf(url: URL, run: Run | undefined, limits: Required<TrapLimits>): keyof TrapLimits | undefined {
+  if (url.href.length > limits.urlLength) return "urlLength";
+  if (run && run[1] > limits[run[0]]) return run[0];
+  const lists = [url.pathname.slice(1).split("/"), url.search.slice(1).split("&")];
+  return lists.some((parts) => repeatsTooOften(parts, limits.repeats)) ? "repeats" : undefined;
+}

@@ -1,0 +1,147 @@
+/** One entry of the queue: fetch it, read it, and say what became of it. */
+import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../mod.ts";
+import type { Discovery } from "./discovery.ts";
+import type { Ending } from "./frontier/queue.ts";
+import type { Entry } from "./frontier/records.ts";
+import { CrawledPage, type Follow, type PageFacts } from "./page.ts";
+import type { Verdict } from "./scope.ts";
+import { readSitemap, SITEMAP_LIMITS } from "./sitemap.ts";
+import type { Harvester } from "./spider.ts";
+
+/** What a visit ends in. */
+export interface Visit {
+  ending: Ending;
+  page?: CrawledPage;
+}
+
+/** A request that found its host held, broken or in another's way, and can be tried again. */
+export interface Setback {
+  attempts: number;
+  problem: Pick<Explanation, "reason" | "message" | "retryAt">;
+}
+
+/** Options of {@linkcode Visitor}. */
+export interface VisitorOptions extends Pick<FetchOptions, "cache" | "headers" | "signal" | "maxBytes"> {
+  sitemaps?: boolean;
+  facts: Omit<PageFacts, "url" | "depth" | "before">;
+  onError(error: unknown, url: string): void;
+}
+
+const PASSING = ["held", "breaker-open", "robots-unreachable", "budget-spent"];
+const SITEMAP_NAME = /sitemap|\.(xml|gz)(\?|$)/i;
+
+/** Visits the entries of one crawl. */
+export class Visitor {
+  /** The origins whose sitemaps have been looked for. */
+  readonly #mapped = new Set<string>();
+
+  constructor(
+    readonly fetcher: PoliteFetcher,
+    readonly discovery: Discovery,
+    readonly harvester: Harvester,
+    readonly options: VisitorOptions,
+  ) {}
+
+  /** Says whether the entry's host is ready, and keeps its rules for the links to come. */
+  async look(url: string, maxWaitMs: number): Promise<Explanation> {
+    const { signal, cache } = this.options;
+    const explanation = await this.fetcher.explain(url, { signal, maxWaitMs, cache });
+    const { robots, robotsVersion } = explanation;
+    if (this.discovery.robots.size > 2000) this.discovery.robots.clear();
+    if (robots) this.discovery.robots.set(url.slice(0, url.indexOf("/", 8)), { robots, robotsVersion });
+    return explanation;
+  }
+
+  /** `mayRetry` says whether a setback that has cost so many requests may go back in the queue. */
+  async visit(entry: Entry, maxWaitMs: number, mayRetry: (attempts: number) => boolean): Promise<Visit | Setback> {
+    if (entry.kind === "gone") return await this.#read(entry, undefined, []);
+    const { signal, cache, headers } = this.options;
+    const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
+    const maxBytes = this.options.maxBytes ?? (maybeSitemap ? SITEMAP_LIMITS.bytes : undefined);
+    const hops: URL[] = [];
+    let declined: Verdict | "busy" | undefined;
+    const follow = async (target: URL) => {
+      declined = await this.#judgeRedirect(entry, target, hops);
+      return !declined && hops.push(target) > 0;
+    };
+    const result = await this.fetcher.fetch(entry.url, { signal, cache, headers, maxWaitMs, maxBytes, follow });
+    const { reason, attempts } = result;
+    if ((declined === "busy" || PASSING.includes(reason!)) && mayRetry(attempts)) {
+      return { attempts, problem: { reason, message: result.message!, retryAt: result.retryAt } };
+    }
+    if (result.ok || result.outcome === "failed" || declined === "busy" || PASSING.includes(reason!)) {
+      return await this.#read(entry, result, hops);
+    }
+    const why: Verdict = declined ?? [reason!, result.rule ?? result.message];
+    if (reason !== "policy") await this.#findSitemaps(entry, result.url);
+    return {
+      ending: { state: why[0] === "duplicate" ? "redirected" : "skipped", why, hops, blind: reason === "not-cached" },
+    };
+  }
+
+  async #judgeRedirect(entry: Entry, target: URL, hops: URL[]): Promise<Verdict | "busy" | undefined> {
+    const { scope, queue } = this.discovery;
+    const where = `it redirects to ${target.href.slice(0, 500)}`;
+    const sameHost = target.host === (hops.at(-1) ?? new URL(entry.url)).host;
+    if (!sameHost && !scope.covers(target, true)) return ["off-site", `${where}, which is on another host`];
+    const verdict = entry.kind ? undefined : scope.filter(target);
+    if (verdict) return [verdict[0], `${where}: ${verdict[1]}`];
+    if (target.href.length > scope.traps.urlLength) return ["trap", `${where}: urlLength ${scope.traps.urlLength}`];
+    const claim = await queue.claim(entry, target);
+    return claim === "known" ? ["duplicate", `${where}, which has its own turn`] : claim === "busy" ? claim : undefined;
+  }
+
+  /** The sitemaps that robots.txt names, or else the usual one. */
+  async #findSitemaps(entry: Entry, url: string): Promise<void> {
+    if (!this.options.sitemaps || entry.kind !== "start") return;
+    const { origin } = new URL(url);
+    if (this.#mapped.size === this.#mapped.add(origin).size) return;
+    const named = (await this.look(url, 0)).robots?.sitemaps ?? [];
+    const sitemaps = named.length ? named.slice(0, SITEMAP_LIMITS.urls) : ["/sitemap.xml"];
+    this.discovery.fromSitemap({ pages: [], sitemaps }, `${origin}/robots.txt`, 0);
+  }
+
+  async #read(entry: Entry, result: FetchResult | undefined, hops: URL[]): Promise<Visit> {
+    const { discovery, harvester, options } = this;
+    const url = result?.url ?? entry.url;
+    const before = await discovery.queue.lookUp(url);
+    const page = new CrawledPage(result, { ...options.facts, url, depth: entry.depth, before });
+    const unseen = !!result &&
+      (!result.ok || result.outcome === "stale" || !page.ok && ![404, 410].includes(result.status));
+    if (result?.ok) await this.#findSitemaps(entry, url);
+    if (entry.kind === "sitemap" || entry.kind === "start" && page.ok && !page.isHtml) {
+      const sitemap = page.ok ? await readSitemap(page.body) : undefined;
+      if (sitemap) {
+        discovery.fromSitemap(sitemap, url, entry.depth + 1);
+        harvester.stats.sitemaps++;
+        return { ending: { state: "done", hops, blind: unseen || !!sitemap.cut } };
+      }
+      if (entry.kind === "sitemap") {
+        const rule = !result!.ok
+          ? result!.message
+          : page.ok
+          ? "It is no sitemap or feed"
+          : `The site answered ${page.status}`;
+        return { ending: { state: "skipped", why: ["bad-sitemap", rule], hops, blind: unseen } };
+      }
+    }
+    const ending: Ending = result?.ok && result.outcome !== "stale"
+      ? { state: "done", status: result.status, hash: result.hash }
+      : { state: "failed", why: result && [result.reason!, result.message!.slice(0, 500)] };
+    const { spider } = harvester.options;
+    const { state, name, pass } = discovery.queue.ledger;
+    const links: Follow[] = [];
+    let threw = false;
+    try {
+      await harvester.harvest(page, links, state, ["once", name, pass]);
+    } catch (error) {
+      threw = true;
+      options.onError(error, url);
+    }
+
+    if (links.length) discovery.fromSpider(page, entry, links);
+    if (page.ok && (!spider || spider.followLinks)) discovery.fromPage(page, entry);
+    const outcome: Ending = threw ? { state: "failed" } : ending;
+    return { page, ending: { ...outcome, hops, page: !!result, blind: unseen || threw || page.scan.cut } };
+  }
+}

@@ -1,0 +1,15 @@
+/**
+ * Permission and proof: a policy file, the gate that applies it, the log of every request, reports and retention.
+ *
+ * @module
+ */
+export { type Gate, type GateOptions, openGate } from "./gate.ts";
+export type { Alert } from "./health.ts";
+export { type PolicyRules, policySchema } from "./keys.ts";
+export type { LogEntry, LogOutcome } from "./log_format.ts";
+export { type LogFilter, readLog } from "./log_reader.ts";
+export { draftPolicy, loadPolicy, parsePolicy, type Policy, type PolicyDocument } from "./policy.ts";
+export { buildReport, type HostReport, type Report } from "./report.ts";
+export { reportHtml } from "./report_html.ts";
+export { prune, type Pruned, type PruneOptions } from "./retention.ts";
+export { listPolicies, type PolicyVersion, storedPolicy } from "./versions.ts";
