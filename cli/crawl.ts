@@ -125,6 +125,10 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
     await using _pruning = pruneMeanwhile(gate, policy, signal);
     using _progress = quiet ? undefined : showProgress(pages, gate);
     for await (const { items } of pages) if (!own.out) printJson(...items);
+  } catch (error) {
+    throw error instanceof Deno.errors.BrokenPipe
+      ? new Error("Standard output was closed, so the crawl has stopped")
+      : error;
   } finally {
     const [{ stats }, alerts] = [pages, gate.alerts()];
     if (!quiet && stats.pass) say(...summary(stats), ...alerts.map(({ message }) => `  Failing   ${message}`));

@@ -17,7 +17,7 @@ const FLAGS = {
   "timeout": ["SECONDS", "Time for one request, its body included (20)"],
   "max-bytes": ["N", "The largest body, after decompression (33554432)"],
   "max-redirects": ["N", "Redirects followed for one URL (10)"],
-  "header": ["'NAME: VALUE'...", "Sent to the host of each URL, and not across a redirect to another"],
+  "header": ["'NAME: VALUE'...", "Sent to the origins of the URLs that you give, and to no other"],
   "cache": ["MODE", "default, no-cache, reload, no-store, force-cache (replay) or only-if-cached (offline)"],
   "ignore-robots": ["", "Neither read nor obey robots.txt"],
   "lease": ["SECONDS", "How long a killed process keeps its hosts (6)"],

@@ -56,7 +56,8 @@ async function dispatch(argv: string[], signal: AbortSignal): Promise<number> {
 function explainError(thrown: unknown): number {
   let error = thrown;
   while (error instanceof SuppressedError) error = error.suppressed;
-  if (error instanceof Deno.errors.BrokenPipe) return (say("Stopped: standard output was closed."), 1);
+  // The reader has had enough, as with `| head`.
+  if (error instanceof Deno.errors.BrokenPipe) return 0;
   const message = error instanceof Error ? error.message : String(error);
   say(...`Error: ${message}`.split("\n"));
   if (error instanceof UsageError) say("See --help.");

@@ -15,8 +15,9 @@ import { addTo, countEvent, type CrawlStats, newStats } from "./stats.ts";
 import { Visitor } from "./visit.ts";
 
 /** Options of {@linkcode crawl}: the fetcher's, the scope's, the items', and these. */
-export interface CrawlOptions
-  extends FetcherOptions, ScopeOptions, ItemOptions, Pick<FetchOptions, "cache" | "headers"> {
+export interface CrawlOptions extends FetcherOptions, ScopeOptions, ItemOptions, Pick<FetchOptions, "cache"> {
+  /** Sent to the origins of the start URLs, and to no other. */
+  headers?: HeadersInit;
   /** What the crawl is known by. Default: a hash of its start URLs and scope. */
   name?: string;
   /** Gives up an unfinished pass and begins a new one. */
@@ -213,9 +214,10 @@ class CrawlRun {
   #visitor(fetcher: PoliteFetcher, discovery: Discovery): Visitor {
     const { cache, headers, maxBytes, sitemaps, jsonLd, provenance, userAgent, onSpiderError } = this.options;
     const agent = /(?:compatible; ?|^(?!.*compatible;)\s*)([\w.-]*)/i.exec(userAgent)![1].toLowerCase();
+    const origins = new Set(headers && this.urls.map((url) => new URL(url).origin));
     return new Visitor(fetcher, discovery, this.#harvester, {
       cache,
-      headers,
+      headersFor: (url) => headers && origins.has(new URL(url).origin) ? headers : undefined,
       maxBytes,
       sitemaps,
       signal: this.#stop.signal,

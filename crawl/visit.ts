@@ -21,7 +21,8 @@ export interface Setback {
 }
 
 /** Options of {@linkcode Visitor}. */
-export interface VisitorOptions extends Pick<FetchOptions, "cache" | "headers" | "signal" | "maxBytes"> {
+export interface VisitorOptions extends Pick<FetchOptions, "cache" | "signal" | "maxBytes"> {
+  headersFor(url: string): HeadersInit | undefined;
   sitemaps?: boolean;
   facts: Omit<PageFacts, "url" | "depth" | "before">;
   onError(error: unknown, url: string): void;
@@ -55,7 +56,8 @@ export class Visitor {
   /** `mayRetry` says whether a setback that has cost so many requests may go back in the queue. */
   async visit(entry: Entry, maxWaitMs: number, mayRetry: (attempts: number) => boolean): Promise<Visit | Setback> {
     if (entry.kind === "gone") return await this.#read(entry, undefined, []);
-    const { signal, cache, headers } = this.options;
+    const { signal, cache } = this.options;
+    const headers = this.options.headersFor(entry.url);
     const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
     const maxBytes = this.options.maxBytes ?? (maybeSitemap ? SITEMAP_LIMITS.bytes : undefined);
     const hops: URL[] = [];
