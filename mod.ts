@@ -156,7 +156,9 @@ export interface PageResult extends ResultBase, Partial<Problem> {
   readonly headers: Headers;
   /** The decompressed body. */
   readonly body: Uint8Array;
-  /** The body as text, by its BOM, its Content-Type or its `<meta>`, else as UTF-8. */
+  /** The body's character encoding: by its BOM, its Content-Type or its `<meta>`, else `utf-8`. */
+  readonly encoding: string;
+  /** The body as text, in that encoding. */
   text(): string;
   /** `sha256:` and the body's hash in hexadecimal. */
   hash: string;
@@ -245,6 +247,7 @@ const SECOND = 1000;
 const HOUR = 3600 * SECOND;
 const DAY = 24 * HOUR;
 const MIB = 1024 * 1024;
+const decoder = new TextDecoder();
 
 /** Each numeric option: its default, its least value, and whether it is a count. */
 const NUMBERS = {
@@ -612,7 +615,7 @@ function keepCookies(jar: Map<string, string>, lines: string): Map<string, strin
 }
 
 /** The HTML standard's order: BOM, header, a declaration in the first 1,024 bytes, else UTF-8. */
-function decodeText(body: Uint8Array, contentType = ""): string {
+function decoderFor(body: Uint8Array, contentType = ""): TextDecoder {
   const start = Buffer.from(body.subarray(0, 1024)).toString("latin1");
   const bom = /^(?:(\xef\xbb\xbf)|(\xff\xfe)|\xfe\xff)/.exec(start);
   const markup = /html|xml|^$/i.test(contentType) ? start.replace(/<!--[^]*?(-->|$)/g, "") : "";
@@ -624,10 +627,10 @@ function decodeText(body: Uint8Array, contentType = ""): string {
   ];
   for (const label of labels) {
     try {
-      if (label) return new TextDecoder(label).decode(body);
+      if (label) return /^utf-8$/i.test(label) ? decoder : new TextDecoder(label);
     } catch { /* An unknown label counts as none. */ }
   }
-  return new TextDecoder().decode(body);
+  return decoder;
 }
 
 // ── 6. A host's pace and lease ──────────────────────────────────────────────────────────────────────
@@ -859,8 +862,6 @@ interface QueuedChange extends PromiseWithResolvers<string | null> {
 const FORMAT = 1;
 const ROOT = "doorstep";
 const COMMIT_LIMITS = [100, 1000, 81_920, 819_200];
-const encoder = new TextEncoder();
-const decoder = new TextDecoder();
 
 function keyBytes(key: StateKey): number {
   let bytes = ROOT.length + 2;
@@ -975,7 +976,7 @@ export class State implements AsyncDisposable {
         ? Buffer.concat([new Uint8Array(1), value])
         : value === undefined
         ? value
-        : encoder.encode(JSON.stringify(value));
+        : Buffer.from(JSON.stringify(value));
       cost[2] += keyBytes(key);
       cost[3] += bytes?.length ?? 0;
       return [key, bytes && new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length)];
@@ -1101,7 +1102,7 @@ interface CacheEntry extends Head {
 }
 
 const CHUNK_BYTES = 64_000;
-const FASTEST = { params: { [zlib.constants.ZSTD_c_compressionLevel]: 1 } };
+const FASTEST = { [zlib.constants.ZSTD_c_compressionLevel]: 1 };
 const PROCESS = crypto.randomUUID().slice(0, 8);
 let lastId = 0;
 
@@ -1127,7 +1128,9 @@ async function loadBody(state: State, ref: BodyRef): Promise<(() => Uint8Array) 
 
 /** The writes that store a body. Its `blob` key comes first, so that pruning finds what a crash left. */
 function packBody(body: Uint8Array, hash: string, until?: number): [BodyRef, StateChange["write"]] {
-  const packed = body.length ? zlib.zstdCompressSync(body, FASTEST) : body;
+  // Told the size, zstd sets up smaller tables, which saves a third of its time.
+  const options = { params: FASTEST, pledgedSrcSize: body.length };
+  const packed = body.length ? zlib.zstdCompressSync(body, options) : body;
   const chunks = Math.ceil(packed.length / CHUNK_BYTES);
   const ref = { id: newId(), chunks, size: body.length, hash, at: Date.now(), until };
   const write = chunkKeys(ref).map((key, i): [StateKey, unknown] => [
@@ -1489,6 +1492,12 @@ function fieldsOf(headers: Headers): Fields {
   return fields;
 }
 
+function headersOf(fields: Fields): Headers {
+  const headers = new Headers();
+  for (const name in fields) for (const value of fields[name]?.split("\n") ?? []) headers.append(name, value);
+  return headers;
+}
+
 const tooLarge = (maxBytes: number): Trouble => ({
   reason: "too-large",
   message: `The body is larger than the limit of ${maxBytes} bytes`,
@@ -1589,18 +1598,27 @@ class Wire {
   }
 
   async #read(
-    { body, headers }: Response,
+    response: Response,
     { kind, maxBytes }: Errand,
     exchange: Exchange,
     signal: AbortSignal,
     makeRoom: () => Promise<void>,
   ): Promise<Uint8Array | Trouble> {
-    if (!body) return new Uint8Array();
-    const reader = body.getReader();
+    const coding = response.headers.get("content-encoding")?.toLowerCase();
+    const length = coding || response.headers.has("transfer-encoding")
+      ? NaN
+      : Number(response.headers.get("content-length") ?? NaN);
+    // The runtime reads no more than the stated length, and does it far faster in one call.
+    if (length <= Math.min(maxBytes, MIB) && !this.config.fetch) {
+      const whole = await response.bytes();
+      exchange.bytes = whole.length;
+      return whole;
+    }
+    if (!response.body) return new Uint8Array();
+    const reader = response.body.getReader();
     const cancel = () => reader.cancel().catch(() => {});
-    const coding = headers.get("content-encoding")?.toLowerCase();
     const chunks: Uint8Array[] = [];
-    let over = kind === "page" && !coding && Number(headers.get("content-length")) > maxBytes;
+    let over = kind === "page" && length > maxBytes;
     signal.addEventListener("abort", cancel);
     while (!over) {
       const { done, value } = await reader.read();
@@ -1990,23 +2008,23 @@ const OUTAGES = /^(robots-unreachable|breaker-open|http-error|network-error|time
 function pageResult(copy: Copy, base: ResultBase & Partial<Problem>): PageResult {
   let [body, headers]: [Uint8Array?, Headers?] = [];
   const load = () => body ??= copy.body();
-  const lines = () =>
-    Object.entries(copy.fields).flatMap(([name, value]) => value?.split("\n").map((v) => [name, v]) ?? []);
-  return {
-    ...base,
-    ok: true,
+  return Object.assign({
+    ok: true as const,
     outcome: copy.outcome,
     status: copy.status,
     hash: copy.hash,
     fetchedAt: new Date(copy.at),
-    get headers() {
-      return headers ??= new Headers(lines());
+    get headers(): Headers {
+      return headers ??= headersOf(copy.fields);
     },
-    get body() {
+    get body(): Uint8Array {
       return load();
     },
-    text: () => decodeText(load(), copy.fields["content-type"]),
-  };
+    get encoding(): string {
+      return decoderFor(load(), copy.fields["content-type"]).encoding;
+    },
+    text: () => decoderFor(load(), copy.fields["content-type"]).decode(load()),
+  }, base);
 }
 
 /** Fetches URLs one call at a time, or many at once. What a site does never throws. */

@@ -26,7 +26,7 @@ const WORKS: Record<string, () => Promise<void>> = {
     if (!installed("nginx") || !hasManuals()) return console.log("  needs nginx, python3.11-doc and postgresql-doc-15");
     await using sites = await manuals(root);
     const fresh = (command: string[], urls = sites.urls) => measure(sites, folder(root, urls), command);
-    const runs: Record<string, Run[]> = { first: [], second: [], wget2: [], bare: [] };
+    const runs: Record<string, Run[]> = { first: [], second: [], wget2: [], floor: [], bare: [] };
     for (let round = 0; round < ROUNDS; round++) {
       const dir = folder(root, sites.urls);
       for (const pass of ["first", "second"]) runs[pass].push(await measure(sites, dir, COMMANDS.doorstep(FAST)));
@@ -34,13 +34,14 @@ const WORKS: Record<string, () => Promise<void>> = {
       const urls = [...pageSet(runs.first[0])].map((page) =>
         `http://${page.replace("/", `:${new URL(sites.urls[0]).port}/`)}`
       );
+      runs.floor.push(await fresh(COMMANDS.floor()));
       runs.bare.push(await fresh(COMMANDS.bare(), urls));
     }
     const [first, second] = [show("Doorstep", median(runs.first)), median(runs.second)];
     const speed = (run: Run) => `Doorstep has ${(run.seconds / first.seconds).toFixed(2)} × its speed`;
     const confirmed = second.hits.filter((hit) => isPage(hit) && hit.status === 304).length;
     show("Doorstep again", second, `${confirmed} were 304; ${(first.seconds / second.seconds).toFixed(2)} × as fast`);
-    for (const peer of ["bare", "wget2"]) {
+    for (const peer of ["bare", "floor", "wget2"]) {
       if (runs[peer].length) show(peer, median(runs[peer]), speed(median(runs[peer])));
     }
     if (installed("scrapy")) {

@@ -19,9 +19,9 @@ export const COMMANDS = {
   doorstep: (flags = "") => [...deno("../mod.ts"), ...words(`--urls urls --out out.jsonl ${flags}`)],
   slowStore: () => [...deno("slow_store.ts"), ...words("--urls urls --out out.jsonl")],
   bare: () => [...deno("bare.ts"), "urls"],
+  floor: () => [...deno("floor.ts"), "urls"],
   wget: () => words("wget -q -r -l inf --follow-tags=a -i urls"),
-  wget2: (flags: string) =>
-    words(`wget2 -q -r -l inf --follow-tags=a/href --ignore-tags=img,link,script -i urls ${flags}`),
+  wget2: (flags: string) => words(`wget2 -q -r -l inf --ignore-tags=img,link,script -i urls ${flags}`),
   scrapy: (settings: string) => [
     ...["scrapy", "runspider", script("scrapy_spider.py"), ...words("-a urls=urls -o out.jsonl")],
     ...words(`ROBOTSTXT_OBEY=1 TELNETCONSOLE_ENABLED=0 LOG_LEVEL=ERROR ${settings}`).flatMap((pair) => ["-s", pair]),

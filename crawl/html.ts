@@ -1,4 +1,5 @@
 /** What a page's HTML says: links, title, meta tags, JSON-LD and visible text. */
+import { Buffer } from "node:buffer";
 import { decodeEntities } from "./entities.ts";
 import { type Attributes, passOver, tokenize } from "./html_tokens.ts";
 
@@ -23,7 +24,7 @@ export interface Scan {
   jsonLd: string[];
 }
 
-const DULL = passOver(["a(?!>)", "area", "frame", "base", "link", "meta", "svg", "template"]);
+const DULL = passOver(["area", "frame", "base", "link", "meta", "svg", "template"]);
 const INLINE =
   /^(a|abbr|b|bd[io]|cite|code|data|em|font|i|kbd|label|mark|q|s|small|span|strong|su[bp]|time|u|var|wbr)$/;
 const LONGEST_TITLE = 2000;
@@ -34,8 +35,16 @@ const squeeze = (text: string): string => text.replace(/[\t\n\f\r ]+/g, " ").tri
 /** Whether a `rel` holds a keyword. */
 export const hasRel = (rel: string, keyword: string): boolean => rel !== "" && rel.split(/[\s,]+/).includes(keyword);
 
-/** Reads a document once, keeping at most `maxLinks` different links. */
-export function scanHtml(html: string, maxLinks: number): Scan {
+const fromUtf8 = (piece: string): string => /[\x80-\xff]/.test(piece) ? Buffer.from(piece, "latin1").toString() : piece;
+
+/**
+ * Reads a document once, keeping at most `maxLinks` different links. UTF-8 can be given as bytes, which takes half
+ * the time: markup is ASCII, so only the pieces that are kept need decoding.
+ */
+export function scanHtml(source: string | Uint8Array, maxLinks: number): Scan {
+  const [html, recode] = typeof source === "string"
+    ? [source, String]
+    : [Buffer.from(source.buffer, source.byteOffset, source.length).toString("latin1"), fromUtf8];
   const scan: Scan = { links: [], cut: false, meta: [], jsonLd: [] };
   const seen = new Set<string>();
   const depth = { svg: 0, template: 0 };
@@ -61,6 +70,8 @@ export function scanHtml(html: string, maxLinks: number): Scan {
 
   tokenize(html, {
     dull: DULL,
+    recode,
+    link: (href) => depth.template || seen.has(href) || link(recode(href)),
     open(name, attributes, content, selfClosing): void {
       if (name === "template" || name === "svg" && !selfClosing) depth[name]++;
       if (depth.template) return;
@@ -68,9 +79,10 @@ export function scanHtml(html: string, maxLinks: number): Scan {
       else if (name === "frame") link(attributes.get("src"));
       else if (name === "base") scan.base ??= attributes.get("href");
       else if (name === "meta") meta(attributes);
-      else if (name === "title" && !depth.svg) scan.title ??= squeeze(decodeEntities(content)).slice(0, LONGEST_TITLE);
-      else if (name === "script" && /^\s*application\/ld\+json/i.test(attributes.get("type") ?? "")) {
-        scan.jsonLd.push(content);
+      else if (name === "title" && !depth.svg) {
+        scan.title ??= squeeze(decodeEntities(recode(content))).slice(0, LONGEST_TITLE);
+      } else if (name === "script" && /^\s*application\/ld\+json/i.test(attributes.get("type") ?? "")) {
+        scan.jsonLd.push(recode(content));
       } else if (name === "link") {
         const rel = attributes.get("rel")?.toLowerCase() ?? "";
         if (hasRel(rel, "canonical")) scan.canonical ??= attributes.get("href");

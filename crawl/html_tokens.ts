@@ -8,6 +8,10 @@ export type Attributes = Map<string, string>;
 export interface TokenHandler {
   /** From {@linkcode passOver}: what needn't be reported. Without it, everything is. */
   dull?: RegExp;
+  /** Takes the links that `dull` finds. */
+  link?(href: string): void;
+  /** Turns a piece of the document into text, where the document is given as bytes. `content` is left as it is. */
+  recode?(piece: string): string;
   /** `content` is the text of an element that holds no tags, such as a script. */
   open(name: string, attributes: Attributes, content: string, selfClosing: boolean): void;
   close(name: string): void;
@@ -24,10 +28,16 @@ const [QUOTE, APOSTROPHE, SLASH, EQUALS, GREATER] = [34, 39, 47, 61, 62];
 const isSpace = (code: number): boolean => code === 32 || code === 10 || code === 9 || code === 13 || code === 12;
 const isLetter = (code: number): boolean => (code | 32) >= 97 && (code | 32) <= 122;
 
-/** A pattern that steps over text and plainly written tags, all but those named, at the regular expression engine's speed. */
+/**
+ * A pattern that steps over text and plainly written tags, all but those named, at the regular expression engine's
+ * speed. It stops after a plainly written link without a `rel`, and captures its href up to any fragment.
+ */
 export function passOver(wanted: string[]): RegExp {
-  const name = `(?!(?:${[...wanted, ...RAW_TEXT].join("|")})[ />])[a-z][a-z0-9]*`;
-  return new RegExp(`(?:[^<]*<\\/?${name}(?: [a-z-]+="[^"]*"){0,16}>){0,500}`, "y");
+  const attributes = (except: string) => `(?: ${except}[a-z-]+="[^"]*"){0,16}`;
+  const opening = `(?!(?:${["a", ...wanted, ...RAW_TEXT].join("|")})[ >])[a-z][a-z0-9]*${attributes("")}`;
+  const closing = `\\/(?!(?:${wanted.join("|")})>)[a-z][a-z0-9]*`;
+  const link = `a${attributes("(?!href=|rel=)")} href="([^"&#]*)(?:#[^"]*)?"${attributes("(?!rel=)")}`;
+  return new RegExp(`(?:[^<]*<(?:${closing}|${opening})>){0,500}(?:[^<]*<${link}>)?`, "y");
 }
 
 function search(pattern: RegExp, html: string, from: number): RegExpExecArray | null {
@@ -74,7 +84,7 @@ function spaceEnd(html: string, at: number): number {
 }
 
 /** Gives the place of the tag's `>`, or -1 if the input ends first, which makes it no tag. */
-function readAttributes(html: string, at: number, into: Attributes): number {
+function readAttributes(html: string, at: number, into: Attributes, { recode = String }: TokenHandler): number {
   while (at < html.length) {
     const code = html.charCodeAt(at);
     if (code === GREATER) return at;
@@ -96,7 +106,7 @@ function readAttributes(html: string, at: number, into: Attributes): number {
         value = html.slice(from, at);
       }
     }
-    if (into.size < MOST_ATTRIBUTES && !into.has(name)) into.set(name, decodeEntities(value, true));
+    if (into.size < MOST_ATTRIBUTES && !into.has(name)) into.set(name, decodeEntities(recode(value), true));
   }
   return -1;
 }
@@ -107,9 +117,12 @@ export function tokenize(html: string, handler: TokenHandler): void {
   let foreign = 0;
   for (let at = 0; at < html.length;) {
     if (dull) {
-      dull.lastIndex = at;
-      dull.test(html);
+      const href = search(dull, html, at)![1];
       at = dull.lastIndex;
+      if (href !== undefined) {
+        handler.link!(href);
+        continue;
+      }
     }
     const start = html.indexOf("<", at);
     if (start !== at) handler.text?.(html.slice(at, start < 0 ? html.length : start));
@@ -125,7 +138,7 @@ export function tokenize(html: string, handler: TokenHandler): void {
     at = nameEnd(html, from, SLASH);
     const name = html.slice(from, at).toLowerCase();
     const attributes: Attributes = new Map();
-    const end = readAttributes(html, at, attributes);
+    const end = readAttributes(html, at, attributes, handler);
     if (end < 0) return;
     at = end + 1;
     const selfClosing = html.charCodeAt(end - 1) === SLASH;

@@ -185,7 +185,8 @@ export class CrawledPage implements Page {
   }
 
   get scan(): Scan {
-    return this.#scan ??= this.isHtml ? scanHtml(this.text(), this.#facts.maxLinks) : NO_HTML;
+    if (!this.#result?.ok || !this.#scan && !this.isHtml) return this.#scan = NO_HTML;
+    return this.#scan ??= scanHtml(this.#result.encoding === "utf-8" ? this.body : this.text(), this.#facts.maxLinks);
   }
 
   /** What relative links are resolved against. */

@@ -2,7 +2,7 @@
  * How the log is stored. Entries lie in compressed blocks under `["log", time, id]`, where `time` is the earliest
  * in the block. `["log-index", term, time, id]` names the blocks that a filter has to read.
  */
-import { hash } from "node:crypto";
+
 import zlib from "node:zlib";
 import type { GapSource } from "../mod.ts";
 
@@ -71,7 +71,7 @@ export const packBlock = (lines: string[]): Uint8Array => zlib.zstdCompressSync(
 export const unpackBlock = (bytes: Uint8Array): LogEntry[] => JSON.parse(zlib.zstdDecompressSync(bytes).toString());
 
 /** A host's index value is these marks in a row, so that a search for one URL reads few blocks. */
-export const urlMark = (url: string): string => " " + hash("md5", url, "base64url").slice(0, 4);
+export const urlMark = (url: string): string => " " + (zlib.crc32(url) >>> 12).toString(36);
 
 /** A host's term has its name first, so that a name alone finds it on every port. */
 export const hostTerm = (host: string): string => `host ${host.replace(/:\d+$/, "")}`;
