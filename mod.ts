@@ -1154,7 +1154,7 @@ function writeInOrder(state: State, write: StateChange["write"]): Promise<unknow
 // ── 9. Waiting, and taking turns at a host ──────────────────────────────────────────────────────────
 
 /** Timers fire at once from 2³¹ ms up, and early on a fraction. */
-const timerMs = (ms: number): number => Math.min(Math.ceil(ms), 2 ** 31 - 1);
+const timerMs = (ms: number): number => Math.min(Math.max(Math.ceil(ms), 0), 2 ** 31 - 1);
 
 /** Settles like `promise`, or rejects as soon as the signal aborts. */
 function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {

@@ -61,7 +61,7 @@ async function crawlOptions(args: Args): Promise<Omit<CrawlOptions, "userAgent">
   };
 }
 
-async function dryRun(urls: string[], options: CrawlOptions): Promise<number> {
+async function dryRun(urls: Iterable<string>, options: CrawlOptions): Promise<number> {
   asUsage(() => crawl(urls, options));
   const [start, plan] = [Date.now(), await schedule(urls, options)];
   for (const { url, at, reason, rule } of plan) {
@@ -95,8 +95,9 @@ function verdict({ state, why, resumeAt, spiderErrors, queued }: CrawlStats, ref
 }
 
 async function run(args: Args, signal: AbortSignal): Promise<number> {
-  const [own, policy, urls] = [await crawlOptions(args), await policyOf(args), await startUrls(args)];
-  if (!urls.length && !own.name) throw new UsageError("Give a URL to crawl, or --urls FILE");
+  const [own, policy, given] = [await crawlOptions(args), await policyOf(args), await startUrls(args)];
+  if (!given && !own.name) throw new UsageError("Give a URL to crawl, or --urls FILE");
+  const urls = given ?? [];
   await using gate = await gateOf(args, policy);
   if (args.has("dry-run")) return await dryRun(urls, { ...own, ...gate.options });
   const quiet = args.has("quiet");

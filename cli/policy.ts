@@ -24,7 +24,7 @@ export async function findVersions(state: State, names: string[]): Promise<strin
 const ACTIONS: Record<string, (args: Args) => Promise<void> | void> = {
   async draft(args): Promise<void> {
     const urls = await startUrls(args, args.words.slice(1));
-    if (!urls.length) throw new UsageError("Give the URLs to draft a policy for, or --urls FILE");
+    if (!urls) throw new UsageError("Give the URLs to draft a policy for, or --urls FILE");
     printDocument(draftPolicy(urls, userAgentOf(args)));
     say(
       `Read each site's terms before you use this${

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { type FetcherEvent, type FetcherOptions, type FetchOptions, PoliteFetcher, State } from "../mod.ts";
 import { Discovery, type Skip } from "./discovery.ts";
-import { addGiven, checkName, listHash, openPass } from "./frontier/pass.ts";
+import { addGiven, checkName, openPass } from "./frontier/pass.ts";
 import { Queue } from "./frontier/queue.ts";
 import { Worker } from "./frontier/worker.ts";
 import { checkOutput, openOutput, type Output, recoverOutput } from "./output/output.ts";
@@ -11,6 +11,7 @@ import type { Page } from "./page.ts";
 import { type Delivery, Scheduler } from "./scheduler.ts";
 import { Scope, type ScopeOptions } from "./scope.ts";
 import { Harvester, type ItemOptions } from "./spider.ts";
+import { StartList, type StartUrls } from "./start_list.ts";
 import { addTo, countEvent, type CrawlStats, newStats } from "./stats.ts";
 import { Visitor } from "./visit.ts";
 
@@ -51,11 +52,11 @@ export interface Crawl extends AsyncIterable<Page> {
 }
 
 /** The name of a crawl that was given none. Pace, output and policy are no part of it. */
-export function nameOf(urls: readonly (string | URL)[], options: CrawlOptions, seeds = listHash(urls)): string {
+export function nameOf(list: StartList, options: CrawlOptions): string {
   if (options.name !== undefined) return checkName(options.name);
   const { hosts, include, exclude, depth, maxPages, maxPagesPerHost, sitemaps, spider } = options;
   const lists = [hosts, include, exclude].map((list) => [...list ?? []].sort());
-  const scope = [seeds, lists, depth, maxPages, maxPagesPerHost, !!sitemaps, !!spider];
+  const scope = [list.hash, lists, depth, maxPages, maxPagesPerHost, !!sitemaps, !!spider];
   return hash("sha256", JSON.stringify(scope)).slice(0, 12);
 }
 
@@ -74,8 +75,8 @@ export function nameOf(urls: readonly (string | URL)[], options: CrawlOptions, s
  * }
  * ```
  */
-export function crawl(urls: string | URL | Iterable<string | URL>, options: CrawlOptions): Crawl {
-  const run = new CrawlRun(startList(urls), options ?? {});
+export function crawl(urls: StartUrls, options: CrawlOptions): Crawl {
+  const run = new CrawlRun(new StartList(urls), options ?? {});
   const pages = run.pages();
   return {
     get stats(): CrawlStats {
@@ -89,13 +90,9 @@ export function crawl(urls: string | URL | Iterable<string | URL>, options: Craw
   };
 }
 
-export function startList(urls: string | URL | Iterable<string | URL>): readonly (string | URL)[] {
-  return typeof urls === "string" || urls instanceof URL ? [urls] : Array.isArray(urls) ? urls : [...urls];
-}
-
 class CrawlRun {
   readonly #stats: CrawlStats;
-  readonly #seeds: string;
+
   readonly #scope: Scope;
   readonly #harvester: Harvester;
   readonly #stop = new AbortController();
@@ -105,12 +102,12 @@ class CrawlRun {
   /** Why the first start URL that gave no page didn't. */
   #startTrouble?: string;
 
-  constructor(readonly urls: readonly (string | URL)[], readonly options: CrawlOptions) {
-    if (!urls.length && options.name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
+  constructor(readonly list: StartList, readonly options: CrawlOptions) {
+    if (!list.count && options.name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
     if (!((options.giveUpMs ?? 0) >= 0)) throw new RangeError(`giveUpMs must be 0 or more, not ${options.giveUpMs}`);
     if (options.out !== undefined) checkOutput(options.out);
-    this.#seeds = listHash(urls);
-    this.#stats = newStats(nameOf(urls, options, this.#seeds));
+
+    this.#stats = newStats(nameOf(list, options));
     this.#scope = new Scope(options, (host) => !!this.#queue?.ledger.sites.get(host)?.record.start);
     this.#harvester = new Harvester(options, this.#stats);
   }
@@ -155,7 +152,7 @@ class CrawlRun {
   }
 
   async #open(closers: (() => unknown)[], isComplete: () => boolean): Promise<Scheduler> {
-    const { options, urls } = this;
+    const { options, list } = this;
     const [stats, { signal }] = [this.#stats, this.#stop];
     const { onNotice = console.error, maxWaitMs = 300_000 } = options;
     const onEvent = (event: FetcherEvent) => (countEvent(stats, event), options.onEvent?.(event));
@@ -167,7 +164,7 @@ class CrawlRun {
 
     const [ledger, resumed] = await openPass(state, stats.name, {
       restart: options.restart,
-      mayBegin: urls.length > 0,
+      mayBegin: list.count > 0,
     });
     const queue = this.#queue = new Queue(ledger);
     Object.assign(stats, { pass: ledger.pass, resumed });
@@ -189,10 +186,9 @@ class CrawlRun {
       onSkip: (skip) => this.#skip(skip),
       onError: (error) => this.#stop.abort(error),
     });
-    if (urls.length && ledger.crawl.value.seeded !== this.#seeds) {
-      await addGiven(queue, urls, (url) => discovery.priority(url), signal);
-      const label = String(urls[0]).slice(0, 200) + (urls.length > 1 ? ` and ${urls.length - 1} more` : "");
-      await ledger.change([], (draft) => Object.assign(draft.editCrawl(), { seeded: this.#seeds, label }));
+    if (list.count && ledger.crawl.value.seeded !== list.hash) {
+      await addGiven(queue, list, (url) => discovery.priority(url), signal);
+      await ledger.change([], (draft) => Object.assign(draft.editCrawl(), { seeded: list.hash, label: list.label }));
     }
     signal.throwIfAborted();
     const scheduler = new Scheduler(worker, this.#visitor(fetcher, discovery), this.#scope, {
@@ -214,7 +210,7 @@ class CrawlRun {
   #visitor(fetcher: PoliteFetcher, discovery: Discovery): Visitor {
     const { cache, headers, maxBytes, sitemaps, jsonLd, provenance, userAgent, onSpiderError } = this.options;
     const agent = /(?:compatible; ?|^(?!.*compatible;)\s*)([\w.-]*)/i.exec(userAgent)![1].toLowerCase();
-    const origins = new Set(headers && this.urls.map((url) => new URL(url).origin));
+    const origins = new Set(headers && Iterator.from(this.list.urls).map((url) => new URL(url).origin));
     return new Visitor(fetcher, discovery, this.#harvester, {
       cache,
       headersFor: (url) => headers && origins.has(new URL(url).origin) ? headers : undefined,

@@ -21,5 +21,6 @@ export { redactContacts } from "./redact.ts";
 export { schedule, type ScheduledUrl } from "./schedule.ts";
 export type { ScopeOptions, SkipReason } from "./scope.ts";
 export type { ItemOptions, Spider, SpiderOutput } from "./spider.ts";
+export type { StartUrls } from "./start_list.ts";
 export type { CrawlStats } from "./stats.ts";
 export type { TrapLimits } from "./traps.ts";

@@ -1,9 +1,10 @@
 /** Which URL would be fetched when, without fetching any. */
 import { PoliteFetcher, State } from "../mod.ts";
-import { type CrawlOptions, nameOf, startList } from "./crawl.ts";
+import { type CrawlOptions, nameOf } from "./crawl.ts";
 import { isFinished, readPass } from "./frontier/pass.ts";
 import type { Entry } from "./frontier/records.ts";
 import { Scope, type SkipReason } from "./scope.ts";
+import { StartList, type StartUrls } from "./start_list.ts";
 import { givenUrl, urlKey } from "./url_key.ts";
 
 /** One line of a {@linkcode schedule}. */
@@ -21,12 +22,12 @@ export interface ScheduledUrl {
 const DAY_MS = 86_400_000;
 
 /** What is queued, or else the start URLs, in each host's order. */
-async function waiting(state: State, urls: readonly (string | URL)[], options: CrawlOptions): Promise<string[]> {
-  const ledger = await readPass(state, nameOf(urls, options));
+async function waiting(state: State, list: StartList, options: CrawlOptions): Promise<string[]> {
+  const ledger = await readPass(state, nameOf(list, options));
   if (ledger && !options.restart && !isFinished(ledger)) {
     return await Array.fromAsync(state.list<Entry>(["queue", ledger.name, ledger.pass]), ({ value }) => value.url);
   }
-  const first = new Map(urls.toReversed().map(givenUrl).map((url) => [urlKey(url.href), url]));
+  const first = new Map([...list.urls].reverse().map(givenUrl).map((url) => [urlKey(url.href), url]));
   const priority = (url: URL) => options.priority?.(url) ?? 0;
   return [...first.values()].reverse().sort((a, b) => priority(b) - priority(a)).map(({ href }) => href);
 }
@@ -37,7 +38,7 @@ async function waiting(state: State, urls: readonly (string | URL)[], options: C
  * robots.txt files and holds that are stored. The sites' own time to answer comes on top.
  */
 export async function schedule(
-  urls: string | URL | Iterable<string | URL>,
+  urls: StartUrls,
   options: CrawlOptions,
 ): Promise<ScheduledUrl[]> {
   const { maxPages, maxPagesPerHost } = new Scope(options, () => true);
@@ -47,7 +48,7 @@ export async function schedule(
   const paces = new Map<string, { nextAt: number; day: number; used: number }>();
   const [planned, skipped, origins, counts] = [[] as ScheduledUrl[], [] as ScheduledUrl[], new Set(), new Map()];
   const start = Date.now();
-  for (const url of await waiting(state, startList(urls), options)) {
+  for (const url of await waiting(state, new StartList(urls), options)) {
     const target = new URL(url);
     const { reason, rule, message, readyAt, gapMs } = await fetcher.explain(url, { cache: "only-if-cached" });
     if (reason === "policy" || reason === "robots-disallowed") {

@@ -159,9 +159,11 @@ export class Scheduler {
     const entry = this.#queue.take(site);
     if (!entry) {
       turns.loading = true;
+      this.#underWay++;
       this.#track(
         this.#queue.load(site, full || turns.width > 1 ? 400 : 16).then(() => {
           turns.loading = false;
+          this.#underWay--;
           if (site.front.length) this.#ready.add(turns);
         }),
       );
@@ -261,7 +263,7 @@ export class Scheduler {
       turns.timer = turns.parked = undefined;
       this.#ready.add(turns);
       this.#nudge();
-    }, Math.min(Math.ceil(ms), 2 ** 31 - 1));
+    }, Math.min(Math.max(Math.ceil(ms), 0), 2 ** 31 - 1));
   }
 
   /** Resolves once the consumer has taken the visit and its finish is stored, or the run is over. */

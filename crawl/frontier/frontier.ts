@@ -1,6 +1,7 @@
 /** The frontier by itself, as a store of URLs. */
 import { type FetcherOptions, State } from "../../mod.ts";
 import type { SkipReason } from "../scope.ts";
+import { StartList, type StartUrls } from "../start_list.ts";
 import { givenUrl, urlKey } from "../url_key.ts";
 import type { Site } from "./ledger.ts";
 import { addGiven, checkName, openPass, readPass } from "./pass.ts";
@@ -63,11 +64,9 @@ export class Frontier implements AsyncDisposable {
   }
 
   /** Queues the URLs that are not known yet, and resolves to how many those were. A higher priority goes first. */
-  add(urls: string | URL | Iterable<string | URL>, { priority = 0 }: { priority?: number } = {}): Promise<number> {
-    if (!Number.isFinite(priority)) {
-      return Promise.reject(new TypeError(`A priority must be a number, not ${priority}`));
-    }
-    return addGiven(this.#queue, typeof urls === "string" || urls instanceof URL ? [urls] : urls, () => priority);
+  async add(urls: StartUrls, { priority = 0 }: { priority?: number } = {}): Promise<number> {
+    if (!Number.isFinite(priority)) throw new TypeError(`A priority must be a number, not ${priority}`);
+    return await addGiven(this.#queue, new StartList(urls), () => priority);
   }
 
   /** Whether the URL, in any spelling, has been added or met. */

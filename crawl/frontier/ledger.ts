@@ -38,7 +38,7 @@ interface Change extends PromiseWithResolvers<unknown> {
 
 /** A commit's limits, less room for the crawl's own records. Each place may cost three keys. */
 const LIMITS = { hosts: 90, places: 280, keyBytes: 70_000, bytes: 500_000 };
-const MOST_CACHED = 250_000;
+const MOST_CACHED = 50_000;
 const MOST_PRELOADED = 20_000;
 
 /** One commit in the making. Nothing in memory changes until it has succeeded. */

@@ -1,21 +1,10 @@
 /** A pass from beginning to end: resuming or starting one, queuing its start URLs, and closing it. */
-import { createHash } from "node:crypto";
+
 import type { State, StateEntry } from "../../mod.ts";
-import { givenUrl } from "../url_key.ts";
+import type { StartList } from "../start_list.ts";
 import { Ledger } from "./ledger.ts";
-import { LONGEST_URL, type Queue } from "./queue.ts";
+import type { Queue } from "./queue.ts";
 import { type CrawlRecord, deleteAll, type WorkerRecord } from "./records.ts";
-
-/** Up to this many start URLs are one list whatever their order and spelling. Longer lists are taken as written. */
-const SHORT_LIST = 1000;
-
-/** Identifies a list of start URLs. */
-export function listHash(urls: readonly (string | URL)[]): string {
-  const list = urls.length > SHORT_LIST ? urls : [...new Set(urls.map((url) => givenUrl(url).href))].sort();
-  const hash = createHash("sha256");
-  for (let i = 0; i < list.length; i += SHORT_LIST) hash.update(list.slice(i, i + SHORT_LIST).join("\n") + "\n");
-  return hash.digest("hex");
-}
 
 export function checkName(name: string): string {
   if (typeof name === "string" && /^[^\p{C}]{1,100}$/u.test(name)) return name;
@@ -64,32 +53,22 @@ export async function openPass(
 /** Queues URLs that the user gave, host by host, which needs few reads and little memory. Resolves to how many were new. */
 export async function addGiven(
   queue: Queue,
-  urls: Iterable<string | URL>,
+  list: StartList,
   priority: (url: URL) => number,
   signal?: AbortSignal,
 ): Promise<number> {
-  const byHost = Map.groupBy(urls, (input) => {
-    const { host, href } = givenUrl(input);
-    if (href.length <= LONGEST_URL) return host;
-    throw new RangeError(`A URL of ${host} is longer than ${LONGEST_URL} characters`);
-  });
   let added = 0;
-  const batch: URL[] = [];
-  const flush = async () => {
+  for (const urls of list.byHost(1000)) {
     signal?.throwIfAborted();
-    const entry = (url: URL) => ({
+    const entries = urls.map((url) => ({
       host: url.host,
       url: url.href,
       depth: 0,
       priority: priority(url),
       kind: "start" as const,
-    });
-    added += (await queue.add(batch.splice(0).map(entry))).length;
-  };
-  for (const inputs of byHost.values()) {
-    for (const input of inputs) if (batch.push(givenUrl(input)) >= 2000) await flush();
+    }));
+    added += (await queue.add(entries)).length;
   }
-  await flush();
   return added;
 }
 

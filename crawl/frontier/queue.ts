@@ -1,6 +1,7 @@
 /** A queue for each host: adding URLs, taking them, and recording what became of them. */
 import type { StateKey } from "../../mod.ts";
 import type { Verdict } from "../scope.ts";
+import { LONGEST_URL } from "../start_list.ts";
 import { urlKey } from "../url_key.ts";
 import type { Draft, Ledger, Site } from "./ledger.ts";
 import { byTurn, type Entry, type Mark, type SiteRecord, type UrlRecord } from "./records.ts";
@@ -22,8 +23,6 @@ export interface Ending extends Pick<UrlRecord, "status" | "hash" | "why"> {
   blind?: boolean;
 }
 
-/** A URL longer than this is never queued: its entry must fit in a value. */
-export const LONGEST_URL = 8000;
 const AT_ONCE = 20;
 const MOST_IN_FRONT = 500;
 /** These depend on where a link stands, so another link to the same URL may still be followed. */
