@@ -2008,8 +2008,9 @@ const OUTAGES = /^(robots-unreachable|breaker-open|http-error|network-error|time
 function pageResult(copy: Copy, base: ResultBase & Partial<Problem>): PageResult {
   let [body, headers]: [Uint8Array?, Headers?] = [];
   const load = () => body ??= copy.body();
-  return Object.assign({
-    ok: true as const,
+  return {
+    ...base,
+    ok: true,
     outcome: copy.outcome,
     status: copy.status,
     hash: copy.hash,
@@ -2024,7 +2025,7 @@ function pageResult(copy: Copy, base: ResultBase & Partial<Problem>): PageResult
       return decoderFor(load(), copy.fields["content-type"]).encoding;
     },
     text: () => decoderFor(load(), copy.fields["content-type"]).decode(load()),
-  }, base);
+  };
 }
 
 /** Fetches URLs one call at a time, or many at once. What a site does never throws. */

@@ -137,7 +137,8 @@ function headerForbidsFollowing(header: string, agent: string): boolean {
   let mine = true;
   return header.toLowerCase().split(",").some((part) => {
     const [rule, name] = part.split(":", 2).map((word) => word.trim()).reverse();
-    if (name && !/^(unavailable_after|max-)|\s/.test(name)) mine = name === agent;
+    if (/^(unavailable_after|max-)|\s/.test(name ?? "")) return false;
+    if (name) mine = name === agent;
     return mine && /\b(nofollow|^none)\b/.test(rule);
   });
 }

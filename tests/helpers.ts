@@ -1,6 +1,7 @@
 /** What the tests share: scratch folders, real processes, and seeded randomness. */
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { crawl } from "../crawl/mod.ts";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 export const AGENT = "TestBot/1.0 (+https://example.org/bot)";
@@ -83,4 +84,50 @@ export function tree(pages) {
 /** Several things for one `await using`. */
 export function all(items) {
   return Object.assign(items, { [Symbol.asyncDispose]: () => Promise.all(items.map((item) => item.close())) });
+}
+
+/** Options for a quick crawl of a fake site. */
+export const QUICK = { userAgent: AGENT, state: ":memory:", intervalMs: 0 };
+export const pathOf = (url) => url.slice(url.indexOf("/", 8));
+
+/** Runs a crawl of the library, and gives all that came of it. */
+export async function crawled(urls, options = {}) {
+  const [skips, notices] = [[], []];
+  const run = crawl(urls, { ...QUICK, onSkip: (s) => skips.push(s), onNotice: (n) => notices.push(n), ...options });
+  const pages = await Array.fromAsync(run);
+  const why = Object.fromEntries(skips.map(({ url, reason }) => [pathOf(url), reason]));
+  const items = pages.flatMap((page) => page.items);
+  return { pages, items, skips, why, notices, stats: run.stats, paths: pages.map(({ url }) => pathOf(url)) };
+}
+
+/** A `fetch` for hosts that don't exist. `answer` gives HTML, a Response, or nothing for a 404. */
+export function pretend(answer) {
+  const fetch = (url, init) => {
+    fetch.calls.push({ url, headers: init.headers, time: performance.now() });
+    const reply = url.endsWith("/robots.txt") ? undefined : answer(url, init);
+    if (reply instanceof Response) return reply;
+    return new Response(reply ?? "", {
+      status: reply === undefined ? 404 : 200,
+      headers: { "content-type": "text/html" },
+    });
+  };
+  return Object.assign(fetch, { calls: [] });
+}
+
+/** The address of a port on which nothing listens. */
+export function deadUrl() {
+  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+  return `http://127.0.0.1:${listener.addr.port}/`;
+}
+
+/** Moves `Date` by `clock.shiftMs` until it is disposed of. */
+export function shiftedClock() {
+  const Real = Date;
+  const clock = { shiftMs: 0, [Symbol.dispose]: () => globalThis.Date = Real };
+  const now = () => Real.now() + clock.shiftMs;
+  globalThis.Date = new Proxy(Real, {
+    construct: (_, args) => args.length ? new Real(...args) : new Real(now()),
+    get: (_, name) => name === "now" ? now : Real[name],
+  });
+  return clock;
 }

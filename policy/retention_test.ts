@@ -1,0 +1,67 @@
+import { deepStrictEqual, ok, strictEqual } from "node:assert";
+import { pruneCrawls } from "../crawl/mod.ts";
+import { State } from "../mod.ts";
+import { AGENT, crawled, links, pretend, shiftedClock } from "../tests/helpers.ts";
+import { openGate, parsePolicy, prune, readLog } from "./mod.ts";
+
+const DAY = 86_400_000;
+const policyOf = (rules) =>
+  parsePolicy({ defaults: { user_agent: AGENT, max_rps: 1000, ...rules }, domains: { "shop.test": {} } });
+const keysOf = async (state, kind) => (await Array.fromAsync(state.list([kind]))).length;
+
+async function night(state, policy, fetch, options) {
+  await using gate = await openGate({ state, policy });
+  await prune(state, { policy, quick: true });
+  return await crawled("http://shop.test/", { fetch, ...gate.options, ...options });
+}
+
+Deno.test("a body past its days is not served, is deleted, and is asked for whole; its hash stays", async () => {
+  using clock = shiftedClock();
+  await using state = await State.open(":memory:");
+  const fetch = pretend(() => new Response("page", { headers: { etag: '"1"', "cache-control": "max-age=9999999" } }));
+  const policy = policyOf({ retain_raw_html_days: 2 });
+  const { pages: [{ row }] } = await night(state, policy, fetch);
+  clock.shiftMs = 3 * DAY;
+  deepStrictEqual((await crawled("http://shop.test/", { state, cache: "only-if-cached", name: "offline" })).why, {
+    "/": "not-cached",
+  });
+  deepStrictEqual([await prune(state), await keysOf(state, "body")], [{ bodies: 1, bytes: 4, logEntries: 0 }, 0]);
+  ok((await Array.fromAsync(readLog(state))).some(({ hash }) => hash === row.content_hash));
+  const { pages: [again] } = await night(state, policy, fetch);
+  deepStrictEqual([again.outcome, again.changed, fetch.calls.at(-1).headers["if-none-match"]], [
+    "fetched",
+    false,
+    undefined,
+  ]);
+  strictEqual((await prune(state, { policy: policyOf({ retain_raw_html_days: 0 }) })).bodies, 1);
+});
+
+Deno.test("thirty nights leave the live size level once retention sets in, and disuse empties it", async () => {
+  using clock = shiftedClock();
+  await using state = await State.open(":memory:");
+  const policy = policyOf({ retain_raw_html_days: 5, retain_log_days: 7 });
+  const sizes = [];
+  for (let day = 100; day < 130; day++, clock.shiftMs += DAY) {
+    // Each night has ten new pages, ten pages gone, and new bodies for the rest.
+    const home = links(...Array.from({ length: 20 }, (_, i) => `/${day * 10 + i}`)).body;
+    await night(
+      state,
+      policy,
+      pretend((url) => url.endsWith("/") ? home : crypto.getRandomValues(new Uint8Array(2000)).toHex()),
+    );
+    const entries = await Array.fromAsync(state.list([]));
+    sizes.push(
+      entries.reduce(
+        (sum, { key, value }) => sum + `${key}`.length + (value.byteLength ?? JSON.stringify(value).length),
+        0,
+      ),
+    );
+  }
+  const level = sizes.slice(10);
+  ok(sizes[5] > 2 * sizes[0] && Math.max(...level) < 1.05 * Math.min(...level), `${sizes}`);
+  await state.commit({ write: [[["blob", "0"], 1], [["body", "0", 0], new Uint8Array(1)]] });
+  clock.shiftMs += 100 * DAY;
+  await Promise.all([prune(state), pruneCrawls(state)]);
+  const left = new Set(await Array.fromAsync(state.list([]), ({ key }) => key[0]));
+  deepStrictEqual([...left], ["format", "policy", "policy-text", "pruned"]);
+});
