@@ -25,7 +25,8 @@ const MOST_REPORTED = 20;
 /** The module's default export, or its named exports. Without a version of its own, it has its file's hash. */
 async function loadSpider(path: string): Promise<Spider> {
   const version = `${basename(path)}@${hash("sha256", await reading(path, Deno.readFile(path))).slice(0, 12)}`;
-  const module = await import(pathToFileURL(path).href).catch((error) => {
+  // With the scheme written out, JSR can tell that this is no import of the package's own.
+  const module = await import(`file:///${pathToFileURL(path).pathname.slice(1)}`).catch((error) => {
     throw new Error(`The spider ${path} can't be loaded: ${error?.message ?? error}`);
   });
   const spider = typeof module.default === "function" ? { ...module, parse: module.default } : module.default ?? module;

@@ -117,6 +117,8 @@ export function tokenize(html: string, handler: TokenHandler): void {
   let foreign = 0;
   for (let at = 0; at < html.length;) {
     if (dull) {
+      at = html.indexOf("<", at);
+      if (at < 0) return;
       const href = search(dull, html, at)![1];
       at = dull.lastIndex;
       if (href !== undefined) {

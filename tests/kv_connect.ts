@@ -51,9 +51,9 @@ export function startKvConnect() {
     if (request.headers.get("authorization") !== `Bearer ${token}`) return new Response("Bad token", { status: 401 });
     const handler = handlers[request.url.split("/").at(-1)];
     if (handler) {
-// A client that was killed leaves half a request.
-const body = await request.bytes().catch(() => undefined);
-if (!body) return new Response(null, { status: 400 });
+      // A client that was killed leaves half a request.
+      const body = await request.bytes().catch(() => undefined);
+      if (!body) return new Response(null, { status: 400 });
       return new Response(encode(handler(decode(body))), {
         headers: { "content-type": "application/x-protobuf" },
       });

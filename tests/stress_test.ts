@@ -1,0 +1,111 @@
+/** Hostile sites, against a process with a cap on its heap, its memory and its time. */
+import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
+import { gzipSync, zstdCompressSync } from "node:zlib";
+import { startFakeSite } from "../fake_site.ts";
+import { all, crawled, jsonLines, links, pathOf, ROOT, scratch, shiftedClock, spawn, tree } from "./helpers.ts";
+
+const MIB = 1024 * 1024;
+
+async function capped(args, { heapMb = 256, memoryMb = 700 } = {}) {
+  using dir = scratch();
+  const script = `addEventListener("unload", () => console.error("peak", process.resourceUsage().maxRSS));
+    await (await import("${ROOT}cli/main.ts")).main(Deno.args);`;
+  Deno.writeTextFileSync(dir("capped.js"), script);
+  const flags = ["-A", "--unstable-kv", `--v8-flags=--max-old-space-size=${heapMb}`];
+  const job = spawn(["run", ...flags, "capped.js", ...args.map(String), "--interval", "0", "--stats", "stats.json"], {
+    cwd: dir(),
+  });
+  const timer = setTimeout(job.kill, 100_000);
+  const { code, stdout, stderr } = await job.done;
+  clearTimeout(timer);
+  ok(/peak (\d+)/.exec(stderr)?.[1] / 1000 < memoryMb, stderr);
+  const rows = jsonLines(stdout);
+  const outcomes = Object.fromEntries(rows.map((row) => [pathOf(row.source_url), row.reason ?? row.outcome]));
+  return { code, stderr, rows, outcomes, stats: JSON.parse(Deno.readTextFileSync(dir("stats.json"))) };
+}
+
+Deno.test("bombs, endless and dripping bodies, loops and absurd waits each get an outcome, and the crawl goes on", async () => {
+  const spaces = new Uint8Array(16 * MIB).fill(32);
+  const gigabyte = (pack) => Buffer.concat(Array(64).fill(pack(spaces)));
+  const routes = {
+    "/gzip": { body: gzipSync(new Uint8Array(256 * MIB), { level: 1 }), headers: { "content-encoding": "gzip" } },
+    "/zstd": { body: zstdCompressSync(new Uint8Array(256 * MIB)), headers: { "content-encoding": "zstd" } },
+    "/endless": { fault: "endless" },
+    "/drip": { fault: "drip" },
+    "/loop": { redirect: "/loop" },
+    "/ping": { redirect: "/pong" },
+    "/fine": 200,
+  };
+  const bomb = gzipSync(
+    Buffer.concat([Buffer.from("<urlset><url><loc>/listed</loc></url>"), ...Array(8).fill(spaces)]),
+    { level: 1 },
+  );
+  const others = {
+    "/": links(...Object.keys(routes)),
+    "/pong": { redirect: "/ping" },
+    "/sitemap.xml": { body: bomb },
+    "/listed": 200,
+  };
+  await using sites = all([
+    startFakeSite({ routes: { ...routes, ...others } }),
+    startFakeSite({ routes: { "*": { status: 429, headers: { "retry-after": "9".repeat(400) } } } }),
+    startFakeSite({ robots: `User-agent: *\nCrawl-delay: ${"9".repeat(400)}` }),
+    startFakeSite({
+      routes: { "/robots.txt": { body: gigabyte(zstdCompressSync).subarray(0, 100), fault: "endless" }, "*": 404 },
+    }),
+  ]);
+  const { code, outcomes, stats } = await capped([
+    ...sites.map(({ url }) => url),
+    "--sitemaps",
+    "--timeout",
+    6,
+    "--attempts",
+    2,
+    "--per-host",
+    4,
+  ]);
+  deepStrictEqual(outcomes, {
+    "/": "fetched",
+    "/gzip": "too-large",
+    "/zstd": "too-large",
+    "/endless": "too-large",
+    "/drip": "timeout",
+    "/loop": "too-many-redirects",
+    "/ping": "too-many-redirects",
+    "/fine": "fetched",
+    "/listed": "fetched",
+  });
+  deepStrictEqual([code, stats.queued, sites[1].log.length, sites[2].log.length], [3, 2, 2, 1]);
+});
+
+Deno.test("64 bodies of the largest size at once", async () => {
+  const body = new Uint8Array(32 * MIB).fill(120);
+  const stream = () => ReadableStream.from(Array.from({ length: 32 }, (_, i) => body.subarray(i * MIB, (i + 1) * MIB)));
+  await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ url }) => {
+    return new Response(url.endsWith(".txt") ? "" : stream(), { headers: { "content-type": "text/html" } });
+  });
+  const urls = Array.from({ length: 64 }, (_, i) => `http://127.0.0.1:${server.addr.port}/${i}`);
+  const { code, stats } = await capped([...urls, "--per-host", 64, "--timeout", 90]);
+  deepStrictEqual([code, stats.pages, stats.bytes], [0, 64, 64 * body.length]);
+});
+
+Deno.test("a page with a million links is cut at the limit", async () => {
+  const body = Array.from({ length: 1e6 }, (_, i) => `<a href="${i % 50 ? "//x.test" : ""}/${i}">`).join("");
+  await using site = startFakeSite({ routes: { "/": { body }, "*": 200 } });
+  const { code, stats } = await capped([site.url, "--max-pages", 3]);
+  deepStrictEqual([code, stats.pages, stats.skips], [0, 3, { "trap": 1, "off-site": 49_000, "max-pages": 998 }]);
+});
+
+Deno.test("a system clock that jumps shortens no gap and no hold, and stalls nothing", async () => {
+  await using site = startFakeSite({
+    routes: { ...tree(12), "/4": [{ status: 429, retryAfter: 1 }, links("/9", "/10")] },
+  });
+  using clock = shiftedClock();
+  let events = 0;
+  const jumps = [3_600_000, -86_400_000, 0, 400 * 86_400_000, -5000];
+  const onEvent = () => void (clock.shiftMs = jumps[events++ % jumps.length]);
+  const { stats } = await crawled(`${site.url}/0`, { intervalMs: 40, onEvent, signal: AbortSignal.timeout(60_000) });
+  strictEqual(stats.pages, 12);
+  match(stats.state, /finished/);
+  deepStrictEqual(site.audit({ intervalMs: 40 }), []);
+});
