@@ -35,6 +35,8 @@ export interface Gate extends AsyncDisposable {
   crawl?: string;
   /** The hosts that are failing now, by this job's requests. */
   alerts(): Alert[];
+  /** Resolves once the log so far is stored, for reading it while the gate is open. */
+  flush(): Promise<void>;
   /** Stores the rest of the log, and closes the state unless it was given open. */
   close(): Promise<void>;
 }
@@ -174,9 +176,10 @@ export async function openGate(options: GateOptions): Promise<Gate> {
       provenance: policy && { policy_version: policy.version, use_case: use ?? null },
     },
     alerts: () => [...alerted].flatMap((host) => healths.get(host)!.alert(Date.now()) ?? []),
+    flush: async () => void await Promise.all([kept, log.flush()]),
     async close(): Promise<void> {
       await using _opened = state === options.state ? undefined : state;
-      await Promise.all([kept, log.flush()]);
+      await gate.flush();
     },
     [Symbol.asyncDispose]: () => gate.close(),
   };

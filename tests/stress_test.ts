@@ -8,7 +8,10 @@ const MIB = 1024 * 1024;
 
 async function capped(args, { heapMb = 256, memoryMb = 700 } = {}) {
   using dir = scratch();
-  const script = `addEventListener("unload", () => console.error("peak", process.resourceUsage().maxRSS));
+  // The system's own peak includes that of the process that started it, so it is sampled instead.
+  const script = `let peak = 0;
+    setInterval(() => peak = Math.max(peak, Deno.memoryUsage().rss), 10);
+    addEventListener("unload", () => console.error("peak", peak));
     await (await import("${ROOT}cli/main.ts")).main(Deno.args);`;
   Deno.writeTextFileSync(dir("capped.js"), script);
   const flags = ["-A", "--unstable-kv", `--v8-flags=--max-old-space-size=${heapMb}`];
@@ -18,7 +21,7 @@ async function capped(args, { heapMb = 256, memoryMb = 700 } = {}) {
   const timer = setTimeout(job.kill, 100_000);
   const { code, stdout, stderr } = await job.done;
   clearTimeout(timer);
-  ok(/peak (\d+)/.exec(stderr)?.[1] / 1000 < memoryMb, stderr);
+  ok(/peak (\d+)/.exec(stderr)?.[1] / 1e6 < memoryMb, stderr);
   const rows = jsonLines(stdout);
   const outcomes = Object.fromEntries(rows.map((row) => [pathOf(row.source_url), row.reason ?? row.outcome]));
   return { code, stderr, rows, outcomes, stats: JSON.parse(Deno.readTextFileSync(dir("stats.json"))) };

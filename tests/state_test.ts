@@ -1,0 +1,43 @@
+/** A state that a release has stored opens, whole, in every later one. Add a file for each new format; change none. */
+import { deepStrictEqual, strictEqual } from "node:assert";
+import { listCrawls } from "../crawl/mod.ts";
+import { State } from "../mod.ts";
+import { listPolicies, readLog, storedPolicy } from "../policy/mod.ts";
+import { crawled, jsonLines, pretend, ROOT, shiftedClock } from "./helpers.ts";
+
+Deno.test("a state of format 1 keeps its queue, cache, hashes, hold, log and policy", async () => {
+  using clock = shiftedClock();
+  clock.shiftMs = Date.UTC(2026, 0, 1, 0, 10) - Date.now();
+  using kv = await Deno.openKv(":memory:");
+  for (const [key, value] of jsonLines(Deno.readTextFileSync(`${ROOT}tests/state_format_1.jsonl`))) {
+    await kv.set(
+      key,
+      value.base64 ? Uint8Array.fromBase64(value.base64) : new TextEncoder().encode(JSON.stringify(value)),
+    );
+  }
+  await using state = await State.open(kv);
+  const [{ hosts }] = await Array.fromAsync(listCrawls(state));
+  deepStrictEqual(hosts.map(({ host, done, queued }) => [host, done, queued]), [["held.test", 0, 1], [
+    "shop.test",
+    2,
+    1,
+  ]]);
+  const history = await Array.fromAsync(readLog(state, { url: "http://shop.test/a" }), ({ outcome }) => outcome);
+  deepStrictEqual(history, ["fetched", "fetched"]);
+  const [{ version }] = await listPolicies(state);
+  strictEqual((await storedPolicy(state, version)).defaults.user_agent, "OldBot/1");
+
+  const fetch = pretend(() => new Response(null, { status: 304 }));
+  const { pages, stats } = await crawled([], { state, fetch, name: "old" });
+  deepStrictEqual(pages.map((page) => [page.text(), page.outcome, page.changed]), [[
+    "http://shop.test/b",
+    "revalidated",
+    false,
+  ]]);
+  deepStrictEqual([stats.pass, stats.state, fetch.calls.length], [2, "paused", 1]);
+});
+
+Deno.test("a crawl without a name is known by the same hash as ever", async () => {
+  const { stats } = await crawled("http://shop.test", { fetch: pretend(() => ""), depth: 1, exclude: ["*.pdf"] });
+  strictEqual(stats.name, "58d826f431b5");
+});
