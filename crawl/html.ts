@@ -48,6 +48,7 @@ export function scanHtml(source: string | Uint8Array, maxLinks: number): Scan {
   const scan: Scan = { links: [], cut: false, meta: [], jsonLd: [] };
   const seen = new Set<string>();
   const depth = { svg: 0, template: 0 };
+  let last: string | undefined;
 
   function link(target: string | undefined, rel = ""): void {
     if (target === undefined) return;
@@ -71,7 +72,7 @@ export function scanHtml(source: string | Uint8Array, maxLinks: number): Scan {
   tokenize(html, {
     dull: DULL,
     recode,
-    link: (href) => depth.template || seen.has(href) || link(recode(href)),
+    link: (href) => href === last || depth.template || link(last = href),
     open(name, attributes, content, selfClosing): void {
       if (name === "template" || name === "svg" && !selfClosing) depth[name]++;
       if (depth.template) return;

@@ -30,13 +30,13 @@ const isLetter = (code: number): boolean => (code | 32) >= 97 && (code | 32) <= 
 
 /**
  * A pattern that steps over text and plainly written tags, all but those named, at the regular expression engine's
- * speed. It stops after a plainly written link without a `rel`, and captures its href up to any fragment.
+ * speed. It stops after a plainly written ASCII link without a `rel`, and captures its href up to any fragment.
  */
 export function passOver(wanted: string[]): RegExp {
   const attributes = (except: string) => `(?: ${except}[a-z-]+="[^"]*"){0,16}`;
   const opening = `(?!(?:${["a", ...wanted, ...RAW_TEXT].join("|")})[ >])[a-z][a-z0-9]*${attributes("")}`;
   const closing = `\\/(?!(?:${wanted.join("|")})>)[a-z][a-z0-9]*`;
-  const link = `a${attributes("(?!href=|rel=)")} href="([^"&#]*)(?:#[^"]*)?"${attributes("(?!rel=)")}`;
+  const link = `a${attributes("(?!href=|rel=)")} href="([!$%'-~]*)(?:#[^"]*)?"${attributes("(?!rel=)")}`;
   return new RegExp(`(?:[^<]*<(?:${closing}|${opening})>){0,500}(?:[^<]*<${link}>)?`, "y");
 }
 

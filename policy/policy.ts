@@ -15,7 +15,7 @@ export interface PolicyDocument {
 
 /** A policy that has been checked. */
 export interface Policy {
-  /** The file's name, `@`, and a hash of its content. Line ends and indentation don't count. */
+  /** The file's name, `@`, and a hash of its content. Line ends, indentation and the order of keys don't count. */
   readonly version: string;
   /** Its content. */
   readonly document: PolicyDocument;
@@ -28,6 +28,8 @@ const MOST_ERRORS = 20;
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   !!value && typeof value === "object" && !Array.isArray(value);
+const inOrder = (_key: string, value: unknown): unknown =>
+  isObject(value) ? Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1) : value;
 const quote = (text: string): string => JSON.stringify(text.slice(0, 100));
 
 /** The choice that shares the most pairs of letters with the word, if it shares enough. */
@@ -151,8 +153,7 @@ export function parsePolicy(source: string | PolicyDocument, name: string = "pol
   const given = typeof source === "string" ? parseJson(source, name) : source;
   const errors = [...errorsOf(given).take(MOST_ERRORS)];
   if (errors.length) throw new TypeError(`The policy ${name} can't be used:\n  ${errors.join("\n  ")}`);
-  const json = JSON.stringify(given);
-  const document: PolicyDocument = JSON.parse(json);
+  const document: PolicyDocument = JSON.parse(JSON.stringify(given));
   const entries = new Map(
     Object.entries(document.domains ?? {}).map(([name, rules]) => {
       const domain = canonicalName(name)!;
@@ -160,7 +161,7 @@ export function parsePolicy(source: string | PolicyDocument, name: string = "pol
     }),
   );
   return {
-    version: `${name.slice(0, 100)}@${hash("sha256", json).slice(0, 12)}`,
+    version: `${name.slice(0, 100)}@${hash("sha256", JSON.stringify(document, inOrder)).slice(0, 12)}`,
     document,
     rulesFor(hostname): ReturnType<Policy["rulesFor"]> {
       const host = hostname.toLowerCase().replace(/\.$/, "");

@@ -58,6 +58,7 @@ Deno.test("the version follows the content, not the way that it was saved", () =
   const text = JSON.stringify({ defaults }, null, 2);
   const { version } = parsePolicy(text, "p.json");
   strictEqual(parsePolicy(`\ufeff${text.replaceAll("\n", "\r\n\t")}`, "p.json").version, version);
+  strictEqual(parsePolicy({ defaults: { max_rps: 0.5, ...defaults } }, "p.json").version, version);
   notStrictEqual(parsePolicy(text.replace("0.5", "0.4"), "p.json").version, version);
 });
 

@@ -2,6 +2,7 @@
  * A text output that has each page once. Rows are appended as JSON Lines, and the file's size is committed with
  * each page's finish; whatever lies beyond that mark is cut off by whoever opens the file next.
  */
+import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { extname } from "node:path";
@@ -11,7 +12,6 @@ import { convert, writeAll } from "./convert.ts";
 import { type Output, outputError, type OutputOptions } from "./output.ts";
 
 const TAIL_BYTES = 128;
-const encoder = new TextEncoder();
 
 const tailHash = (bytes: Uint8Array): string => hash("sha1", bytes, "base64url");
 /** A CSV's columns and a JSON array's end are known last, so their rows gather in a file beside them. */
@@ -95,14 +95,14 @@ export class Journal implements Output {
 
   write({ items }: Page): Mark | undefined {
     if (!items.length) return;
-    const bytes = encoder.encode(items.map((item) => JSON.stringify(item) + "\n").join(""));
+    const bytes = Buffer.from(items.map((item) => JSON.stringify(item) + "\n").join(""));
     try {
       writeAll(this.file, bytes);
     } catch (error) {
       throw outputError(this.path, error);
     }
     this.#size += bytes.length;
-    this.#tail = (bytes.length < TAIL_BYTES ? Uint8Array.of(...this.#tail, ...bytes) : bytes).slice(-TAIL_BYTES);
+    this.#tail = (bytes.length < TAIL_BYTES ? Buffer.concat([this.#tail, bytes]) : bytes).subarray(-TAIL_BYTES);
     return this.#mark();
   }
 
@@ -121,7 +121,16 @@ export class Journal implements Output {
   }
 
   #mark(): Mark {
-    return { path: this.path, pass: this.options.ledger.pass, size: this.#size, tail: tailHash(this.#tail) };
+    const tail = this.#tail;
+    // Of the marks in one commit only the last is stored, so only that one is hashed.
+    return {
+      path: this.path,
+      pass: this.options.ledger.pass,
+      size: this.#size,
+      get tail(): string {
+        return tailHash(tail);
+      },
+    };
   }
 }
 
