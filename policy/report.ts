@@ -124,7 +124,9 @@ class Tally {
       timeline[name] = Array.from({ length }, (_, i) => timeline[name][i] ?? 0);
     }
     for (const hold of this.#holds) {
-      timeline.held.fill(1, Math.floor((hold.from - from) / stepMs), Math.ceil((hold.until - from) / stepMs));
+      // The step in which a hold ends is left out, or the next request would seem to lie inside it.
+      const [first, end] = [hold.from, hold.until].map((time) => Math.floor((time - from) / stepMs));
+      timeline.held.fill(1, first, Math.max(end, first + 1));
     }
     return { ...this.report, holds: this.#holds.length, holdsKept: this.#holds.filter(({ broken }) => !broken).length };
   }
