@@ -12,7 +12,7 @@
  *   state: ":memory:",
  * });
  * const result = await fetcher.fetch(site.url);
- * console.log(result.ok ? result.hash : result.message);
+ * console.log(result.hasPage ? result.hash : result.message);
  * ```
  *
  * Sections: 1 the contract; 2 to 6 pure decisions; 7 and 8 the store; 9 to 12 the I/O.
@@ -147,7 +147,7 @@ export interface ResultBase {
 /** A result with a page. Any status that is the site's answer counts, such as 404. */
 export interface PageResult extends ResultBase, Partial<Problem> {
   /** There is a page. */
-  ok: true;
+  hasPage: true;
   /** `stale` is a stored copy handed out because the site failed; it has a `reason`. */
   outcome: "fetched" | "revalidated" | "cached" | "stale";
   /** The page's status; after a 304, that of the stored page. */
@@ -169,14 +169,14 @@ export interface PageResult extends ResultBase, Partial<Problem> {
 /** A result without a page. */
 export interface NoPageResult extends ResultBase, Problem {
   /** There is no page. */
-  ok: false;
+  hasPage: false;
   /** `refused`: we held back. `failed`: we asked, and it went wrong. */
   outcome: "refused" | "failed";
   /** The last status seen, if any. */
   status?: number;
 }
 
-/** What {@linkcode PoliteFetcher.fetch} resolves to. Tell the two apart by `ok` or `outcome`. */
+/** What {@linkcode PoliteFetcher.fetch} resolves to. Tell the two apart by `hasPage` or `outcome`. */
 export type FetchResult = PageResult | NoPageResult;
 
 /** What set a gap. `slow-down` follows a 429 that named no time. */
@@ -883,7 +883,8 @@ function stateError(name: string, cause: unknown): Error {
 
 /**
  * An open state, for fetchers, crawls and logs in one process to share: the writes of all of them are
- * gathered into common commits, in the order given. Keys that begin with `"user"` are yours to use.
+ * gathered into common commits, in the order given. Only `open`, `name` and `close` are for users:
+ * the other members serve Doorstep's own modules, and may change.
  */
 export class State implements AsyncDisposable {
   /** The path or URL that it was opened by. */
@@ -2010,7 +2011,7 @@ function pageResult(copy: Copy, base: ResultBase & Partial<Problem>): PageResult
   const load = () => body ??= copy.body();
   return {
     ...base,
-    ok: true,
+    hasPage: true,
     outcome: copy.outcome,
     status: copy.status,
     hash: copy.hash,
@@ -2178,12 +2179,12 @@ export class PoliteFetcher implements AsyncDisposable {
       }
       if ("fields" in step) return pageResult(step, { ...call.fallback, ...base });
       const { robotsVersion, ...problem } = step;
-      if (call.fallback) return { ok: false, ...base, ...call.fallback };
+      if (call.fallback) return { hasPage: false, ...base, ...call.fallback };
       const refused = REFUSALS.test(problem.reason);
       if (refused || problem.reason.includes("redirect")) {
         await onEvent?.({ type: "refusal", time: new Date(), url: url.href, robotsVersion, ...problem });
       }
-      return { ok: false, outcome: refused ? "refused" : "failed", ...base, ...problem };
+      return { hasPage: false, outcome: refused ? "refused" : "failed", ...base, ...problem };
     }
   }
 

@@ -85,7 +85,7 @@ Deno.test("a mistake gets a message and its exit code, and no stack trace", asyn
     [["--urls", "missing.txt"], 1, /no file missing.txt/],
     [[url, "--state", "text.db"], 1, /left alone/],
     [[url, "--spider", "empty.js"], 1, /exports no parse/],
-    [[url, "--attempts", 1], 1, /No start URL could be fetched.*robots.txt/],
+    [[url, "--max-attempts", 1], 1, /No start URL could be fetched.*robots.txt/],
   ];
   await Promise.all(cases.map(async ([args, code, message]) => failed(await run(dir, args), code, message)));
   ok(!existsSync(dir("typo.db")));
@@ -165,7 +165,7 @@ Deno.test("after a policy is tightened, one command lists what was collected und
   const [row] = jsonLines((await crawl(`${site.url}/about`)).stdout);
   save({ allowed_use: ["metrics"] });
   failed(await crawl(`${site.url}/offers`), 1, /is skipped \(policy\).*allowed_use/);
-  for (const filter of [["--not-policy", "p.json"], ["--policy-version", row.policy_version]]) {
+  for (const filter of [["--except-policy", "p.json"], ["--policy-version", row.policy_version]]) {
     const { stdout } = await run(dir, ["log", ...filter, "--outcome", "fetched", "--json"]);
     deepStrictEqual(jsonLines(stdout).map(({ url, use_case }) => `${pathOf(url)} ${use_case}`), [
       "/robots.txt resale",

@@ -12,11 +12,12 @@ import type { Spider } from "../crawl/spider.ts";
 import type { CrawlStats } from "../crawl/stats.ts";
 import { formatDuration } from "../policy/figures.ts";
 import type { Gate } from "../policy/gate.ts";
+import { BLOCKED_ADVICE } from "../policy/health.ts";
 import type { Policy } from "../policy/policy.ts";
 import { prune } from "../policy/retention.ts";
 import { type Args, asUsage, type Command, UsageError } from "./flags.ts";
 import { sayHold, showProgress, summary } from "./progress.ts";
-import { FETCH_FLAGS, fetchOptions, gateOf, policyOf, reading } from "./setup.ts";
+import { FETCH_FLAGS, fetchOptions, gateOf, policyOf, reading, writeFile } from "./setup.ts";
 import { print, printJson, say, when } from "./terminal.ts";
 import { startUrls } from "./url_list.ts";
 
@@ -37,14 +38,16 @@ async function loadSpider(path: string): Promise<Spider> {
 
 async function crawlOptions(args: Args): Promise<Omit<CrawlOptions, "userAgent">> {
   const preferred = args.list("prefer")?.map(globTest);
-  const traps = args.list("trap")?.map((text) => text.split("=")).map(([name, value]) => [name, Number(value || NaN)]);
+  const traps = args.list("trap")?.map((text) => text.split("=")).map((
+    [name, value],
+  ) => [name.replace(/-(\w)/g, (_, letter) => letter.toUpperCase()), Number(value || NaN)]);
   const stages = [args.has("dedupe") && dropDuplicates(args.list("dedupe")!), args.has("redact") && redactContacts()];
   return {
     ...fetchOptions(args),
     name: args.text("name"),
     restart: args.has("restart"),
     sitemaps: args.has("sitemaps"),
-    hosts: args.list("allow-host"),
+    allowHosts: args.list("allow-host"),
     include: args.list("include"),
     exclude: args.list("exclude"),
     priority: preferred && ((url) => preferred.some((test) => test(url)) ? 100 : undefined),
@@ -81,7 +84,7 @@ function pruneMeanwhile(
   policy: Policy | undefined,
   signal: AbortSignal,
 ): AsyncDisposable {
-  const done = prune(state, { policy, signal, quick: true }).then(() => pruneCrawls(state))
+  const done = prune(state, { policy, signal, quick: true }).then((pruned) => pruneCrawls(state, pruned))
     .catch((error) => say(`Old data could not be deleted. ${error.message}`));
   return { [Symbol.asyncDispose]: async () => void await done };
 }
@@ -90,6 +93,7 @@ function pruneMeanwhile(
 function verdict({ state, why, resumeAt, spiderErrors, queued }: CrawlStats, refusedStarts: number): number {
   if (state === "paused") say(`Paused. ${why}.`, `Run the same command again at ${when(resumeAt!)} or later.`);
   if (state === "unreachable") say(`No start URL could be fetched. ${why ?? "See why with: log --since 1h"}`);
+  if (why?.endsWith("answered 403") && state === "unreachable") say(BLOCKED_ADVICE + ".");
   if (state === "unreachable" && queued) say("The URLs stay queued for the next run.");
   if (refusedStarts) say(`The policy refused ${refusedStarts} of the start URLs.`);
   return state === "unreachable" || spiderErrors || refusedStarts ? 1 : state === "paused" ? 3 : 0;
@@ -101,6 +105,8 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   const urls = given ?? [];
   await using gate = await gateOf(args, policy);
   if (args.has("dry-run")) return await dryRun(urls, { ...own, ...gate.options });
+  // A path that can't be written to should fail now, not after the crawl.
+  if (args.has("stats")) await writeFile(args.text("stats")!, "");
   const quiet = args.has("quiet");
   let [skippedStarts, refusedStarts] = [0, 0];
   const options: CrawlOptions = {
@@ -136,7 +142,7 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
     if (!quiet && stats.pass) say(...summary(stats), ...alerts.map(({ message }) => `  Failing   ${message}`));
     if (stats.state === "stopped" && stats.queued) say("Run the same command again to go on from here.");
     if (args.has("stats")) {
-      await Deno.writeTextFile(args.text("stats")!, JSON.stringify({ ...stats, alerts }, null, 2) + "\n");
+      await writeFile(args.text("stats")!, JSON.stringify({ ...stats, alerts }, null, 2) + "\n");
     }
   }
   return verdict(pages.stats, refusedStarts);

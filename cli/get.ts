@@ -25,7 +25,7 @@ export const command: Command = {
       onEvent: (event) => (args.has("quiet") || sayHold(event), gate.options.onEvent(event)),
     });
     const result = await fetcher.fetch(url, { signal, cache, headers });
-    if (!result.ok) {
+    if (!result.hasPage) {
       say(`${result.url}: ${result.message}${result.rule ? ` (${result.rule})` : ""}`);
       if (result.retryAt) say(`Try again at ${when(result.retryAt)} or later.`);
       return exitCodeOf(result);

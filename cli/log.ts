@@ -27,7 +27,7 @@ export function logLine(entry: LogEntry): string {
 
 async function versionsOf(args: Args, state: State): Promise<string[] | undefined> {
   const wanted = args.list("policy-version");
-  const current = await policyOf(args, "not-policy");
+  const current = await policyOf(args, "except-policy");
   if (!wanted && !current) return undefined;
   const versions = wanted
     ? await findVersions(state, wanted)
@@ -38,7 +38,7 @@ async function versionsOf(args: Args, state: State): Promise<string[] | undefine
 export const command: Command = {
   usage: "log",
   about: "List the requests that were sent, and the URLs that were refused or skipped",
-  flags: ["state", "host", "url", "since", "until", "outcome", "crawl", "policy-version", "not-policy", "json"],
+  flags: ["state", "host", "url", "since", "until", "outcome", "name", "policy-version", "except-policy", "json"],
   async run(args, signal): Promise<number> {
     args.exactly(0);
     const filter = {
@@ -47,7 +47,7 @@ export const command: Command = {
       since: args.time("since"),
       until: args.time("until"),
       outcomes: args.choice("outcome", OUTCOMES),
-      crawl: args.text("crawl"),
+      crawl: args.text("name"),
     };
     await using state = await openExisting(args);
     let shown = 0;

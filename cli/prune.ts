@@ -9,17 +9,17 @@ import { print } from "./terminal.ts";
 
 export const command: Command = {
   usage: "prune",
-  about: "Delete bodies past their days, the old log, and what has long been unused",
-  flags: ["state", "policy", "log-days", "unused-days"],
+  about: "Delete bodies past their days, the old log, and what has long been unused; with --name, that crawl too",
+  flags: ["state", "policy", "log-days", "unused-days", "name"],
   async run(args, signal): Promise<number> {
     args.exactly(0);
     const [logMs, unusedMs] = [args.number("log-days", DAY_MS), args.number("unused-days", DAY_MS)];
     const policy = await policyOf(args);
     await using state = await openExisting(args);
-    const { bodies, bytes, logEntries } = await prune(state, { policy, logMs, unusedMs, signal });
+    const { bodies, bytes, logEntries, ...kept } = await prune(state, { policy, logMs, unusedMs, signal });
     signal.throwIfAborted();
-    const crawls = await pruneCrawls(state, { keepMs: unusedMs });
-    print(`Deleted: bodies ${bodies} (${formatBytes(bytes)}), log entries ${logEntries}, finished crawls ${crawls}`);
+    const crawls = await pruneCrawls(state, { ...kept, name: args.text("name") });
+    print(`Deleted: bodies ${bodies} (${formatBytes(bytes)}), log entries ${logEntries}, crawls ${crawls}`);
     return 0;
   },
 };

@@ -3,20 +3,20 @@ import { COLUMNS } from "../policy/figures.ts";
 import { buildReport } from "../policy/report.ts";
 import { reportHtml } from "../policy/report_html.ts";
 import type { Command } from "./flags.ts";
-import { openExisting } from "./setup.ts";
+import { openExisting, writeFile } from "./setup.ts";
 import { print, printJson, say, table, when } from "./terminal.ts";
 
 export const command: Command = {
   usage: "report",
   about: "Add up the log by host: gaps, holds, success, 304s, skips and budget",
-  flags: ["state", "host", "since", "until", "crawl", "json", "html", "check"],
+  flags: ["state", "host", "since", "until", "name", "json", "html", "check"],
   async run(args): Promise<number> {
     args.exactly(0);
     const filter = {
       host: args.text("host"),
       since: args.time("since"),
       until: args.time("until"),
-      crawl: args.text("crawl"),
+      crawl: args.text("name"),
     };
     // A check looks at the last hour only, so by itself it reads no more.
     const checkOnly = args.has("check") && !args.has("html") && !args.has("json");
@@ -24,7 +24,7 @@ export const command: Command = {
     await using state = await openExisting(args);
     const report = await buildReport(state, filter);
     const { hosts, from, to, offSiteLinks, alerts } = report;
-    if (args.has("html")) await Deno.writeTextFile(args.text("html")!, reportHtml(report));
+    if (args.has("html")) await writeFile(args.text("html")!, reportHtml(report));
     if (args.has("json")) printJson(report);
     else if (!hosts.length && !checkOnly) say("Nothing in the log matches.");
     else if (args.has("html")) say(`The report is in ${args.text("html")}.`);

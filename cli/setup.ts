@@ -1,5 +1,6 @@
 /** From flags to an open state, gate and fetcher options. Here the crawl and the policy meet. */
 import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import manifest from "../deno.json" with { type: "json" };
 import { type FetcherOptions, type FetchOptions, State } from "../mod.ts";
 import { type Gate, openGate } from "../policy/gate.ts";
@@ -22,7 +23,7 @@ export const GATE_FLAGS: Flag[] = [
 export const FETCH_FLAGS: Flag[] = [
   ...GATE_FLAGS,
   "jitter",
-  "attempts",
+  "max-attempts",
   "max-bytes",
   "max-redirects",
   "header",
@@ -55,6 +56,15 @@ export function reading<T>(path: string, work: Promise<T>): Promise<T> {
   });
 }
 
+export async function writeFile(path: string, text: string): Promise<void> {
+  try {
+    await Deno.mkdir(dirname(path), { recursive: true });
+    await Deno.writeTextFile(path, text);
+  } catch (error) {
+    throw new Error(`Cannot write to ${path}: ${(error as Error).message}`);
+  }
+}
+
 export function userAgentOf(args: Args): string {
   const agent = args.text("user-agent")?.trim() ?? DEFAULT_AGENT;
   if (/^[ -~]+$/.test(agent)) return agent;
@@ -75,7 +85,7 @@ export function fetchOptions(args: Args): Omit<FetcherOptions, "userAgent"> & Pi
     perHost: args.count("per-host"),
     concurrency: args.count("concurrency"),
     respectRobots: !args.has("ignore-robots"),
-    maxAttempts: args.count("attempts"),
+    maxAttempts: args.count("max-attempts"),
     maxWaitMs: args.number("max-wait", 1000),
     timeoutMs: args.number("timeout", 1000, 0.001),
     maxBytes: args.count("max-bytes"),

@@ -15,14 +15,14 @@ async function withHold(state: State, status: HostStatus): Promise<HostStatus> {
 export const command: Command = {
   usage: "status",
   about: "Show each crawl and host: done, queued, failed, and held until when and why",
-  flags: ["state", "crawl", "json"],
+  flags: ["state", "name", "json"],
   async run(args): Promise<number> {
     args.exactly(0);
     await using state = await openExisting(args);
     let shown = 0;
     for await (const crawl of listCrawls(state)) {
       const { name, label, pass, workers, startedAt, finishedAt } = crawl;
-      if ((args.text("crawl") ?? name) !== name) continue;
+      if ((args.text("name") ?? name) !== name) continue;
       const hosts = await Promise.all(crawl.hosts.map((host) => withHold(state, host)));
       if (shown++ && !args.has("json")) print("");
       if (args.has("json")) {

@@ -51,13 +51,26 @@ export interface Crawl extends AsyncIterable<Page> {
   run(): Promise<CrawlStats>;
 }
 
-/** The name of a crawl that was given none. Pace, output and policy are no part of it. */
+/** The options that say which pages belong to a crawl. Pace, output and policy are no part of it. */
+function scopeOf(options: CrawlOptions): string {
+  const { allowHosts, include, exclude, depth, maxPages, maxPagesPerHost, sitemaps, spider } = options;
+  const given = { allowHosts, include, exclude, depth, maxPages, maxPagesPerHost, sitemaps, spider: !!spider };
+  return JSON.stringify(
+    given,
+    (_, value) =>
+      Array.isArray(value)
+        ? value.length ? value.toSorted() : undefined
+        : value === false || value === Infinity
+        ? undefined
+        : value,
+  );
+}
+
+/** The name that was given, or else a hash that must stay the same in every release. */
 export function nameOf(list: StartList, options: CrawlOptions): string {
-  if (options.name !== undefined) return checkName(options.name);
-  const { hosts, include, exclude, depth, maxPages, maxPagesPerHost, sitemaps, spider } = options;
-  const lists = [hosts, include, exclude].map((list) => [...list ?? []].sort());
-  const scope = [list.hash, lists, depth, maxPages, maxPagesPerHost, !!sitemaps, !!spider];
-  return hash("sha256", JSON.stringify(scope)).slice(0, 12);
+  return options.name === undefined
+    ? hash("sha256", list.hash + scopeOf(options)).slice(0, 12)
+    : checkName(options.name);
 }
 
 /**
@@ -105,6 +118,9 @@ class CrawlRun {
   constructor(readonly list: StartList, readonly options: CrawlOptions) {
     if (!list.count && options.name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
     if (!((options.giveUpMs ?? 0) >= 0)) throw new RangeError(`giveUpMs must be 0 or more, not ${options.giveUpMs}`);
+    if (!list.count && options.headers) {
+      throw new TypeError("Headers go to the start URLs' origins, so give those URLs");
+    }
     if (options.out !== undefined) checkOutput(options.out);
 
     this.#stats = newStats(nameOf(list, options));
@@ -136,7 +152,7 @@ class CrawlRun {
         const shown = page && (changedOnly ? page.changed : page.outcome !== "gone") ? page : undefined;
         if (shown?.ok && this.options.save !== undefined) await saveBody(this.options.save, shown);
         if (shown) yield shown;
-        next.finish(shown && this.#output?.write(shown));
+        next.finish(page && !next.threw ? this.#output?.write(page) : undefined);
         this.#count(next, shown);
       }
       outcome = next;
@@ -166,7 +182,13 @@ class CrawlRun {
       restart: options.restart,
       mayBegin: list.count > 0,
     });
-    const queue = this.#queue = new Queue(ledger);
+    const [scope, begunWith = scope] = [scopeOf(options).slice(0, 10_000), ledger.crawl.value.scope];
+    if (!list.count && scope !== begunWith) {
+      throw new Error(
+        `The crawl ${stats.name} has the scope ${begunWith}. Give that again, or its start URLs with a new one`,
+      );
+    }
+    const queue = this.#queue = new Queue(ledger, Number.isFinite(options.depth));
     Object.assign(stats, { pass: ledger.pass, resumed });
     const output = this.#output = options.out === undefined
       ? undefined
@@ -186,6 +208,9 @@ class CrawlRun {
       onSkip: (skip) => this.#skip(skip),
       onError: (error) => this.#stop.abort(error),
     });
+    if (ledger.crawl.value.scope !== scope) {
+      await ledger.change([], (draft) => draft.editCrawl().scope = scope, scope.length);
+    }
     if (list.count && ledger.crawl.value.seeded !== list.hash) {
       await addGiven(queue, list, (url) => discovery.priority(url), signal);
       await ledger.change([], (draft) => Object.assign(draft.editCrawl(), { seeded: list.hash, label: list.label }));
@@ -233,7 +258,9 @@ class CrawlRun {
   #count({ entry, ending, page }: Delivery, shown: Page | undefined): void {
     const stats = this.#stats;
     const start = entry.kind === "start";
-    if (start && ending.why) this.#startTrouble ??= `${entry.url}: ${ending.why[1]}`;
+    if (start && !ending.served && ending.state !== "redirected") {
+      this.#startTrouble ??= `${entry.url}: ${ending.why?.[1] ?? `The site answered ${page?.status}`}`;
+    }
     if (!page) return ending.why && this.#skip({ url: entry.url, reason: ending.why[0], rule: ending.why[1], start });
     stats.items += shown?.items.length ?? 0;
     if (page.row.gone) stats.gone++;

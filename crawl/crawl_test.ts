@@ -2,7 +2,7 @@ import { deepStrictEqual, match, ok, rejects, strictEqual, throws } from "node:a
 import { startFakeSite } from "../fake_site.ts";
 import { State } from "../mod.ts";
 import { all, crawled, deadUrl, delay, links, pagePaths, pathOf, QUICK, tree, until } from "../tests/helpers.ts";
-import { crawl, listCrawls, schedule } from "./mod.ts";
+import { crawl, listCrawls, pruneCrawls, schedule } from "./mod.ts";
 
 Deno.test("a second pass revalidates, and changedOnly gives what is new, changed or gone", async () => {
   await using site = startFakeSite();
@@ -187,4 +187,63 @@ Deno.test("bad options are refused before anything is opened", () => {
   throws(() => crawl([], QUICK), /needs a start URL/);
   throws(() => crawl("http://h/", { ...QUICK, depth: -1 }), /depth must be/);
   throws(() => crawl("http://h/", { ...QUICK, out: "a.xlsx" }), /must end in/);
+});
+
+Deno.test("a row of broken URLs doesn't cost a healthy host its other pages", async () => {
+  const [bad, good] = ["bad", "good"].map((name) => Array.from({ length: 12 }, (_, i) => `/${name}${i}`));
+  const routes = { "/": links(...bad, ...good), "*": ({ url }) => url.includes("bad") ? 500 : 200 };
+  await using site = startFakeSite({ routes });
+  const { stats } = await crawled(site.url, { intervalMs: 1, maxAttempts: 1, breakerMs: 50, giveUpMs: 100 });
+  deepStrictEqual([stats.pages, stats.failed], [13, 12]);
+});
+
+Deno.test("a host that answers everything with a short Retry-After pauses the crawl", async () => {
+  const home = links(...Array.from({ length: 500 }, (_, i) => `/p${i}`));
+  await using site = startFakeSite({ routes: { "/": home, "*": { status: 503, retryAfter: 1 } } });
+  const { stats } = await crawled(site.url, { intervalMs: 1, maxAttempts: 1, maxWaitMs: 1100, giveUpMs: 0 });
+  ok(stats.state === "paused" && stats.queued > 490 && /nothing but errors/.test(stats.why), JSON.stringify(stats));
+});
+
+Deno.test("a redirect to a held host waits there, and holds up no other page", async () => {
+  await using held = startFakeSite({ routes: { "*": { status: 429, retryAfter: 3600 } } });
+  await using site = startFakeSite({
+    routes: { "/": links("/out", "/a", "/b"), "/out": { redirect: held.url }, "*": 200 },
+  });
+  const { paths, stats } = await crawled(site.url, { intervalMs: 1, allowHosts: [held.url] });
+  deepStrictEqual([paths, stats.state, stats.queued], [["/", "/a", "/b"], "paused", 1]);
+  ok(stats.why.startsWith(new URL(held.url).host));
+});
+
+Deno.test("a start URL that is refused, turned away or sent off the site makes nothing gone", async () => {
+  await using site = startFakeSite();
+  await using state = await State.open(":memory:");
+  const pass = (options) => crawled(site.url, { state, changedOnly: true, ...options });
+  await pass();
+  const ends = [await pass({ hostSettings: () => ({ refuse: "No" }) })];
+  for (site.routes["/"] of [{ redirect: "http://maintenance.test/" }, 403]) ends.push(await pass());
+  deepStrictEqual(ends.map(({ stats }) => [stats.state, stats.gone]), Array(3).fill(["unreachable", 0]));
+  match(ends[2].stats.why, /answered 403/);
+  delete site.routes["/"];
+  deepStrictEqual((await pass()).paths, ["/"]);
+});
+
+Deno.test("a page limit ends the pass even if the host is held by then", async () => {
+  await using site = startFakeSite();
+  const { stats } = await crawled(site.url, {
+    maxPages: 2,
+    maxWaitMs: 0,
+    intervalMs: 1,
+    hostSettings: () => ({ dailyBudget: 2 }),
+  });
+  deepStrictEqual([stats.state, stats.pages], ["finished", 2]);
+});
+
+Deno.test("a resume by name alone must have the scope that the crawl began with", async () => {
+  await using site = startFakeSite();
+  await using state = await State.open(":memory:");
+  const options = { ...QUICK, state, name: "shop", exclude: ["/product/*"] };
+  for await (const _ of crawl(site.url, options)) break;
+  await rejects(crawled([], { ...options, exclude: [] }), /has the scope \{"exclude":\["\/product\/\*"\]\}/);
+  strictEqual((await crawled([], options)).stats.pages, 7);
+  deepStrictEqual([await pruneCrawls(state), await pruneCrawls(state, { name: "shop" })], [0, 1]);
 });

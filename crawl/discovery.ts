@@ -81,8 +81,10 @@ export class Discovery {
       const usual = url && (hasRel(rel, "next") || PAGINATION.test(url.href)) ? PAGINATION_PRIORITY : 0;
       const candidate = url && this.#link(url, page.url, host, entry, this.priority(url, usual), nofollow);
       if (candidate) found.push(candidate);
+      // Whether a twin host is off the site, and whether a link is a trap, depend on the page that it is on.
+      const settled = url && !candidate ? !this.scope.covers(url, true) : !nofollow && candidate?.why?.[0] !== "trap";
       // A slice of the page's text would keep the whole page in memory.
-      if (text && !nofollow && candidate?.why?.[0] !== "trap") this.#handled.set(structuredClone(text), depth);
+      if (text && settled) this.#handled.set(structuredClone(text), depth);
     }
     if (scan.cut) this.options.onSkip({ url: page.url, reason: "trap", rule: `linksPerPage ${scan.links.length}` });
     this.#add(found, page.url);
@@ -116,7 +118,7 @@ export class Discovery {
     const host = from.split("/", 3)[2];
     const found = [...sitemaps, ...pages].flatMap((href, i): Candidate | [] => {
       const url = webUrl(href, from);
-      if (!url || !this.#onSite(url, host, true, from)) return [];
+      if (!url || url.href === from || !this.#onSite(url, host, true, from)) return [];
       const place = { host: url.host, url: url.href };
       if (i >= sitemaps.length) {
         return { ...place, depth: 0, priority: this.priority(url), why: this.#judge(url, 0, undefined) };

@@ -18,7 +18,7 @@ export interface Row extends Item {
   http_status: number | null;
   /** `sha256:…`, or `null` without a body. */
   content_hash: string | null;
-  /** `gone` is a page of an earlier pass that nothing links to any more. */
+  /** `gone` is a page of an earlier pass that now redirects, or that nothing links to any more. */
   outcome: "fetched" | "revalidated" | "cached" | "stale" | "failed" | "gone";
   /** Whether it is new, or differs in status or body from this crawl's last sight of it. */
   changed: boolean;
@@ -26,7 +26,7 @@ export interface Row extends Item {
   depth: number;
   /** The HTML title. */
   title: string | null;
-  /** Present if it was a page, and now answers 404 or 410 or is no longer linked. */
+  /** Present if it was a page, and now answers 404 or 410, redirects, or is no longer linked. */
   gone?: true;
   /** Why it is `failed` or `stale`. */
   reason?: Reason;
@@ -161,23 +161,23 @@ export class CrawledPage implements Page {
     [this.#result, this.#facts] = [result, facts];
     const { url, depth, before } = facts;
     [this.url, this.depth, this.status] = [url, depth, result?.status];
-    this.ok = !!result?.ok && result.status >= 200 && result.status < 300;
-    this.outcome = !result ? "gone" : result.ok ? result.outcome : "failed";
+    this.ok = !!result?.hasPage && result.status >= 200 && result.status < 300;
+    this.outcome = !result ? "gone" : result.hasPage ? result.outcome : "failed";
     // Error pages often hold the time, so only their status counts.
     this.changed = !result ||
-      result.ok && (result.status !== before?.status || this.ok && result.hash !== before?.hash);
+      result.hasPage && (result.status !== before?.status || this.ok && result.hash !== before?.hash);
   }
 
   get headers(): Headers {
-    return this.#result?.ok ? this.#result.headers : new Headers();
+    return this.#result?.hasPage ? this.#result.headers : new Headers();
   }
 
   get body(): Uint8Array {
-    return this.#result?.ok ? this.#result.body : new Uint8Array();
+    return this.#result?.hasPage ? this.#result.body : new Uint8Array();
   }
 
   text(): string {
-    return this.#result?.ok ? this.#result.text() : "";
+    return this.#result?.hasPage ? this.#result.text() : "";
   }
 
   get isHtml(): boolean {
@@ -186,7 +186,7 @@ export class CrawledPage implements Page {
   }
 
   get scan(): Scan {
-    if (!this.#result?.ok || !this.#scan && !this.isHtml) return this.#scan = NO_HTML;
+    if (!this.#result?.hasPage || !this.#scan && !this.isHtml) return this.#scan = NO_HTML;
     return this.#scan ??= scanHtml(this.#result.encoding === "utf-8" ? this.body : this.text(), this.#facts.maxLinks);
   }
 
@@ -244,9 +244,9 @@ export class CrawledPage implements Page {
     return this.#row ??= {
       source_url: this.url,
       domain: this.url.split("/", 3)[2],
-      fetched_at: (result?.ok ? result.fetchedAt : new Date()).toISOString(),
+      fetched_at: (result?.hasPage ? result.fetchedAt : new Date()).toISOString(),
       http_status: this.status ?? null,
-      content_hash: result?.ok ? result.hash : null,
+      content_hash: result?.hasPage ? result.hash : null,
       outcome: this.outcome,
       changed: this.changed,
       depth: this.depth,

@@ -5,7 +5,7 @@ import { closePass } from "./frontier/pass.ts";
 import type { Queue } from "./frontier/queue.ts";
 import type { Entry, Mark } from "./frontier/records.ts";
 import type { Worker } from "./frontier/worker.ts";
-import type { Scope, Verdict } from "./scope.ts";
+import type { Scope } from "./scope.ts";
 import type { CrawlStats } from "./stats.ts";
 import type { Setback, Visit, Visitor } from "./visit.ts";
 
@@ -45,6 +45,11 @@ interface Turns {
   /** Why it is waiting, if not just for its gap, and whether that is for longer than the user will wait. */
   problem?: Setback["problem"];
   parked?: boolean;
+  /** Times that its breaker has been waited for, and whether the next entry is the probe. */
+  probes: number;
+  probing?: boolean;
+  /** URLs in a row that it has answered with errors only, and since when. */
+  errors?: { count: number; since: number };
 }
 
 /** A request goes to the fetcher this long before its turn, so that the cache and the lease are ready by then. */
@@ -121,7 +126,7 @@ export class Scheduler {
 
   #consider(site: Site): void {
     if (this.#queue.owns(site)) {
-      if (!this.#turns.has(site)) this.#turns.set(site, { site, width: 1, pages: 0 });
+      if (!this.#turns.has(site)) this.#turns.set(site, { site, width: 1, pages: 0, probes: 0 });
       this.#ready.add(this.#turns.get(site)!);
     } else if (site.record.queued) this.#claimable = true;
     this.#nudge();
@@ -138,6 +143,10 @@ export class Scheduler {
 
   #pump(): void {
     const most = 8 * this.options.concurrency;
+    if (!this.#spent && this.#queue.ledger.crawl.value?.pages >= this.scope.maxPages) {
+      this.#spent = true;
+      for (const turns of this.#turns.values()) this.#ready.add(turns);
+    }
     for (const turns of this.#ready) {
       if (this.#underWay >= most) return;
       this.#ready.delete(turns);
@@ -156,17 +165,9 @@ export class Scheduler {
     const idle = !turns.loading && (full || !turns.timer) && this.#queue.owns(site);
     if (!idle || site.taken.size >= (full ? 200 : turns.width) || site.record.queued <= site.taken.size) return false;
     if (!full && site.record.pages + turns.pages >= this.scope.maxPagesPerHost) return false;
-    const entry = this.#queue.take(site);
+    const entry = turns.probing ? undefined : this.#queue.take(site);
     if (!entry) {
-      turns.loading = true;
-      this.#underWay++;
-      this.#track(
-        this.#queue.load(site, full || turns.width > 1 ? 400 : 16).then(() => {
-          turns.loading = false;
-          this.#underWay--;
-          if (site.front.length) this.#ready.add(turns);
-        }),
-      );
+      this.#track(this.#load(turns, full || turns.width > 1 ? 400 : 16));
       return false;
     }
     this.#underWay++;
@@ -182,38 +183,55 @@ export class Scheduler {
     return true;
   }
 
+  async #load(turns: Turns, count: number): Promise<void> {
+    const { site, probing } = turns;
+    [turns.loading, turns.probing] = [true, false];
+    this.#underWay++;
+    await (probing ? this.#queue.loadProbe(site, ++turns.probes) : this.#queue.load(site, count));
+    turns.loading = false;
+    this.#underWay--;
+    if (site.front.length) this.#ready.add(turns);
+  }
+
   async #run(turns: Turns, entry: Entry, full: boolean): Promise<void> {
+    const { site } = turns;
     const { maxPages, maxPagesPerHost } = this.scope;
-    if (entry.kind === "gone") {
-      return this.#deliver(
-        turns,
-        entry,
-        await this.visitor.visit(entry, 0, () => false) as Visit,
-      );
+    if (entry.kind === "gone" || entry.kind === "nearer") {
+      const visit = await this.visitor.visit(entry, this.options.maxWaitMs, () => false);
+      return this.#deliver(turns, entry, visit as Visit);
     }
     if (full) {
-      const why: Verdict = [
-        "max-pages",
-        this.#spent ? `max pages ${maxPages}` : `max pages per host ${maxPagesPerHost}`,
-      ];
-      return this.#deliver(turns, entry, { ending: { state: "skipped", why, blind: true } });
+      const rule = this.#spent ? `max pages ${maxPages}` : `max pages per host ${maxPagesPerHost}`;
+      return this.#deliver(turns, entry, { ending: { state: "skipped", why: ["max-pages", rule], blind: true } });
     }
     const maxWaitMs = await this.#admit(turns, entry);
     const ticket = maxWaitMs === undefined || maxPages === Infinity ? undefined : await this.worker.ticket(maxPages);
-    if (ticket === "spent") this.#spent = true;
-    if (ticket === "spent") { for (const other of this.#turns.values()) this.#ready.add(other); }
-    if (ticket === "wait") this.#sleep(turns, 50);
-    if (maxWaitMs === undefined || ticket && ticket !== "granted") return this.#queue.putBack(turns.site, entry);
-    const { site } = turns;
+    if (ticket === false) this.#sleep(turns, 50);
+    if (maxWaitMs === undefined || ticket === false) return this.#queue.putBack(site, entry);
     const mayRetry = (attempts: number) =>
       !this.#givenUp(site) && (entry.tries ?? 0) + attempts < this.options.maxAttempts;
     const visit = await this.visitor.visit(entry, maxWaitMs, mayRetry);
     const punch = ticket && ((draft: Draft) => this.worker.punch(draft, "ending" in visit && !!visit.ending.page));
-    if ("ending" in visit) return this.#deliver(turns, entry, visit, punch);
-    // The trouble may be that of the host that it redirects to, which looking at this one wouldn't show.
+    if ("ending" in visit) {
+      return void await Promise.all([
+        this.#deliver(turns, entry, visit, punch),
+        this.#watchErrors(turns, entry, visit),
+      ]);
+    }
     const saved = this.#setBack(turns, entry, visit.problem, Math.max(50, +(visit.problem.retryAt ?? 0) - Date.now()));
     const requeued = this.#queue.requeue(site, entry, (entry.tries ?? 0) + visit.attempts);
     await Promise.all([saved, requeued, punch && this.#queue.ledger.change([], punch)]);
+  }
+
+  /** A site that answers everything with a 429, or a short Retry-After, trips no breaker. That is one long hold. */
+  #watchErrors(turns: Turns, entry: Entry, { ending }: Visit): Promise<void> | undefined {
+    if (ending.state === "done") turns.errors = undefined;
+    if (ending.why?.[0] !== "http-error" || turns.site.record.downSince) return;
+    const errors = turns.errors ??= { count: 0, since: performance.now() };
+    const waitMs = Math.max(this.options.maxWaitMs, this.options.giveUpMs) + 1000;
+    if (++errors.count < 2 || performance.now() - errors.since < waitMs) return;
+    const message = `It has given nothing but errors for a long time. ${ending.why[1]}`;
+    return this.#setBack(turns, entry, { reason: "held", message, retryAt: new Date(Date.now() + waitMs) }, waitMs);
   }
 
   /** Resolves to how long the fetcher may wait for the entry, or to `undefined` if it is not its time yet. */
@@ -251,6 +269,7 @@ export class Scheduler {
     turns.problem = { reason, message, retryAt };
     this.#sleep(turns, waitMs);
     if (!retryAt) return;
+    turns.probing = reason === "breaker-open";
     turns.parked = waitMs > this.options.maxWaitMs;
     const downSince = turns.site.record.downSince ?? (DOWN.includes(reason!) ? Date.now() : undefined);
     if (turns.parked && !entry.tries) await this.options.onHold(entry.url, turns.problem);
@@ -297,7 +316,7 @@ export class Scheduler {
   }
 
   #hasPages(): boolean {
-    return this.#queue.ledger.sites.values().some(({ record }) => record.done > 0);
+    return this.#queue.ledger.sites.values().some(({ record }) => record.served);
   }
 
   #finished(): Outcome {

@@ -5,7 +5,7 @@ import type { Reason } from "../mod.ts";
 /** The options that bound a crawl. */
 export interface ScopeOptions {
   /** Hosts to crawl besides those of the start URLs, on any port unless one is given. `*.example.com` works. */
-  hosts?: string[];
+  allowHosts?: string[];
   /** If given, a link must match one of these. `*` matches anything; a glob that begins with `/` is for the path. */
   include?: string[];
   /** A link must match none of these. */
@@ -83,7 +83,7 @@ export class Scope {
       if (!names.includes(name)) throw new TypeError(`A trap limit is one of ${names.join(", ")}, not ${name}`);
       if (value !== undefined) this.traps[name as keyof TrapLimits] = checkCount(name, value, 1);
     }
-    this.#hosts = (options.hosts ?? []).map((name) => {
+    this.#hosts = (options.allowHosts ?? []).map((name) => {
       const url = URL.parse(name.includes("://") ? name : `http://${name}`);
       if (!url) throw new TypeError(`"${name}" is not a host name`);
       return url.host.split(/\*|%2A/i);

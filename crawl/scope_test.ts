@@ -84,7 +84,7 @@ Deno.test("a start URL's redirect to https and www is followed, and any other sa
   });
   const { pages } = await crawled("http://shop.test/", { fetch });
   deepStrictEqual(pages.map(({ url }) => url), ["https://www.shop.test/", "https://www.shop.test/a"]);
-  strictEqual((await crawled("http://shop.test/", { fetch, hosts: ["*.SHOP.test"] })).pages.length, 4);
+  strictEqual((await crawled("http://shop.test/", { fetch, allowHosts: ["*.SHOP.test"] })).pages.length, 4);
   const { stats } = await crawled("http://moved.test/", { fetch });
   strictEqual(stats.state, "unreachable");
   match(stats.why, /redirects to http:\/\/shop.test\/, which is on another host/);
@@ -122,9 +122,39 @@ Deno.test("page limits are exact, with many requests at once", async () => {
 
 Deno.test("the user's headers stay with the start URLs' origins", async () => {
   const fetch = pretend(() => anchors("/a", "http://shop.test/plain", "https://other.test/"));
-  await crawled("https://shop.test/", { fetch, hosts: ["other.test"], depth: 1, headers: { authorization: "secret" } });
+  await crawled("https://shop.test/", {
+    fetch,
+    allowHosts: ["other.test"],
+    depth: 1,
+    headers: { authorization: "secret" },
+  });
   deepStrictEqual(fetch.calls.filter(({ headers }) => headers.authorization).map(({ url }) => url), [
     "https://shop.test/",
     "https://shop.test/a",
   ]);
+});
+
+Deno.test("a calendar with month and day views ends, and a blog's dated posts don't", async () => {
+  const fetch = pretend((url) => {
+    const [, kind, year, month] = /(cal|post)\/(\d+)-(\d+)/.exec(url) ?? [];
+    const next = `/${kind}/${+year + Math.floor(month / 12)}-${month % 12 + 1}`;
+    if (kind === "post") return year < 2025 ? anchors(`${next}/${month % 2 ? "odd" : "even"}`) : "";
+    return kind ? anchors(url.endsWith("-15") ? next : `${url}-15`) : anchors("/cal/2026-1", "/post/2020-1/first");
+  });
+  const { paths } = await crawled("http://h.test/", { fetch, traps: { calendarSteps: 9 } });
+  deepStrictEqual(["/cal", "/post"].map((kind) => paths.filter((path) => path.startsWith(kind)).length), [10, 61]);
+});
+
+Deno.test("depth is the shortest way to a page, whichever way is found first", async () => {
+  const routes = {
+    "/": links("/a", "/l?page=2"),
+    "/l?page=2": links("/l?page=3"),
+    "/l?page=3": links("/x"),
+    "/a": links("/x"),
+    "/x": links("/y"),
+    "/y": links("/z"),
+  };
+  await using site = startFakeSite({ routes });
+  const { paths } = await crawled(site.url, { depth: 3, intervalMs: 1 });
+  deepStrictEqual([paths.length, paths.at(-1), pagePaths(site)], [6, "/y", paths]);
 });

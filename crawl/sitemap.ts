@@ -16,6 +16,12 @@ const ROOTS = /^(urlset|sitemapindex|rss|rdf|feed)$/;
 const SECTIONS = [["<!--", "-->"], ["<![CDATA[", "]]>"], ["<", ">"]];
 const SLICE_BYTES = 16_384;
 
+/** Notes that mention a URL or two are no sitemap. */
+function isUrlList(start: string): boolean {
+  const lines = start.split(/\s*[\r\n]\s*/).filter((line) => line && line[0] !== "#");
+  return 2 * lines.filter((line) => /^https?:\/\/\S+$/i.test(line)).length > lines.length;
+}
+
 /** Takes a sitemap's text piece by piece, and holds no more of it than one unfinished tag or line. */
 class Reader {
   readonly sitemap: Sitemap = { pages: [], sitemaps: [] };
@@ -32,7 +38,7 @@ class Reader {
     if (this.#rest.length < this.#enough && !last) return;
     if (!this.kind) this.#rest = this.#rest.trimStart();
     if (!this.#rest) return;
-    this.kind ??= this.#rest[0] === "<" ? "xml" : /^https?:\/\//im.test(this.#rest.slice(0, 2048)) ? "text" : "other";
+    this.kind ??= this.#rest[0] === "<" ? "xml" : isUrlList(this.#rest.slice(0, 2048)) ? "text" : "other";
     this.#rest = this.kind === "xml" ? this.#xml(this.#rest) : this.#lines(this.#rest + (last ? "\n" : ""));
     this.#enough = 2 * this.#rest.length;
     if (last && this.kind === "xml" && this.#prefix === undefined) this.kind = "other";

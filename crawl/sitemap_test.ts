@@ -1,7 +1,7 @@
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { gzipSync } from "node:zlib";
 import { startFakeSite } from "../fake_site.ts";
-import { crawled, pagePaths } from "../tests/helpers.ts";
+import { crawled, links, pagePaths } from "../tests/helpers.ts";
 import { readSitemap } from "./sitemap.ts";
 
 const read = (text) => readSitemap(new TextEncoder().encode(text));
@@ -60,4 +60,17 @@ Deno.test("/sitemap.xml is the fallback, and a sitemap works as a start URL", as
   await using site = startFakeSite({ robots: "" });
   strictEqual((await crawled(site.url, { sitemaps: true, depth: 0 })).pages.length, 13);
   strictEqual((await crawled(`${site.url}/sitemap.xml`, { depth: 0 })).pages.length, 12);
+});
+
+Deno.test("a sitemap that is also a link is read, and a page that a missing one redirects to is kept", async () => {
+  await using site = startFakeSite({ robots: "Sitemap: /old.xml\nSitemap: /lost.xml" });
+  Object.assign(site.routes, {
+    "/": links("/sitemap.xml", "/about"),
+    "/old.xml": { redirect: "/sitemap.xml" },
+    "/lost.xml": { redirect: "/about" },
+    "/notes": { body: `My notes\nSee\n${site.url}/about\n`, headers: { "content-type": "text/plain" } },
+  });
+  const { paths } = await crawled(site.url, { sitemaps: true, depth: 1 });
+  ok(paths.includes("/about") && paths.includes("/product/12"));
+  deepStrictEqual((await crawled(`${site.url}/notes`)).paths, ["/notes"]);
 });

@@ -61,23 +61,26 @@ export class Harvester {
       ...provenance,
       spider_version: this.#version,
     };
-    const found = spider ? await this.#parse(spider, page, links) : [page.row];
-    if (changedOnly && !page.changed) return;
+    const found = await this.parse(page, links);
+    if (changedOnly ? !page.changed : page.outcome === "gone") return;
     if (spider && changedOnly && page.row.gone) return void (page.items = [{ ...stamp, gone: true }]);
     const context = this.#context(page, state, once);
     const items = [];
     for (const item of found) {
       const kept = await this.pipeline.run(stamp ? stamped(item, stamp) : item, context);
       if (typeof kept === "string") addTo(this.stats.drops, kept);
-      // This also refuses what no output could hold, such as a circle, while it still costs one page only.
+      // The copy refuses what no output could hold, such as a circle, while that still costs one page only.
       else {items.push(
-          kept === item && !this.options.pipeline ? item : JSON.parse(JSON.stringify({ ...kept, ...stamp })),
+          !spider && !this.options.pipeline ? item : JSON.parse(JSON.stringify({ ...kept, ...stamp })),
         );}
     }
     page.items = items;
   }
 
-  async #parse(spider: Spider, page: CrawledPage, links: Follow[]): Promise<Item[]> {
+  /** Resolves to the spider's own items, or to the row if there is no spider. */
+  async parse(page: CrawledPage, links: Follow[]): Promise<Item[]> {
+    const { spider } = this.options;
+    if (!spider) return [page.row];
     const items: Item[] = [];
     const outputs = page.ok && await spider.parse(page) || [];
     if (

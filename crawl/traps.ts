@@ -8,7 +8,7 @@ export interface TrapLimits {
   repeats?: number;
   /** Links in a row that each only add to the query. Default 10. */
   querySteps?: number;
-  /** Links in a row that each only change a date. Default 60. */
+  /** Links in a row from one date to another. Default 60. */
   calendarSteps?: number;
   /** Links in a row that each only change a number, as pagination does. Default 10,000. */
   seriesSteps?: number;
@@ -25,22 +25,25 @@ export const TRAP_LIMITS: Required<TrapLimits> = {
   linksPerPage: 50_000,
 };
 
-/** A row of links that are alike: how they differ, and how many there have been. */
-export type Run = [kind: "querySteps" | "calendarSteps" | "seriesSteps", steps: number];
+/** How many links in a row, up to this one, have been of each kind. */
+export type Run = Pick<TrapLimits, "querySteps" | "calendarSteps" | "seriesSteps">;
 
-const DATE = /(?<!\d)(19|20)\d\d([-/](0?[1-9]|1[0-2])([-/][0-3]?\d)?)(?!\d)|\b(year|month|week|day|date)=[\d-]+/gi;
-
-function stepKind(from: string, to: string): Run[0] | undefined {
-  if (from.replace(/\d+/g, "0") === to.replace(/\d+/g, "0")) {
-    return from.replace(DATE, "") === to.replace(DATE, "") ? "calendarSteps" : "seriesSteps";
-  }
-  return from.includes("?") && to.startsWith(from) ? "querySteps" : undefined;
-}
+/** A date that ends the path, or stands in the query. A post's `/2026/01/14/title` is no calendar. */
+const DATE =
+  /(?<!\d)(19|20)\d\d[-/](0?[1-9]|1[0-2])([-/][0-3]?\d)?(?=\/?(\.\w{3,4})?($|[?&]))|\b(year|month|week|day|date)=[\d-]+/gi;
 
 /** The run that a link continues or begins, if it is like the page that it is on. */
-export function nextRun(from: string, to: string, run: Run | undefined): Run | undefined {
-  const kind = stepKind(from, to);
-  return kind && [kind, run?.[0] === kind ? run[1] + 1 : 1];
+export function nextRun(from: string, to: string, run: Run = {}): Run | undefined {
+  const [before, after] = [from.match(DATE)?.join(), to.match(DATE)?.join()];
+  const newDate = !!before && !!after && before !== after;
+  // The count lasts through a calendar's other views, or each of them would begin it again.
+  const calendarSteps = before && after ? (run.calendarSteps ?? 0) + +newDate : undefined;
+  if (newDate) return { calendarSteps };
+  if (from.replace(/\d+/g, "0") === to.replace(/\d+/g, "0")) {
+    return { calendarSteps, seriesSteps: (run.seriesSteps ?? 0) + 1 };
+  }
+  if (from.includes("?") && to.startsWith(from)) return { calendarSteps, querySteps: (run.querySteps ?? 0) + 1 };
+  return calendarSteps ? { calendarSteps } : undefined;
 }
 
 function repeatsTooOften(parts: string[], limit: number): boolean {
@@ -53,7 +56,8 @@ function repeatsTooOften(parts: string[], limit: number): boolean {
 /** The limit that a URL is past, if any. */
 export function trapOf(url: URL, run: Run | undefined, limits: Required<TrapLimits>): keyof TrapLimits | undefined {
   if (url.href.length > limits.urlLength) return "urlLength";
-  if (run && run[1] > limits[run[0]]) return run[0];
+  const long = run && (Object.keys(run) as (keyof Run)[]).find((kind) => run[kind]! > limits[kind]);
+  if (long) return long;
   const lists = [url.pathname.slice(1).split("/"), url.search.slice(1).split("&")];
   return lists.some((parts) => repeatsTooOften(parts, limits.repeats)) ? "repeats" : undefined;
 }

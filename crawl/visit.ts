@@ -12,6 +12,8 @@ import type { Harvester } from "./spider.ts";
 export interface Visit {
   ending: Ending;
   page?: CrawledPage;
+  /** Whether the spider or the pipeline threw on it. */
+  threw?: boolean;
 }
 
 /** A request that found its host held, broken or in another's way, and can be tried again. */
@@ -56,6 +58,7 @@ export class Visitor {
   /** `mayRetry` says whether a setback that has cost so many requests may go back in the queue. */
   async visit(entry: Entry, maxWaitMs: number, mayRetry: (attempts: number) => boolean): Promise<Visit | Setback> {
     if (entry.kind === "gone") return await this.#read(entry, undefined, []);
+    if (entry.kind === "nearer") return await this.#followAgain(entry, maxWaitMs);
     const { signal, cache } = this.options;
     const headers = this.options.headersFor(entry.url);
     const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
@@ -69,16 +72,47 @@ export class Visitor {
     const result = await this.fetcher.fetch(entry.url, { signal, cache, headers, maxWaitMs, maxBytes, follow });
     const { reason, attempts } = result;
     if ((declined === "busy" || PASSING.includes(reason!)) && mayRetry(attempts)) {
+      // The trouble is that of the host that it redirects to, which may be another.
+      const tried = { ...entry, tries: (entry.tries ?? 0) + Math.max(0, attempts - hops.length) };
+      if (!declined && hops.length && await this.discovery.queue.forward(tried, hops.at(-1)!)) {
+        return { ending: { state: "redirected", hops: hops.slice(0, -1) } };
+      }
       return { attempts, problem: { reason, message: result.message!, retryAt: result.retryAt } };
     }
-    if (result.ok || result.outcome === "failed" || declined === "busy" || PASSING.includes(reason!)) {
+    if (result.hasPage || result.outcome === "failed" || declined === "busy" || PASSING.includes(reason!)) {
       return await this.#read(entry, result, hops);
     }
     const why: Verdict = declined ?? [reason!, result.rule ?? result.message];
     if (reason !== "policy") await this.#findSitemaps(entry, result.url);
+    if (why[0] === "duplicate") return { ending: { state: "redirected", why, hops } };
+    // What lies behind a start URL, a sitemap or a refusal of ours is unseen, not gone.
     return {
-      ending: { state: why[0] === "duplicate" ? "redirected" : "skipped", why, hops, blind: reason === "not-cached" },
+      ending: { state: "skipped", why, hops, blind: !!entry.kind || reason === "not-cached" || reason === "policy" },
     };
+  }
+
+  async #followAgain(entry: Entry, maxWaitMs: number): Promise<Visit> {
+    const { signal, cache, facts, headersFor } = this.options;
+    const result = await this.fetcher.fetch(entry.url, {
+      signal,
+      maxWaitMs,
+      cache: cache === "only-if-cached" ? cache : "force-cache",
+      headers: headersFor(entry.url),
+      follow: (target) => this.discovery.scope.covers(target, true) && !this.discovery.scope.filter(target),
+    });
+    const page = new CrawledPage(result, { ...facts, url: result.url, depth: entry.depth });
+    const links: Follow[] = [];
+    // An exception was reported when the page had its turn.
+    await this.harvester.parse(page, links).catch(() => {});
+    this.#follow(page, entry, links);
+    return { ending: { state: "done" } };
+  }
+
+  /** Follows what the spider has yielded, and the page's own links. */
+  #follow(page: CrawledPage, entry: Entry, links: Follow[]): void {
+    const { spider } = this.harvester.options;
+    if (links.length) this.discovery.fromSpider(page, entry, links);
+    if (page.ok && (!spider || spider.followLinks)) this.discovery.fromPage(page, entry);
   }
 
   async #judgeRedirect(entry: Entry, target: URL, hops: URL[]): Promise<Verdict | "busy" | undefined> {
@@ -89,7 +123,7 @@ export class Visitor {
     const verdict = entry.kind ? undefined : scope.filter(target);
     if (verdict) return [verdict[0], `${where}: ${verdict[1]}`];
     if (target.href.length > scope.traps.urlLength) return ["trap", `${where}: urlLength ${scope.traps.urlLength}`];
-    const claim = await queue.claim(entry, target);
+    const claim = entry.kind === "sitemap" ? "mine" : await queue.claim(entry, target);
     return claim === "known" ? ["duplicate", `${where}, which has its own turn`] : claim === "busy" ? claim : undefined;
   }
 
@@ -99,7 +133,9 @@ export class Visitor {
     const { origin } = new URL(url);
     if (this.#mapped.size === this.#mapped.add(origin).size) return;
     const named = (await this.look(url, 0)).robots?.sitemaps ?? [];
-    const sitemaps = named.length ? named.slice(0, SITEMAP_LIMITS.urls) : ["/sitemap.xml"];
+    const sitemaps = (named.length ? named.slice(0, SITEMAP_LIMITS.urls) : [`${origin}/sitemap.xml`]).filter((
+      sitemap,
+    ) => sitemap !== url);
     this.discovery.fromSitemap({ pages: [], sitemaps }, `${origin}/robots.txt`, 0);
   }
 
@@ -109,17 +145,17 @@ export class Visitor {
     const before = await discovery.queue.lookUp(url);
     const page = new CrawledPage(result, { ...options.facts, url, depth: entry.depth, before });
     const unseen = !!result &&
-      (!result.ok || result.outcome === "stale" || !page.ok && ![404, 410].includes(result.status));
-    if (result?.ok) await this.#findSitemaps(entry, url);
+      (!result.hasPage || result.outcome === "stale" || !page.ok && ![404, 410].includes(result.status));
+    if (result?.hasPage) await this.#findSitemaps(entry, url);
     if (entry.kind === "sitemap" || entry.kind === "start" && page.ok && !page.isHtml) {
       const sitemap = page.ok ? await readSitemap(page.body) : undefined;
       if (sitemap) {
         discovery.fromSitemap(sitemap, url, entry.depth + 1);
         harvester.stats.sitemaps++;
-        return { ending: { state: "done", hops, blind: unseen || !!sitemap.cut } };
+        return { ending: { state: "done", hops, served: !unseen, blind: unseen || !!sitemap.cut } };
       }
       if (entry.kind === "sitemap") {
-        const rule = !result!.ok
+        const rule = !result!.hasPage
           ? result!.message
           : page.ok
           ? "It is no sitemap or feed"
@@ -127,10 +163,9 @@ export class Visitor {
         return { ending: { state: "skipped", why: ["bad-sitemap", rule], hops, blind: unseen } };
       }
     }
-    const ending: Ending = result?.ok && result.outcome !== "stale"
+    const ending: Ending = result?.hasPage && result.outcome !== "stale"
       ? { state: "done", status: result.status, hash: result.hash }
       : { state: "failed", why: result && [result.reason!, result.message!.slice(0, 500)] };
-    const { spider } = harvester.options;
     const { state, name, pass } = discovery.queue.ledger;
     const links: Follow[] = [];
     let threw = false;
@@ -140,10 +175,9 @@ export class Visitor {
       threw = true;
       options.onError(error, url);
     }
-
-    if (links.length) discovery.fromSpider(page, entry, links);
-    if (page.ok && (!spider || spider.followLinks)) discovery.fromPage(page, entry);
+    this.#follow(page, entry, links);
     const outcome: Ending = threw ? { state: "failed" } : ending;
-    return { page, ending: { ...outcome, hops, page: !!result, blind: unseen || threw || page.scan.cut } };
+    const blind = unseen || threw || page.scan.cut;
+    return { page, threw, ending: { ...outcome, hops, page: !!result, served: !unseen, blind } };
   }
 }

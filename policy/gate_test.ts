@@ -68,7 +68,7 @@ Deno.test("a key goes to its domain only, and into no file", async () => {
     await using gate = await openGate({ state: dir("s.db"), policy });
     const { stats } = await crawled("http://api.test/", {
       fetch,
-      hosts: ["shop.test"],
+      allowHosts: ["shop.test"],
       out: dir("o.jsonl"),
       ...gate.options,
     });

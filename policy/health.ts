@@ -13,6 +13,9 @@ export interface Alert {
   message: string;
 }
 
+export const BLOCKED_ADVICE: string =
+  "The site may be blocking this crawler. Compare with curl, with and without your " +
+  "User-Agent (curl -I -A 'AGENT' URL), and see that the User-Agent says who you are";
 export const HOUR_MS = 3_600_000;
 const MINUTE_MS = 60_000;
 const LEAST_RATE = 0.8;
@@ -54,8 +57,7 @@ export class Health {
     const failing = good < LEAST_RATE * requests && requests >= (good ? ENOUGH.requests : ENOUGH.allFailed);
     if (!run && !failing) return undefined;
     const advice = run || 2 * forbidden > requests - good
-      ? `${forbidden} were answered 403, so the site may be blocking this crawler. Compare with curl, with and ` +
-        "without your User-Agent (curl -I -A 'AGENT' URL), and see that the User-Agent says who you are"
+      ? `${forbidden} were answered 403. ${BLOCKED_ADVICE}`
       : `See why with: log --host ${this.host} --since 1h`;
     const message = `${this.host}: ${good} of ${requests} requests succeeded in the last hour. ${advice}`;
     return { host: this.host, requests, successRate: good / requests, message };

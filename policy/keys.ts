@@ -16,7 +16,7 @@ export interface PolicyRules {
   retain_raw_html_days?: number;
   /** The hold after a 429 or 503 without Retry-After. Default 30. */
   cooldown_seconds?: number;
-  /** Days for which the log is kept. In `defaults` only. Default 90. */
+  /** Days for which this policy's part of the log is kept. In `defaults` only. Default 90. */
   retain_log_days?: number;
   /** The environment variable that holds the domain's key. In a domain only. */
   api_key_env?: string;

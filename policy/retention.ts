@@ -2,16 +2,17 @@
 import type { State, StateChange, StateEntry } from "../mod.ts";
 import { DAY_MS } from "./gate.ts";
 import { HOUR_MS } from "./health.ts";
-import { indexOf, unpackBlock } from "./log_format.ts";
+import { indexOf, type LogEntry, unpackBlock } from "./log_format.ts";
 import type { Policy } from "./policy.ts";
+import { listPolicies, storedPolicy } from "./versions.ts";
 
 /** Options of {@linkcode prune}. */
 export interface PruneOptions {
   /** Its days also apply to bodies that were stored before it. Each body has the days that it was stored with. */
   policy?: Policy;
-  /** How long the log is kept. Default: the policy's `retain_log_days`, else the last value given, else 90 days. */
+  /** How long the log is kept, unless an entry's policy has `retain_log_days`. Default: the last value given, else 90 days. */
   logMs?: number;
-  /** How long a page, a robots.txt or a host's pace is kept without use. Default 90 days. */
+  /** How long a page, a robots.txt or a host's pace is kept without use. Default: likewise. */
   unusedMs?: number;
   /** For the start of a crawl: all but the bodies' days are seen to once in 12 hours only. */
   quick?: boolean;
@@ -27,15 +28,19 @@ export interface Pruned {
   bytes: number;
   /** Entries of the log. */
   logEntries: number;
+  /** The value in force, for `pruneCrawls`. */
+  unusedMs: number;
 }
 
-/** The fetcher's records, as far as they matter here. docs/state.md has them whole. */
+/** The fetcher's records, as far as they matter here. mod.ts has them whole. */
 interface Stored {
   at: number;
   body?: { id: string; chunks: number; size: number; at: number; until?: number };
 }
 type Host = { savedAt: number; pace: { heldUntil: number; lastAt: number; gapMs: number } };
 type Write = StateChange["write"];
+
+const FOR_EVER_MS = 1e15;
 
 const blobKeys = (id: string, chunks: number): Write =>
   [...Array.from({ length: chunks }, (_, i) => ["body", id, i]), ["blob", id]].map((key) => [key, undefined]);
@@ -63,19 +68,35 @@ class Sweeper {
   }
 }
 
+/** How long each policy version's entries are kept. The policy in force speaks for its file's earlier versions too. */
+async function logRetention(state: State, policy: Policy | undefined): Promise<Map<string, number>> {
+  const keptMs = new Map<string, number>();
+  const fileOf = (version: string) => version.slice(0, version.lastIndexOf("@"));
+  for (const { version } of await listPolicies(state)) {
+    const document = policy && fileOf(policy.version) === fileOf(version)
+      ? policy.document
+      : await storedPolicy(state, version);
+    const days = document?.defaults.retain_log_days;
+    if (days !== undefined) keptMs.set(version, days * DAY_MS);
+  }
+  return keptMs;
+}
+
 /**
  * Deletes bodies past their days, the log past its own, and what has not been used for long. Hashes stay in the log
  * and in each crawl's records. It is safe beside running jobs.
  */
 export async function prune(state: State, options: PruneOptions = {}): Promise<Pruned> {
-  const { policy, unusedMs = 90 * DAY_MS, quick, signal } = options;
-  const [now, sweeper, pruned] = [Date.now(), new Sweeper(state, signal), { bodies: 0, bytes: 0, logEntries: 0 }];
-  const { value: last, key } = await state.get<{ at: number; logMs: number }>(["pruned"]);
-  const days = policy?.document.defaults.retain_log_days;
-  // A job that says nothing of the log must not cut short what another asked for.
-  const logMs = options.logMs ?? (days === undefined ? last?.logMs ?? 90 * DAY_MS : days * DAY_MS);
+  const { policy, quick, signal } = options;
+  const { value: last, key } = await state.get<{ at: number; logMs: number; unusedMs: number }>(["pruned"]);
+  // A job that says nothing must not cut short what another asked for.
+  const [logMs, unusedMs] = (["logMs", "unusedMs"] as const).map((name) =>
+    Math.min(options[name] ?? last?.[name] ?? 90 * DAY_MS, FOR_EVER_MS)
+  );
+  const [now, sweeper] = [Date.now(), new Sweeper(state, signal)];
+  const pruned = { bodies: 0, bytes: 0, logEntries: 0, unusedMs };
   if (!(logMs >= 0 && unusedMs >= 0)) throw new RangeError("logMs and unusedMs must be 0 or more");
-  const full = !quick || last?.logMs !== logMs || Math.abs(now - last.at) > 12 * HOUR_MS;
+  const full = !quick || !last || Math.abs(now - last.at) > 12 * HOUR_MS;
   if (!full && !policy && (await state.list(["policy"], { limit: 1 }).next()).done) return pruned;
 
   const used = new Set<string>();
@@ -103,15 +124,17 @@ export async function prune(state: State, options: PruneOptions = {}): Promise<P
     ({ value: { savedAt, pace } }) =>
       Math.max(savedAt + DAY_MS, pace.heldUntil, pace.lastAt + pace.gapMs) + unusedMs < now && [],
   );
-  await sweeper.sweep("intent", () => (pruned.logEntries++, []), idAt(now - logMs));
+  const keptMs = await logRetention(state, policy);
+  const expired = ({ time, policy_version }: LogEntry) =>
+    Date.parse(time) + (keptMs.get(policy_version!) ?? logMs) < now;
+  const oldest = now - Math.min(logMs, ...keptMs.values());
+  await sweeper.sweep<LogEntry>("intent", ({ value }) => expired(value) && (pruned.logEntries++, []), idAt(oldest));
   await sweeper.sweep<Uint8Array>("log", ({ key, value }) => {
     const entries = unpackBlock(value);
-    if (entries.some(({ time }) => Date.parse(time) >= now - logMs)) return false;
+    if (!entries.every(expired)) return false;
     pruned.logEntries += entries.length;
     return [...indexOf(entries).keys()].map((term) => [["log-index", term, ...key.slice(1)], undefined]);
-  }, now - logMs);
-  if (!signal?.aborted) {
-    await state.commit({ write: [[key, { at: now, logMs: Math.min(logMs, Number.MAX_SAFE_INTEGER) }]] });
-  }
+  }, oldest);
+  if (!signal?.aborted) await state.commit({ write: [[key, { at: now, logMs, unusedMs }]] });
   return pruned;
 }

@@ -25,7 +25,12 @@ Deno.test("a body past its days is not served, is deleted, and is asked for whol
   deepStrictEqual((await crawled("http://shop.test/", { state, cache: "only-if-cached", name: "offline" })).why, {
     "/": "not-cached",
   });
-  deepStrictEqual([await prune(state), await keysOf(state, "body")], [{ bodies: 1, bytes: 4, logEntries: 0 }, 0]);
+  deepStrictEqual([await prune(state), await keysOf(state, "body")], [{
+    bodies: 1,
+    bytes: 4,
+    logEntries: 0,
+    unusedMs: 90 * DAY,
+  }, 0]);
   ok((await Array.fromAsync(readLog(state))).some(({ hash }) => hash === row.content_hash));
   const { pages: [again] } = await night(state, policy, fetch);
   deepStrictEqual([again.outcome, again.changed, fetch.calls.at(-1).headers["if-none-match"]], [
@@ -64,4 +69,16 @@ Deno.test("thirty nights leave the live size level once retention sets in, and d
   await Promise.all([prune(state), pruneCrawls(state)]);
   const left = new Set(await Array.fromAsync(state.list([]), ({ key }) => key[0]));
   deepStrictEqual([...left], ["format", "policy", "policy-text", "pruned"]);
+});
+
+Deno.test("one policy's days don't cut short the log of another", async () => {
+  using clock = shiftedClock();
+  await using state = await State.open(":memory:");
+  const [long, short] = [365, 7].map((days) =>
+    parsePolicy(policyOf({ retain_log_days: days }).document, `${days}.json`)
+  );
+  for (const policy of [long, short]) await night(state, policy, pretend(() => ""));
+  clock.shiftMs = 100 * DAY;
+  await prune(state, { policy: short });
+  deepStrictEqual([...new Set(await Array.fromAsync(readLog(state), (entry) => entry.policy_version))], [long.version]);
 });

@@ -57,7 +57,16 @@ async function shareAndKill(dir, { workers, hosts, flags = [], env }) {
     site.routes["*"] = (request) =>
       open ? { body: routes["*"](request).body + across(request) } : { status: 503, retryAfter: 1 };
   }
-  const args = [...sites.map(({ url }) => `${url}/0`), "--interval", 0.15, "--lease", 3, "--attempts", 100, ...flags];
+  const args = [
+    ...sites.map(({ url }) => `${url}/0`),
+    "--interval",
+    0.15,
+    "--lease",
+    3,
+    "--max-attempts",
+    100,
+    ...flags,
+  ];
   const outs = Array.from({ length: workers }, (_, n) => dir(`${n}.jsonl`));
   const jobs = outs.map((out) => start(dir, [...args, "--out", out], { env }));
   await until(async () =>

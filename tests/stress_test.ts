@@ -62,7 +62,7 @@ Deno.test("bombs, endless and dripping bodies, loops and absurd waits each get a
     "--sitemaps",
     "--timeout",
     6,
-    "--attempts",
+    "--max-attempts",
     2,
     "--per-host",
     4,

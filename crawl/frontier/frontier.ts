@@ -74,7 +74,7 @@ export class Frontier implements AsyncDisposable {
     return !!await this.#read(url);
   }
 
-  /** Whether it has been fetched, with success or without. */
+  /** Whether it has had its turn, with success or without. */
   async visited(url: string | URL): Promise<boolean> {
     return ["done", "redirected", "failed"].includes((await this.#read(url))?.state ?? "");
   }

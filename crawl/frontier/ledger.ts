@@ -179,7 +179,7 @@ export class Ledger {
     const end = this.#changes.findIndex((change) => {
       for (const { host, key = "" } of change.places) {
         const size = overhead + host.length;
-        keyBytes += (hosts.size < hosts.add(host).size ? 4 : 2) * size + key.length;
+        keyBytes += (hosts.size < hosts.add(host).size ? 5 : 3) * size + key.length;
       }
       places += change.places.length;
       bytes += change.bytes;

@@ -1,4 +1,4 @@
-/** What a crawl keeps in the state, and under which keys. docs/state.md describes the same. */
+/** What a crawl keeps in the state, and under which keys. docs/design.md lists them all. */
 import type { State, StateKey } from "../../mod.ts";
 import type { Verdict } from "../scope.ts";
 import type { Run } from "../traps.ts";
@@ -12,6 +12,8 @@ export interface CrawlRecord {
   touchedAt: number;
   /** The first start URL, to know the crawl by. */
   label?: string;
+  /** The options that bound it, as JSON. */
+  scope?: string;
   /** The hash of the last list of start URLs that was queued whole. */
   seeded?: string;
   /** Kept under a page limit only: pages counted, and pages that each worker has leave to fetch. */
@@ -30,6 +32,8 @@ export interface SiteRecord {
   done: number;
   failed: number;
   skipped: number;
+  /** Of `done`, those that were a page, a sitemap or a 404, and no refusal to serve us. */
+  served?: number;
   /** What counts towards a page limit. */
   pages: number;
   /** The last number given to a queue entry. */
@@ -58,6 +62,8 @@ export interface UrlRecord {
   hash?: string;
   why?: Verdict;
   via?: string;
+  /** Kept under a limit on depth only: the least at which it has been met. */
+  depth?: number;
 }
 
 /** `["queue", name, pass, host, -priority, depth, seq]` */
@@ -66,8 +72,11 @@ export interface Entry {
   depth: number;
   priority: number;
   seq: number;
-  /** Absent for a link. `gone` is a page of the last pass that this one didn't meet. */
-  kind?: "start" | "sitemap" | "gone";
+  /**
+   * Absent for a link. `gone` was a page in the last pass and is none now. `nearer` is a page that has had its turn
+   * and turns out to be less deep, so that more of its links are within the limit.
+   */
+  kind?: "start" | "sitemap" | "gone" | "nearer";
   run?: Run;
   /** Requests that earlier turns spent on it. */
   tries?: number;

@@ -79,17 +79,22 @@ export async function* listCrawls(state: State): AsyncGenerator<CrawlStatus> {
   }
 }
 
-/** Deletes the finished crawls that have not been run for `keepMs`, 90 days by default. Resolves to how many. */
-export async function pruneCrawls(
-  state: State,
-  { keepMs = 90 * 86_400_000 }: { keepMs?: number } = {},
-): Promise<number> {
+/**
+ * Deletes the finished crawls that have not been run for `unusedMs`, 90 days by default; or else the crawl that is
+ * named, finished or not, unless it is running. Resolves to how many.
+ */
+export async function pruneCrawls(state: State, options: { unusedMs?: number; name?: string } = {}): Promise<number> {
+  const { unusedMs = 90 * 86_400_000, name: named } = options;
   let pruned = 0;
   for await (const { key, value, version } of state.list<CrawlRecord>(["crawl"])) {
     const name = key[1] as string;
-    if (!value.finishedAt || Math.max(value.finishedAt, value.touchedAt) + keepMs > Date.now()) continue;
-    const ledger = await readPass(state, name);
-    if (!ledger || !isFinished(ledger)) continue;
+    const old = Math.max(value.finishedAt ?? Infinity, value.touchedAt) + unusedMs <= Date.now();
+    if (
+      named === undefined
+        ? !old || !await readPass(state, name).then((pass) => pass && isFinished(pass))
+        : name !== named
+    ) continue;
+    if (await liveWorkers(state, name)) continue;
     for (const kind of CRAWL_KEYS) {
       if ((await state.get(key)).version === version) await deleteAll(state, [kind, name]);
     }

@@ -69,15 +69,15 @@ export class Worker {
     return free.length > 0;
   }
 
-  /** Under a page limit, asks for leave to fetch one page. `wait`: the pages under way may use up the limit. */
-  ticket(limit: number): Promise<"granted" | "wait" | "spent"> {
+  /** Under a page limit, asks for leave to fetch one page. There is none while the pages under way may use it up. */
+  ticket(limit: number): Promise<boolean> {
     const { ledger } = this.queue;
     return ledger.change([], (draft) => {
       const { pages, tickets } = draft.crawl ?? ledger.crawl.value;
-      if (pages >= limit) return "spent";
-      if (Object.values(tickets).reduce((sum, n) => sum + n, pages) >= limit) return "wait";
+
+      if (Object.values(tickets).reduce((sum, n) => sum + n, pages) >= limit) return false;
       draft.editCrawl().tickets[this.id] = (tickets[this.id] ?? 0) + 1;
-      return "granted";
+      return true;
     });
   }
 

@@ -71,8 +71,16 @@ export class Journal implements Output {
     let file = await lock(spool, true);
     try {
       const mark = await storedMark(path, options);
-      if (mark && rollBack(file, mark)) return new Journal(path, file, options);
-      if (mark) onNotice(`${path} has changed since the crawl stopped, so it will hold only the pages from here on`);
+      const current = mark?.pass === ledger.pass;
+      // A finished .jsonl is the user's, who may have added to it.
+      const ours = mark && (current || spool !== path) && rollBack(file, mark);
+      if (current && ours) return new Journal(path, file, options);
+      if (current) onNotice(`${path} has changed since the crawl stopped, so it will hold only the pages from here on`);
+      if (spool !== path && ours && mark.size) {
+        // An earlier pass ended before it could write its file.
+        await convert(spool, path);
+        file.truncateSync(0);
+      }
       if (spool !== path) moveAside(path, onNotice);
       if (file.statSync().size) {
         moveAside(spool, onNotice);
@@ -112,7 +120,7 @@ export class Journal implements Output {
     const spool = journalPath(this.path);
     const mark = await storedMark(this.path, this.options);
     try {
-      if (mark && file.statSync().size > mark.size) rollBack(file, mark);
+      if (mark?.pass === this.options.ledger.pass && file.statSync().size > mark.size) rollBack(file, mark);
       if (spool !== this.path) await convert(spool, this.path);
       if (spool !== this.path && complete) Deno.removeSync(spool);
     } catch (error) {
@@ -135,6 +143,5 @@ export class Journal implements Output {
 }
 
 async function storedMark(path: string, { ledger }: OutputOptions): Promise<Mark | undefined> {
-  const { value } = await ledger.state.get<Mark>(["output", ledger.name, path]);
-  return value?.pass === ledger.pass ? value : undefined;
+  return (await ledger.state.get<Mark>(["output", ledger.name, path])).value;
 }

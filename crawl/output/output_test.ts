@@ -117,3 +117,37 @@ Deno.test("saved bodies stay in their folder and never collide", async () => {
   strictEqual(files.length, odd.length + 1);
   ok(files.every(({ parentPath }) => parentPath.startsWith(dir("deep", "bodies", "127.0.0.1_"))));
 });
+
+Deno.test("SQLite marks the items of a page that is empty, redirects or is unlinked, whatever its tracking", async () => {
+  using dir = scratch();
+  await using site = startFakeSite({
+    routes: { "/": links("/a", "/b", "/c", "/d?utm_source=1"), "*": { body: "item" } },
+  });
+  const spider = { followLinks: true, parse: (page) => page.text() === "item" ? [{}] : [] };
+  const options = { state: dir("s.db"), out: dir("o.sqlite"), spider };
+  await crawled(site.url, options);
+  Object.assign(site.routes, {
+    "/": links("/a", "/b", "/d?utm_source=2"),
+    "/a": { body: "sold" },
+    "/b": { redirect: "/" },
+  });
+  await crawled(site.url, options);
+  using db = new DatabaseSync(options.out);
+  deepStrictEqual(db.prepare("SELECT gone FROM items ORDER BY source_url").all().map(({ gone }) => gone), [
+    1,
+    1,
+    1,
+    null,
+  ]);
+});
+
+Deno.test("a pass whose CSV could not be written gets it from the next run", async () => {
+  using dir = scratch();
+  await using site = startFakeSite({ routes: tree(3) });
+  const options = { state: dir("s.db"), out: dir("o.csv"), changedOnly: true };
+  Deno.mkdirSync(dir("o.csv.tmp"));
+  await rejects(crawled(`${site.url}/0`, options), /Cannot write/);
+  Deno.removeSync(dir("o.csv.tmp"));
+  const { notices } = await crawled(`${site.url}/0`, options);
+  match(read(/kept as (.*\.csv)$/.exec(notices[0])[1]), /^source_url,.*\r\n(http.*\r\n){3}$/);
+});

@@ -3,6 +3,7 @@ import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlit
 import type { Item, Page } from "../page.ts";
 import { keyOf } from "../pipeline.ts";
 import { PROVENANCE, type Spider } from "../spider.ts";
+import { urlKey } from "../url_key.ts";
 import { type Output, outputError } from "./output.ts";
 
 /** Fields that say how a row was got, not what it holds. A change in them alone is no new version. */
@@ -32,8 +33,8 @@ export class SqliteOutput implements Output {
     try {
       this.#db.exec(`
         PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-        CREATE TABLE IF NOT EXISTS ${this.#table} (_key TEXT PRIMARY KEY, source_url TEXT, gone INTEGER, _more TEXT);
-        CREATE INDEX IF NOT EXISTS ${this.#table}_by_url ON ${this.#table} (source_url);
+        CREATE TABLE IF NOT EXISTS ${this.#table} (_key TEXT PRIMARY KEY, _page TEXT, source_url TEXT, gone INTEGER, _more TEXT);
+        CREATE INDEX IF NOT EXISTS ${this.#table}_by_page ON ${this.#table} (_page);
         CREATE TABLE IF NOT EXISTS history (_key TEXT, fetched_at TEXT, source_url TEXT, content_hash TEXT, item TEXT);
         CREATE INDEX IF NOT EXISTS history_by_key ON history (_key);
         SELECT _key FROM ${this.#table} LIMIT 0`);
@@ -46,15 +47,15 @@ export class SqliteOutput implements Output {
   write(page: Page): undefined {
     try {
       this.#db.exec("BEGIN IMMEDIATE");
-      const { gone, outcome } = page.row;
+      const [{ gone, outcome }, pageKey] = [page.row, urlKey(page.url)];
       // What the page no longer gives is marked, not deleted. Its items of today lose the mark again below.
-      if (gone || this.spider && page.ok && page.changed && page.items.length) {
-        this.#run(`UPDATE ${this.#table} SET gone = 1 WHERE source_url = ?`, page.url);
+      if (gone || this.spider && page.ok && page.changed) {
+        this.#run(`UPDATE ${this.#table} SET gone = 1 WHERE _page = ?`, pageKey);
       }
       const items = outcome === "gone" || gone && this.spider ? [] : page.items;
       for (const [i, item] of items.entries()) {
-        const key = this.spider?.key && keyOf(item, this.spider.key) || (this.spider ? `${page.url}#${i}` : page.url);
-        this.#upsert(key, item);
+        const key = this.spider?.key && keyOf(item, this.spider.key) || (this.spider ? `${pageKey}#${i}` : pageKey);
+        this.#upsert(key, pageKey, item);
       }
       this.#db.exec("COMMIT");
     } catch (error) {
@@ -87,15 +88,18 @@ export class SqliteOutput implements Output {
       this.#db.exec(`ALTER TABLE ${this.#table} ADD COLUMN ${quote(name)}`);
       this.#columns.set(lower, name);
     }
-    return this.#columns.get(lower) === name && name !== "_key" && name !== "_more";
+    return this.#columns.get(lower) === name && !/^_(key|page|more)$/.test(name);
   }
 
-  #upsert(key: string, item: Item): void {
+  #upsert(key: string, pageKey: string, item: Item): void {
     const { true: own = [], false: more } = Object.groupBy(
       Object.entries(item),
       ([name]) => `${this.#hasColumn(name)}`,
     );
-    const fields = [["_key", key], ["_more", more && Object.fromEntries(more)], ...own] as [string, unknown][];
+    const fields = [["_key", key], ["_page", pageKey], ["_more", more && Object.fromEntries(more)], ...own] as [
+      string,
+      unknown,
+    ][];
     const [names, marks] = [fields.map(([name]) => quote(name)), fields.map(() => "?")];
     this.#run(`REPLACE INTO ${this.#table} (${names}) VALUES (${marks})`, ...fields.map(([, value]) => value));
 
