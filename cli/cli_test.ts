@@ -164,7 +164,7 @@ Deno.test("after a policy is tightened, one command lists what was collected und
   save({});
   const [row] = jsonLines((await crawl(`${site.url}/about`)).stdout);
   save({ allowed_use: ["metrics"] });
-  failed(await crawl(`${site.url}/offers`), 1, /is skipped \(policy\).*allowed_use/);
+  failed(await crawl(`${site.url}/offers`), 1, /is skipped \(policy\).*allows 127.0.0.1 for metrics/);
   for (const filter of [["--except-policy", "p.json"], ["--policy-version", row.policy_version]]) {
     const { stdout } = await run(dir, ["log", ...filter, "--outcome", "fetched", "--json"]);
     deepStrictEqual(jsonLines(stdout).map(({ url, use_case }) => `${pathOf(url)} ${use_case}`), [

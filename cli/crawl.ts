@@ -90,7 +90,11 @@ function pruneMeanwhile(
 }
 
 /** Says how the crawl ended, if not well, and gives the exit code. */
-function verdict({ state, why, resumeAt, spiderErrors, queued }: CrawlStats, refusedStarts: number): number {
+function verdict(
+  { state, why, resumeAt, spiderErrors, queued, gone, pages }: CrawlStats,
+  refusedStarts: number,
+): number {
+  if (gone > pages) say("Warning: most pages have gone. See whether the site is showing a maintenance or login page.");
   if (state === "paused") say(`Paused. ${why}.`, `Run the same command again at ${when(resumeAt!)} or later.`);
   if (state === "unreachable") say(`No start URL could be fetched. ${why ?? "See why with: log --since 1h"}`);
   if (why?.endsWith("answered 403") && state === "unreachable") say(BLOCKED_ADVICE + ".");
@@ -121,8 +125,9 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
       if (++skippedStarts <= MOST_REPORTED) say(`The start URL ${skip.url} is skipped (${skip.reason}): ${skip.rule}`);
     },
     onSpiderError(error, url): void {
-      const place = error instanceof Error &&
-        /file:\/\/[^\s)]+/.exec(error.stack?.slice(error.message.length) ?? "")?.[0];
+      const frames = error instanceof Error && error.stack?.slice(error.message.length).match(/file:\/\/[^\s)]+/g) ||
+        [];
+      const place = frames.find((frame) => !frame.startsWith(new URL("../crawl/", import.meta.url).href));
       say(`The spider threw on ${url}: ${error}${place ? ` (at ${basename(place)})` : ""}`);
     },
     onNotice: say,

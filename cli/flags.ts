@@ -85,7 +85,7 @@ export class Args {
       const [flag, { value, rawName }] = [token.name as Flag, token];
       if (!known.includes(flag)) {
         const likely = closest(flag, known);
-        throw new UsageError(`${rawName} is no flag of this command${likely ? `. Did you mean --${likely}?` : ""}`);
+        throw new UsageError(`${rawName} is not a flag of this command${likely ? `. Did you mean --${likely}?` : ""}`);
       }
       const [kind] = FLAGS[flag];
       if (!kind && value !== undefined) throw new UsageError(`${rawName} takes no value`);

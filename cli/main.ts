@@ -44,7 +44,7 @@ async function dispatch(argv: string[], signal: AbortSignal): Promise<number> {
   else if (!argv.length) return (say(...await help(name)), 2);
   else if (!name && /^\w+$/.test(first)) {
     const likely = closest(first, Object.keys(COMMANDS));
-    throw new UsageError(`"${first}" is no command or URL${likely ? `. Did you mean ${likely}?` : ""}`);
+    throw new UsageError(`"${first}" is not a command or a URL${likely ? `. Did you mean ${likely}?` : ""}`);
   } else {
     const { command } = await COMMANDS[name ?? "crawl"]();
     return await command.run(new Args(name ? rest : argv, command.flags), signal);

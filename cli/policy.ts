@@ -35,7 +35,9 @@ const ACTIONS: Record<string, (args: Args) => Promise<void> | void> = {
   async check(args): Promise<void> {
     const path = args.exactly(2, "the policy file")[1];
     const { version, document } = await reading(path, loadPolicy(path));
-    print(`${version} is valid. Domains: ${Object.keys(document.domains ?? {}).length}`);
+    print(
+      `${version} is valid. Domains: ${Object.keys(document.domains ?? {}).length || "none, so it refuses everything"}`,
+    );
   },
   schema: () => printDocument(policySchema()),
   async versions(args): Promise<void> {

@@ -30,7 +30,7 @@ export function sayHold(event: FetcherEvent): void {
   const { host } = new URL(event.url);
   if (event.heldUntil) say(`${host} answered ${event.status}: nothing is sent there until ${when(event.heldUntil)}.`);
   else if (event.kind === "robots" && event.reason && event.attempt === 1) {
-    say(`${host}: robots.txt can't be read. ${event.message}`);
+    say(`${host}: robots.txt can't be read, so its URLs wait, for --give-up at most. ${event.message}`);
   }
 }
 
@@ -55,7 +55,7 @@ export function summary(stats: CrawlStats): string[] {
     ["Errors", stats.spiderErrors && `${counted(stats.spiderErrors, "page")} on which the spider threw`],
   ];
   return [
-    `${verb} after ${formatDuration(stats.elapsedMs)}: crawl ${name}, pass ${pass}${resumed ? ", resumed" : ""}`,
+    `${verb} after ${formatDuration(stats.elapsedMs)}: crawl ${name}, pass ${pass}${resumed ? ", continued" : ""}`,
     ...lines.filter(([, text]) => text).map(([label, text]) => `  ${label.padEnd(10)}${text}`),
   ];
 }

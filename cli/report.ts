@@ -1,5 +1,6 @@
 /** `report` */
 import { COLUMNS } from "../policy/figures.ts";
+import { readLog } from "../policy/log_reader.ts";
 import { buildReport } from "../policy/report.ts";
 import { reportHtml } from "../policy/report_html.ts";
 import type { Command } from "./flags.ts";
@@ -22,6 +23,9 @@ export const command: Command = {
     const checkOnly = args.has("check") && !args.has("html") && !args.has("json");
     if (checkOnly) filter.since ??= new Date(+(filter.until ?? Date.now()) - 3_600_000);
     await using state = await openExisting(args);
+    if (filter.host && (await readLog(state, { host: filter.host }).next()).done) {
+      throw new Error(`${filter.host} is not in the log`);
+    }
     const report = await buildReport(state, filter);
     const { hosts, from, to, offSiteLinks, alerts } = report;
     if (args.has("html")) await writeFile(args.text("html")!, reportHtml(report));

@@ -12,14 +12,14 @@ const PLAIN_URL =
   /^https?:\/\/(?:(?:[a-z][a-z\d]{0,40}(?:-[a-z\d]{1,20})?\.){0,4}[a-z]{1,20}|(?:\b(?:1\d\d|2[0-4]\d|[1-9]?\d)\.?){4}(?<!\.))(?::[1-5]?\d{1,4})?\/[!-~]{0,2000}$/;
 
 export function urlArgument(text: string): string {
-  const hint = /^[\w.-]+\.[a-z]+(:\d+)?(\/|$)/i.test(text) ? `. Did you mean https://${text}?` : "";
+  const hint = /^[\w.-]+\.\w+(:\d+)?(\/|$)/i.test(text) ? `. Did you mean https://${text}?` : "";
   if (hint) throw new UsageError(`"${text}" is not an http or https URL${hint}`);
   return asUsage(() => givenUrl(text.trim())).href;
 }
 
 function problemOf(line: string): string | undefined {
   if (/\s|[,;]https?:/i.test(line) && /^https?:/i.test(line)) {
-    return "it holds more than a URL; write a blank in a URL as %20";
+    return "it holds more than a URL; write a space in a URL as %20";
   }
   try {
     return urlArgument(line).length > LONGEST_URL ? `it is longer than ${LONGEST_URL} characters` : undefined;

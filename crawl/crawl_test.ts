@@ -247,3 +247,21 @@ Deno.test("a resume by name alone must have the scope that the crawl began with"
   strictEqual((await crawled([], options)).stats.pages, 7);
   deepStrictEqual([await pruneCrawls(state), await pruneCrawls(state, { name: "shop" })], [0, 1]);
 });
+
+Deno.test("a worker that joins gets a share of hosts that are never idle", async () => {
+  const endless = { "*": ({ url }) => links(`/${+pathOf(url).slice(1) + 1}`) };
+  await using sites = all([1, 2].map(() => startFakeSite({ routes: endless, latencyMs: 5 })));
+  await using state = await State.open(":memory:");
+  const stop = new AbortController();
+  const runs = [1, 2].map(() =>
+    crawl(sites.map(({ url }) => `${url}/0`), { ...QUICK, state, intervalMs: 20, signal: stop.signal })
+  );
+  const ends = [];
+  for (const run of runs) {
+    ends.push(rejects(run.run(), /abort/i));
+    await until(() => run.stats.pages > 3);
+  }
+  stop.abort();
+  await Promise.all(ends);
+  deepStrictEqual(sites.flatMap((site) => site.audit({ intervalMs: 20 })), []);
+});

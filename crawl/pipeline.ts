@@ -51,10 +51,11 @@ export function keyOf(item: Item, key: ItemKey): string | undefined {
   return parts.length === 1 && typeof parts[0] !== "object" ? String(parts[0]) : JSON.stringify(parts);
 }
 
-/** A stage that drops an item whose key has been seen in this pass, as `duplicate`. Items without a key pass. */
+/** A stage that drops an item whose key has been seen in this pass, as `duplicate`. Items without a key pass, counted. */
 export function dropDuplicates(key: ItemKey): Stage {
-  return async (item, { isFirst }) => {
+  return async (item, { isFirst, count }) => {
     const value = keyOf(item, key);
+    if (value === undefined) count("items without a key to compare");
     return value === undefined || await isFirst(`${key}\n${value}`) ? item : drop("duplicate");
   };
 }

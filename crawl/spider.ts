@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { State, StateKey } from "../mod.ts";
 import { type CrawledPage, type Follow, FollowRequest, type Item, type Page } from "./page.ts";
-import { isItem, type ItemKey, Pipeline, type Stage, type StageContext } from "./pipeline.ts";
+import { isItem, type ItemKey, keyOf, Pipeline, type Stage, type StageContext } from "./pipeline.ts";
 import { addTo, type CrawlStats } from "./stats.ts";
 
 /** An object is an item. A string, a `URL` or a {@linkcode Follow} is a link to follow. */
@@ -14,7 +14,7 @@ export interface Spider {
   parse(
     page: Page,
   ): Iterable<SpiderOutput> | AsyncIterable<SpiderOutput> | Promise<Iterable<SpiderOutput> | void> | void;
-  /** Goes into each item as `spider_version`. Default: a hash of `parse`. */
+  /** Goes into each item as `spider_version`. With a new one, every page counts as changed. Default: a hash of `parse`. */
   version?: string;
   /** `true` follows all of a page's links, besides those that `parse` yields. Default `false`. */
   followLinks?: boolean;
@@ -44,13 +44,13 @@ export interface ItemOptions {
 /** Makes the items of one crawl. */
 export class Harvester {
   readonly pipeline: Pipeline;
-  readonly #version?: string;
+  readonly version?: string;
 
   constructor(readonly options: ItemOptions, readonly stats: CrawlStats) {
     const { spider } = options;
     if (spider && typeof spider.parse !== "function") throw new TypeError("A spider must have a parse(page) function");
     this.pipeline = new Pipeline([...spider?.pipeline ?? [], ...options.pipeline ?? []]);
-    this.#version = spider && String(spider.version ?? hash("sha256", String(spider.parse)).slice(0, 12));
+    this.version = spider && String(spider.version ?? hash("sha256", String(spider.parse)).slice(0, 12)).slice(0, 200);
   }
 
   /** Fills `page.items` and `links`. If the user's code throws, the links that it had yielded are kept. */
@@ -59,7 +59,7 @@ export class Harvester {
     const stamp = spider && {
       ...Object.fromEntries(PROVENANCE.map((name) => [name, page.row[name]])),
       ...provenance,
-      spider_version: this.#version,
+      spider_version: this.version,
     };
     const found = await this.parse(page, links);
     if (changedOnly ? !page.changed : page.outcome === "gone") return;
@@ -68,6 +68,9 @@ export class Harvester {
     const items = [];
     for (const item of found) {
       const kept = await this.pipeline.run(stamp ? stamped(item, stamp) : item, context);
+      if (spider?.key && isItem(kept) && keyOf(kept, spider.key) === undefined) {
+        context.count("items without the spider's key");
+      }
       if (typeof kept === "string") addTo(this.stats.drops, kept);
       // The copy refuses what no output could hold, such as a circle, while that still costs one page only.
       else {items.push(
@@ -93,7 +96,7 @@ export class Harvester {
       else if (typeof output === "string" || output instanceof URL) links.push({ url: String(output) });
       else if (isItem(output)) items.push(output);
       else if (output !== undefined && output !== null) {
-        throw new TypeError(`parse yielded ${output}, which is no item or URL`);
+        throw new TypeError(`parse yielded ${output}, which is not an item or a URL`);
       }
     }
     return items;

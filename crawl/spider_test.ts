@@ -109,3 +109,14 @@ Deno.test("e-mail addresses and phone numbers are redacted and counted, and noth
   deepStrictEqual(redact(item), item);
   ok(redact({ when: new Date(0) }).when instanceof Date);
 });
+
+Deno.test("a new version of a spider gets the unchanged pages once more", async () => {
+  using dir = scratch();
+  await using site = startFakeSite({ routes: tree(3) });
+  const counts = [];
+  for (const version of ["1", "1", "2", "2"]) {
+    const spider = { version, followLinks: true, parse: () => [{}] };
+    counts.push((await crawled(`${site.url}/0`, { state: dir("s.db"), spider, changedOnly: true })).items.length);
+  }
+  deepStrictEqual(counts, [3, 0, 3, 0]);
+});

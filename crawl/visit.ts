@@ -82,7 +82,7 @@ export class Visitor {
     if (result.hasPage || result.outcome === "failed" || declined === "busy" || PASSING.includes(reason!)) {
       return await this.#read(entry, result, hops);
     }
-    const why: Verdict = declined ?? [reason!, result.rule ?? result.message];
+    const why: Verdict = declined ?? [reason!, reason !== "policy" && result.rule || result.message];
     if (reason !== "policy") await this.#findSitemaps(entry, result.url);
     if (why[0] === "duplicate") return { ending: { state: "redirected", why, hops } };
     // What lies behind a start URL, a sitemap or a refusal of ours is unseen, not gone.
@@ -142,7 +142,9 @@ export class Visitor {
   async #read(entry: Entry, result: FetchResult | undefined, hops: URL[]): Promise<Visit> {
     const { discovery, harvester, options } = this;
     const url = result?.url ?? entry.url;
-    const before = await discovery.queue.lookUp(url);
+    const stored = await discovery.queue.lookUp(url);
+    // What another version of the spider made of the page is no guide.
+    const before = stored?.spider === harvester.version ? stored : { status: stored?.status };
     const page = new CrawledPage(result, { ...options.facts, url, depth: entry.depth, before });
     const unseen = !!result &&
       (!result.hasPage || result.outcome === "stale" || !page.ok && ![404, 410].includes(result.status));
@@ -158,13 +160,13 @@ export class Visitor {
         const rule = !result!.hasPage
           ? result!.message
           : page.ok
-          ? "It is no sitemap or feed"
+          ? "It is not a sitemap or a feed"
           : `The site answered ${page.status}`;
         return { ending: { state: "skipped", why: ["bad-sitemap", rule], hops, blind: unseen } };
       }
     }
     const ending: Ending = result?.hasPage && result.outcome !== "stale"
-      ? { state: "done", status: result.status, hash: result.hash }
+      ? { state: "done", status: result.status, hash: result.hash, spider: harvester.version }
       : { state: "failed", why: result && [result.reason!, result.message!.slice(0, 500)] };
     const { state, name, pass } = discovery.queue.ledger;
     const links: Follow[] = [];

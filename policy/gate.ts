@@ -54,7 +54,7 @@ function settingsFor(policy: Policy, use: string | undefined, { hostname }: URL)
   const { domain, allowed_use: uses, api_key_env: variable, api_key_header: header } = rules;
   const rule = `policy: ${domain}`;
   if (uses && !uses.includes(use!)) {
-    const asked = use === undefined ? "no use was given" : `not for "${use}"`;
+    const asked = use === undefined ? "no use was given (--use)" : `not for "${use}"`;
     const refuse = `The policy allows ${domain} for ${uses.join(", ") || "no use"}, and ${asked}`;
     return { refuse, rule: `${rule} has allowed_use ${JSON.stringify(uses)}` };
   }

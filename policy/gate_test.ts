@@ -72,7 +72,7 @@ Deno.test("a key goes to its domain only, and into no file", async () => {
       out: dir("o.jsonl"),
       ...gate.options,
     });
-    if (!value) match(stats.why, /needs a key in DOORSTEP_TEST_KEY/);
+    if (!value) match(stats.why, /set DOORSTEP_TEST_KEY/);
   }
   const sent = new Set(fetch.calls.map(({ url, headers }) => `${new URL(url).host} ${headers.authorization}`));
   deepStrictEqual([...sent], [`api.test Bearer ${key}`, "shop.test undefined"]);

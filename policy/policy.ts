@@ -46,7 +46,7 @@ export function closest(word: string, choices: string[]): string | undefined {
 
 function unknownKey(place: string, key: string, known: string[]): string {
   const likely = closest(key, known);
-  return `${place}: ${quote(key)} is no key. ${
+  return `${place}: ${quote(key)} is not a known key. ${
     likely ? `Did you mean "${likely}"?` : `The keys are ${known.join(", ")}`
   }`;
 }
@@ -92,9 +92,9 @@ function* errorsOf(document: unknown): Generator<string> {
     const [place, canonical] = [`domains[${quote(name)}]`, canonicalName(name)];
     if (!canonical) {
       const likely = URL.parse(name.includes("://") ? name : `http://${name.trim().replace(/^\*?\.?/, "")}`)?.hostname;
-      yield `${place}: give a host name without scheme, port or path, such as "${likely ?? "example.com"}" or "*.${
+      yield `${place}: give a host name without scheme, port or path, such as "${
         likely ?? "example.com"
-      }"`;
+      }". For subdomains, write "*.example.com"`;
     } else if (names.size === names.add(canonical).size) yield `${place}: ${canonical} is listed twice`;
     yield* ruleErrors(rules, place, DOMAIN_KEYS);
   }
@@ -107,7 +107,7 @@ function repeatedKey(json: string): string | undefined {
     if (json[at] === "{") open.push(new Set());
     else if (json[at] === "}") open.pop();
     else if (json[at] === ":" && open.at(-1)!.size === open.at(-1)!.add(text).size) {
-      return `line ${json.slice(0, at).split("\n").length}: ${quote(text)} stands twice in one object; keep one`;
+      return `line ${json.slice(0, at).split("\n").length}: ${quote(text)} appears twice in one object; keep one`;
     } else if (json[at] === '"') {
       const start = at;
       for (at++; json[at] !== '"'; at++) if (json[at] === "\\") at++;

@@ -33,7 +33,7 @@ Deno.test("a name covers its host alone, and the nearest wildcard covers subdoma
 Deno.test("a mistake is named with its place and the likely fix", () => {
   const domain = (rules) => ({ defaults, domains: { "a.test": rules } });
   const cases = [
-    [domain({ max_rsp: 1 }), /domains\["a.test"\]: "max_rsp" is no key. Did you mean "max_rps"/],
+    [domain({ max_rsp: 1 }), /domains\["a.test"\]: "max_rsp" is not a known key. Did you mean "max_rps"/],
     [domain({ respectRobots: false }), /Did you mean "respect_robots"/],
     [domain({ max_rps: "0.5" }), /\.max_rps: it must be a number .*, not "0.5"/],
     [domain({ max_rps: 0 }), /above 0/],
@@ -44,9 +44,9 @@ Deno.test("a mistake is named with its place and the likely fix", () => {
     [{ defaults: { ...defaults, api_key_env: "K" } }, /move it to the domain/],
     [{ defaults, domain: {} }, /Did you mean "domains"/],
     [{ defaults: {} }, /defaults.user_agent is missing/],
-    [{ defaults, domains: { "https://a.test:8080/x": {} } }, /such as "a.test" or "\*.a.test"/],
+    [{ defaults, domains: { "https://a.test:8080/x": {} } }, /such as "a.test"/],
     [{ defaults, domains: { "a.test": {}, "A.test": {} } }, /listed twice/],
-    ['{"defaults": {"user_agent": "A",\n"max_rps": 1, "max_rps": 9}}', /line 2: "max_rps" stands twice/],
+    ['{"defaults": {"user_agent": "A",\n"max_rps": 1, "max_rps": 9}}', /line 2: "max_rps" appears twice/],
     ['{"defaults": {},}', /is not JSON: .*no comma after/],
     ["\ufffd\ufffd{\0", /UTF-16/],
     ["[]", /must be an object/],

@@ -1,5 +1,6 @@
 /** What was done to each host, worked out from the log. */
 import type { State } from "../mod.ts";
+import { DAY_MS } from "./gate.ts";
 import { type Alert, Health, succeeded } from "./health.ts";
 import type { LogEntry } from "./log_format.ts";
 import { type LogFilter, readLog } from "./log_reader.ts";
@@ -92,6 +93,8 @@ class Tally {
   add(entry: LogEntry, time: number, step: number): void {
     const { report } = this;
     if (entry.outcome === "unconfirmed") return void report.unconfirmed++;
+    // A crawl gives its own reason for a redirect that it declines.
+    if (entry.crawl && entry.reason === "redirect-declined") return;
     if (!entry.kind) return void (report.skips[entry.reason!] = (report.skips[entry.reason!] ?? 0) + 1);
     const [good, counts] = [succeeded(entry), this.#counts];
     report.successRate = (counts.good += +good) / ++report.requests;
@@ -175,6 +178,11 @@ export async function buildReport(
     );
   }
   from = Math.min(from, to);
+  // The fetcher's own count also has the requests that the filter leaves out.
+  for (const budget of budgets.values()) {
+    const { pace } = (await state.get<{ pace: { day: number; used: number } }>(["host", budget.domain])).value ?? {};
+    if (pace?.day === Date.parse(budget.day) / DAY_MS) budget.used = pace.used;
+  }
   const hosts = [...tallies.values()].map((tally) => tally.finish(from, stepMs, Math.floor((to - from) / stepMs) + 1));
   return {
     from: new Date(from),

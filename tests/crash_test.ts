@@ -84,7 +84,8 @@ async function shareAndKill(dir, { workers, hosts, flags = [], env }) {
     ends.map(({ stderr }) => stderr).join(),
   );
   deepStrictEqual(urlsIn(...outs), pagesOf(sites, 12));
-  ok(outs.every((out) => urlsIn(out).length), "every worker had a share");
+  const shares = outs.map((out) => urlsIn(out).length);
+  ok(shares.every((share, n) => share || n === victim), `every survivor had a share: ${shares}`);
   deepStrictEqual(sites.flatMap((site) => site.audit({ intervalMs: 150 })), []);
   const answered = sites.flatMap(({ log }) => log.filter(({ path, status }) => path !== "/robots.txt" && status < 400));
   ok(answered.length <= hosts * 12 + hosts, "only what was in flight is fetched again");

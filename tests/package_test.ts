@@ -1,7 +1,7 @@
 /** The package as others get it, used from outside the checkout. */
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { hash } from "node:crypto";
-import { cpSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { startFakeSite } from "../fake_site.ts";
@@ -75,15 +75,19 @@ Deno.test("it crawls by URL and by jsr:, as a library and as a command with a sp
   }));
 });
 
-Deno.test("it crawls after deno install -g from a clone", async () => {
+const hasGit = Deno.env.get("PATH").split(":").some((folder) => existsSync(`${folder}/git`));
+Deno.test("it crawls after deno install -g from a clone", { ignore: !hasGit }, async () => {
   using dir = scratch();
-  await using site = startFakeSite();
+  await using site = startFakeSite({ routes: { "/last-summer": 200 } });
   for (const path of published) cpSync(ROOT + path, dir("origin", path));
   const commit =
     "git -C origin init -q && git -C origin add . && git -C origin -c user.name=t -c user.email=t@example.org commit -qm t";
-  const install = `deno install -g -A --unstable-kv --root "$PWD" -n doorstep clone/mod.ts >&2`;
+  const install = `deno install -g -A --config clone/deno.json --root "$PWD" -n doorstep clone/mod.ts >&2`;
   const line =
-    `${commit} && git clone -q "file://$PWD/origin" clone && ${install} && bin/doorstep ${site.url} --interval 0`;
+    `${commit} && git clone -q "file://$PWD/origin" clone && ${install} && bin/doorstep ${site.url} --interval 0 --spider spider.js`;
+  const spider = `import { redactContacts } from "@doorstep/fetch/crawl";
+    export const followLinks = true, parse = () => [{}], pipeline = [redactContacts()];`;
+  Deno.writeTextFileSync(dir("spider.js"), spider);
   const env = { PATH: `${dirname(Deno.execPath())}:${Deno.env.get("PATH")}` };
   const { code, stdout, stderr } = await new Deno.Command("sh", { args: ["-c", line], cwd: dir(), env }).output();
   crawledShop({ code, stdout: new TextDecoder().decode(stdout), stderr: new TextDecoder().decode(stderr) });

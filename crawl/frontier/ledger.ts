@@ -18,7 +18,7 @@ export class Site {
   /** The front of the queue, and what has been taken from it. Only the owner has these. */
   front: Entry[] = [];
   readonly taken = new Set<number>();
-  /** It is being handed to another worker. */
+  /** Nothing more is taken from it: it is being handed to another worker. */
   leaving = false;
 
   constructor(readonly host: string, public record: SiteRecord) {}

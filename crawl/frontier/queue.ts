@@ -13,7 +13,7 @@ export interface Candidate extends Omit<Entry, "seq"> {
 }
 
 /** What became of an entry. */
-export interface Ending extends Pick<UrlRecord, "status" | "hash" | "why"> {
+export interface Ending extends Pick<UrlRecord, "status" | "hash" | "spider" | "why"> {
   state: "done" | "redirected" | "failed" | "skipped";
   /** The URLs that its redirects were followed to. The last is where it ended. */
   hops?: URL[];
@@ -226,6 +226,7 @@ export class Queue {
       depth: old?.pass === this.ledger.pass ? old.depth : undefined,
       status: old?.status,
       hash: old?.hash,
+      spider: old?.spider,
       url: url === key ? undefined : url.slice(0, LONGEST_URL),
     };
     draft.setUrl(site, key, { pass: this.ledger.pass, ...kept, ...facts });

@@ -60,6 +60,8 @@ export interface UrlRecord {
   /** The status and hash of the last page that the site gave. */
   status?: number;
   hash?: string;
+  /** The version of the spider that read it. */
+  spider?: string;
   why?: Verdict;
   via?: string;
   /** Kept under a limit on depth only: the least at which it has been met. */

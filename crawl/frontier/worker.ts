@@ -127,8 +127,9 @@ export class Worker {
       const before = performance.now();
       await ledger.rescan();
       this.#rescanAt = performance.now() + 10 * (performance.now() - before);
-      await this.#shed();
+      this.#shed();
     }
+    await this.#handOver();
     if (this.#left) return;
     this.#timer = setTimeout(() => this.#ticking = this.#tick().catch(onError), Math.min(leaseMs / 8, 200));
   }
@@ -162,15 +163,15 @@ export class Worker {
     return true;
   }
 
-  /** Lets go of hosts beyond its share, for a worker that has joined. */
-  async #shed(): Promise<void> {
-    const { ledger } = this.queue;
-    const spare = ledger.sites.values().filter((site) =>
-      this.queue.owns(site) && site.record.queued && !site.taken.size
-    );
-    await Promise.all([...spare.take(Math.max(0, -this.#room()))].map((site) => {
-      site.leaving = true;
-      return this.queue.note(site, { owner: undefined }).finally(() => site.leaving = false);
-    }));
+  /** Takes no more from the hosts beyond its share, for a worker that has joined. */
+  #shed(): void {
+    const own = this.queue.ledger.sites.values().filter((site) => this.queue.owns(site) && site.record.queued);
+    for (const site of own.take(Math.max(0, -this.#room()))) site.leaving = true;
+  }
+
+  /** Lets go of those hosts, each once what was taken from it is done. */
+  async #handOver(): Promise<void> {
+    const idle = this.queue.ledger.sites.values().filter((site) => site.leaving && !site.taken.size);
+    await Promise.all(idle.map((site) => this.queue.note(site, { owner: undefined }).then(() => site.leaving = false)));
   }
 }

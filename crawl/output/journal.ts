@@ -87,6 +87,11 @@ export class Journal implements Output {
         using _old = file;
         file = await lock(spool, true);
       }
+      for await (const { value: other } of ledger.state.list<Mark>(["output", ledger.name])) {
+        if (other.pass === ledger.pass && other.size && other.path !== path) {
+          onNotice(`Other pages of this pass are in ${other.path}`);
+        }
+      }
       const journal = new Journal(path, file, options);
       await ledger.state.commit({ write: [[["output", ledger.name, path], journal.#mark()]] });
       return journal;

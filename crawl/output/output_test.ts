@@ -83,7 +83,7 @@ Deno.test("SQLite upserts, takes any field name, and keeps each earlier version"
     "A",
     2,
     '["a"]',
-    null,
+    0,
     1,
   ]);
   deepStrictEqual(JSON.parse(row._more), { PRICE: 2, _key: 3 });
@@ -133,12 +133,7 @@ Deno.test("SQLite marks the items of a page that is empty, redirects or is unlin
   });
   await crawled(site.url, options);
   using db = new DatabaseSync(options.out);
-  deepStrictEqual(db.prepare("SELECT gone FROM items ORDER BY source_url").all().map(({ gone }) => gone), [
-    1,
-    1,
-    1,
-    null,
-  ]);
+  deepStrictEqual(db.prepare("SELECT gone FROM items ORDER BY source_url").all().map(({ gone }) => gone), [1, 1, 1, 0]);
 });
 
 Deno.test("a pass whose CSV could not be written gets it from the next run", async () => {

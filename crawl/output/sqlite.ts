@@ -33,7 +33,7 @@ export class SqliteOutput implements Output {
     try {
       this.#db.exec(`
         PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-        CREATE TABLE IF NOT EXISTS ${this.#table} (_key TEXT PRIMARY KEY, _page TEXT, source_url TEXT, gone INTEGER, _more TEXT);
+        CREATE TABLE IF NOT EXISTS ${this.#table} (_key TEXT PRIMARY KEY, _page TEXT, source_url TEXT, gone INTEGER DEFAULT 0, _more TEXT);
         CREATE INDEX IF NOT EXISTS ${this.#table}_by_page ON ${this.#table} (_page);
         CREATE TABLE IF NOT EXISTS history (_key TEXT, fetched_at TEXT, source_url TEXT, content_hash TEXT, item TEXT);
         CREATE INDEX IF NOT EXISTS history_by_key ON history (_key);
