@@ -982,7 +982,8 @@ export class State implements AsyncDisposable {
       cost[3] += bytes?.length ?? 0;
       return [key, bytes && new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length)];
     });
-    cost[3] += cost[2];
+    // Deno.Kv counts the key of a value twice towards the whole.
+    cost[3] += 2 * cost[2];
     const change = { check, write: encoded, cost, ...Promise.withResolvers<string | null>() };
     this.#changes.push(change);
     this.#writing ??= Promise.resolve().then(() => this.#writeAll());

@@ -1,9 +1,9 @@
 /** A state that a release has stored opens, whole, in every later one. Add a file for each new format; change none. */
-import { deepStrictEqual, strictEqual } from "node:assert";
+import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { listCrawls } from "../crawl/mod.ts";
 import { State } from "../mod.ts";
 import { listPolicies, readLog, storedPolicy } from "../policy/mod.ts";
-import { crawled, jsonLines, pretend, ROOT, shiftedClock } from "./helpers.ts";
+import { crawled, jsonLines, pretend, ROOT, seeded, shiftedClock } from "./helpers.ts";
 
 Deno.test("a state of format 1 keeps its queue, cache, hashes, hold, log and policy", async () => {
   using clock = shiftedClock();
@@ -40,4 +40,17 @@ Deno.test("a state of format 1 keeps its queue, cache, hashes, hold, log and pol
 Deno.test("a crawl without a name is known by the same hash as ever", async () => {
   const { stats } = await crawled("http://shop.test", { fetch: pretend(() => ""), depth: 1, exclude: ["*.pdf"] });
   strictEqual(stats.name, "dbd0c50702e6");
+});
+
+Deno.test("changes of any mix of sizes are gathered into commits that the store takes", async () => {
+  await using state = await State.open(":memory:");
+  const random = seeded(1);
+  for (const [keySize, valueSize] of [[2000, 64_000], [2000, 10], [200, 3000], [10, 1700], [1, 1]]) {
+    const versions = await Promise.all(Array.from({ length: 1200 }, (_, i) => {
+      const key = ["k".repeat(random() * keySize), i, valueSize];
+      const check = i % 20 ? [] : [{ key, version: null }];
+      return state.commit({ check, write: [[key, i % 7 ? new Uint8Array(random() * valueSize) : undefined]] });
+    }));
+    ok(versions.every(Boolean));
+  }
 });
