@@ -1333,7 +1333,7 @@ class Lane {
   }
 
   #prepare(): void {
-    for (const waiter of this.#waiters.slice(0, 4 * this.config.perHost)) {
+    for (const waiter of this.#waiters.slice(0, 8 * this.config.perHost)) {
       if (waiter.stage !== "new") continue;
       waiter.stage = "preparing";
       waiter.prepare().then(() => {

@@ -58,7 +58,7 @@ Deno.test("a loop that stalls stops the requests, and one that breaks leaves a c
     }
     seen.push(pathOf(page.url));
   }
-  ok(pagePaths(site).length <= 8, `${pagePaths(site)}`);
+  ok(pagePaths(site).length <= 3 + 8, `${pagePaths(site)}`);
   const [status] = await Array.fromAsync(listCrawls(state));
   deepStrictEqual([status.state, status.hosts[0].done, status.hosts[0].queued], ["stopped", 3, 58]);
   const rest = await crawled(site.url, { state });

@@ -54,6 +54,8 @@ interface Turns {
 
 /** A request goes to the fetcher this long before its turn, so that the cache and the lease are ready by then. */
 const LEAD_MS = 250;
+/** Where there is no gap, this many entries are under way for each request, since each waits for several commits. */
+const READ_AHEAD = 8;
 const DOWN = ["robots-unreachable", "breaker-open"];
 
 /** Runs one worker's share of a pass. */
@@ -238,7 +240,7 @@ export class Scheduler {
   async #admit(turns: Turns, entry: Entry): Promise<number | undefined> {
     const { maxWaitMs, jitter, perHost, replay } = this.options;
     if (replay || turns.width > 1 && !turns.problem) {
-      turns.width = 4 * perHost;
+      turns.width = READ_AHEAD * perHost;
       return maxWaitMs;
     }
     const outlook: Explanation = await this.visitor.look(entry.url, maxWaitMs);
@@ -247,7 +249,7 @@ export class Scheduler {
     const ownGapMs = outlook.gapSource === "crawl-delay" ? 0 : outlook.gapMs * (1 + jitter) + 10;
     const troubled = outlook.retryAt && !(outlook.reason === "held" && waitMs <= ownGapMs);
     if (troubled && DOWN.includes(outlook.reason!) && this.#givenUp(turns.site)) {
-      turns.width = 4 * perHost;
+      turns.width = READ_AHEAD * perHost;
       return maxWaitMs;
     }
     if (troubled) return void await this.#setBack(turns, entry, outlook, waitMs);
@@ -255,7 +257,7 @@ export class Scheduler {
     if (outlook.reason === "held" || outlook.allowed && waitMs > LEAD_MS) {
       return void this.#sleep(turns, waitMs - (outlook.allowed ? LEAD_MS - 10 : 0));
     }
-    turns.width = outlook.gapMs || !outlook.allowed ? 1 : 4 * perHost;
+    turns.width = outlook.gapMs || !outlook.allowed ? 1 : READ_AHEAD * perHost;
     return Math.max(maxWaitMs, ownGapMs + LEAD_MS);
   }
 
