@@ -37,7 +37,7 @@ export function passOver(wanted: string[]): RegExp {
   const opening = `(?!(?:${["a", ...wanted, ...RAW_TEXT].join("|")})[ >])[a-z][a-z0-9]*${attributes("")}`;
   const closing = `\\/(?!(?:${wanted.join("|")})>)[a-z][a-z0-9]*`;
   const link = `a${attributes("(?!href=|rel=)")} href="([!$%'-~]*)(?:#[^"]*)?"${attributes("(?!rel=)")}`;
-  return new RegExp(`(?:[^<]*<(?:${closing}|${opening})>){0,500}(?:[^<]*<${link}>)?`, "y");
+  return new RegExp(`(?:<(?:${closing}|${opening})>[^<]*){0,500}(?:<${link}>)?`, "y");
 }
 
 function search(pattern: RegExp, html: string, from: number): RegExpExecArray | null {

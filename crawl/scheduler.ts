@@ -195,7 +195,7 @@ export class Scheduler {
     if (site.front.length) this.#ready.add(turns);
   }
 
-  async #run(turns: Turns, entry: Entry, full: boolean): Promise<void> {
+  async #run(turns: Turns, entry: Entry, full: boolean): Promise<unknown> {
     const { site } = turns;
     const { maxPages, maxPagesPerHost } = this.scope;
     if (entry.kind === "gone" || entry.kind === "nearer") {
@@ -213,12 +213,11 @@ export class Scheduler {
     const mayRetry = (attempts: number) =>
       !this.#givenUp(site) && (entry.tries ?? 0) + attempts < this.options.maxAttempts;
     const visit = await this.visitor.visit(entry, maxWaitMs, mayRetry);
-    const punch = ticket && ((draft: Draft) => this.worker.punch(draft, "ending" in visit && !!visit.ending.page));
+    const used = "ending" in visit && !!visit.ending.page;
+    const punch = ticket && ((draft: Draft) => this.worker.punch(draft, used));
+    // Not awaited, so that the page's body can be freed while its finish is being stored.
     if ("ending" in visit) {
-      return void await Promise.all([
-        this.#deliver(turns, entry, visit, punch),
-        this.#watchErrors(turns, entry, visit),
-      ]);
+      return Promise.all([this.#deliver(turns, entry, visit, punch), this.#watchErrors(turns, entry, visit)]);
     }
     const saved = this.#setBack(turns, entry, visit.problem, Math.max(50, +(visit.problem.retryAt ?? 0) - Date.now()));
     const requeued = this.#queue.requeue(site, entry, (entry.tries ?? 0) + visit.attempts);

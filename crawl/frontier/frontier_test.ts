@@ -66,3 +66,10 @@ Deno.test("a crawl of the same name works through a frontier's queue", async () 
   ok(await frontier.visited(`${site.url}/about`));
   await rejects(crawled([], options), /no unfinished crawl named shop/);
 });
+
+Deno.test("repeats are found among more URLs than are kept in memory", async () => {
+  await using frontier = await Frontier.open({ state: ":memory:" });
+  const urls = Array.from({ length: 24_000 }, (_, i) => `http://a.test/${i}`);
+  strictEqual(await frontier.add(urls), 24_000);
+  strictEqual(await frontier.add([...urls.filter((_, i) => i % 20 === 0), "http://a.test/new"]), 1);
+});

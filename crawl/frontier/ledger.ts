@@ -1,4 +1,5 @@
 /** Applies a process's changes to a crawl in order, many to a commit, and again if another process came first. */
+import { crc32 } from "node:zlib";
 import type { State, StateChange, StateEntry, StateKey } from "../../mod.ts";
 import { type CrawlRecord, type Entry, inPass, type SiteRecord, type UrlRecord } from "./records.ts";
 
@@ -12,7 +13,7 @@ export interface Place {
 export class Site {
   /** `undefined` until the record has been read. */
   version?: string | null;
-  /** URL records as of `version`. If `complete`, there are no others. */
+  /** Some of its URL records, as of `version`. If `complete`, the ledger's filter has the keys of all. */
   urls = new Map<string, UrlRecord | undefined>();
   complete = false;
   /** The front of the queue, and what has been taken from it. Only the owner has these. */
@@ -22,11 +23,6 @@ export class Site {
   leaving = false;
 
   constructor(readonly host: string, public record: SiteRecord) {}
-
-  forgetUrls(): void {
-    this.urls = new Map();
-    this.complete = false;
-  }
 }
 
 interface Change extends PromiseWithResolvers<unknown> {
@@ -38,8 +34,23 @@ interface Change extends PromiseWithResolvers<unknown> {
 
 /** A commit's limits, less room for the crawl's own records. Each place may cost three keys. */
 const LIMITS = { hosts: 90, places: 280, keyBytes: 70_000, bytes: 500_000 };
-const MOST_CACHED = 50_000;
-const MOST_PRELOADED = 20_000;
+const MOST_CACHED = 20_000;
+const MOST_PRELOADED = 15_000;
+
+/** Says of most keys that were never added that they weren't, in 4 MiB however many there are. */
+class KeyFilter {
+  readonly #bits = new Uint8Array(1 << 22);
+
+  add(key: string): void {
+    const bit = crc32(key) >>> 7;
+    this.#bits[bit >> 3] |= 1 << (bit & 7);
+  }
+
+  mayHave(key: string): boolean {
+    const bit = crc32(key) >>> 7;
+    return !!(this.#bits[bit >> 3] & 1 << (bit & 7));
+  }
+}
 
 /** One commit in the making. Nothing in memory changes until it has succeeded. */
 export class Draft {
@@ -91,6 +102,7 @@ export class Ledger {
   #changes: Change[] = [];
   #running?: Promise<void>;
   #reads: Promise<unknown>[] = [];
+  readonly #filter = new KeyFilter();
   #cached = 0;
   #broken?: unknown;
 
@@ -147,7 +159,7 @@ export class Ledger {
     if (version === site.version) return false;
     site.version = version;
     site.record = inPass(value, this.pass);
-    site.forgetUrls();
+    [site.urls, site.complete] = [new Map(), false];
     this.onChange(site);
     return true;
   }
@@ -191,7 +203,7 @@ export class Ledger {
   /** Brings the places into memory. A site that this pass hasn't touched is read whole, which is far cheaper. */
   async #load(places: Place[]): Promise<Site[]> {
     if (this.#cached > MOST_CACHED) {
-      for (const site of this.sites.values()) if (site.urls.size) site.forgetUrls();
+      for (const site of this.sites.values()) site.urls.clear();
       this.#cached = 0;
     }
     const sites = [...new Set(places.map(({ host }) => this.site(host)))];
@@ -199,16 +211,15 @@ export class Ledger {
       if (site.version === undefined) await this.#readSite(site);
       if (site.complete || site.record.seen || site.record.known > MOST_PRELOADED) return;
       const records = site.record.known ? this.state.list<UrlRecord>(["url", this.name, site.host]) : [];
-      for await (const { key, value } of records) site.urls.set(key[3] as string, value);
-      this.#cached += site.urls.size;
+      for await (const { key, value } of records) this.#remember(site, key[3] as string, value);
       site.complete = true;
     }));
-    const missing = places.filter(({ host, key }) =>
-      key && !this.site(host).complete && !this.site(host).urls.has(key)
-    );
-    this.#cached += missing.length;
+    const missing = places.filter(({ host, key }) => {
+      const { complete, urls } = this.site(host);
+      return key && !urls.has(key) && (!complete || this.#filter.mayHave(key));
+    });
     await Promise.all(missing.map(async ({ host, key }) => {
-      this.site(host).urls.set(key!, (await this.state.get<UrlRecord>(["url", this.name, host, key!])).value);
+      this.#remember(this.site(host), key!, (await this.state.get<UrlRecord>(["url", this.name, host, key!])).value);
     }));
     return sites;
   }
@@ -244,10 +255,13 @@ export class Ledger {
     if (this.fence && draft.last.has("worker")) this.fence.version = version;
     for (const [site, record] of draft.sites) {
       [site.record, site.version] = [record, version];
-      const before = site.urls.size;
-      draft.urls.get(site)?.forEach((url, key) => site.urls.set(key, url));
-      this.#cached += site.urls.size - before;
+      draft.urls.get(site)?.forEach((url, key) => this.#remember(site, key, url));
     }
+  }
+
+  #remember(site: Site, key: string, record: UrlRecord | undefined): void {
+    if (site.urls.size < site.urls.set(key, record).size) this.#cached++;
+    if (record) this.#filter.add(key);
   }
 
   async #catchUp(sites: Site[]): Promise<false> {
