@@ -5,7 +5,8 @@ import { seeded } from "./helpers.ts";
 import { MemoryStore } from "./memory_kv.ts";
 
 const INTERVAL_MS = 1000;
-const NEVER = new Promise(() => {});
+/** A new promise each time: a shared one would keep every crashed worker in memory. */
+const never = () => new Promise(() => {});
 
 /** Takes the place of the clocks, timers and `Math.random`. `step` jumps to the next timer. */
 function virtualTime(random) {
@@ -55,10 +56,10 @@ function kvFor(store, worker, random) {
       typeof part === "string" ? `1${part}` : typeof part === "number" ? `2${1e15 + part}` : part === true ? "3" : "0"
     ).join("\0");
   const call = async (action) => {
-    if (worker.crashedAt) return NEVER;
+    if (worker.crashedAt) return never();
     await wait(1 + 4 * random());
     const result = action();
-    return worker.crashedAt ? NEVER : result;
+    return worker.crashedAt ? never() : result;
   };
   return {
     getMany: (keys) => call(() => keys.map((key) => store.get(text(key)) ?? { key, value: null, versionstamp: null })),
@@ -96,7 +97,7 @@ function fault(random, now) {
 
 function fetchFor(sites, worker, { random, clock, pages, epoch }) {
   return async (url, { headers }) => {
-    if (worker.crashedAt) return NEVER;
+    if (worker.crashedAt) return never();
     const { hostname, pathname: path } = new URL(url);
     const [site, n] = [sites[parseInt(hostname.slice(1))], Number(path.slice(1))];
     await wait(80 * random());
@@ -105,11 +106,11 @@ function fetchFor(sites, worker, { random, clock, pages, epoch }) {
     // The auditor's "day" parts the requests before a crash from those after: a 404 in flight may be asked again.
     const entry = { time: clock.now(), path, status: Math.max(status, 0), headers, day: epoch(), worker };
     site.log.push(entry);
-    await (status < 0 ? NEVER : wait(300 * random() ** 4));
+    await (status < 0 ? never() : wait(300 * random() ** 4));
     Object.assign(entry, { answeredAt: clock.now(), retryAfter });
     const date = new Date().toUTCString();
     await wait(80 * random());
-    if (worker.crashedAt) return NEVER;
+    if (worker.crashedAt) return never();
     if (!status) throw new TypeError("connection reset");
     const targets = [2 * n + 1, 2 * n + 2].filter((m) => m < pages).map((m) => `/${m}`);
     const hrefs = [
