@@ -1,8 +1,8 @@
 /** `explain` */
 import { PoliteFetcher } from "../mod.ts";
-import { formatDuration } from "../policy/figures.ts";
-import type { LogEntry } from "../policy/log_format.ts";
-import { readLog } from "../policy/log_reader.ts";
+import { formatDuration } from "../policy/format.ts";
+import type { LogEntry } from "../policy/log/format.ts";
+import { readLog } from "../policy/log/reader.ts";
 import type { Command } from "./flags.ts";
 import { exitCodeOf } from "./get.ts";
 import { logLine } from "./log.ts";

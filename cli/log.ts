@@ -1,8 +1,8 @@
 /** `log` */
 import type { State } from "../mod.ts";
-import { formatDuration } from "../policy/figures.ts";
-import type { LogEntry } from "../policy/log_format.ts";
-import { readLog } from "../policy/log_reader.ts";
+import { formatDuration } from "../policy/format.ts";
+import type { LogEntry } from "../policy/log/format.ts";
+import { readLog } from "../policy/log/reader.ts";
 import { listPolicies } from "../policy/versions.ts";
 import type { Args, Command } from "./flags.ts";
 import { findVersions } from "./policy.ts";

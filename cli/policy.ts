@@ -1,6 +1,6 @@
 /** `policy` */
 import type { State } from "../mod.ts";
-import { policySchema } from "../policy/keys.ts";
+import { policySchema } from "../policy/schema.ts";
 import { draftPolicy, loadPolicy } from "../policy/policy.ts";
 import { listPolicies, storedPolicy } from "../policy/versions.ts";
 import { type Args, type Command, UsageError } from "./flags.ts";

@@ -2,7 +2,7 @@
 import type { Crawl } from "../crawl/crawl.ts";
 import type { CrawlStats } from "../crawl/stats.ts";
 import type { FetcherEvent } from "../mod.ts";
-import { formatBytes, formatCounts, formatDuration } from "../policy/figures.ts";
+import { formatBytes, formatCounts, formatDuration } from "../policy/format.ts";
 import type { Gate } from "../policy/gate.ts";
 import { say, showStatus, when } from "./terminal.ts";
 

@@ -1,6 +1,6 @@
 /** `prune` */
 import { pruneCrawls } from "../crawl/frontier/status.ts";
-import { formatBytes } from "../policy/figures.ts";
+import { formatBytes } from "../policy/format.ts";
 import { DAY_MS } from "../policy/gate.ts";
 import { prune } from "../policy/retention.ts";
 import type { Command } from "./flags.ts";

@@ -1,8 +1,8 @@
 /** `report` */
-import { COLUMNS } from "../policy/figures.ts";
-import { readLog } from "../policy/log_reader.ts";
-import { buildReport } from "../policy/report.ts";
-import { reportHtml } from "../policy/report_html.ts";
+import { COLUMNS } from "../policy/format.ts";
+import { readLog } from "../policy/log/reader.ts";
+import { buildReport } from "../policy/report/report.ts";
+import { reportHtml } from "../policy/report/html.ts";
 import type { Command } from "./flags.ts";
 import { openExisting, writeFile } from "./setup.ts";
 import { print, printJson, say, table, when } from "./terminal.ts";

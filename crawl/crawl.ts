@@ -1,19 +1,19 @@
 /** A crawl from start to end: it opens the parts, hands out the pages, and closes the parts. */
 import { hash } from "node:crypto";
 import { type FetcherEvent, type FetcherOptions, type FetchOptions, PoliteFetcher, State } from "../mod.ts";
-import { Discovery, type Skip } from "./discovery.ts";
+import { Discovery, type Skip } from "./discovery/discovery.ts";
 import { addGiven, checkName, openPass } from "./frontier/pass.ts";
 import { Queue } from "./frontier/queue.ts";
 import { Worker } from "./frontier/worker.ts";
 import { checkOutput, openOutput, type Output, recoverOutput } from "./output/output.ts";
 import { saveBody } from "./output/save.ts";
-import type { Page } from "./page.ts";
-import { type Delivery, Scheduler } from "./scheduler.ts";
-import { Scope, type ScopeOptions } from "./scope.ts";
-import { Harvester, type ItemOptions } from "./spider.ts";
-import { StartList, type StartUrls } from "./start_list.ts";
+import type { Page } from "./extract/page.ts";
+import { type Delivery, Scheduler } from "./engine/scheduler.ts";
+import { Scope, type ScopeOptions } from "./discovery/scope.ts";
+import { Harvester, type ItemOptions } from "./extract/spider.ts";
+import { StartList, type StartUrls } from "./discovery/start_list.ts";
 import { addTo, countEvent, type CrawlStats, newStats } from "./stats.ts";
-import { Visitor } from "./visit.ts";
+import { Visitor } from "./engine/visit.ts";
 
 /** Options of {@linkcode crawl}: the fetcher's, the scope's, the items', and these. */
 export interface CrawlOptions extends FetcherOptions, ScopeOptions, ItemOptions, Pick<FetchOptions, "cache"> {

@@ -4,10 +4,10 @@
  * @module
  */
 export { type Crawl, crawl, type CrawlOptions } from "./crawl.ts";
-export type { Skip } from "./discovery.ts";
+export type { Skip } from "./discovery/discovery.ts";
 export { Frontier, type FrontierOptions, type StoredUrl } from "./frontier/frontier.ts";
 export { type CrawlStatus, type HostStatus, listCrawls, pruneCrawls } from "./frontier/status.ts";
-export type { Follow, Item, Link, Page, Row } from "./page.ts";
+export type { Follow, Item, Link, Page, Row } from "./extract/page.ts";
 export {
   drop,
   dropDuplicates,
@@ -16,11 +16,11 @@ export {
   type Stage,
   type StageContext,
   type StageFunction,
-} from "./pipeline.ts";
-export { redactContacts } from "./redact.ts";
-export { schedule, type ScheduledUrl } from "./schedule.ts";
-export type { ScopeOptions, SkipReason } from "./scope.ts";
-export type { ItemOptions, Spider, SpiderOutput } from "./spider.ts";
-export type { StartUrls } from "./start_list.ts";
+} from "./extract/pipeline.ts";
+export { redactContacts } from "./extract/redact.ts";
+export { schedule, type ScheduledUrl } from "./dry_run.ts";
+export type { ScopeOptions, SkipReason } from "./discovery/scope.ts";
+export type { ItemOptions, Spider, SpiderOutput } from "./extract/spider.ts";
+export type { StartUrls } from "./discovery/start_list.ts";
 export type { CrawlStats } from "./stats.ts";
-export type { TrapLimits } from "./traps.ts";
+export type { TrapLimits } from "./discovery/traps.ts";

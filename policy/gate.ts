@@ -1,8 +1,8 @@
 /** The permission layer, as options for a fetcher or a crawl. */
 import { type FetcherEvent, type FetcherOptions, type HostSettings, State } from "../mod.ts";
-import { type Alert, Health } from "./health.ts";
-import type { LogEntry, LogOutcome } from "./log_format.ts";
-import { LogWriter } from "./log_writer.ts";
+import { type Alert, Health } from "./report/health.ts";
+import type { LogEntry, LogOutcome } from "./log/format.ts";
+import { LogWriter } from "./log/writer.ts";
 import { parsePolicy, type Policy, type PolicyDocument } from "./policy.ts";
 import { keepPolicy } from "./versions.ts";
 

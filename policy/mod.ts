@@ -4,12 +4,12 @@
  * @module
  */
 export { type Gate, type GateOptions, openGate } from "./gate.ts";
-export type { Alert } from "./health.ts";
-export { type PolicyRules, policySchema } from "./keys.ts";
-export type { LogEntry, LogOutcome } from "./log_format.ts";
-export { type LogFilter, readLog } from "./log_reader.ts";
+export type { Alert } from "./report/health.ts";
+export { type PolicyRules, policySchema } from "./schema.ts";
+export type { LogEntry, LogOutcome } from "./log/format.ts";
+export { type LogFilter, readLog } from "./log/reader.ts";
 export { draftPolicy, loadPolicy, parsePolicy, type Policy, type PolicyDocument } from "./policy.ts";
-export { buildReport, type HostReport, type Report } from "./report.ts";
-export { reportHtml } from "./report_html.ts";
+export { buildReport, type HostReport, type Report } from "./report/report.ts";
+export { reportHtml } from "./report/html.ts";
 export { prune, type Pruned, type PruneOptions } from "./retention.ts";
 export { listPolicies, type PolicyVersion, storedPolicy } from "./versions.ts";

@@ -1,7 +1,7 @@
 /** Reading and checking a policy, and finding what it says about a URL. */
 import { hash } from "node:crypto";
 import { basename } from "node:path";
-import { DEFAULT_KEYS, DOMAIN_KEYS, fits, type KeySchema, type PolicyRules } from "./keys.ts";
+import { DEFAULT_KEYS, DOMAIN_KEYS, fits, type KeySchema, type PolicyRules } from "./schema.ts";
 
 /** A policy file's content. */
 export interface PolicyDocument {

@@ -1,8 +1,8 @@
 /** Deleting what may no longer be kept, and what nobody needs. */
 import type { State, StateChange, StateEntry } from "../mod.ts";
 import { DAY_MS } from "./gate.ts";
-import { HOUR_MS } from "./health.ts";
-import { indexOf, type LogEntry, unpackBlock } from "./log_format.ts";
+import { HOUR_MS } from "./report/health.ts";
+import { indexOf, type LogEntry, unpackBlock } from "./log/format.ts";
 import type { Policy } from "./policy.ts";
 import { listPolicies, storedPolicy } from "./versions.ts";
 

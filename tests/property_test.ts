@@ -1,9 +1,9 @@
 /** Seeded input for each parser. `deno task fuzz` runs many more rounds. */
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
-import { scanHtml, visibleText } from "../crawl/html.ts";
-import { tokenize } from "../crawl/html_tokens.ts";
+import { scanHtml, visibleText } from "../html/scan.ts";
+import { tokenize } from "../html/scan_tokens.ts";
 import { redactContacts } from "../crawl/mod.ts";
-import { readSitemap } from "../crawl/sitemap.ts";
+import { readSitemap } from "../crawl/discovery/sitemap.ts";
 import { parseRetryAfter, parseRobots } from "../mod.ts";
 import { parsePolicy } from "../policy/mod.ts";
 import { crawled, pretend, seeded } from "./helpers.ts";

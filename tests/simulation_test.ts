@@ -27,7 +27,7 @@ for (const [kind, right, wrong] of BREAKS) {
     const source = Deno.readTextFileSync(`${ROOT}mod.ts`);
     ok(source.includes(right));
     Deno.writeTextFileSync(dir("mod.ts"), source.replace(right, wrong));
-    cpSync(`${ROOT}crawl`, dir("crawl"), { recursive: true });
+    for (const folder of ["crawl", "html"]) cpSync(ROOT + folder, dir(folder), { recursive: true });
     const broken = await import(pathToFileURL(dir("crawl", "mod.ts")).href);
     const { breaches } = await simulate(broken.crawl, { seed: 1, pages: 10 });
     deepStrictEqual([...new Set(breaches.map((breach) => breach.kind))], [kind]);

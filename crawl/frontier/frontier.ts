@@ -1,9 +1,9 @@
 /** The frontier by itself, as a store of URLs. */
 import { type FetcherOptions, State } from "../../mod.ts";
-import type { SkipReason } from "../scope.ts";
-import { StartList, type StartUrls } from "../start_list.ts";
-import { givenUrl, urlKey } from "../url_key.ts";
-import type { Site } from "./ledger.ts";
+import type { SkipReason } from "../discovery/scope.ts";
+import { StartList, type StartUrls } from "../discovery/start_list.ts";
+import { givenUrl, urlKey } from "../discovery/url_key.ts";
+import type { Site } from "./pass_store.ts";
 import { addGiven, checkName, openPass, readPass } from "./pass.ts";
 import { Queue } from "./queue.ts";
 import type { Entry, UrlRecord } from "./records.ts";

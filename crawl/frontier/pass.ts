@@ -1,8 +1,8 @@
 /** A pass from beginning to end: resuming or starting one, queuing its start URLs, and closing it. */
 
 import type { State, StateEntry } from "../../mod.ts";
-import type { StartList } from "../start_list.ts";
-import { Ledger } from "./ledger.ts";
+import type { StartList } from "../discovery/start_list.ts";
+import { Ledger } from "./pass_store.ts";
 import type { Queue } from "./queue.ts";
 import { type CrawlRecord, deleteAll, type WorkerRecord } from "./records.ts";
 

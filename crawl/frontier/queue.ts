@@ -1,9 +1,9 @@
 /** A queue for each host: adding URLs, taking them, and recording what became of them. */
 import type { StateKey } from "../../mod.ts";
-import type { Verdict } from "../scope.ts";
-import { LONGEST_URL } from "../start_list.ts";
-import { urlKey } from "../url_key.ts";
-import type { Draft, Ledger, Site } from "./ledger.ts";
+import type { Verdict } from "../discovery/scope.ts";
+import { LONGEST_URL } from "../discovery/start_list.ts";
+import { urlKey } from "../discovery/url_key.ts";
+import type { Draft, Ledger, Site } from "./pass_store.ts";
 import { byTurn, type Entry, type Mark, type SiteRecord, type UrlRecord } from "./records.ts";
 
 /** A URL to queue or, with `why`, to record as skipped. */

@@ -1,7 +1,7 @@
 /** What a crawl keeps in the state, and under which keys. docs/design.md lists them all. */
 import type { State, StateKey } from "../../mod.ts";
-import type { Verdict } from "../scope.ts";
-import type { Run } from "../traps.ts";
+import type { Verdict } from "../discovery/scope.ts";
+import type { Run } from "../discovery/traps.ts";
 
 /** `["crawl", name]` */
 export interface CrawlRecord {

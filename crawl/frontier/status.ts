@@ -1,6 +1,6 @@
 /** The crawls in a state: how they stand, and clearing out the ones that nobody runs any more. */
 import type { State } from "../../mod.ts";
-import type { Site } from "./ledger.ts";
+import type { Site } from "./pass_store.ts";
 import { isFinished, readPass } from "./pass.ts";
 import { CRAWL_KEYS, type CrawlRecord, deleteAll, type WorkerRecord } from "./records.ts";
 

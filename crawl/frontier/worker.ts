@@ -1,6 +1,6 @@
 /** One process's place among the workers of a crawl: staying alive, sharing the hosts, and taking over. */
 import type { StateEntry } from "../../mod.ts";
-import type { Draft, Site } from "./ledger.ts";
+import type { Draft, Site } from "./pass_store.ts";
 import type { Queue } from "./queue.ts";
 import type { WorkerRecord } from "./records.ts";
 

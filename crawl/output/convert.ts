@@ -1,6 +1,6 @@
 /** From JSON Lines to a JSON array or to CSV, in bounded memory. */
 import { createReadStream } from "node:fs";
-import type { Item } from "../page.ts";
+import type { Item } from "../extract/page.ts";
 
 export function writeAll(file: Pick<Deno.FsFile, "writeSync">, bytes: Uint8Array): void {
   for (let at = 0; at < bytes.length;) at += file.writeSync(bytes.subarray(at));

@@ -7,7 +7,7 @@ import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { extname } from "node:path";
 import type { Mark } from "../frontier/records.ts";
-import type { Page } from "../page.ts";
+import type { Page } from "../extract/page.ts";
 import { convert, writeAll } from "./convert.ts";
 import { type Output, outputError, type OutputOptions } from "./output.ts";
 

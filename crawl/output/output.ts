@@ -1,9 +1,9 @@
 /** Where a crawl's items go, by the file's extension. */
 import { dirname, extname, resolve } from "node:path";
-import type { Ledger } from "../frontier/ledger.ts";
+import type { Ledger } from "../frontier/pass_store.ts";
 import type { Mark } from "../frontier/records.ts";
-import type { Page } from "../page.ts";
-import type { Spider } from "../spider.ts";
+import type { Page } from "../extract/page.ts";
+import type { Spider } from "../extract/spider.ts";
 import { Journal } from "./journal.ts";
 
 /** An open output. */

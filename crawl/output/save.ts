@@ -1,7 +1,7 @@
 /** Bodies as files, under names that can't leave their folder or collide. */
 import { hash } from "node:crypto";
 import { dirname, extname, join } from "node:path";
-import type { Page } from "../page.ts";
+import type { Page } from "../extract/page.ts";
 import { outputError } from "./output.ts";
 
 const DEEPEST = 12;

@@ -1,9 +1,9 @@
 /** An SQLite output: the latest of each row in `pages` or `items`, and each earlier version in `history`. */
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
-import type { Item, Page } from "../page.ts";
-import { keyOf } from "../pipeline.ts";
-import { PROVENANCE, type Spider } from "../spider.ts";
-import { urlKey } from "../url_key.ts";
+import type { Item, Page } from "../extract/page.ts";
+import { keyOf } from "../extract/pipeline.ts";
+import { PROVENANCE, type Spider } from "../extract/spider.ts";
+import { urlKey } from "../discovery/url_key.ts";
 import { type Output, outputError } from "./output.ts";
 
 /** Fields that say how a row was got, not what it holds. A change in them alone is no new version. */

@@ -1,12 +1,12 @@
 /** One entry of the queue: fetch it, read it, and say what became of it. */
-import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../mod.ts";
-import type { Discovery } from "./discovery.ts";
-import type { Ending } from "./frontier/queue.ts";
-import type { Entry } from "./frontier/records.ts";
-import { CrawledPage, type Follow, type PageFacts } from "./page.ts";
-import type { Verdict } from "./scope.ts";
-import { readSitemap, SITEMAP_LIMITS } from "./sitemap.ts";
-import type { Harvester } from "./spider.ts";
+import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
+import type { Discovery } from "../discovery/discovery.ts";
+import type { Ending } from "../frontier/queue.ts";
+import type { Entry } from "../frontier/records.ts";
+import { CrawledPage, type Follow, type PageFacts } from "../extract/page.ts";
+import type { Verdict } from "../discovery/scope.ts";
+import { readSitemap, SITEMAP_LIMITS } from "../discovery/sitemap.ts";
+import type { Harvester } from "../extract/spider.ts";
 
 /** What a visit ends in. */
 export interface Visit {

@@ -1,5 +1,5 @@
 /** A report as one page that needs no script and loads nothing. */
-import { COLUMNS, formatBytes, formatDuration } from "./figures.ts";
+import { COLUMNS, formatBytes, formatDuration } from "../format.ts";
 import type { HostReport, Report } from "./report.ts";
 
 /** Up to this many hosts each get a large timeline. More get a small one in their row. */

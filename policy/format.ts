@@ -1,5 +1,5 @@
 /** Figures as people read them, the same in the terminal and on the page. */
-import type { HostReport } from "./report.ts";
+import type { HostReport } from "./report/report.ts";
 
 export function formatBytes(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log10(bytes || 1) / 3));

@@ -1,9 +1,9 @@
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
-import { startFakeSite } from "../fake_site.ts";
-import { State } from "../mod.ts";
-import { AGENT, crawled, pathOf, seeded } from "../tests/helpers.ts";
-import { LogWriter } from "./log_writer.ts";
-import { buildReport, openGate, readLog, reportHtml } from "./mod.ts";
+import { startFakeSite } from "../../fake_site.ts";
+import { State } from "../../mod.ts";
+import { AGENT, crawled, pathOf, seeded } from "../../tests/helpers.ts";
+import { LogWriter } from "./writer.ts";
+import { buildReport, openGate, readLog, reportHtml } from "../mod.ts";
 
 const START = Date.UTC(2026, 0, 1);
 const entry = (ms, fields) => ({

@@ -1,7 +1,7 @@
 /** Writing the log. A request's intent is durable before it leaves, and is replaced by its entry in one commit. */
 import { Buffer } from "node:buffer";
-import type { State, StateChange } from "../mod.ts";
-import { BLOCK_SPAN_MS, indexOf, type LogEntry, packBlock } from "./log_format.ts";
+import type { State, StateChange } from "../../mod.ts";
+import { BLOCK_SPAN_MS, indexOf, type LogEntry, packBlock } from "./format.ts";
 
 const FLUSH_MS = 100;
 /** With these, a block and its index fit in one commit. */

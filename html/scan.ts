@@ -1,7 +1,7 @@
 /** What a page's HTML says: links, title, meta tags, JSON-LD and visible text. */
 import { Buffer } from "node:buffer";
 import { decodeEntities } from "./entities.ts";
-import { type Attributes, passOver, tokenize } from "./html_tokens.ts";
+import { type Attributes, passOver, tokenize } from "./scan_tokens.ts";
 
 /** A link as it is written, without its fragment. */
 export interface RawLink {

@@ -1,9 +1,9 @@
 /** From the links of a page or a sitemap to the queue, or to a record of why not. */
-import type { Explanation, FetcherOptions } from "../mod.ts";
-import type { Candidate, Queue } from "./frontier/queue.ts";
-import type { Entry } from "./frontier/records.ts";
-import { hasRel } from "./html.ts";
-import type { CrawledPage, Follow } from "./page.ts";
+import type { Explanation, FetcherOptions } from "../../mod.ts";
+import type { Candidate, Queue } from "../frontier/queue.ts";
+import type { Entry } from "../frontier/records.ts";
+import { hasRel } from "../../html/scan.ts";
+import type { CrawledPage, Follow } from "../extract/page.ts";
 import type { Scope, SkipReason, Verdict } from "./scope.ts";
 import type { Sitemap } from "./sitemap.ts";
 import { LONGEST_URL } from "./start_list.ts";

@@ -3,9 +3,9 @@ import { PoliteFetcher, State } from "../mod.ts";
 import { type CrawlOptions, nameOf } from "./crawl.ts";
 import { isFinished, readPass } from "./frontier/pass.ts";
 import type { Entry } from "./frontier/records.ts";
-import { Scope, type SkipReason } from "./scope.ts";
-import { StartList, type StartUrls } from "./start_list.ts";
-import { givenUrl, urlKey } from "./url_key.ts";
+import { Scope, type SkipReason } from "./discovery/scope.ts";
+import { StartList, type StartUrls } from "./discovery/start_list.ts";
+import { givenUrl, urlKey } from "./discovery/url_key.ts";
 
 /** One line of a {@linkcode schedule}. */
 export interface ScheduledUrl {

@@ -1,6 +1,6 @@
 /** Reading the log, by its index. */
-import type { State, StateKey } from "../mod.ts";
-import { BLOCK_SPAN_MS, hostTerm, type LogEntry, type LogOutcome, unpackBlock, urlMark } from "./log_format.ts";
+import type { State, StateKey } from "../../mod.ts";
+import { BLOCK_SPAN_MS, hostTerm, type LogEntry, type LogOutcome, unpackBlock, urlMark } from "./format.ts";
 
 /** An entry must pass every filter that is given. */
 export interface LogFilter {

@@ -1,6 +1,6 @@
 /** Which URLs belong to a crawl. */
 import { type Run, TRAP_LIMITS, type TrapLimits, trapOf } from "./traps.ts";
-import type { Reason } from "../mod.ts";
+import type { Reason } from "../../mod.ts";
 
 /** The options that bound a crawl. */
 export interface ScopeOptions {

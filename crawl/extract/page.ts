@@ -1,7 +1,7 @@
 /** A page of a crawl, and its row. */
-import type { FetchResult, Reason } from "../mod.ts";
-import { hasRel, type Scan, scanHtml, visibleText } from "./html.ts";
-import { webUrl } from "./url_key.ts";
+import type { FetchResult, Reason } from "../../mod.ts";
+import { hasRel, type Scan, scanHtml, visibleText } from "../../html/scan.ts";
+import { webUrl } from "../discovery/url_key.ts";
 
 /** What a spider yields and an output holds: anything that JSON can hold, by field name. */
 export type Item = Record<string, unknown>;

@@ -1,9 +1,9 @@
 /** What was done to each host, worked out from the log. */
-import type { State } from "../mod.ts";
-import { DAY_MS } from "./gate.ts";
+import type { State } from "../../mod.ts";
+import { DAY_MS } from "../gate.ts";
 import { type Alert, Health, succeeded } from "./health.ts";
-import type { LogEntry } from "./log_format.ts";
-import { type LogFilter, readLog } from "./log_reader.ts";
+import type { LogEntry } from "../log/format.ts";
+import { type LogFilter, readLog } from "../log/reader.ts";
 
 /** One host in a {@linkcode Report}. */
 export interface HostReport {

@@ -4,7 +4,7 @@
  */
 
 import zlib from "node:zlib";
-import type { GapSource } from "../mod.ts";
+import type { GapSource } from "../../mod.ts";
 
 /** `unconfirmed` was announced, and its job ended or is still running before it could say what came of it. */
 export type LogOutcome = "fetched" | "revalidated" | "failed" | "refused" | "skipped" | "unconfirmed";

@@ -1,5 +1,5 @@
 /** Sitemaps and feeds: XML, indexes, plain text, RSS and Atom, gzipped or not. */
-import { decodeEntities } from "./entities.ts";
+import { decodeEntities } from "../../html/entities.ts";
 
 /** The protocol's limits, from sitemaps.org. */
 export const SITEMAP_LIMITS = { urls: 50_000, bytes: 50 * 1024 * 1024 };

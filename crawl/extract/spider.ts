@@ -1,9 +1,9 @@
 /** Turning a page into items: the spider, the provenance, then the pipeline. */
 import { hash } from "node:crypto";
-import type { State, StateKey } from "../mod.ts";
+import type { State, StateKey } from "../../mod.ts";
 import { type CrawledPage, type Follow, FollowRequest, type Item, type Page } from "./page.ts";
 import { isItem, type ItemKey, keyOf, Pipeline, type Stage, type StageContext } from "./pipeline.ts";
-import { addTo, type CrawlStats } from "./stats.ts";
+import { addTo, type CrawlStats } from "../stats.ts";
 
 /** An object is an item. A string, a `URL` or a {@linkcode Follow} is a link to follow. */
 export type SpiderOutput = Item | string | URL | Follow;

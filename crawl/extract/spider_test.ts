@@ -1,7 +1,7 @@
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
-import { startFakeSite } from "../fake_site.ts";
-import { crawled, pagePaths, pathOf, QUICK, scratch, tree } from "../tests/helpers.ts";
-import { crawl, drop, dropDuplicates, redactContacts } from "./mod.ts";
+import { startFakeSite } from "../../fake_site.ts";
+import { crawled, pagePaths, pathOf, QUICK, scratch, tree } from "../../tests/helpers.ts";
+import { crawl, drop, dropDuplicates, redactContacts } from "../mod.ts";
 
 Deno.test("a spider's items carry provenance, and only what it yields is followed", async () => {
   await using site = startFakeSite();

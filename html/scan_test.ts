@@ -1,6 +1,6 @@
 import { deepStrictEqual, strictEqual } from "node:assert";
 import { crawled, pretend } from "../tests/helpers.ts";
-import { scanHtml, visibleText } from "./html.ts";
+import { scanHtml, visibleText } from "./scan.ts";
 
 const hrefs = (html) => scanHtml(html, 100).links.map(({ href }) => href);
 

@@ -1,5 +1,5 @@
 /** Noticing a host that fails quietly. */
-import type { LogEntry } from "./log_format.ts";
+import type { LogEntry } from "../log/format.ts";
 
 /** A host whose requests have mostly stopped working. */
 export interface Alert {

@@ -1,12 +1,12 @@
 /** Which host goes next. A host that must wait holds no place, so it delays no other. */
-import type { Explanation } from "../mod.ts";
-import type { Draft, Site } from "./frontier/ledger.ts";
-import { closePass } from "./frontier/pass.ts";
-import type { Queue } from "./frontier/queue.ts";
-import type { Entry, Mark } from "./frontier/records.ts";
-import type { Worker } from "./frontier/worker.ts";
-import type { Scope } from "./scope.ts";
-import type { CrawlStats } from "./stats.ts";
+import type { Explanation } from "../../mod.ts";
+import type { Draft, Site } from "../frontier/pass_store.ts";
+import { closePass } from "../frontier/pass.ts";
+import type { Queue } from "../frontier/queue.ts";
+import type { Entry, Mark } from "../frontier/records.ts";
+import type { Worker } from "../frontier/worker.ts";
+import type { Scope } from "../discovery/scope.ts";
+import type { CrawlStats } from "../stats.ts";
 import type { Setback, Visit, Visitor } from "./visit.ts";
 
 /** Options of {@linkcode Scheduler}. */

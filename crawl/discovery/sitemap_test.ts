@@ -1,7 +1,7 @@
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { gzipSync } from "node:zlib";
-import { startFakeSite } from "../fake_site.ts";
-import { crawled, links, pagePaths } from "../tests/helpers.ts";
+import { startFakeSite } from "../../fake_site.ts";
+import { crawled, links, pagePaths } from "../../tests/helpers.ts";
 import { readSitemap } from "./sitemap.ts";
 
 const read = (text) => readSitemap(new TextEncoder().encode(text));

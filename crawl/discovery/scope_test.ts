@@ -1,7 +1,7 @@
 import { deepStrictEqual, match, notStrictEqual, ok, strictEqual, throws } from "node:assert";
-import { startFakeSite } from "../fake_site.ts";
-import { all, crawled, links, pagePaths, pretend, QUICK, tree } from "../tests/helpers.ts";
-import { crawl } from "./mod.ts";
+import { startFakeSite } from "../../fake_site.ts";
+import { all, crawled, links, pagePaths, pretend, QUICK, tree } from "../../tests/helpers.ts";
+import { crawl } from "../mod.ts";
 import { globTest } from "./scope.ts";
 import { urlKey } from "./url_key.ts";
 
