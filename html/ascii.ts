@@ -1,0 +1,32 @@
+/** HTML's and CSS's ideas of white space, letters and case, which cover ASCII only. */
+
+/** Whether a character code is a space, tab, line feed, form feed or carriage return. */
+export function isSpace(code: number): boolean {
+  return code === 0x20 || code === 0x0a || code === 0x09 || code === 0x0d || code === 0x0c;
+}
+
+/** Whether a character code is one of A to Z or a to z. */
+export function isLetter(code: number): boolean {
+  return (code >= 0x61 && code <= 0x7a) || (code >= 0x41 && code <= 0x5a);
+}
+
+/** The position of the first character from `from` on that is not white space, or the text's length. */
+export function skipSpace(text: string, from: number): number {
+  let at = from;
+  while (at < text.length && isSpace(text.charCodeAt(at))) at++;
+  return at;
+}
+
+/** Changes only A to Z. `toLowerCase` would also turn the Kelvin sign into `k`, and so make `<lin\u212a>` a link. */
+export function asciiLowerCase(text: string): string {
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code >= 0x41 && code <= 0x5a) return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+  }
+  return text;
+}
+
+/** The words of an attribute such as `class`. */
+export function splitOnSpace(text: string): string[] {
+  return text.match(/[^\t\n\f\r ]+/g) ?? [];
+}

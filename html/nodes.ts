@@ -1,0 +1,290 @@
+/**
+ * The nodes of a parsed page. They are read-only and use the DOM's names. `edit.ts` links them into trees.
+ *
+ * A tree may be as deep as its page is long, so code that walks one must not recurse.
+ */
+import { asciiLowerCase } from "./ascii.ts";
+
+export const HTML_NAMESPACE = "http://www.w3.org/1999/xhtml";
+export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+export const MATHML_NAMESPACE = "http://www.w3.org/1998/Math/MathML";
+
+export const ELEMENT_NODE = 1;
+export const TEXT_NODE = 3;
+export const COMMENT_NODE = 8;
+export const DOCUMENT_NODE = 9;
+export const DOCUMENT_TYPE_NODE = 10;
+export const DOCUMENT_FRAGMENT_NODE = 11;
+
+/** Any node. Its `nodeType` tells which kind it is. */
+export type Node = ParentNode | ChildNode;
+
+/** A node that can have children. */
+export type ParentNode = Document | DocumentFragment | Element;
+
+/** A node that can have a parent. */
+export type ChildNode = Element | Text | Comment | DocumentType;
+
+/** An element's attribute. */
+export interface Attribute {
+  /** In lower case, except for SVG's and MathML's mixed-case names such as `viewBox`. */
+  readonly name: string;
+  /** With character references decoded. */
+  readonly value: string;
+}
+
+const NO_NODES: readonly never[] = Object.freeze([]);
+
+/** What all nodes have. */
+export abstract class BaseNode {
+  /** The node that holds this one, or null. */
+  readonly parentNode: ParentNode | null = null;
+  /** The node before this one in its parent, or null. */
+  readonly previousSibling: ChildNode | null = null;
+  /** The node after this one in its parent, or null. */
+  readonly nextSibling: ChildNode | null = null;
+
+  /** The parent, if it is an element. */
+  get parentElement(): Element | null {
+    return this.parentNode?.nodeType === ELEMENT_NODE ? this.parentNode : null;
+  }
+
+  /** The child nodes, in order. */
+  get childNodes(): readonly ChildNode[] {
+    return NO_NODES;
+  }
+
+  /** What the page's relative URLs are resolved against: its `<base href>`, or else its own URL. */
+  get baseURI(): string {
+    return this.parentNode?.baseURI ?? "about:blank";
+  }
+}
+
+/** What elements, documents and a template's content have. */
+export abstract class ContainerNode extends BaseNode {
+  /** The first child node, or null. */
+  readonly firstChild: ChildNode | null = null;
+  /** The last child node, or null. */
+  readonly lastChild: ChildNode | null = null;
+  // Most nodes are never asked for these lists, so each is made on first use.
+  #childNodes: readonly ChildNode[] | undefined;
+  #children: readonly Element[] | undefined;
+
+  /** @internal Drops the lists of a node whose children have changed. */
+  static childrenChanged(node: ContainerNode): void {
+    node.#childNodes = undefined;
+    node.#children = undefined;
+  }
+
+  /** The child nodes, in order. */
+  override get childNodes(): readonly ChildNode[] {
+    if (this.#childNodes) return this.#childNodes;
+    const nodes: ChildNode[] = [];
+    for (let node = this.firstChild; node; node = node.nextSibling) nodes.push(node);
+    this.#childNodes = nodes;
+    return nodes;
+  }
+
+  /** The child elements, in order. */
+  get children(): readonly Element[] {
+    this.#children ??= this.childNodes.filter((node) => node.nodeType === ELEMENT_NODE);
+    return this.#children;
+  }
+
+  /** All the text inside, as it is written: hidden text and scripts included. */
+  get textContent(): string {
+    let text = "";
+    for (let node = this.firstChild; node; node = nextNode(node, this)) {
+      if (node.nodeType === TEXT_NODE) text += node.data;
+    }
+    return text;
+  }
+}
+
+/** A whole page. */
+export class Document extends ContainerNode {
+  /** The page's address, or `about:blank` if none was given. */
+  readonly URL: string;
+  /** `BackCompat` for a page in quirks mode, where classes and ids match in any case. */
+  readonly compatMode: "CSS1Compat" | "BackCompat" = "CSS1Compat";
+  #baseURI: string;
+
+  /** @internal */
+  constructor(url: string) {
+    super();
+    this.URL = url;
+    this.#baseURI = url;
+  }
+
+  /** @internal Records the URL of the page's `<base href>`. */
+  static setBase(document: Document, url: string): void {
+    document.#baseURI = url;
+  }
+
+  /** Always 9. */
+  get nodeType(): 9 {
+    return DOCUMENT_NODE;
+  }
+
+  /** What the page's relative URLs are resolved against: its `<base href>`, or else its own URL. */
+  override get baseURI(): string {
+    return this.#baseURI;
+  }
+
+  /** The `<html>` element, which every parsed page has. */
+  get documentElement(): Element {
+    return this.children[0];
+  }
+
+  /** The `<body>` element, or null in a page of frames. */
+  get body(): Element | null {
+    return this.documentElement.children.find((child) => child.localName === "body") ?? null;
+  }
+}
+
+/** The content of a `<template>`. */
+export class DocumentFragment extends ContainerNode {
+  /** The page that the template is in. */
+  readonly ownerDocument: Document;
+
+  /** @internal */
+  constructor(ownerDocument: Document) {
+    super();
+    this.ownerDocument = ownerDocument;
+  }
+
+  /** Always 11. */
+  get nodeType(): 11 {
+    return DOCUMENT_FRAGMENT_NODE;
+  }
+
+  /** What the page's relative URLs are resolved against. */
+  override get baseURI(): string {
+    return this.ownerDocument.baseURI;
+  }
+}
+
+/** An HTML, SVG or MathML element. */
+export class Element extends ContainerNode {
+  /** The page that the element comes from. */
+  readonly ownerDocument: Document;
+  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. */
+  readonly localName: string;
+  /** The URL that names HTML, SVG or MathML. */
+  readonly namespaceURI: string;
+  /** The attributes, in the order in which they are written. */
+  readonly attributes: readonly Attribute[];
+  /** What a `<template>` holds, which is not among its children. Other elements have none. */
+  readonly content: DocumentFragment | undefined;
+
+  /** @internal */
+  constructor(ownerDocument: Document, localName: string, attributes: readonly Attribute[], namespaceURI: string) {
+    super();
+    this.ownerDocument = ownerDocument;
+    this.localName = localName;
+    this.namespaceURI = namespaceURI;
+    this.attributes = attributes;
+    const isTemplate = localName === "template" && namespaceURI === HTML_NAMESPACE;
+    this.content = isTemplate ? new DocumentFragment(ownerDocument) : undefined;
+  }
+
+  /** Always 1. */
+  get nodeType(): 1 {
+    return ELEMENT_NODE;
+  }
+
+  /** What the page's relative URLs are resolved against. */
+  override get baseURI(): string {
+    return this.ownerDocument.baseURI;
+  }
+
+  /** An attribute's value, or null. On an HTML element the name may be in any case. */
+  getAttribute(name: string): string | null {
+    if (this.attributes.length === 0) return null;
+    const wanted = this.namespaceURI === HTML_NAMESPACE ? asciiLowerCase(name) : name;
+    for (const attribute of this.attributes) {
+      if (attribute.name === wanted) return attribute.value;
+    }
+    return null;
+  }
+
+  /** Whether the element has an attribute, even an empty one. */
+  hasAttribute(name: string): boolean {
+    return this.getAttribute(name) !== null;
+  }
+}
+
+/** What text and comments have. */
+export abstract class CharacterData extends BaseNode {
+  /** The text. */
+  readonly data: string;
+
+  /** @internal */
+  constructor(data: string) {
+    super();
+    this.data = data;
+  }
+
+  /** The same as `data`. */
+  get textContent(): string {
+    return this.data;
+  }
+}
+
+/** A run of text, with character references decoded. */
+export class Text extends CharacterData {
+  /** Always 3. */
+  get nodeType(): 3 {
+    return TEXT_NODE;
+  }
+}
+
+/** A comment. */
+export class Comment extends CharacterData {
+  /** Always 8. */
+  get nodeType(): 8 {
+    return COMMENT_NODE;
+  }
+}
+
+/** A page's `<!DOCTYPE>`. */
+export class DocumentType extends BaseNode {
+  /** Nearly always `html`. */
+  readonly name: string;
+  /** The identifier after `PUBLIC`, or an empty string. */
+  readonly publicId: string;
+  /** The URL of the DTD, or an empty string. */
+  readonly systemId: string;
+
+  /** @internal */
+  constructor(name: string, publicId: string, systemId: string) {
+    super();
+    this.name = name;
+    this.publicId = publicId;
+    this.systemId = systemId;
+  }
+
+  /** Always 10. */
+  get nodeType(): 10 {
+    return DOCUMENT_TYPE_NODE;
+  }
+
+  /** Always null. */
+  get textContent(): null {
+    return null;
+  }
+}
+
+/** The node after `node` in document order, or null at the end of `root`. It doesn't enter a template's content. */
+export function nextNode(node: ChildNode, root: BaseNode): ChildNode | null {
+  if (node.nodeType === ELEMENT_NODE && node.firstChild) return node.firstChild;
+  return nextNodeOutside(node, root);
+}
+
+/** Like {@linkcode nextNode}, but passes over what is inside `node`. */
+export function nextNodeOutside(node: ChildNode, root: BaseNode): ChildNode | null {
+  for (let outer: Node | null = node; outer && outer !== root; outer = outer.parentNode) {
+    if (outer.nextSibling) return outer.nextSibling;
+  }
+  return null;
+}
