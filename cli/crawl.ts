@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { crawl, type CrawlOptions } from "../crawl/crawl.ts";
-import { pruneCrawls } from "../crawl/frontier/status.ts";
+import { pruneCrawls } from "../crawl/frontier/prune.ts";
 import { dropDuplicates } from "../crawl/extract/pipeline.ts";
 import { redactContacts } from "../crawl/extract/redact.ts";
 import { schedule } from "../crawl/dry_run.ts";

@@ -1,5 +1,5 @@
 /** `prune` */
-import { pruneCrawls } from "../crawl/frontier/status.ts";
+import { pruneCrawls } from "../crawl/frontier/prune.ts";
 import { formatBytes } from "../policy/format.ts";
 import { DAY_MS } from "../policy/gate.ts";
 import { prune } from "../policy/retention.ts";

@@ -1,7 +1,6 @@
 /** Start URLs, from the command line and from a list as people keep it. */
 import { Buffer } from "node:buffer";
-import { LONGEST_URL } from "../crawl/discovery/start_list.ts";
-import { givenUrl } from "../crawl/discovery/url_key.ts";
+import { givenUrl, LONGEST_URL } from "../crawl/discovery/url_key.ts";
 import { type Args, asUsage, UsageError } from "./flags.ts";
 import { reading } from "./setup.ts";
 import { say } from "./terminal.ts";

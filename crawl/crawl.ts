@@ -1,10 +1,11 @@
 /** A crawl from start to end: it opens the parts, hands out the pages, and closes the parts. */
 import { hash } from "node:crypto";
 import { type FetcherEvent, type FetcherOptions, type FetchOptions, PoliteFetcher, State } from "../mod.ts";
-import { Discovery, type Skip } from "./discovery/discovery.ts";
-import { addGiven, checkName, openPass } from "./frontier/pass.ts";
+import { Discovery } from "./discovery/discovery.ts";
+import type { Skip } from "./discovery/skip.ts";
+import { addStartUrls, checkName, openPass } from "./frontier/pass.ts";
 import { Queue } from "./frontier/queue.ts";
-import { Worker } from "./frontier/worker.ts";
+import { CrawlWorker } from "./frontier/worker.ts";
 import { checkOutput, openOutput, type Output, recoverOutput } from "./output/output.ts";
 import { saveBody } from "./output/save.ts";
 import type { Page } from "./extract/page.ts";
@@ -124,14 +125,14 @@ class CrawlRun {
     if (options.out !== undefined) checkOutput(options.out);
 
     this.#stats = newStats(nameOf(list, options));
-    this.#scope = new Scope(options, (host) => !!this.#queue?.ledger.sites.get(host)?.record.start);
+    this.#scope = new Scope(options, (host) => !!this.#queue?.store.hosts.get(host)?.record.start);
     this.#harvester = new Harvester(options, this.#stats);
   }
 
   currentStats(): CrawlStats {
     const stats = this.#stats;
     if (stats.state === "running") stats.elapsedMs = Math.round(performance.now() - this.#startedAt);
-    stats.queued = this.#queue?.ledger.sites.values().reduce((sum, { record }) => sum + record.queued, 0) ?? 0;
+    stats.queued = this.#queue?.store.hosts.values().reduce((sum, { record }) => sum + record.queued, 0) ?? 0;
     return stats;
   }
 
@@ -178,26 +179,26 @@ class CrawlRun {
     closers.push(() => fetcher.close(), () => this.#harvester.pipeline.close());
     await this.#harvester.pipeline.open();
 
-    const [ledger, resumed] = await openPass(state, stats.name, {
+    const { store, resumed } = await openPass(state, stats.name, {
       restart: options.restart,
       mayBegin: list.count > 0,
     });
-    const [scope, begunWith = scope] = [scopeOf(options).slice(0, 10_000), ledger.crawl.value.scope];
+    const [scope, begunWith = scope] = [scopeOf(options).slice(0, 10_000), store.crawl.value.scope];
     if (!list.count && scope !== begunWith) {
       throw new Error(
         `The crawl ${stats.name} has the scope ${begunWith}. Give that again, or its start URLs with a new one`,
       );
     }
-    const queue = this.#queue = new Queue(ledger, Number.isFinite(options.depth));
-    Object.assign(stats, { pass: ledger.pass, resumed });
+    const queue = this.#queue = new Queue(store, Number.isFinite(options.depth));
+    Object.assign(stats, { pass: store.pass, resumed });
     const output = this.#output = options.out === undefined
       ? undefined
-      : await openOutput(options.out, { ledger, onNotice, spider: options.spider });
+      : await openOutput(options.out, { store, onNotice, spider: options.spider });
     closers.push(() => output?.close(isComplete()));
-    const worker = await Worker.join(queue, {
+    const worker = await CrawlWorker.join(queue, {
       leaseMs: options.leaseMs ?? 6000,
       output: output?.path,
-      recover: (path) => recoverOutput(path, { ledger, onNotice }),
+      recover: (path) => recoverOutput(path, { store, onNotice }),
       onError: (error) => this.#stop.abort(error),
     });
     closers.push(() => worker.leave());
@@ -208,12 +209,15 @@ class CrawlRun {
       onSkip: (skip) => this.#skip(skip),
       onError: (error) => this.#stop.abort(error),
     });
-    if (ledger.crawl.value.scope !== scope) {
-      await ledger.change([], (draft) => draft.editCrawl().scope = scope, scope.length);
+    if (store.crawl.value.scope !== scope) {
+      await store.change([], (transaction) => transaction.editCrawl().scope = scope, scope.length);
     }
-    if (list.count && ledger.crawl.value.seeded !== list.hash) {
-      await addGiven(queue, list, (url) => discovery.priority(url), signal);
-      await ledger.change([], (draft) => Object.assign(draft.editCrawl(), { seeded: list.hash, label: list.label }));
+    if (list.count && store.crawl.value.seeded !== list.hash) {
+      await addStartUrls(queue, list, (url) => discovery.priority(url), signal);
+      await store.change(
+        [],
+        (transaction) => Object.assign(transaction.editCrawl(), { seeded: list.hash, label: list.label }),
+      );
     }
     signal.throwIfAborted();
     const scheduler = new Scheduler(worker, this.#visitor(fetcher, discovery), this.#scope, {
@@ -259,9 +263,9 @@ class CrawlRun {
     const stats = this.#stats;
     const start = entry.kind === "start";
     if (start && !ending.served && ending.state !== "redirected") {
-      this.#startTrouble ??= `${entry.url}: ${ending.why?.[1] ?? `The site answered ${page?.status}`}`;
+      this.#startTrouble ??= `${entry.url}: ${ending.why?.rule ?? `The site answered ${page?.status}`}`;
     }
-    if (!page) return ending.why && this.#skip({ url: entry.url, reason: ending.why[0], rule: ending.why[1], start });
+    if (!page) return ending.why && this.#skip({ url: entry.url, ...ending.why, start });
     stats.items += shown?.items.length ?? 0;
     if (page.row.gone) stats.gone++;
     if (page.outcome === "failed") stats.failed++;

@@ -2,8 +2,9 @@
 import { PoliteFetcher, State } from "../mod.ts";
 import { type CrawlOptions, nameOf } from "./crawl.ts";
 import { isFinished, readPass } from "./frontier/pass.ts";
-import type { Entry } from "./frontier/records.ts";
-import { Scope, type SkipReason } from "./discovery/scope.ts";
+import { readQueuedUrls } from "./frontier/records/queue_entry.ts";
+import { Scope } from "./discovery/scope.ts";
+import type { SkipReason } from "./discovery/skip.ts";
 import { StartList, type StartUrls } from "./discovery/start_list.ts";
 import { givenUrl, urlKey } from "./discovery/url_key.ts";
 
@@ -23,9 +24,9 @@ const DAY_MS = 86_400_000;
 
 /** What is queued, or else the start URLs, in each host's order. */
 async function waiting(state: State, list: StartList, options: CrawlOptions): Promise<string[]> {
-  const ledger = await readPass(state, nameOf(list, options));
-  if (ledger && !options.restart && !isFinished(ledger)) {
-    return await Array.fromAsync(state.list<Entry>(["queue", ledger.name, ledger.pass]), ({ value }) => value.url);
+  const store = await readPass(state, nameOf(list, options));
+  if (store && !options.restart && !isFinished(store)) {
+    return await readQueuedUrls(store);
   }
   const first = new Map([...list.urls].reverse().map(givenUrl).map((url) => [urlKey(url.href), url]));
   const priority = (url: URL) => options.priority?.(url) ?? 0;

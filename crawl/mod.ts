@@ -4,9 +4,10 @@
  * @module
  */
 export { type Crawl, crawl, type CrawlOptions } from "./crawl.ts";
-export type { Skip } from "./discovery/discovery.ts";
+export type { Skip, SkipReason } from "./discovery/skip.ts";
 export { Frontier, type FrontierOptions, type StoredUrl } from "./frontier/frontier.ts";
-export { type CrawlStatus, type HostStatus, listCrawls, pruneCrawls } from "./frontier/status.ts";
+export { type CrawlStatus, type HostStatus, listCrawls } from "./frontier/status.ts";
+export { pruneCrawls } from "./frontier/prune.ts";
 export type { Follow, Item, Link, Page, Row } from "./extract/page.ts";
 export {
   drop,
@@ -19,7 +20,7 @@ export {
 } from "./extract/pipeline.ts";
 export { redactContacts } from "./extract/redact.ts";
 export { schedule, type ScheduledUrl } from "./dry_run.ts";
-export type { ScopeOptions, SkipReason } from "./discovery/scope.ts";
+export type { ScopeOptions } from "./discovery/scope.ts";
 export type { ItemOptions, Spider, SpiderOutput } from "./extract/spider.ts";
 export type { StartUrls } from "./discovery/start_list.ts";
 export type { CrawlStats } from "./stats.ts";

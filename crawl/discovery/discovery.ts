@@ -1,28 +1,14 @@
 /** From the links of a page or a sitemap to the queue, or to a record of why not. */
 import type { Explanation, FetcherOptions } from "../../mod.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
-import type { Entry } from "../frontier/records.ts";
+import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { hasRel } from "../../html/scan.ts";
 import type { CrawledPage, Follow } from "../extract/page.ts";
-import type { Scope, SkipReason, Verdict } from "./scope.ts";
+import type { Scope } from "./scope.ts";
+import type { Skip, SkipCause } from "./skip.ts";
 import type { Sitemap } from "./sitemap.ts";
-import { LONGEST_URL } from "./start_list.ts";
 import { nextRun } from "./traps.ts";
-import { webUrl } from "./url_key.ts";
-
-/** A URL that a crawl left out. */
-export interface Skip {
-  /** The URL. */
-  url: string;
-  /** The kind of reason. */
-  reason: SkipReason;
-  /** The rule or limit that decided. */
-  rule: string;
-  /** The page that links to it, where that is known. */
-  from?: string;
-  /** Whether the user gave it. */
-  start?: boolean;
-}
+import { LONGEST_URL, webUrl } from "./url_key.ts";
 
 /** Options of {@linkcode Discovery}. */
 export interface DiscoveryOptions extends Pick<FetcherOptions, "onEvent"> {
@@ -64,7 +50,7 @@ export class Discovery {
   }
 
   /** Follows all the links of a page. */
-  fromPage(page: CrawledPage, entry: Entry): void {
+  fromPage(page: CrawledPage, entry: QueueEntry): void {
     const { base, nofollow: wholePage, scan } = page;
     const depth = entry.depth + 1;
     const host = page.url.split("/", 3)[2];
@@ -82,7 +68,9 @@ export class Discovery {
       const candidate = url && this.#link(url, page.url, host, entry, this.priority(url, usual), nofollow);
       if (candidate) found.push(candidate);
       // Whether a twin host is off the site, and whether a link is a trap, depend on the page that it is on.
-      const settled = url && !candidate ? !this.scope.covers(url, true) : !nofollow && candidate?.why?.[0] !== "trap";
+      const settled = url && !candidate
+        ? !this.scope.covers(url, true)
+        : !nofollow && candidate?.why?.reason !== "trap";
       // A slice of the page's text would keep the whole page in memory.
       if (text && settled) this.#handled.set(structuredClone(text), depth);
     }
@@ -91,7 +79,7 @@ export class Discovery {
   }
 
   /** Follows what a spider yielded. What the page marks as nofollow stays so. */
-  fromSpider(page: CrawledPage, entry: Entry, links: Follow[]): void {
+  fromSpider(page: CrawledPage, entry: QueueEntry, links: Follow[]): void {
     const host = page.url.split("/", 3)[2];
     const { base, nofollow } = page;
     const marked = page.scan.links.some(({ rel }) => hasRel(rel, "nofollow")) ? page.links : [];
@@ -123,8 +111,8 @@ export class Discovery {
       if (i >= sitemaps.length) {
         return { ...place, depth: 0, priority: this.priority(url), why: this.#judge(url, 0, undefined) };
       }
-      const why: Verdict | undefined = depth > DEEPEST_INDEX || url.href.length > LONGEST_URL
-        ? ["trap", "sitemaps nested too deep, or too long a URL"]
+      const why: SkipCause | undefined = depth > DEEPEST_INDEX || url.href.length > LONGEST_URL
+        ? { reason: "trap", rule: "sitemaps nested too deep, or too long a URL" }
         : undefined;
       return { ...place, depth, priority: SITEMAP_PRIORITY, kind: "sitemap", why };
     });
@@ -145,24 +133,24 @@ export class Discovery {
     url: URL,
     from: string,
     host: string,
-    entry: Entry,
+    entry: QueueEntry,
     priority: number,
     nofollow?: string,
   ): Candidate | undefined {
     if (!this.#onSite(url, host, false, from)) return;
     const [depth, run] = [entry.depth + 1, nextRun(from, url.href, entry.run)];
-    const why: Verdict | undefined = nofollow ? ["nofollow", nofollow] : this.#judge(url, depth, run);
+    const why: SkipCause | undefined = nofollow ? { reason: "nofollow", rule: nofollow } : this.#judge(url, depth, run);
     return { host: url.host, url: url.href, depth, priority, run, why };
   }
 
-  #judge(url: URL, depth: number, run: Entry["run"]): Verdict | undefined {
+  #judge(url: URL, depth: number, run: QueueEntry["run"]): SkipCause | undefined {
     if (url.href.length > LONGEST_URL) {
-      return ["trap", `urlLength ${Math.min(this.scope.traps.urlLength, LONGEST_URL)}`];
+      return { reason: "trap", rule: `urlLength ${Math.min(this.scope.traps.urlLength, LONGEST_URL)}` };
     }
     const verdict = this.scope.judge(url, depth, run);
     const decision = verdict ? undefined : this.robots.get(url.origin)?.robots?.decide(url);
     if (!decision || decision.allowed) return verdict;
-    return ["robots-disallowed", `robots.txt line ${decision.line}: ${decision.rule!.slice(0, 200)}`];
+    return { reason: "robots-disallowed", rule: `robots.txt line ${decision.line}: ${decision.rule!.slice(0, 200)}` };
   }
 
   /** Nobody waits for this: a page's finish is committed after its links. */
@@ -172,7 +160,7 @@ export class Discovery {
     this.queue.add(found).then(async (added) => {
       for (const { url, why } of added) {
         if (!why) continue;
-        const [reason, rule] = why;
+        const { reason, rule } = why;
         this.options.onSkip({ url, reason, rule, from });
         if (reason !== "robots-disallowed") continue;
         const { robotsVersion } = this.robots.get(new URL(url).origin) ?? {};

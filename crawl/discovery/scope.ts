@@ -1,6 +1,6 @@
 /** Which URLs belong to a crawl. */
-import { type Run, TRAP_LIMITS, type TrapLimits, trapOf } from "./traps.ts";
-import type { Reason } from "../../mod.ts";
+import { TRAP_LIMITS, type TrapCounters, type TrapLimits, trapOf } from "./traps.ts";
+import type { SkipCause } from "./skip.ts";
 
 /** The options that bound a crawl. */
 export interface ScopeOptions {
@@ -19,21 +19,6 @@ export interface ScopeOptions {
   /** Changes to the limits on traps. */
   traps?: TrapLimits;
 }
-
-/** Why a URL was left out: by the fetcher, or by the crawl's own bounds. */
-export type SkipReason =
-  | Reason
-  | "off-site"
-  | "excluded"
-  | "depth"
-  | "nofollow"
-  | "trap"
-  | "max-pages"
-  | "duplicate"
-  | "bad-sitemap";
-
-/** A reason, and the rule that decided. */
-export type Verdict = [reason: SkipReason, rule: string];
 
 /** Matches the whole text, and never tries a place twice. */
 function matches(text: string, pieces: string[]): boolean {
@@ -100,16 +85,20 @@ export class Scope {
   }
 
   /** What the globs say against a URL. */
-  filter(url: URL): Verdict | undefined {
+  filter(url: URL): SkipCause | undefined {
     const excluded = this.#exclude.find(([, test]) => test(url));
-    if (excluded) return ["excluded", `exclude ${excluded[0]}`];
-    if (this.#include.length && !this.#include.some((test) => test(url))) return ["excluded", "no include matches"];
+    if (excluded) return { reason: "excluded", rule: `exclude ${excluded[0]}` };
+    if (this.#include.length && !this.#include.some((test) => test(url))) {
+      return { reason: "excluded", rule: "no include matches" };
+    }
   }
 
   /** What the globs, the depth and the limits on traps say against a link. */
-  judge(url: URL, depth: number, run: Run | undefined): Verdict | undefined {
+  judge(url: URL, depth: number, run: TrapCounters | undefined): SkipCause | undefined {
     const trap = trapOf(url, run, this.traps);
     return this.filter(url) ??
-      (depth > this.#depth ? ["depth", `depth ${this.#depth}`] : trap && ["trap", `${trap} ${this.traps[trap]}`]);
+      (depth > this.#depth
+        ? { reason: "depth", rule: `depth ${this.#depth}` }
+        : trap && { reason: "trap", rule: `${trap} ${this.traps[trap]}` });
   }
 }

@@ -1,6 +1,6 @@
 /** A crawl's start URLs, which may be a million: read more than once, and never all parsed at the same time. */
 import { createHash } from "node:crypto";
-import { givenUrl } from "./url_key.ts";
+import { givenUrl, LONGEST_URL } from "./url_key.ts";
 
 /** One URL, or any number. */
 export type StartUrls = string | URL | Iterable<string | URL>;
@@ -8,8 +8,6 @@ export type StartUrls = string | URL | Iterable<string | URL>;
 /** Up to this many are one list whatever their order and spelling. Longer lists are taken as written. */
 const SHORT_LIST = 1000;
 const GROUPED_AT_ONCE = 50_000;
-/** A URL longer than this is never queued: its entry must fit in a value. */
-export const LONGEST_URL = 8000;
 
 function* batches<T>(items: Iterable<T>, size: number): Generator<T[]> {
   let batch: T[] = [];

@@ -26,14 +26,14 @@ export const TRAP_LIMITS: Required<TrapLimits> = {
 };
 
 /** How many links in a row, up to this one, have been of each kind. */
-export type Run = Pick<TrapLimits, "querySteps" | "calendarSteps" | "seriesSteps">;
+export type TrapCounters = Pick<TrapLimits, "querySteps" | "calendarSteps" | "seriesSteps">;
 
 /** A date that ends the path, or stands in the query. A post's `/2026/01/14/title` is no calendar. */
 const DATE =
   /(?<!\d)(19|20)\d\d[-/](0?[1-9]|1[0-2])([-/][0-3]?\d)?(?=\/?(\.\w{3,4})?($|[?&]))|\b(year|month|week|day|date)=[\d-]+/gi;
 
 /** The run that a link continues or begins, if it is like the page that it is on. */
-export function nextRun(from: string, to: string, run: Run = {}): Run | undefined {
+export function nextRun(from: string, to: string, run: TrapCounters = {}): TrapCounters | undefined {
   const [before, after] = [from.match(DATE)?.join(), to.match(DATE)?.join()];
   const newDate = !!before && !!after && before !== after;
   // The count lasts through a calendar's other views, or each of them would begin it again.
@@ -54,9 +54,13 @@ function repeatsTooOften(parts: string[], limit: number): boolean {
 }
 
 /** The limit that a URL is past, if any. */
-export function trapOf(url: URL, run: Run | undefined, limits: Required<TrapLimits>): keyof TrapLimits | undefined {
+export function trapOf(
+  url: URL,
+  run: TrapCounters | undefined,
+  limits: Required<TrapLimits>,
+): keyof TrapLimits | undefined {
   if (url.href.length > limits.urlLength) return "urlLength";
-  const long = run && (Object.keys(run) as (keyof Run)[]).find((kind) => run[kind]! > limits[kind]);
+  const long = run && (Object.keys(run) as (keyof TrapCounters)[]).find((kind) => run[kind]! > limits[kind]);
   if (long) return long;
   const lists = [url.pathname.slice(1).split("/"), url.search.slice(1).split("&")];
   return lists.some((parts) => repeatsTooOften(parts, limits.repeats)) ? "repeats" : undefined;

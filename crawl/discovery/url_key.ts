@@ -3,6 +3,13 @@ import { hash } from "node:crypto";
 
 const TRACKING = /^(utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|twclid|igshid|mc_[ce]id|_ga|_gl)(=|$)/i;
 const LONGEST_KEY = 300;
+/** A URL longer than this is never queued: its entry must fit in a stored value. */
+export const LONGEST_URL = 8000;
+
+/** The host and port of a URL that `webUrl` has given, without the cost of parsing it again. */
+export function hostOf(href: string): string {
+  return href.split("/", 3)[2];
+}
 
 /** An http or https URL without credentials or fragment, or `undefined` if the text is no such URL. */
 export function webUrl(input: string | URL, base?: string): URL | undefined {

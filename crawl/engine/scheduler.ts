@@ -1,10 +1,13 @@
 /** Which host goes next. A host that must wait holds no place, so it delays no other. */
 import type { Explanation } from "../../mod.ts";
-import type { Draft, Site } from "../frontier/pass_store.ts";
+import { finishEntry } from "../frontier/finish.ts";
+import type { HostQueue } from "../frontier/host_queue.ts";
 import { closePass } from "../frontier/pass.ts";
 import type { Queue } from "../frontier/queue.ts";
-import type { Entry, Mark } from "../frontier/records.ts";
-import type { Worker } from "../frontier/worker.ts";
+import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
+import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import type { Transaction } from "../frontier/transaction.ts";
+import type { CrawlWorker } from "../frontier/worker.ts";
 import type { Scope } from "../discovery/scope.ts";
 import type { CrawlStats } from "../stats.ts";
 import type { Setback, Visit, Visitor } from "./visit.ts";
@@ -25,9 +28,9 @@ export interface SchedulerOptions {
 
 /** A visit that waits for the consumer. */
 export interface Delivery extends Visit {
-  entry: Entry;
+  entry: QueueEntry;
   /** Records it as done. Calls are committed in their order. */
-  finish(mark?: Mark): void;
+  finish(mark?: OutputCheckpoint): void;
 }
 
 /** How a run ends. */
@@ -35,7 +38,7 @@ export type Outcome = Pick<CrawlStats, "state" | "why" | "resumeAt">;
 
 /** A site that this worker owns. */
 interface Turns {
-  site: Site;
+  site: HostQueue;
   /** Entries at once: one where there is a gap to keep, so that the best URL is chosen as late as possible. */
   width: number;
   /** Pages under way, for the limit per host. */
@@ -61,7 +64,7 @@ const DOWN = ["robots-unreachable", "breaker-open"];
 /** Runs one worker's share of a pass. */
 export class Scheduler {
   readonly #queue: Queue;
-  readonly #turns = new Map<Site, Turns>();
+  readonly #turns = new Map<HostQueue, Turns>();
   /** Sites that may be able to start something, in the order in which they became so. */
   readonly #ready = new Set<Turns>();
   readonly #tasks = new Set<Promise<unknown>>();
@@ -80,13 +83,13 @@ export class Scheduler {
   #poll: ReturnType<typeof setInterval>;
 
   constructor(
-    readonly worker: Worker,
+    readonly worker: CrawlWorker,
     readonly visitor: Visitor,
     readonly scope: Scope,
     readonly options: SchedulerOptions,
   ) {
     this.#queue = worker.queue;
-    this.#queue.ledger.onChange = (site) => this.#consider(site);
+    this.#queue.store.onChange = (site) => this.#consider(site);
     this.#poll = setInterval(() => {
       this.#claimable = true;
       this.#nudge();
@@ -126,7 +129,7 @@ export class Scheduler {
     this.#tasks.add(task);
   }
 
-  #consider(site: Site): void {
+  #consider(site: HostQueue): void {
     if (this.#queue.owns(site)) {
       if (!this.#turns.has(site)) this.#turns.set(site, { site, width: 1, pages: 0, probes: 0 });
       this.#ready.add(this.#turns.get(site)!);
@@ -145,7 +148,7 @@ export class Scheduler {
 
   #pump(): void {
     const most = 8 * this.options.concurrency;
-    if (!this.#spent && this.#queue.ledger.crawl.value?.pages >= this.scope.maxPages) {
+    if (!this.#spent && this.#queue.store.crawl.value?.pages >= this.scope.maxPages) {
       this.#spent = true;
       for (const turns of this.#turns.values()) this.#ready.add(turns);
     }
@@ -167,7 +170,7 @@ export class Scheduler {
     const idle = !turns.loading && (full || !turns.timer) && this.#queue.owns(site);
     if (!idle || site.taken.size >= (full ? 200 : turns.width) || site.record.queued <= site.taken.size) return false;
     if (!full && site.record.pages + turns.pages >= this.scope.maxPagesPerHost) return false;
-    const entry = turns.probing ? undefined : this.#queue.take(site);
+    const entry = turns.probing ? undefined : site.take();
     if (!entry) {
       this.#track(this.#load(turns, full || turns.width > 1 ? 400 : 16));
       return false;
@@ -195,7 +198,7 @@ export class Scheduler {
     if (site.front.length) this.#ready.add(turns);
   }
 
-  async #run(turns: Turns, entry: Entry, full: boolean): Promise<unknown> {
+  async #run(turns: Turns, entry: QueueEntry, full: boolean): Promise<unknown> {
     const { site } = turns;
     const { maxPages, maxPagesPerHost } = this.scope;
     if (entry.kind === "gone" || entry.kind === "nearer") {
@@ -204,39 +207,43 @@ export class Scheduler {
     }
     if (full) {
       const rule = this.#spent ? `max pages ${maxPages}` : `max pages per host ${maxPagesPerHost}`;
-      return this.#deliver(turns, entry, { ending: { state: "skipped", why: ["max-pages", rule], blind: true } });
+      return this.#deliver(turns, entry, {
+        ending: { state: "skipped", why: { reason: "max-pages", rule }, blind: true },
+      });
     }
     const maxWaitMs = await this.#admit(turns, entry);
-    const ticket = maxWaitMs === undefined || maxPages === Infinity ? undefined : await this.worker.ticket(maxPages);
+    const ticket = maxWaitMs === undefined || maxPages === Infinity
+      ? undefined
+      : await this.worker.reservePage(maxPages);
     if (ticket === false) this.#sleep(turns, 50);
-    if (maxWaitMs === undefined || ticket === false) return this.#queue.putBack(site, entry);
+    if (maxWaitMs === undefined || ticket === false) return site.putBack(entry);
     const mayRetry = (attempts: number) =>
       !this.#givenUp(site) && (entry.tries ?? 0) + attempts < this.options.maxAttempts;
     const visit = await this.visitor.visit(entry, maxWaitMs, mayRetry);
     const used = "ending" in visit && !!visit.ending.page;
-    const punch = ticket && ((draft: Draft) => this.worker.punch(draft, used));
+    const punch = ticket && ((transaction: Transaction) => this.worker.settlePage(transaction, used));
     // Not awaited, so that the page's body can be freed while its finish is being stored.
     if ("ending" in visit) {
       return Promise.all([this.#deliver(turns, entry, visit, punch), this.#watchErrors(turns, entry, visit)]);
     }
     const saved = this.#setBack(turns, entry, visit.problem, Math.max(50, +(visit.problem.retryAt ?? 0) - Date.now()));
     const requeued = this.#queue.requeue(site, entry, (entry.tries ?? 0) + visit.attempts);
-    await Promise.all([saved, requeued, punch && this.#queue.ledger.change([], punch)]);
+    await Promise.all([saved, requeued, punch && this.#queue.store.change([], punch)]);
   }
 
   /** A site that answers everything with a 429, or a short Retry-After, trips no breaker. That is one long hold. */
-  #watchErrors(turns: Turns, entry: Entry, { ending }: Visit): Promise<void> | undefined {
+  #watchErrors(turns: Turns, entry: QueueEntry, { ending }: Visit): Promise<void> | undefined {
     if (ending.state === "done") turns.errors = undefined;
-    if (ending.why?.[0] !== "http-error" || turns.site.record.downSince) return;
+    if (ending.why?.reason !== "http-error" || turns.site.record.downSince) return;
     const errors = turns.errors ??= { count: 0, since: performance.now() };
     const waitMs = Math.max(this.options.maxWaitMs, this.options.giveUpMs) + 1000;
     if (++errors.count < 2 || performance.now() - errors.since < waitMs) return;
-    const message = `It has given nothing but errors for a long time. ${ending.why[1]}`;
+    const message = `It has given nothing but errors for a long time. ${ending.why.rule}`;
     return this.#setBack(turns, entry, { reason: "held", message, retryAt: new Date(Date.now() + waitMs) }, waitMs);
   }
 
   /** Resolves to how long the fetcher may wait for the entry, or to `undefined` if it is not its time yet. */
-  async #admit(turns: Turns, entry: Entry): Promise<number | undefined> {
+  async #admit(turns: Turns, entry: QueueEntry): Promise<number | undefined> {
     const { maxWaitMs, jitter, perHost, replay } = this.options;
     if (replay || turns.width > 1 && !turns.problem) {
       turns.width = READ_AHEAD * perHost;
@@ -260,11 +267,11 @@ export class Scheduler {
     return Math.max(maxWaitMs, ownGapMs + LEAD_MS);
   }
 
-  #givenUp({ record }: Site): boolean {
+  #givenUp({ record }: HostQueue): boolean {
     return Date.now() - (record.downSince ?? Infinity) >= this.options.giveUpMs;
   }
 
-  async #setBack(turns: Turns, entry: Entry, problem: Setback["problem"], waitMs: number): Promise<void> {
+  async #setBack(turns: Turns, entry: QueueEntry, problem: Setback["problem"], waitMs: number): Promise<void> {
     const { reason, message, retryAt } = problem;
     turns.width = 1;
     turns.problem = { reason, message, retryAt };
@@ -274,7 +281,7 @@ export class Scheduler {
     turns.parked = waitMs > this.options.maxWaitMs;
     const downSince = turns.site.record.downSince ?? (DOWN.includes(reason!) ? Date.now() : undefined);
     if (turns.parked && !entry.tries) await this.options.onHold(entry.url, turns.problem);
-    await this.#queue.note(turns.site, { heldUntil: +retryAt, heldWhy: message.slice(0, 500), downSince });
+    await this.#queue.updateHost(turns.site, { heldUntil: +retryAt, heldWhy: message.slice(0, 500), downSince });
   }
 
   #sleep(turns: Turns, ms: number): void {
@@ -287,14 +294,14 @@ export class Scheduler {
   }
 
   /** Resolves once the consumer has taken the visit and its finish is stored, or the run is over. */
-  #deliver({ site }: Turns, entry: Entry, visit: Visit, also?: (draft: Draft) => void): Promise<void> {
+  #deliver({ site }: Turns, entry: QueueEntry, visit: Visit, also?: (transaction: Transaction) => void): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>();
     const { ending } = visit;
     if (this.#end) return Promise.resolve();
     this.#untaken.add(resolve);
-    const finish = (mark?: Mark) => {
+    const finish = (mark?: OutputCheckpoint) => {
       this.#untaken.delete(resolve);
-      resolve(this.#queue.finish(site, entry, ending, mark, also));
+      resolve(finishEntry(this.#queue, site, entry, ending, { checkpoint: mark, also }));
     };
     this.#deliveries.push({ ...visit, entry, finish });
     this.#wake();
@@ -306,9 +313,9 @@ export class Scheduler {
     this.#claimable = this.#mayBeOver = false;
     if (await this.worker.claim()) return void (this.#claimable = true);
     if (this.#underWay) return;
-    const { ledger } = this.#queue;
-    const left = [...ledger.sites.values().filter(({ record }) => record.queued)];
-    const outcome = left.length && !ledger.outdated
+    const { store } = this.#queue;
+    const left = [...store.hosts.values().filter(({ record }) => record.queued)];
+    const outcome = left.length && !store.outdated
       ? this.#stuck(left)
       : await closePass(this.#queue) && this.#finished();
     if (outcome) this.#end ??= { outcome };
@@ -317,15 +324,15 @@ export class Scheduler {
   }
 
   #hasPages(): boolean {
-    return this.#queue.ledger.sites.values().some(({ record }) => record.served);
+    return this.#queue.store.hosts.values().some(({ record }) => record.served);
   }
 
   #finished(): Outcome {
-    return { state: this.#hasPages() || this.#queue.ledger.outdated ? "finished" : "unreachable" };
+    return { state: this.#hasPages() || this.#queue.store.outdated ? "finished" : "unreachable" };
   }
 
   /** How the run ends if none of the hosts that have work is worth waiting for. */
-  #stuck(left: Site[]): Outcome | undefined {
+  #stuck(left: HostQueue[]): Outcome | undefined {
     const waits = left.map((site) => this.#queue.owns(site) ? this.#turns.get(site) : undefined);
     const first = left.reduce((a, b) => (b.record.heldUntil ?? 0) < (a.record.heldUntil ?? 0) ? b : a);
     const why = `${first.host}: ${first.record.heldWhy}`;

@@ -1,16 +1,17 @@
 /** One entry of the queue: fetch it, read it, and say what became of it. */
 import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
-import type { Ending } from "../frontier/queue.ts";
-import type { Entry } from "../frontier/records.ts";
+import type { EntryResult } from "../frontier/finish.ts";
+import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import { claimRedirect, queueRedirectTarget } from "../frontier/redirects.ts";
 import { CrawledPage, type Follow, type PageFacts } from "../extract/page.ts";
-import type { Verdict } from "../discovery/scope.ts";
+import type { SkipCause } from "../discovery/skip.ts";
 import { readSitemap, SITEMAP_LIMITS } from "../discovery/sitemap.ts";
 import type { Harvester } from "../extract/spider.ts";
 
 /** What a visit ends in. */
 export interface Visit {
-  ending: Ending;
+  ending: EntryResult;
   page?: CrawledPage;
   /** Whether the spider or the pipeline threw on it. */
   threw?: boolean;
@@ -56,7 +57,7 @@ export class Visitor {
   }
 
   /** `mayRetry` says whether a setback that has cost so many requests may go back in the queue. */
-  async visit(entry: Entry, maxWaitMs: number, mayRetry: (attempts: number) => boolean): Promise<Visit | Setback> {
+  async visit(entry: QueueEntry, maxWaitMs: number, mayRetry: (attempts: number) => boolean): Promise<Visit | Setback> {
     if (entry.kind === "gone") return await this.#read(entry, undefined, []);
     if (entry.kind === "nearer") return await this.#followAgain(entry, maxWaitMs);
     const { signal, cache } = this.options;
@@ -64,7 +65,7 @@ export class Visitor {
     const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
     const maxBytes = this.options.maxBytes ?? (maybeSitemap ? SITEMAP_LIMITS.bytes : undefined);
     const hops: URL[] = [];
-    let declined: Verdict | "busy" | undefined;
+    let declined: SkipCause | "busy" | undefined;
     const follow = async (target: URL) => {
       declined = await this.#judgeRedirect(entry, target, hops);
       return !declined && hops.push(target) > 0;
@@ -74,7 +75,7 @@ export class Visitor {
     if ((declined === "busy" || PASSING.includes(reason!)) && mayRetry(attempts)) {
       // The trouble is that of the host that it redirects to, which may be another.
       const tried = { ...entry, tries: (entry.tries ?? 0) + Math.max(0, attempts - hops.length) };
-      if (!declined && hops.length && await this.discovery.queue.forward(tried, hops.at(-1)!)) {
+      if (!declined && hops.length && await queueRedirectTarget(this.discovery.queue, tried, hops.at(-1)!)) {
         return { ending: { state: "redirected", hops: hops.slice(0, -1) } };
       }
       return { attempts, problem: { reason, message: result.message!, retryAt: result.retryAt } };
@@ -82,16 +83,16 @@ export class Visitor {
     if (result.hasPage || result.outcome === "failed" || declined === "busy" || PASSING.includes(reason!)) {
       return await this.#read(entry, result, hops);
     }
-    const why: Verdict = declined ?? [reason!, reason !== "policy" && result.rule || result.message];
+    const why: SkipCause = declined ?? { reason: reason!, rule: reason !== "policy" && result.rule || result.message };
     if (reason !== "policy") await this.#findSitemaps(entry, result.url);
-    if (why[0] === "duplicate") return { ending: { state: "redirected", why, hops } };
+    if (why.reason === "duplicate") return { ending: { state: "redirected", why, hops } };
     // What lies behind a start URL, a sitemap or a refusal of ours is unseen, not gone.
     return {
       ending: { state: "skipped", why, hops, blind: !!entry.kind || reason === "not-cached" || reason === "policy" },
     };
   }
 
-  async #followAgain(entry: Entry, maxWaitMs: number): Promise<Visit> {
+  async #followAgain(entry: QueueEntry, maxWaitMs: number): Promise<Visit> {
     const { signal, cache, facts, headersFor } = this.options;
     const result = await this.fetcher.fetch(entry.url, {
       signal,
@@ -109,26 +110,31 @@ export class Visitor {
   }
 
   /** Follows what the spider has yielded, and the page's own links. */
-  #follow(page: CrawledPage, entry: Entry, links: Follow[]): void {
+  #follow(page: CrawledPage, entry: QueueEntry, links: Follow[]): void {
     const { spider } = this.harvester.options;
     if (links.length) this.discovery.fromSpider(page, entry, links);
     if (page.ok && (!spider || spider.followLinks)) this.discovery.fromPage(page, entry);
   }
 
-  async #judgeRedirect(entry: Entry, target: URL, hops: URL[]): Promise<Verdict | "busy" | undefined> {
+  async #judgeRedirect(entry: QueueEntry, target: URL, hops: URL[]): Promise<SkipCause | "busy" | undefined> {
     const { scope, queue } = this.discovery;
     const where = `it redirects to ${target.href.slice(0, 500)}`;
     const sameHost = target.host === (hops.at(-1) ?? new URL(entry.url)).host;
-    if (!sameHost && !scope.covers(target, true)) return ["off-site", `${where}, which is on another host`];
+    if (!sameHost && !scope.covers(target, true)) {
+      return { reason: "off-site", rule: `${where}, which is on another host` };
+    }
     const verdict = entry.kind ? undefined : scope.filter(target);
-    if (verdict) return [verdict[0], `${where}: ${verdict[1]}`];
-    if (target.href.length > scope.traps.urlLength) return ["trap", `${where}: urlLength ${scope.traps.urlLength}`];
-    const claim = entry.kind === "sitemap" ? "mine" : await queue.claim(entry, target);
-    return claim === "known" ? ["duplicate", `${where}, which has its own turn`] : claim === "busy" ? claim : undefined;
+    if (verdict) return { reason: verdict.reason, rule: `${where}: ${verdict.rule}` };
+    if (target.href.length > scope.traps.urlLength) {
+      return { reason: "trap", rule: `${where}: urlLength ${scope.traps.urlLength}` };
+    }
+    const claim = entry.kind === "sitemap" ? "mine" : await claimRedirect(queue, entry, target);
+    if (claim === "known") return { reason: "duplicate", rule: `${where}, which has its own turn` };
+    return claim === "busy" ? claim : undefined;
   }
 
   /** The sitemaps that robots.txt names, or else the usual one. */
-  async #findSitemaps(entry: Entry, url: string): Promise<void> {
+  async #findSitemaps(entry: QueueEntry, url: string): Promise<void> {
     if (!this.options.sitemaps || entry.kind !== "start") return;
     const { origin } = new URL(url);
     if (this.#mapped.size === this.#mapped.add(origin).size) return;
@@ -139,7 +145,7 @@ export class Visitor {
     this.discovery.fromSitemap({ pages: [], sitemaps }, `${origin}/robots.txt`, 0);
   }
 
-  async #read(entry: Entry, result: FetchResult | undefined, hops: URL[]): Promise<Visit> {
+  async #read(entry: QueueEntry, result: FetchResult | undefined, hops: URL[]): Promise<Visit> {
     const { discovery, harvester, options } = this;
     const url = result?.url ?? entry.url;
     const stored = await discovery.queue.lookUp(url);
@@ -162,13 +168,13 @@ export class Visitor {
           : page.ok
           ? "It is not a sitemap or a feed"
           : `The site answered ${page.status}`;
-        return { ending: { state: "skipped", why: ["bad-sitemap", rule], hops, blind: unseen } };
+        return { ending: { state: "skipped", why: { reason: "bad-sitemap", rule }, hops, blind: unseen } };
       }
     }
-    const ending: Ending = result?.hasPage && result.outcome !== "stale"
+    const ending: EntryResult = result?.hasPage && result.outcome !== "stale"
       ? { state: "done", status: result.status, hash: result.hash, spider: harvester.version }
-      : { state: "failed", why: result && [result.reason!, result.message!.slice(0, 500)] };
-    const { state, name, pass } = discovery.queue.ledger;
+      : { state: "failed", why: result && { reason: result.reason!, rule: result.message!.slice(0, 500) } };
+    const { state, name, pass } = discovery.queue.store;
     const links: Follow[] = [];
     let threw = false;
     try {
@@ -178,7 +184,7 @@ export class Visitor {
       options.onError(error, url);
     }
     this.#follow(page, entry, links);
-    const outcome: Ending = threw ? { state: "failed" } : ending;
+    const outcome: EntryResult = threw ? { state: "failed" } : ending;
     const blind = unseen || threw || page.scan.cut;
     return { page, threw, ending: { ...outcome, hops, page: !!result, served: !unseen, blind } };
   }

@@ -1,14 +1,23 @@
 /** The frontier by itself, as a store of URLs. */
 import { type FetcherOptions, State } from "../../mod.ts";
-import type { SkipReason } from "../discovery/scope.ts";
+import type { SkipReason } from "../discovery/skip.ts";
 import { StartList, type StartUrls } from "../discovery/start_list.ts";
 import { givenUrl, urlKey } from "../discovery/url_key.ts";
-import type { Site } from "./pass_store.ts";
-import { addGiven, checkName, openPass, readPass } from "./pass.ts";
+import { finishEntry } from "./finish.ts";
+import type { HostQueue } from "./host_queue.ts";
+import { addStartUrls, checkName, openPass, readPass } from "./pass.ts";
 import { Queue } from "./queue.ts";
-import type { Entry, UrlRecord } from "./records.ts";
-import { type HostStatus, hostStatus } from "./status.ts";
-import { Worker } from "./worker.ts";
+import type { QueueEntry } from "./records/queue_entry.ts";
+import { causeOf, listUrlRecords, readUrlRecord, type UrlRecord } from "./records/url.ts";
+import { type HostStatus, hostStatuses } from "./status.ts";
+import { CrawlWorker } from "./worker.ts";
+
+const DEFAULT_LEASE_MS = 6000;
+const DEFAULT_INTERVAL_MS = 1000;
+const ENTRIES_PER_LOAD = 16;
+/** While `next` waits, it looks this often for a host that has become free. */
+const POLL_MS = 100;
+const VISITED_STATES: UrlRecord["state"][] = ["done", "redirected", "failed"];
 
 /** Options of {@linkcode Frontier.open}. */
 export interface FrontierOptions extends Pick<FetcherOptions, "state" | "leaseMs"> {
@@ -39,59 +48,65 @@ export interface StoredUrl {
  *
  * await using frontier = await Frontier.open({ state: ":memory:" });
  * strictEqual(await frontier.add(["https://example.org/a", "https://example.org/a?utm_source=x#top"]), 1);
- * for (let url; (url = await frontier.next());) await frontier.done(url);
+ * for (let url = await frontier.next(); url; url = await frontier.next()) await frontier.done(url);
  * strictEqual(await frontier.visited("https://example.org/a"), true);
  * ```
  */
 export class Frontier implements AsyncDisposable {
   readonly #queue: Queue;
   readonly #options: FrontierOptions;
-  readonly #out = new Map<string, [Site, Entry]>();
-  readonly #readyAt = new Map<Site, number>();
-  #worker?: Promise<Worker>;
-  #error?: unknown;
+  /** By URL key: what `next` has given out, and `done` has not been told of yet. */
+  readonly #handedOut = new Map<string, { host: HostQueue; entry: QueueEntry }>();
+  /** When each host's interval ends, by `performance.now()`. */
+  readonly #intervalEnds = new Map<HostQueue, number>();
+  /** It joins at the first `next`, since a process that only adds or reads URLs needs no share of the hosts. */
+  #worker?: Promise<CrawlWorker>;
+  #workerError?: unknown;
   #closed = false;
 
   private constructor(queue: Queue, options: FrontierOptions) {
-    [this.#queue, this.#options] = [queue, options];
+    this.#queue = queue;
+    this.#options = options;
   }
 
   /** Opens the latest pass of the named crawl, or makes an empty one. */
   static async open(options: FrontierOptions = {}): Promise<Frontier> {
     const name = checkName(options.name ?? "default");
     const state = options.state instanceof State ? options.state : await State.open(options.state);
-    return new Frontier(new Queue(await readPass(state, name) ?? (await openPass(state, name))[0]), options);
+    const store = await readPass(state, name) ?? (await openPass(state, name)).store;
+    return new Frontier(new Queue(store), options);
   }
 
   /** Queues the URLs that are not known yet, and resolves to how many those were. A higher priority goes first. */
   async add(urls: StartUrls, { priority = 0 }: { priority?: number } = {}): Promise<number> {
     if (!Number.isFinite(priority)) throw new TypeError(`A priority must be a number, not ${priority}`);
-    return await addGiven(this.#queue, new StartList(urls), () => priority);
+    return await addStartUrls(this.#queue, new StartList(urls), () => priority);
   }
 
   /** Whether the URL, in any spelling, has been added or met. */
   async known(url: string | URL): Promise<boolean> {
-    return !!await this.#read(url);
+    const record = await this.#readRecord(url);
+    return record !== undefined;
   }
 
   /** Whether it has had its turn, with success or without. */
   async visited(url: string | URL): Promise<boolean> {
-    return ["done", "redirected", "failed"].includes((await this.#read(url))?.state ?? "");
+    const record = await this.#readRecord(url);
+    return record !== undefined && VISITED_STATES.includes(record.state);
   }
 
   /** The counts of each host. */
   async hosts(): Promise<HostStatus[]> {
-    await this.#queue.ledger.rescan();
-    return [...this.#queue.ledger.sites.values().filter(({ record }) => record.seen).map(hostStatus)];
+    await this.#queue.store.rescan();
+    return hostStatuses(this.#queue.store);
   }
 
   /** The URLs of one host, or of all. */
   async *list(host?: string): AsyncGenerator<StoredUrl> {
-    const { state, name, pass } = this.#queue.ledger;
-    for await (const { key, value } of state.list<UrlRecord>(["url", name, ...host ? [host.toLowerCase()] : []])) {
-      if (value.pass !== pass) continue;
-      const why = value.why && { reason: value.why[0], rule: value.why[1] };
-      yield { url: value.url ?? key[3] as string, state: value.state === "claimed" ? "queued" : value.state, ...why };
+    const { state, name, pass } = this.#queue.store;
+    for await (const { url, record } of listUrlRecords(state, name, host?.toLowerCase())) {
+      if (record.pass !== pass) continue;
+      yield { url, state: record.state === "claimed" ? "queued" : record.state, ...causeOf(record) };
     }
   }
 
@@ -100,44 +115,58 @@ export class Frontier implements AsyncDisposable {
    * one URL at a time. A URL stays queued until it is {@linkcode Frontier.done}, so a crash loses none.
    */
   async next(): Promise<string | undefined> {
-    const queue = this.#queue;
-    const { leaseMs = 6000 } = this.#options;
-    const worker = await (this.#worker ??= Worker.join(queue, { leaseMs, onError: (error) => this.#error = error }));
-    const readyAt = (site: Site) => this.#readyAt.get(site) ?? 0;
-    for (let rescanned = false; !this.#closed;) {
-      if (this.#error) throw this.#error;
-      const free = [...queue.ledger.sites.values().filter((site) => site.record.queued && !site.taken.size)];
-      const own = free.filter((site) => queue.owns(site));
-      const site = own.length ? own.reduce((a, b) => readyAt(b) < readyAt(a) ? b : a) : undefined;
-      const waitMs = site ? readyAt(site) - performance.now() : Infinity;
-      if (site && waitMs <= 0) {
-        const entry = queue.take(site);
-        if (entry) return this.#out.set(urlKey(entry.url), [site, entry]) && entry.url;
-        await queue.load(site, 16);
-      } else if (await worker.claim()) continue;
-      else if (free.length) await new Promise((resolve) => setTimeout(resolve, Math.ceil(Math.min(waitMs, 100))));
-      else if (rescanned) break;
-      else rescanned = await queue.ledger.rescan().then(() => true);
+    const { store } = this.#queue;
+    const worker = await this.#join();
+    let rescanned = false;
+    while (!this.#closed) {
+      if (this.#workerError) throw this.#workerError;
+      const waiting = store.hosts.values().filter((host) => host.record.queued > 0 && host.taken.size === 0).toArray();
+      const host = this.#soonestOwned(waiting);
+      const waitMs = host ? this.#readyAt(host) - performance.now() : Infinity;
+      if (host && waitMs <= 0) {
+        const entry = host.take();
+        if (entry) {
+          this.#handedOut.set(urlKey(entry.url), { host, entry });
+          return entry.url;
+        }
+        await this.#queue.load(host, ENTRIES_PER_LOAD);
+        continue;
+      }
+
+      const triedToClaim = await worker.claim();
+      if (triedToClaim) continue;
+      if (waiting.length > 0) {
+        await new Promise((resolve) => setTimeout(resolve, Math.ceil(Math.min(waitMs, POLL_MS))));
+        continue;
+      }
+
+      // Nothing seems to be left, but another process may have added URLs. Look once before saying so.
+      if (rescanned) return undefined;
+      await store.rescan();
+      rescanned = true;
     }
+    return undefined;
   }
 
   /** Records a URL from {@linkcode Frontier.next} as visited, and starts its host's interval. */
   async done(url: string | URL, { failed = false }: { failed?: boolean } = {}): Promise<void> {
     const key = urlKey(givenUrl(url).href);
-    const [site, entry] = this.#out.get(key) ?? [];
-    if (!site || !entry) throw new TypeError(`${url} was not handed out by next(), or is done already`);
-    this.#out.delete(key);
-    this.#readyAt.set(site, performance.now() + (this.#options.intervalMs ?? 1000));
-    await this.#queue.finish(site, entry, { state: failed ? "failed" : "done" });
+    const handedOut = this.#handedOut.get(key);
+    if (!handedOut) throw new TypeError(`${url} was not handed out by next(), or is done already`);
+    this.#handedOut.delete(key);
+    const { host, entry } = handedOut;
+    this.#intervalEnds.set(host, performance.now() + (this.#options.intervalMs ?? DEFAULT_INTERVAL_MS));
+    await finishEntry(this.#queue, host, entry, { state: failed ? "failed" : "done" });
   }
 
   /** Hands its hosts back, and closes the state unless it was given open. */
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
-    const { state } = this.#queue.ledger;
-    await using _state = state === this.#options.state ? undefined : state;
-    await (await this.#worker)?.leave();
+    const { state } = this.#queue.store;
+    await using _stateToClose = state === this.#options.state ? undefined : state;
+    const worker = await this.#worker;
+    await worker?.leave();
   }
 
   /** Closes, for `await using`. */
@@ -145,9 +174,36 @@ export class Frontier implements AsyncDisposable {
     return this.close();
   }
 
-  async #read(input: string | URL): Promise<UrlRecord | undefined> {
-    const [{ host, href }, { state, name, pass }] = [givenUrl(input), this.#queue.ledger];
-    const { value } = await state.get<UrlRecord>(["url", name, host, urlKey(href)]);
-    return value?.pass === pass ? value : undefined;
+  #join(): Promise<CrawlWorker> {
+    const { leaseMs = DEFAULT_LEASE_MS } = this.#options;
+    this.#worker ??= CrawlWorker.join(this.#queue, {
+      leaseMs,
+      onError: (error) => {
+        this.#workerError = error;
+      },
+    });
+    return this.#worker;
+  }
+
+  #readyAt(host: HostQueue): number {
+    return this.#intervalEnds.get(host) ?? 0;
+  }
+
+  /** Of the hosts that this process owns, the one whose interval ends first. */
+  #soonestOwned(hosts: HostQueue[]): HostQueue | undefined {
+    let soonest: HostQueue | undefined;
+    for (const host of hosts) {
+      if (!this.#queue.owns(host)) continue;
+      if (!soonest || this.#readyAt(host) < this.#readyAt(soonest)) soonest = host;
+    }
+    return soonest;
+  }
+
+  /** The URL's record, if this pass has met it. */
+  async #readRecord(url: string | URL): Promise<UrlRecord | undefined> {
+    const { host, href } = givenUrl(url);
+    const { state, name, pass } = this.#queue.store;
+    const record = await readUrlRecord(state, name, host, urlKey(href));
+    return record?.pass === pass ? record : undefined;
   }
 }

@@ -1,279 +1,225 @@
-/** Applies a process's changes to a crawl in order, many to a commit, and again if another process came first. */
-import { crc32 } from "node:zlib";
-import type { State, StateChange, StateEntry, StateKey } from "../../mod.ts";
-import { type CrawlRecord, type Entry, inPass, type SiteRecord, type UrlRecord } from "./records.ts";
+/**
+ * Commits a process's changes to a crawl: in order, many to a commit, and without locks. Each commit checks the
+ * versions of the records that it relied on. If another process has changed one, the records are read again and
+ * the changes are applied afresh.
+ */
+import type { State, StateChange, StateEntry } from "../../mod.ts";
+import { type ChangeSize, countThatFit, type RecordRef } from "./commit_size.ts";
+import { HostQueue } from "./host_queue.ts";
+import { type CrawlRecord, readCrawlRecord } from "./records/crawl.ts";
+import { hostKey, type HostQueueRecord, hostRecordInPass, listHostRecords, readHostRecord } from "./records/host.ts";
+import { readWorkerVersion, workerKey } from "./records/worker.ts";
+import { Transaction } from "./transaction.ts";
+import { UrlCache } from "./url_cache.ts";
 
-/** Where a URL's record is. Without a key, just the host. */
-export interface Place {
-  host: string;
-  key?: string;
-}
-
-/** What this process knows of a host. */
-export class Site {
-  /** `undefined` until the record has been read. */
-  version?: string | null;
-  /** Some of its URL records, as of `version`. If `complete`, the ledger's filter has the keys of all. */
-  urls = new Map<string, UrlRecord | undefined>();
-  complete = false;
-  /** The front of the queue, and what has been taken from it. Only the owner has these. */
-  front: Entry[] = [];
-  readonly taken = new Set<number>();
-  /** Nothing more is taken from it: it is being handed to another worker. */
-  leaving = false;
-
-  constructor(readonly host: string, public record: SiteRecord) {}
-}
-
-interface Change extends PromiseWithResolvers<unknown> {
-  places: Place[];
-  /** The most bytes that it writes besides URL records. */
-  bytes: number;
-  apply(draft: Draft): unknown;
-}
-
-/** A commit's limits, less room for the crawl's own records. Each place may cost three keys. */
-const LIMITS = { hosts: 90, places: 280, keyBytes: 70_000, bytes: 500_000 };
-const MOST_CACHED = 20_000;
-const MOST_PRELOADED = 15_000;
-
-/** Says of most keys that were never added that they weren't, in 4 MiB however many there are. */
-class KeyFilter {
-  readonly #bits = new Uint8Array(1 << 22);
-
-  add(key: string): void {
-    const bit = crc32(key) >>> 7;
-    this.#bits[bit >> 3] |= 1 << (bit & 7);
-  }
-
-  mayHave(key: string): boolean {
-    const bit = crc32(key) >>> 7;
-    return !!(this.#bits[bit >> 3] & 1 << (bit & 7));
-  }
-}
-
-/** One commit in the making. Nothing in memory changes until it has succeeded. */
-export class Draft {
-  readonly sites = new Map<Site, SiteRecord>();
-  readonly urls = new Map<Site, Map<string, UrlRecord | undefined>>();
-  readonly write: StateChange["write"] = [];
-  readonly after: (() => void)[] = [];
-  /** Writes of which only the last counts. */
-  readonly last = new Map<string, [StateKey, unknown]>();
-  crawl?: CrawlRecord;
-
-  constructor(readonly ledger: Ledger) {}
-
-  peek(site: Site): Readonly<SiteRecord> {
-    return this.sites.get(site) ?? site.record;
-  }
-
-  edit(site: Site): SiteRecord {
-    if (!this.sites.has(site)) this.sites.set(site, { ...site.record });
-    return this.sites.get(site)!;
-  }
-
-  editCrawl(): CrawlRecord {
-    return this.crawl ??= structuredClone(this.ledger.crawl.value);
-  }
-
-  url(site: Site, key: string): UrlRecord | undefined {
-    const changed = this.urls.get(site);
-    return changed?.has(key) ? changed.get(key) : site.urls.get(key);
-  }
-
-  setUrl(site: Site, key: string, record: UrlRecord | undefined): void {
-    const [old, counts] = [this.url(site, key), this.edit(site)];
-    counts.known += +!!record - +!!old;
-    counts.seen += +(record?.pass === counts.pass) - +(old?.pass === counts.pass);
-    if (!this.urls.has(site)) this.urls.set(site, new Map());
-    this.urls.get(site)!.set(key, record);
-  }
+/** A change that waits for its commit. */
+interface PendingChange extends ChangeSize, PromiseWithResolvers<unknown> {
+  apply(transaction: Transaction): unknown;
 }
 
 /** One pass of one crawl, as one process sees and changes it. */
-export class Ledger {
-  readonly sites = new Map<string, Site>();
+export class PassStore {
+  /** By host name. */
+  readonly hosts = new Map<string, HostQueue>();
   readonly pass: number;
-  /** The worker record that each commit is checked against. */
-  fence?: { key: StateKey; version: string | null };
-  /** Told of each site whose record has changed. */
-  onChange = (_site: Site): void => {};
-  #changes: Change[] = [];
-  #running?: Promise<void>;
-  #reads: Promise<unknown>[] = [];
-  readonly #filter = new KeyFilter();
-  #cached = 0;
-  #broken?: unknown;
+  /** Told of each host whose record has changed, by this process or by another. */
+  onChange = (_host: HostQueue): void => {};
 
+  readonly #urls: UrlCache;
+  readonly #pending: PendingChange[] = [];
+  #committing = false;
+  /** The reads that the next commit must wait for. */
+  readonly #reads: Promise<unknown>[] = [];
+  /** This process's worker record, as it last wrote it. See {@linkcode PassStore.fenceBy}. */
+  #fence?: { workerId: string; version: string | null };
+  /** The error of the first commit that failed. */
+  #failure?: unknown;
+
+  /** `crawl` is the crawl's record as last read. Its value becomes `undefined` if another job deletes the crawl. */
   constructor(readonly state: State, readonly name: string, public crawl: StateEntry<CrawlRecord>) {
     this.pass = crawl.value.pass;
+    this.#urls = new UrlCache(state, name);
   }
 
-  /** Whether a later pass has begun. */
+  /** Whether another job has begun a later pass, or has deleted the crawl. */
   get outdated(): boolean {
     return this.crawl.value?.pass !== this.pass;
   }
 
-  site(host: string): Site {
-    if (!this.sites.has(host)) this.sites.set(host, new Site(host, inPass(undefined, this.pass)));
-    return this.sites.get(host)!;
+  /** The host of this name. A new one has empty counts until a change or a rescan reads its record. */
+  host(name: string): HostQueue {
+    let host = this.hosts.get(name);
+    if (!host) {
+      host = new HostQueue(name, hostRecordInPass(undefined, this.pass));
+      this.hosts.set(name, host);
+    }
+    return host;
   }
 
-  /** Resolves once the change is durable. `apply` may run more than once, and may read only `places`. */
-  change<T>(places: Place[], apply: (draft: Draft) => T, bytes = 0): Promise<T> {
-    const change = { places, apply, bytes, ...Promise.withResolvers<unknown>() };
-    this.#changes.push(change);
-    this.#running ??= Promise.resolve().then(() => this.#run());
+  /**
+   * Makes every later commit depend on this worker's record. Other workers delete that record before they take over
+   * its hosts. So a worker that was only stalled can't wake up and finish entries that are now another's.
+   */
+  fenceBy(workerId: string): void {
+    this.#fence = { workerId, version: null };
+  }
+
+  /**
+   * Resolves to what `apply` returns, once the change is durable. `apply` runs again after each conflict, so it must
+   * change nothing but the transaction. It may read only the hosts and URLs in `refs`. `bytes` is the most that it writes.
+   */
+  change<T>(refs: RecordRef[], apply: (transaction: Transaction) => T, bytes = 0): Promise<T> {
+    const change = { refs, apply, bytes, ...Promise.withResolvers<unknown>() };
+    this.#pending.push(change);
+    if (!this.#committing) {
+      this.#committing = true;
+      // Changes that are asked for together can then share a commit.
+      Promise.resolve().then(() => this.#commitPending());
+    }
     return change.promise as Promise<T>;
   }
 
-  /** Runs a read while no commit is under way. */
-  async between<T>(read: () => Promise<T>): Promise<T> {
-    const { result } = await this.change([], (draft) => {
-      const box: { result?: Promise<T> } = {};
-      draft.after.push(() => this.#reads.push(box.result = read()));
-      return box;
+  /** Runs `read` after the changes so far, while no commit is under way, so that it agrees with what is in memory. */
+  async readBetweenCommits<T>(read: () => Promise<T>): Promise<T> {
+    let result: Promise<T> | undefined;
+    await this.change([], (transaction) => {
+      transaction.afterCommit(() => {
+        result = read();
+        this.#reads.push(result);
+      });
     });
     return await result!;
   }
 
-  /** Reads the crawl's record and every site's. Resolves to whether any had changed. */
+  /** Reads the crawl's record and every host's. Resolves to whether any had changed. */
   rescan(): Promise<boolean> {
-    return this.between(async () => {
-      let changed = await this.#readCrawl();
-      for await (const entry of this.state.list<SiteRecord>(["site", this.name])) {
-        changed = this.#adopt(this.site(entry.key[2] as string), entry) || changed;
+    return this.readBetweenCommits(async () => {
+      const crawlVersion = this.crawl.version;
+      await this.#readCrawl();
+      let changed = this.crawl.version !== crawlVersion;
+      for await (const { host: name, entry } of listHostRecords(this.state, this.name)) {
+        const host = this.host(name);
+        if (entry.version === host.version) continue;
+        this.#replaceHostRecord(host, entry);
+        changed = true;
       }
       return changed;
     });
   }
 
-  async #readCrawl(): Promise<boolean> {
-    const before = this.crawl.version;
-    this.crawl = await this.state.get(this.crawl.key) as StateEntry<CrawlRecord>;
-    return before !== this.crawl.version;
+  async #readCrawl(): Promise<void> {
+    this.crawl = await readCrawlRecord(this.state, this.name) as StateEntry<CrawlRecord>;
   }
 
-  #adopt(site: Site, { value, version }: StateEntry<SiteRecord | undefined>): boolean {
-    if (version === site.version) return false;
-    site.version = version;
-    site.record = inPass(value, this.pass);
-    [site.urls, site.complete] = [new Map(), false];
-    this.onChange(site);
-    return true;
+  async #readHost(host: HostQueue): Promise<void> {
+    const entry = await readHostRecord(this.state, this.name, host.host);
+    if (entry.version !== host.version) this.#replaceHostRecord(host, entry);
   }
 
-  async #readSite(site: Site): Promise<void> {
-    this.#adopt(site, await this.state.get<SiteRecord>(["site", this.name, site.host]));
+  /** Takes on a record that another process wrote. That process may have changed any of the host's URLs too. */
+  #replaceHostRecord(host: HostQueue, { value, version }: StateEntry<HostQueueRecord | undefined>): void {
+    host.version = version;
+    host.record = hostRecordInPass(value, this.pass);
+    host.urls = new Map();
+    host.preloaded = false;
+    this.onChange(host);
   }
 
-  async #run(): Promise<void> {
-    while (this.#changes.length) {
-      const group = this.#nextGroup();
+  async #commitPending(): Promise<void> {
+    while (this.#pending.length) {
+      const group = this.#pending.splice(0, countThatFit(this.#pending, this.name));
       try {
-        if (this.#broken) throw this.#broken;
-        while (!await this.#commit(group));
+        if (this.#failure) throw this.#failure;
+        let committed = false;
+        while (!committed) committed = await this.#tryCommit(group);
         await Promise.allSettled(this.#reads.splice(0));
       } catch (error) {
-        // A page must not count as done once the commit of its links has failed.
-        this.#broken ??= error;
+        // All later changes fail too. Otherwise a page could count as done although its links were never stored.
+        this.#failure ??= error;
         for (const change of group) change.reject(error);
       }
     }
-    this.#running = undefined;
+    this.#committing = false;
   }
 
-  #nextGroup(): Change[] {
-    const hosts = new Set<string>();
-    const overhead = 3 * this.name.length + 40;
-    let [places, keyBytes, bytes] = [0, 0, 0];
-    const end = this.#changes.findIndex((change) => {
-      for (const { host, key = "" } of change.places) {
-        const size = overhead + host.length;
-        keyBytes += (hosts.size < hosts.add(host).size ? 5 : 3) * size + key.length;
-      }
-      places += change.places.length;
-      bytes += change.bytes;
-      return hosts.size > LIMITS.hosts || places > LIMITS.places || keyBytes > LIMITS.keyBytes || bytes > LIMITS.bytes;
-    });
-    return this.#changes.splice(0, end < 0 ? Infinity : Math.max(end, 1));
-  }
-
-  /** Brings the places into memory. A site that this pass hasn't touched is read whole, which is far cheaper. */
-  async #load(places: Place[]): Promise<Site[]> {
-    if (this.#cached > MOST_CACHED) {
-      for (const site of this.sites.values()) site.urls.clear();
-      this.#cached = 0;
+  /** Applies the changes and commits them as one. Resolves to `false` if another process came first. */
+  async #tryCommit(group: PendingChange[]): Promise<boolean> {
+    const hosts = await this.#load(group.flatMap(({ refs }) => refs));
+    const transaction = new Transaction(this.name, this.pass, this.crawl.value);
+    const results = group.map(({ apply }) => apply(transaction));
+    if (transaction.hosts.size > 0 && this.outdated) {
+      throw new Error(`Another job has begun a new pass of the crawl ${this.name}`);
     }
-    const sites = [...new Set(places.map(({ host }) => this.site(host)))];
-    await Promise.all(sites.map(async (site) => {
-      if (site.version === undefined) await this.#readSite(site);
-      if (site.complete || site.record.seen || site.record.known > MOST_PRELOADED) return;
-      const records = site.record.known ? this.state.list<UrlRecord>(["url", this.name, site.host]) : [];
-      for await (const { key, value } of records) this.#remember(site, key[3] as string, value);
-      site.complete = true;
-    }));
-    const missing = places.filter(({ host, key }) => {
-      const { complete, urls } = this.site(host);
-      return key && !urls.has(key) && (!complete || this.#filter.mayHave(key));
-    });
-    await Promise.all(missing.map(async ({ host, key }) => {
-      this.#remember(this.site(host), key!, (await this.state.get<UrlRecord>(["url", this.name, host, key!])).value);
-    }));
-    return sites;
-  }
 
-  async #commit(group: Change[]): Promise<boolean> {
-    const sites = await this.#load(group.flatMap(({ places }) => places));
-    const draft = new Draft(this);
-    const results = group.map(({ apply }) => apply(draft));
-    const { write } = draft;
-    const check = [this.crawl, ...this.fence ? [this.fence] : []];
-    for (const [site, record] of draft.sites) {
-      if (this.outdated) throw new Error(`Another job has begun a new pass of the crawl ${this.name}`);
-      const key = ["site", this.name, site.host];
-      check.push({ key, version: site.version! });
-      write.push([key, record]);
-      draft.urls.get(site)?.forEach((url, key) => write.push([["url", this.name, site.host, key], url]));
-    }
-    if (draft.crawl) write.push([this.crawl.key, draft.crawl]);
-    write.push(...draft.last.values());
+    const write = transaction.writes();
     if (write.length) {
-      const version = await this.state.commit({ check, write });
-      if (!version) return await this.#catchUp(sites);
-      this.#keep(draft, version);
+      const version = await this.state.commit({ check: this.#checksFor(transaction), write });
+      if (!version) {
+        await this.#rereadAfterConflict(hosts);
+        return false;
+      }
+      this.#copyToMemory(transaction, version);
     }
-    for (const step of draft.after) step();
-    for (const site of draft.sites.keys()) this.onChange(site);
+
+    transaction.runAfterCommit();
+    for (const host of transaction.hosts.keys()) this.onChange(host);
     group.forEach((change, i) => change.resolve(results[i]));
     return true;
   }
 
-  #keep(draft: Draft, version: string): void {
-    if (draft.crawl) this.crawl = { key: this.crawl.key, value: draft.crawl, version };
-    if (this.fence && draft.last.has("worker")) this.fence.version = version;
-    for (const [site, record] of draft.sites) {
-      [site.record, site.version] = [record, version];
-      draft.urls.get(site)?.forEach((url, key) => this.#remember(site, key, url));
+  /** Brings records into memory, since `apply` can't wait for a read. Resolves to their hosts. */
+  async #load(refs: RecordRef[]): Promise<HostQueue[]> {
+    this.#urls.trim(this.hosts.values());
+    const hosts = [...new Set(refs.map(({ host }) => this.host(host)))];
+    await Promise.all(hosts.map(async (host) => {
+      if (host.version === undefined) await this.#readHost(host);
+      await this.#urls.preload(host);
+    }));
+
+    const reads: Promise<void>[] = [];
+    for (const { host: name, key } of refs) {
+      const host = this.host(name);
+      if (key && this.#urls.mustRead(host, key)) reads.push(this.#urls.read(host, key));
+    }
+    await Promise.all(reads);
+    return hosts;
+  }
+
+  /** The versions that a commit relies on. A host's version also covers its URL records and its queue. */
+  #checksFor(transaction: Transaction): StateChange["check"] {
+    const checks: StateChange["check"] = [this.crawl];
+    const fence = this.#fence;
+    if (fence) checks.push({ key: workerKey(this.name, fence.workerId), version: fence.version });
+    for (const { host, version } of transaction.hosts.keys()) {
+      checks.push({ key: hostKey(this.name, host), version: version! });
+    }
+    return checks;
+  }
+
+  #copyToMemory(transaction: Transaction, version: string): void {
+    if (transaction.crawl) this.crawl = { key: this.crawl.key, value: transaction.crawl, version };
+    if (transaction.worker && this.#fence) this.#fence.version = version;
+    for (const [host, record] of transaction.hosts) {
+      host.record = record;
+      host.version = version;
+    }
+    for (const [host, records] of transaction.urls) {
+      for (const [key, record] of records) this.#urls.remember(host, key, record);
     }
   }
 
-  #remember(site: Site, key: string, record: UrlRecord | undefined): void {
-    if (site.urls.size < site.urls.set(key, record).size) this.#cached++;
-    if (record) this.#filter.add(key);
-  }
-
-  async #catchUp(sites: Site[]): Promise<false> {
-    const { fence } = this;
-    const [mine] = await Promise.all([
-      fence && this.state.get(fence.key),
+  /** Reads again what a failed commit had checked. It throws if the fence failed, since no retry can mend that. */
+  async #rereadAfterConflict(hosts: HostQueue[]): Promise<void> {
+    const fence = this.#fence;
+    const [workerVersion] = await Promise.all([
+      fence && readWorkerVersion(this.state, this.name, fence.workerId),
       this.#readCrawl(),
-      ...sites.map((site) => this.#readSite(site)),
+      ...hosts.map((host) => this.#readHost(host)),
     ]);
-    if (mine?.version === fence?.version) return false;
-    throw new Error(
-      "This worker stood still for longer than its lease, and the others took over. Run it again to rejoin",
-    );
+    if (fence && workerVersion !== fence.version) {
+      throw new Error(
+        "This worker stood still for longer than its lease, and the others took over. Run it again to rejoin",
+      );
+    }
   }
 }

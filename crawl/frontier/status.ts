@@ -1,8 +1,10 @@
-/** The crawls in a state: how they stand, and clearing out the ones that nobody runs any more. */
+/** How the crawls in a state stand. */
 import type { State } from "../../mod.ts";
-import type { Site } from "./pass_store.ts";
+import type { HostQueue } from "./host_queue.ts";
 import { isFinished, readPass } from "./pass.ts";
-import { CRAWL_KEYS, type CrawlRecord, deleteAll, type WorkerRecord } from "./records.ts";
+import type { PassStore } from "./pass_store.ts";
+import { listCrawlRecords } from "./records/crawl.ts";
+import { countLiveWorkers } from "./records/worker.ts";
 
 /** A host's part in a pass. */
 export interface HostStatus {
@@ -42,63 +44,41 @@ export interface CrawlStatus {
   hosts: HostStatus[];
 }
 
-export function hostStatus({ host, record }: Site): HostStatus {
+function hostStatus({ host, record }: HostQueue): HostStatus {
   const { done, queued, failed, skipped, heldUntil = 0, heldWhy } = record;
-  return {
-    host,
-    done,
-    queued,
-    failed,
-    skipped,
-    ...heldUntil > Date.now() && { heldUntil: new Date(heldUntil), heldWhy },
-  };
+  const status = { host, done, queued, failed, skipped };
+  if (heldUntil <= Date.now()) return status;
+  return { ...status, heldUntil: new Date(heldUntil), heldWhy };
 }
 
-async function liveWorkers(state: State, name: string): Promise<number> {
-  const workers = await Array.fromAsync(state.list<WorkerRecord>(["worker", name]));
-  return workers.filter(({ value }) => value.until > Date.now()).length;
+/** The status of each host on which the pass has met a URL. */
+export function hostStatuses(store: PassStore): HostStatus[] {
+  return store.hosts.values().filter(({ record }) => record.seen > 0).map(hostStatus).toArray();
+}
+
+function stateOf(store: PassStore, workers: number): CrawlStatus["state"] {
+  if (isFinished(store)) return "finished";
+  return workers > 0 ? "running" : "stopped";
 }
 
 /** How each crawl in a state stands. It changes nothing. */
 export async function* listCrawls(state: State): AsyncGenerator<CrawlStatus> {
-  for await (const { key } of state.list(["crawl"])) {
-    const ledger = await readPass(state, key[1] as string);
-    if (!ledger) continue;
-    const { name, pass, crawl: { value: { label = "", startedAt, finishedAt } } } = ledger;
-    const [workers, finished] = [await liveWorkers(state, name), isFinished(ledger)];
+  for await (const { name } of listCrawlRecords(state)) {
+    const store = await readPass(state, name);
+    // Another job has deleted it since it was listed.
+    if (!store) continue;
+    const { label = "", startedAt, finishedAt } = store.crawl.value;
+    const workers = await countLiveWorkers(state, name);
+    const crawlState = stateOf(store, workers);
     yield {
       name,
       label,
-      pass,
-      state: finished ? "finished" : workers ? "running" : "stopped",
+      pass: store.pass,
+      state: crawlState,
       workers,
       startedAt: new Date(startedAt),
-      finishedAt: finished ? new Date(finishedAt!) : undefined,
-      hosts: [...ledger.sites.values().filter(({ record }) => record.seen).map(hostStatus)],
+      finishedAt: crawlState === "finished" ? new Date(finishedAt!) : undefined,
+      hosts: hostStatuses(store),
     };
   }
-}
-
-/**
- * Deletes the finished crawls that have not been run for `unusedMs`, 90 days by default; or else the crawl that is
- * named, finished or not, unless it is running. Resolves to how many.
- */
-export async function pruneCrawls(state: State, options: { unusedMs?: number; name?: string } = {}): Promise<number> {
-  const { unusedMs = 90 * 86_400_000, name: named } = options;
-  let pruned = 0;
-  for await (const { key, value, version } of state.list<CrawlRecord>(["crawl"])) {
-    const name = key[1] as string;
-    const old = Math.max(value.finishedAt ?? Infinity, value.touchedAt) + unusedMs <= Date.now();
-    if (
-      named === undefined
-        ? !old || !await readPass(state, name).then((pass) => pass && isFinished(pass))
-        : name !== named
-    ) continue;
-    if (await liveWorkers(state, name)) continue;
-    for (const kind of CRAWL_KEYS) {
-      if ((await state.get(key)).version === version) await deleteAll(state, [kind, name]);
-    }
-    if (await state.commit({ check: [{ key, version }], write: [[key, undefined]] })) pruned++;
-  }
-  return pruned;
 }

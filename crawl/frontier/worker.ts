@@ -1,177 +1,254 @@
 /** One process's place among the workers of a crawl: staying alive, sharing the hosts, and taking over. */
-import type { StateEntry } from "../../mod.ts";
-import type { Draft, Site } from "./pass_store.ts";
+import type { HostQueue } from "./host_queue.ts";
+import type { PassStore } from "./pass_store.ts";
 import type { Queue } from "./queue.ts";
-import type { WorkerRecord } from "./records.ts";
+import { readCrawlRecord } from "./records/crawl.ts";
+import { listWorkers, readWorkerVersion, type StoredWorker, type WorkerRecord } from "./records/worker.ts";
+import type { Transaction } from "./transaction.ts";
 
-const CLAIMS_AT_ONCE = 80;
-/** A record that is overdue by more than any sane difference between clocks needs no watching. */
-const MOST_SKEW_MS = 60_000;
+/** Few enough for one commit. */
+const MOST_CLAIMS_AT_ONCE = 80;
+/** A lease that ended longer ago than this has ended by any sane clock. */
+const MOST_CLOCK_SKEW_MS = 60_000;
+const RENEWALS_PER_LEASE = 4;
+const TICKS_PER_LEASE = 8;
+const LONGEST_TICK_MS = 200;
+/** A rescan reads every host. Pausing this many times as long as it took keeps a broad crawl from doing little else. */
+const RESCAN_PAUSE_FACTOR = 10;
 
-/** Options of {@linkcode Worker.join}. */
-export interface WorkerOptions {
+/** Options of {@linkcode CrawlWorker.join}. */
+export interface CrawlWorkerOptions {
   leaseMs: number;
-  /** This worker's output, which it has locked: whoever wrote to it before is dead. */
+  /** The path of this worker's output, which it has locked. */
   output?: string;
   /** Called with the output of a worker that has died. */
   recover?(output: string): Promise<void>;
   onError(error: unknown): void;
 }
 
+/** What a worker has seen of another worker's record. */
+interface Sighting {
+  version: string | null;
+  /** When it first saw this version, by `performance.now()`. */
+  since: number;
+}
+
 /** A worker owns hosts, and only the owner takes from a host's queue. Any worker adds to it. */
-export class Worker {
+export class CrawlWorker {
   readonly id = crypto.randomUUID().slice(0, 13);
-  /** The other workers, with when this one first saw each record's version. */
-  #others = new Map<string, { version: string | null; since: number }>();
-  /** Ids are never used again, so a worker that is gone stays gone. */
-  #gone = new Set<string>();
-  #beatAt = 0;
-  #rescanAt = 0;
+  readonly #store: PassStore;
+  /** The other workers that count as alive, by id. */
+  #others = new Map<string, Sighting>();
+  /** The ids of workers that have no record any more. No id is used twice, so they can't come back. */
+  readonly #departed = new Set<string>();
+  #nextRenewalAt = 0;
+  #nextRescanAt = 0;
   #timer?: ReturnType<typeof setTimeout>;
-  #ticking?: Promise<void>;
-  #left = false;
+  #lastTick?: Promise<void>;
+  #hasLeft = false;
 
-  private constructor(readonly queue: Queue, readonly options: WorkerOptions) {}
+  private constructor(readonly queue: Queue, readonly options: CrawlWorkerOptions) {
+    this.#store = queue.store;
+  }
 
-  static async join(queue: Queue, options: WorkerOptions): Promise<Worker> {
-    const worker = new Worker(queue, options);
-    queue.worker = worker.id;
-    queue.ledger.fence = { key: ["worker", queue.ledger.name, worker.id], version: null };
+  /** Stores a new worker's record, and renews it until {@linkcode CrawlWorker.leave}. */
+  static async join(queue: Queue, options: CrawlWorkerOptions): Promise<CrawlWorker> {
+    const worker = new CrawlWorker(queue, options);
+    queue.workerId = worker.id;
+    queue.store.fenceBy(worker.id);
     await worker.#tick();
     return worker;
   }
 
-  /** Whether a site has an owner that still counts. */
-  isOwned({ record: { owner } }: Site): boolean {
-    return owner === this.id || this.#others.has(owner!);
+  /** Whether a host's owner is this worker, or another that is alive. */
+  isOwned(host: HostQueue): boolean {
+    const { owner } = host.record;
+    if (owner === undefined) return false;
+    return owner === this.id || this.#others.has(owner);
   }
 
   /** Takes more hosts that have work, up to a fair share. Resolves to whether it tried for any. */
   async claim(): Promise<boolean> {
-    const { state, name, sites } = this.queue.ledger;
-    const room = Math.min(CLAIMS_AT_ONCE, this.#room());
-    const free = [
-      ...sites.values().filter((site) => site.record.queued && !this.isOwned(site)).take(Math.max(room, 0)),
-    ];
-    for (const owner of new Set(free.map(({ record }) => record.owner))) {
-      if (!owner || this.#gone.has(owner)) continue;
-      const { version } = await state.get(["worker", name, owner]);
-      version ? this.#others.set(owner, { version, since: performance.now() }) : this.#gone.add(owner);
-    }
-    await Promise.all(free.map((site) =>
-      this.queue.ledger.change([{ host: site.host }], (draft) => {
-        const { owner, queued } = draft.peek(site);
-        if (!queued || owner && !this.#gone.has(owner)) return;
-        Object.assign(draft.edit(site), { owner: this.id, heldUntil: undefined, heldWhy: undefined });
-        draft.after.push(() => site.front = []);
-      })
-    ));
-    return free.length > 0;
+    const wanted = Math.max(0, Math.min(MOST_CLAIMS_AT_ONCE, this.#spareShare()));
+    const unowned = this.#store.hosts.values().filter((host) => host.record.queued > 0 && !this.isOwned(host));
+    const hosts = unowned.take(wanted).toArray();
+    await this.#lookUpOwners(hosts);
+    await Promise.all(hosts.map((host) => this.#claimHost(host)));
+    return hosts.length > 0;
   }
 
-  /** Under a page limit, asks for leave to fetch one page. There is none while the pages under way may use it up. */
-  ticket(limit: number): Promise<boolean> {
-    const { ledger } = this.queue;
-    return ledger.change([], (draft) => {
-      const { pages, tickets } = draft.crawl ?? ledger.crawl.value;
-
-      if (Object.values(tickets).reduce((sum, n) => sum + n, pages) >= limit) return false;
-      draft.editCrawl().tickets[this.id] = (tickets[this.id] ?? 0) + 1;
+  /**
+   * Reserves one page under a limit that all workers share. Resolves to `false` while the pages that are counted
+   * and those that are reserved reach the limit.
+   */
+  reservePage(limit: number): Promise<boolean> {
+    return this.#store.change([], (transaction) => {
+      const { pages, tickets } = transaction.readCrawl();
+      const reserved = Object.values(tickets).reduce((sum, count) => sum + count, 0);
+      if (pages + reserved >= limit) return false;
+      transaction.editCrawl().tickets[this.id] = (tickets[this.id] ?? 0) + 1;
       return true;
     });
   }
 
-  /** Hands a ticket in, used or not. */
-  punch(draft: Draft, used: boolean): void {
-    const crawl = draft.editCrawl();
+  /** Ends a reservation under the page limit. It counts as a page only if one was fetched. */
+  settlePage(transaction: Transaction, fetched: boolean): void {
+    const crawl = transaction.editCrawl();
     crawl.tickets[this.id]--;
-    if (used) crawl.pages++;
+    if (fetched) crawl.pages++;
   }
 
-  /** Frees its hosts at once. What it had taken and not finished is still queued. */
+  /** Deletes this worker's record, which frees its hosts at once. What it had taken and not finished is still queued. */
   async leave(): Promise<void> {
-    this.#left = true;
+    this.#hasLeft = true;
     clearTimeout(this.#timer);
-    await this.#ticking;
-    const { ledger } = this.queue;
-    await ledger.change([], (draft) => {
-      draft.last.set("worker", [ledger.fence!.key, undefined]);
-      if (ledger.crawl.value?.tickets[this.id]) delete draft.editCrawl().tickets[this.id];
+    await this.#lastTick;
+    await this.#store.change([], (transaction) => {
+      transaction.setWorker(this.id, undefined);
+      const hasReservations = this.#store.crawl.value?.tickets[this.id];
+      if (hasReservations) delete transaction.editCrawl().tickets[this.id];
     });
   }
 
-  /** How many more hosts its share allows, or less than 0. A host that is held is no work. */
-  #room(): number {
-    if (!this.#others.size) return Infinity;
-    let [all, mine] = [0, 0];
-    for (const site of this.queue.ledger.sites.values()) {
-      if (!site.record.queued || this.isOwned(site) && site.record.heldUntil! > Date.now()) continue;
-      all++;
-      if (this.queue.owns(site)) mine++;
+  /** An owner that this worker doesn't know may have left, or may have only just joined. Its record says which. */
+  async #lookUpOwners(hosts: HostQueue[]): Promise<void> {
+    const { state, name } = this.#store;
+    for (const owner of new Set(hosts.map(({ record }) => record.owner))) {
+      if (!owner || this.#departed.has(owner)) continue;
+      const version = await readWorkerVersion(state, name, owner);
+      if (version) this.#others.set(owner, { version, since: performance.now() });
+      else this.#departed.add(owner);
     }
-    return Math.ceil(all / (this.#others.size + 1)) - mine;
   }
 
-  async #tick(): Promise<void> {
-    const { ledger } = this.queue;
-    const { leaseMs, output, onError } = this.options;
-    const start = performance.now();
-    if (start >= this.#beatAt) {
-      this.#beatAt = start + leaseMs / 4;
-      const record: WorkerRecord = { until: Date.now() + leaseMs, leaseMs, output };
-      await ledger.change([], (draft) => draft.last.set("worker", [ledger.fence!.key, record]));
+  #claimHost(host: HostQueue): Promise<void> {
+    return this.#store.change([{ host: host.host }], (transaction) => {
+      const { owner, queued } = transaction.readHost(host);
+      if (!queued) return;
+      if (owner && !this.#departed.has(owner)) return;
+      const record = transaction.editHost(host);
+      record.owner = this.id;
+      // The fetcher stores the hold itself. If it is still on, the new owner finds it there and notes it again.
+      record.heldUntil = undefined;
+      record.heldWhy = undefined;
+      transaction.afterCommit(() => {
+        host.front = [];
+      });
+    });
+  }
+
+  /** How many more hosts this worker's even share allows. It is negative if the worker has too many. */
+  #spareShare(): number {
+    if (this.#others.size === 0) return Infinity;
+    let withWork = 0;
+    let owned = 0;
+    for (const host of this.#store.hosts.values()) {
+      const { queued, heldUntil = 0 } = host.record;
+      if (!queued) continue;
+      // A host on hold gives its owner nothing to do.
+      if (this.isOwned(host) && heldUntil > Date.now()) continue;
+      withWork++;
+      if (this.queue.owns(host)) owned++;
     }
-    const hadCompany = this.#others.size > 0;
-    await this.#watch();
-    if (hadCompany && !this.#others.size || this.#others.size && performance.now() >= this.#rescanAt) {
-      const before = performance.now();
-      await ledger.rescan();
-      this.#rescanAt = performance.now() + 10 * (performance.now() - before);
-      this.#shed();
+    const workers = this.#others.size + 1;
+    return Math.ceil(withWork / workers) - owned;
+  }
+
+  /** The worker's upkeep, which repeats several times a lease. */
+  async #tick(): Promise<void> {
+    if (performance.now() >= this.#nextRenewalAt) await this.#renewLease();
+
+    const wasAlone = this.#others.size === 0;
+    await this.#watchOthers();
+    const isAlone = this.#others.size === 0;
+    // A worker that is alone knows every change, once it has read what the last of the others left behind.
+    const mustRescan = isAlone ? !wasAlone : performance.now() >= this.#nextRescanAt;
+    if (mustRescan) {
+      await this.#rescan();
+      this.#releaseExcess();
     }
     await this.#handOver();
-    if (this.#left) return;
-    this.#timer = setTimeout(() => this.#ticking = this.#tick().catch(onError), Math.min(leaseMs / 8, 200));
+
+    if (this.#hasLeft) return;
+    const { leaseMs, onError } = this.options;
+    this.#timer = setTimeout(() => {
+      this.#lastTick = this.#tick().catch(onError);
+    }, Math.min(leaseMs / TICKS_PER_LEASE, LONGEST_TICK_MS));
   }
 
-  /** A worker is dead once its record has stood still for a lease on our own clock, so clocks needn't agree. */
-  async #watch(): Promise<void> {
-    const { state, name } = this.queue.ledger;
-    const { output } = this.options;
-    const others = new Map<string, { version: string | null; since: number }>();
-    for await (const entry of state.list<WorkerRecord>(["worker", name])) {
-      const id = entry.key[2] as string;
-      if (id === this.id) continue;
-      const [seen, now] = [this.#others.get(id), performance.now()];
-      const since = seen?.version === entry.version ? seen.since : now;
-      const overdueMs = Date.now() - entry.value.until;
-      const dead = now - since > entry.value.leaseMs || overdueMs > MOST_SKEW_MS ||
-        output && entry.value.output === output;
-      if (!dead || !await this.#bury(entry)) others.set(id, { version: entry.version, since });
+  #renewLease(): Promise<void> {
+    const { leaseMs, output } = this.options;
+    this.#nextRenewalAt = performance.now() + leaseMs / RENEWALS_PER_LEASE;
+    const record: WorkerRecord = { until: Date.now() + leaseMs, leaseMs, output };
+    return this.#store.change([], (transaction) => transaction.setWorker(this.id, record));
+  }
+
+  async #rescan(): Promise<void> {
+    const startedAt = performance.now();
+    await this.#store.rescan();
+    const endedAt = performance.now();
+    this.#nextRescanAt = endedAt + RESCAN_PAUSE_FACTOR * (endedAt - startedAt);
+  }
+
+  /** Reads the other workers' records, and removes those of the dead. */
+  async #watchOthers(): Promise<void> {
+    const alive = new Map<string, Sighting>();
+    for await (const other of listWorkers(this.#store.state, this.#store.name)) {
+      if (other.id === this.id) continue;
+      const now = performance.now();
+      const earlier = this.#others.get(other.id);
+      const since = earlier?.version === other.version ? earlier.since : now;
+      if (this.#isDead(other.value, now - since)) {
+        const removed = await this.#removeDead(other);
+        if (removed) continue;
+      }
+      alive.set(other.id, { version: other.version, since });
     }
-    this.#others = others;
+    this.#others = alive;
   }
 
-  async #bury({ key, value, version }: StateEntry<WorkerRecord>): Promise<boolean> {
-    const { ledger } = this.queue;
-    const crawl = await ledger.state.get<{ tickets: Record<string, number> }>(ledger.crawl.key);
-    delete crawl.value?.tickets[key[2]];
-    const write: [typeof key, unknown][] = [[key, undefined], [crawl.key, crawl.value]];
-    if (!await ledger.state.commit({ check: [{ key, version }, crawl], write })) return false;
-    await ledger.rescan();
-    if (value.output && value.output !== this.options.output) await this.options.recover?.(value.output);
+  #isDead(other: WorkerRecord, unchangedForMs: number): boolean {
+    // This is measured on our own clock, so the clocks of two machines needn't agree.
+    if (unchangedForMs > other.leaseMs) return true;
+    if (Date.now() - other.until > MOST_CLOCK_SKEW_MS) return true;
+    // We hold the lock on our output, which we couldn't if its last writer were still running.
+    return !!this.options.output && other.output === this.options.output;
+  }
+
+  /**
+   * Deletes a dead worker's record and its reserved pages, and repairs its output. Resolves to `false` if the commit
+   * lost to another, as when that worker has renewed its lease after all.
+   */
+  async #removeDead(dead: StoredWorker): Promise<boolean> {
+    const { state, name } = this.#store;
+    const crawl = await readCrawlRecord(state, name);
+    delete crawl.value?.tickets[dead.id];
+    const removed = await state.commit({
+      check: [dead, crawl],
+      write: [[dead.key, undefined], [crawl.key, crawl.value]],
+    });
+    if (!removed) return false;
+
+    await this.#store.rescan();
+    const { output } = dead.value;
+    // If the output is now ours, opening it has repaired it.
+    if (output && output !== this.options.output) await this.options.recover?.(output);
     return true;
   }
 
-  /** Takes no more from the hosts beyond its share, for a worker that has joined. */
-  #shed(): void {
-    const own = this.queue.ledger.sites.values().filter((site) => this.queue.owns(site) && site.record.queued);
-    for (const site of own.take(Math.max(0, -this.#room()))) site.leaving = true;
+  /** Marks the hosts beyond this worker's share as leaving, so that a worker that has joined gets some. */
+  #releaseExcess(): void {
+    const excess = Math.max(0, -this.#spareShare());
+    const owned = this.#store.hosts.values().filter((host) => this.queue.owns(host) && host.record.queued > 0);
+    for (const host of owned.take(excess)) host.leaving = true;
   }
 
-  /** Lets go of those hosts, each once what was taken from it is done. */
+  /** Gives up each leaving host once the entries that were taken from it are finished. */
   async #handOver(): Promise<void> {
-    const idle = this.queue.ledger.sites.values().filter((site) => site.leaving && !site.taken.size);
-    await Promise.all(idle.map((site) => this.queue.note(site, { owner: undefined }).then(() => site.leaving = false)));
+    const idle = this.#store.hosts.values().filter((host) => host.leaving && host.taken.size === 0);
+    await Promise.all(idle.map(async (host) => {
+      await this.queue.updateHost(host, { owner: undefined });
+      host.leaving = false;
+    }));
   }
 }

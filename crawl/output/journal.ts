@@ -6,7 +6,7 @@ import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { extname } from "node:path";
-import type { Mark } from "../frontier/records.ts";
+import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
 import type { Page } from "../extract/page.ts";
 import { convert, writeAll } from "./convert.ts";
 import { type Output, outputError, type OutputOptions } from "./output.ts";
@@ -25,7 +25,7 @@ function readTail(file: Deno.FsFile, size: number): Uint8Array {
 }
 
 /** Cuts the file back to the mark, if it is the file that the mark was made for. */
-function rollBack(file: Deno.FsFile, mark: Mark): boolean {
+function rollBack(file: Deno.FsFile, mark: OutputCheckpoint): boolean {
   if (file.statSync().size < mark.size || tailHash(readTail(file, mark.size)) !== mark.tail) return false;
   file.truncateSync(mark.size);
   return true;
@@ -66,12 +66,12 @@ export class Journal implements Output {
   }
 
   static async open(path: string, options: OutputOptions): Promise<Journal> {
-    const { ledger, onNotice } = options;
+    const { store, onNotice } = options;
     const spool = journalPath(path);
     let file = await lock(spool, true);
     try {
       const mark = await storedMark(path, options);
-      const current = mark?.pass === ledger.pass;
+      const current = mark?.pass === store.pass;
       // A finished .jsonl is the user's, who may have added to it.
       const ours = mark && (current || spool !== path) && rollBack(file, mark);
       if (current && ours) return new Journal(path, file, options);
@@ -87,13 +87,13 @@ export class Journal implements Output {
         using _old = file;
         file = await lock(spool, true);
       }
-      for await (const { value: other } of ledger.state.list<Mark>(["output", ledger.name])) {
-        if (other.pass === ledger.pass && other.size && other.path !== path) {
+      for await (const { value: other } of store.state.list<OutputCheckpoint>(["output", store.name])) {
+        if (other.pass === store.pass && other.size && other.path !== path) {
           onNotice(`Other pages of this pass are in ${other.path}`);
         }
       }
       const journal = new Journal(path, file, options);
-      await ledger.state.commit({ write: [[["output", ledger.name, path], journal.#mark()]] });
+      await store.state.commit({ write: [[["output", store.name, path], journal.#mark()]] });
       return journal;
     } catch (error) {
       file[Symbol.dispose]();
@@ -106,7 +106,7 @@ export class Journal implements Output {
     await new Journal(path, await lock(journalPath(path), false), options).close(false);
   }
 
-  write({ items }: Page): Mark | undefined {
+  write({ items }: Page): OutputCheckpoint | undefined {
     if (!items.length) return;
     const bytes = Buffer.from(items.map((item) => JSON.stringify(item) + "\n").join(""));
     try {
@@ -125,7 +125,7 @@ export class Journal implements Output {
     const spool = journalPath(this.path);
     const mark = await storedMark(this.path, this.options);
     try {
-      if (mark?.pass === this.options.ledger.pass && file.statSync().size > mark.size) rollBack(file, mark);
+      if (mark?.pass === this.options.store.pass && file.statSync().size > mark.size) rollBack(file, mark);
       if (spool !== this.path) await convert(spool, this.path);
       if (spool !== this.path && complete) Deno.removeSync(spool);
     } catch (error) {
@@ -133,12 +133,12 @@ export class Journal implements Output {
     }
   }
 
-  #mark(): Mark {
+  #mark(): OutputCheckpoint {
     const tail = this.#tail;
     // Of the marks in one commit only the last is stored, so only that one is hashed.
     return {
       path: this.path,
-      pass: this.options.ledger.pass,
+      pass: this.options.store.pass,
       size: this.#size,
       get tail(): string {
         return tailHash(tail);
@@ -147,6 +147,6 @@ export class Journal implements Output {
   }
 }
 
-async function storedMark(path: string, { ledger }: OutputOptions): Promise<Mark | undefined> {
-  return (await ledger.state.get<Mark>(["output", ledger.name, path])).value;
+async function storedMark(path: string, { store }: OutputOptions): Promise<OutputCheckpoint | undefined> {
+  return (await store.state.get<OutputCheckpoint>(["output", store.name, path])).value;
 }

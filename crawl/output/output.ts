@@ -1,7 +1,7 @@
 /** Where a crawl's items go, by the file's extension. */
 import { dirname, extname, resolve } from "node:path";
-import type { Ledger } from "../frontier/pass_store.ts";
-import type { Mark } from "../frontier/records.ts";
+import type { PassStore } from "../frontier/pass_store.ts";
+import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
 import type { Page } from "../extract/page.ts";
 import type { Spider } from "../extract/spider.ts";
 import { Journal } from "./journal.ts";
@@ -11,14 +11,14 @@ export interface Output {
   /** Absolute. Given only where one process at a time may write to it. */
   readonly path?: string;
   /** Writes a page's items at once. The mark, if there is one, must be committed with the page's finish. */
-  write(page: Page): Mark | undefined;
+  write(page: Page): OutputCheckpoint | undefined;
   /** `complete` says that the pass is over. */
   close(complete: boolean): Promise<void> | void;
 }
 
 /** What an output needs to know. */
 export interface OutputOptions {
-  ledger: Ledger;
+  store: PassStore;
   spider?: Spider;
   onNotice(message: string): void;
 }
@@ -43,7 +43,7 @@ export function outputError(path: string, cause: unknown): Error {
 export async function openOutput(given: string, options: OutputOptions): Promise<Output> {
   const path = resolve(given);
   try {
-    if (path === resolve(options.ledger.state.name)) throw new Error("it is the state; choose another file");
+    if (path === resolve(options.store.state.name)) throw new Error("it is the state; choose another file");
     await Deno.mkdir(dirname(path), { recursive: true });
     if (!SQLITE.includes(extname(path).toLowerCase())) return await Journal.open(path, options);
     const { SqliteOutput } = await import("./sqlite.ts");

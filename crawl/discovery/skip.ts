@@ -1,0 +1,54 @@
+/** Why a crawl leaves a URL out. A new reason goes into `SkipReason`, and the compiler then asks for its row below. */
+import type { Reason } from "../../mod.ts";
+
+/** Why a URL was left out: by the fetcher, or by the crawl's own bounds. */
+export type SkipReason =
+  | Reason
+  | "off-site"
+  | "excluded"
+  | "depth"
+  | "nofollow"
+  | "trap"
+  | "max-pages"
+  | "duplicate"
+  | "bad-sitemap";
+
+/** Why a URL is skipped. */
+export interface SkipCause {
+  reason: SkipReason;
+  /** The rule or limit that decided, in words for the user. */
+  rule: string;
+}
+
+/** A URL that a crawl left out. */
+export interface Skip {
+  /** The URL. */
+  url: string;
+  /** The kind of reason. */
+  reason: SkipReason;
+  /** The rule or limit that decided. */
+  rule: string;
+  /** The page that links to it, where that is known. */
+  from?: string;
+  /** Whether the user gave it. */
+  start?: boolean;
+}
+
+type CrawlSkipReason = Exclude<SkipReason, Reason>;
+
+/** `provisional`: it depends on how the URL was reached, so another way to the same URL may still be followed. */
+const CRAWL_SKIP_REASONS: Record<CrawlSkipReason, { provisional: boolean }> = {
+  "off-site": { provisional: false },
+  "excluded": { provisional: true },
+  "depth": { provisional: true },
+  "nofollow": { provisional: true },
+  "trap": { provisional: true },
+  "max-pages": { provisional: false },
+  "duplicate": { provisional: false },
+  "bad-sitemap": { provisional: false },
+};
+
+/** Whether a URL that was skipped for this reason may yet be queued in the same pass. The fetcher's reasons are final. */
+export function isProvisional(reason: SkipReason): boolean {
+  return reason in CRAWL_SKIP_REASONS && CRAWL_SKIP_REASONS[reason as CrawlSkipReason].provisional;
+}

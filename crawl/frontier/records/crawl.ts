@@ -1,0 +1,45 @@
+/** The stored record of a crawl, at `["crawl", name]`. */
+import type { State, StateEntry, StateKey } from "../../../mod.ts";
+
+/** A crawl's latest pass. A pass is one walk over all of its pages, and may take several runs. */
+export interface CrawlRecord {
+  /** The number of the pass, from 1. */
+  pass: number;
+  startedAt: number;
+  finishedAt?: number;
+  /** When a run last began or resumed the pass. */
+  touchedAt: number;
+  /** The first start URL, by which a user knows the crawl. */
+  label?: string;
+  /** The options that bound the crawl, as JSON. */
+  scope?: string;
+  /** The hash of the last list of start URLs that was queued whole. A resume with that list needn't queue it again. */
+  seeded?: string;
+  /** Pages counted towards `maxPages`. It stays 0 if there is no such limit. */
+  pages: number;
+  /** By worker id: pages that the worker has reserved under `maxPages`, and has not finished yet. */
+  tickets: Record<string, number>;
+}
+
+/** One pass of one crawl, and the state that holds it. A `PassStore` is one. */
+export interface PassRef {
+  state: State;
+  name: string;
+  pass: number;
+}
+
+export function crawlKey(name: string): StateKey {
+  return ["crawl", name];
+}
+
+export function newCrawlRecord(pass: number, now: number): CrawlRecord {
+  return { pass, startedAt: now, touchedAt: now, pages: 0, tickets: {} };
+}
+
+export function readCrawlRecord(state: State, name: string): Promise<StateEntry<CrawlRecord | undefined>> {
+  return state.get<CrawlRecord>(crawlKey(name));
+}
+
+export async function* listCrawlRecords(state: State): AsyncGenerator<StateEntry<CrawlRecord> & { name: string }> {
+  for await (const entry of state.list<CrawlRecord>(["crawl"])) yield { ...entry, name: entry.key[1] as string };
+}

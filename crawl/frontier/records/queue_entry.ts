@@ -1,0 +1,61 @@
+/** One stored entry of a host's queue, at `["queue", name, pass, host, -priority, depth, seq]`. */
+import type { StateKey } from "../../../mod.ts";
+import type { TrapCounters } from "../../discovery/traps.ts";
+import type { PassRef } from "./crawl.ts";
+import { deleteAll } from "./delete_all.ts";
+
+/** A piece of work in a host's queue. It stays stored until it is finished, so a crash loses none. */
+export interface QueueEntry {
+  url: string;
+  /** Links followed from a start URL. For a sitemap, the number of sitemap indexes above it. */
+  depth: number;
+  /** Higher goes first. */
+  priority: number;
+  /** The order in which the host's entries were queued. It is unique within the host and the pass. */
+  seq: number;
+  /**
+   * Absent for a URL that a page or a sitemap lists.
+   * - `start`: the user gave it.
+   * - `sitemap`: it is read for URLs, and is no page.
+   * - `gone`: it was a page in an earlier pass and is none now. It is reported, and nothing is fetched.
+   * - `nearer`: a shorter way to a page that was queued before. Its links are read again from the cache,
+   *   since more of them may now be within the limit on depth.
+   */
+  kind?: "start" | "sitemap" | "gone" | "nearer";
+  /** How many links in a row, up to this one, have looked like steps into a trap. */
+  run?: TrapCounters;
+  /** Requests spent on the entry before it was last sent back to the queue. */
+  tries?: number;
+}
+
+export function queuePrefix(name: string): StateKey {
+  return ["queue", name];
+}
+
+/** The state lists these keys in the order of `compareEntries`. */
+export function queueEntryKey(name: string, pass: number, host: string, entry: QueueEntry): StateKey {
+  // `-entry.priority` would make 0 into -0, which is another key.
+  return ["queue", name, pass, host, 0 - entry.priority, entry.depth, entry.seq];
+}
+
+/** The order of a host's queue: highest priority, then least depth, then first come. */
+export function compareEntries(first: QueueEntry, second: QueueEntry): number {
+  return second.priority - first.priority || first.depth - second.depth || first.seq - second.seq;
+}
+
+/** The first `limit` entries of one host. */
+export function readFirstEntries({ state, name, pass }: PassRef, host: string, limit: number): Promise<QueueEntry[]> {
+  const stored = state.list<QueueEntry>([...queuePrefix(name), pass, host], { limit });
+  return Array.fromAsync(stored, ({ value }) => value);
+}
+
+/** The URL of every entry, host by host. */
+export function readQueuedUrls({ state, name, pass }: PassRef): Promise<string[]> {
+  const stored = state.list<QueueEntry>([...queuePrefix(name), pass]);
+  return Array.fromAsync(stored, ({ value }) => value.url);
+}
+
+/** Deletes what earlier passes left queued when they were given up by a restart. */
+export function deleteEarlierEntries({ state, name, pass }: PassRef): Promise<void> {
+  return deleteAll(state, queuePrefix(name), [pass]);
+}
