@@ -3,7 +3,7 @@
  * of the HTML standard. Style sheets are not read.
  */
 import { asciiLowerCase, splitOnSpace } from "./ascii.ts";
-import { type Element, HTML_NAMESPACE, type Node } from "./nodes.ts";
+import { type Element, ELEMENT_NODE, HTML_NAMESPACE, type Node } from "./nodes.ts";
 
 /** `inline-block` stays on its line, but is a box of its own, so its words don't join those around it. */
 export type Display = "none" | "inline" | "inline-block" | "block" | "table-cell";
@@ -93,9 +93,10 @@ export function ownWhiteSpace(element: Element): WhiteSpace | undefined {
   return style ? CSS_WHITE_SPACES.get(styleValue(style, "white-space")) : undefined;
 }
 
-/** How the elements around a node treat white space. */
-export function inheritedWhiteSpace(node: Node): WhiteSpace {
-  for (let outer = node.parentElement; outer; outer = outer.parentElement) {
+/** How white space is treated in a node, which may inherit that from the elements around it. */
+export function whiteSpaceOf(node: Node): WhiteSpace {
+  const innermost = node.nodeType === ELEMENT_NODE ? node : node.parentElement;
+  for (let outer = innermost; outer; outer = outer.parentElement) {
     const whiteSpace = ownWhiteSpace(outer);
     if (whiteSpace) return whiteSpace;
   }

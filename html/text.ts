@@ -1,14 +1,7 @@
 /** The text of a node, as a reader sees it. */
 import type { Element, Node, Text } from "./nodes.ts";
 import { extendContext, type Notation, notationOf } from "./notation.ts";
-import {
-  collapseSpace,
-  type Display,
-  displayOf,
-  inheritedWhiteSpace,
-  ownWhiteSpace,
-  type WhiteSpace,
-} from "./rendering.ts";
+import { collapseSpace, type Display, displayOf, ownWhiteSpace, type WhiteSpace, whiteSpaceOf } from "./rendering.ts";
 import { type Visitor, walk } from "./walk.ts";
 
 /**
@@ -122,7 +115,7 @@ class TextVisitor implements Visitor {
 
   constructor(root: Node) {
     this.#root = root;
-    this.#open = [{ display: "block", whiteSpace: inheritedWhiteSpace(root), notation: undefined }];
+    this.#open = [{ display: "block", whiteSpace: whiteSpaceOf(root), notation: undefined }];
   }
 
   enter(element: Element): boolean {

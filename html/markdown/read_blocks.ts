@@ -1,0 +1,273 @@
+/** Reads a page's tree into blocks. */
+import { type Element, HTML_NAMESPACE, type Node, type Text } from "../nodes.ts";
+import { type Notation, notationOf } from "../notation.ts";
+import {
+  collapseSpace,
+  type Display,
+  displayOf,
+  ownWhiteSpace,
+  type WhiteSpace,
+  whiteSpaceOf,
+  wordSet,
+} from "../rendering.ts";
+import { toText } from "../text.ts";
+import { type Visitor, walk } from "../walk.ts";
+import { languageOf } from "./language.ts";
+import type { Block, EmphasisKind, List } from "./model.ts";
+import { InlineReader, type Mark } from "./read_inline.ts";
+import { type Cell, tableBlocks } from "./tables.ts";
+import { Targets } from "./targets.ts";
+import { MAX_ITEM_NUMBER } from "./write_blocks.ts";
+
+/** Lists, quotes and tables inside more than this many others are read as plain blocks. */
+const MAX_NESTING = 20;
+
+const CODE_BLOCKS = wordSet("pre listing xmp plaintext");
+const CODE_SPANS = wordSet("code kbd samp tt");
+const LISTS = wordSet("ul ol menu dir");
+const TABLE_PARTS = wordSet("thead tbody tfoot tr");
+const HEADING_LEVELS = new Map([["h1", 1], ["h2", 2], ["h3", 3], ["h4", 4], ["h5", 5], ["h6", 6]]);
+const EMPHASES = new Map<string, EmphasisKind>([
+  ["em", "emphasis"],
+  ["i", "emphasis"],
+  ["strong", "strong"],
+  ["b", "strong"],
+  ["del", "strikethrough"],
+  ["s", "strikethrough"],
+  ["strike", "strikethrough"],
+]);
+
+/** Where the blocks inside an element go, and what its children may be. */
+interface Container {
+  blocks: Block[];
+  /** How many lists, quotes and tables are around it. */
+  depth: number;
+  /** Set where text is part of a heading. */
+  headingLevel?: number;
+  /** Set where an `<li>` is an item. */
+  list?: List;
+  /** Set where a `<tr>` is a row. */
+  rows?: Cell[][];
+}
+
+/** An element that has been entered and not yet left. */
+interface OpenElement {
+  display: Display;
+  whiteSpace: WhiteSpace;
+  inCode: boolean;
+  container: Container;
+  hasMark: boolean;
+  notation: Notation | undefined;
+}
+
+/** The blocks that a reader sees in a node. */
+export function readBlocks(root: Node): Block[] {
+  const reader = new BlockReader(root);
+  walk(root, reader);
+  return reader.finish();
+}
+
+class BlockReader implements Visitor {
+  readonly #root: Node;
+  readonly #targets = new Targets();
+  readonly #inline = new InlineReader((target) => this.#targets.mayWrite(target));
+  readonly #open: OpenElement[];
+
+  constructor(root: Node) {
+    this.#root = root;
+    this.#open = [{
+      display: "block",
+      whiteSpace: whiteSpaceOf(root),
+      inCode: false,
+      container: { blocks: [], depth: 0 },
+      hasMark: false,
+      notation: undefined,
+    }];
+  }
+
+  get #current(): OpenElement {
+    return this.#open[this.#open.length - 1];
+  }
+
+  finish(): Block[] {
+    this.#endParagraph();
+    return this.#current.container.blocks;
+  }
+
+  enter(element: Element): boolean {
+    const isRoot = element === this.#root;
+    const display = isRoot ? "block" : displayOf(element);
+    if (display === "none" || this.#readLeaf(element)) return false;
+
+    const outer = this.#current;
+    const container = this.#containerFor(element, outer.container);
+    if (container === outer.container) this.#separate(display);
+    else this.#endParagraph();
+
+    const notation = isRoot ? undefined : notationOf(element, this.#inline.context);
+    if (notation) this.#addText(notation.open);
+    const mark = this.#markOf(element);
+    const hasMark = mark !== undefined && this.#inline.openMark(mark);
+    const whiteSpace = ownWhiteSpace(element) ?? outer.whiteSpace;
+    const inCode = outer.inCode || CODE_SPANS.has(element.localName);
+    this.#open.push({ display, whiteSpace, inCode, container, hasMark, notation });
+    return true;
+  }
+
+  leave(element: Element): void {
+    const { display, container, hasMark, notation } = this.#current;
+    const outer = this.#open[this.#open.length - 2].container;
+    if (hasMark) this.#inline.closeMark();
+    if (notation) {
+      this.#addText(notation.close);
+      this.#inline.spaceBeforeDigit();
+    }
+    if (container === outer) {
+      this.#separate(display);
+    } else {
+      this.#endParagraph();
+      closeContainer(element, container, outer);
+    }
+    this.#open.pop();
+  }
+
+  text({ data }: Text): void {
+    if (this.#current.whiteSpace === "normal") return this.#addText(data);
+    for (const [i, line] of data.split("\n").entries()) {
+      if (i > 0) this.#lineBreak();
+      this.#addText(line);
+    }
+  }
+
+  #addText(text: string): void {
+    if (this.#current.inCode) this.#inline.addCode(text);
+    else this.#inline.addText(text);
+  }
+
+  /** Reads an element whose children are not visited. Returns false for any other. */
+  #readLeaf(element: Element): boolean {
+    const name = element.localName;
+    if (name === "br") this.#lineBreak();
+    else if (name === "img") this.#addImage(element);
+    else if (name === "hr") this.#addBlock({ kind: "rule" });
+    else if (CODE_BLOCKS.has(name)) {
+      this.#addBlock({ kind: "code", language: languageOf(element), code: toText(element) });
+    } else return false;
+    return true;
+  }
+
+  /** Two line breaks in a row are how many pages end a paragraph. */
+  #lineBreak(): void {
+    if (this.#inline.atLineStart) this.#separate("block");
+    else this.#inline.lineBreak();
+  }
+
+  #addImage(element: Element): void {
+    const target = this.#targets.ofImage(element);
+    const alt = collapseSpace(element.getAttribute("alt") ?? "").trim();
+    if (target) this.#inline.addImage({ kind: "image", target, alt });
+    else this.#inline.addText(` ${alt} `);
+  }
+
+  #addBlock(block: Block): void {
+    this.#endParagraph();
+    this.#current.container.blocks.push(block);
+  }
+
+  #separate(display: Display): void {
+    if (display === "inline") return;
+    if (display === "inline-block" || this.#current.container.headingLevel) this.#inline.space();
+    else this.#endParagraph();
+  }
+
+  #endParagraph(): void {
+    const content = this.#inline.take();
+    if (content.length === 0) return;
+    const { blocks, headingLevel } = this.#current.container;
+    blocks.push(headingLevel ? { kind: "heading", level: headingLevel, content } : { kind: "paragraph", content });
+  }
+
+  #markOf(element: Element): Mark | undefined {
+    if (element.localName === "a") {
+      const target = this.#targets.ofLink(element);
+      return target && { kind: "link", target };
+    }
+    const kind = EMPHASES.get(element.localName);
+    return kind && !this.#current.inCode ? { kind } : undefined;
+  }
+
+  /** A new container if the element is one, or else `outer`. */
+  #containerFor(element: Element, outer: Container): Container {
+    if (element.namespaceURI !== HTML_NAMESPACE) return outer;
+    const name = element.localName;
+    const { blocks, depth } = outer;
+    const headingLevel = HEADING_LEVELS.get(name);
+    if (headingLevel) return { blocks, depth, headingLevel };
+    if (name === "li" && outer.list) return { blocks: [], depth };
+    if ((name === "td" || name === "th") && outer.rows) return { blocks: [], depth };
+    if (name === "tr" && outer.rows) outer.rows.push([]);
+
+    // Past the limit, the items and cells inside must not be taken for those of an outer list or table.
+    const isTable = name === "table" || (element === this.#root && TABLE_PARTS.has(name));
+    const nests = isTable || name === "blockquote" || LISTS.has(name);
+    if (!nests) return outer;
+    if (depth >= MAX_NESTING) return { blocks, depth };
+    if (isTable) return { blocks: [], depth: depth + 1, rows: [[]] };
+    if (name === "blockquote") return { blocks: [], depth: depth + 1 };
+    return { blocks: [], depth: depth + 1, list: { kind: "list", start: startOf(element), loose: false, items: [] } };
+  }
+}
+
+/** Adds what was read in an element to the container around it. */
+function closeContainer(element: Element, inner: Container, outer: Container): void {
+  // An element that held only an icon or hidden text is dropped. One that the page left empty is kept.
+  const isWanted = inner.blocks.length > 0 || (element.children.length === 0 && element.textContent.trim() === "");
+  if (inner.blocks === outer.blocks) return;
+  if (inner.list) {
+    takeStrayBlocks(inner.list, inner.blocks);
+    if (inner.list.items.length > 0) outer.blocks.push(inner.list);
+  } else if (inner.rows) {
+    const isPresentation = element.getAttribute("role") === "presentation";
+    // The table's own blocks are its caption.
+    const rows = inner.rows.filter((row) => row.length > 0);
+    for (const block of [...inner.blocks, ...tableBlocks(rows, isPresentation)]) outer.blocks.push(block);
+  } else if (element.localName === "blockquote") {
+    if (isWanted) outer.blocks.push({ kind: "quote", blocks: inner.blocks });
+  } else if (outer.list) {
+    takeStrayBlocks(outer.list, outer.blocks);
+    if (isWanted) outer.list.items.push(inner.blocks);
+    outer.list.loose ||= element.children.some((child) => child.localName === "p");
+  } else {
+    outer.rows!.at(-1)!.push(toCell(element, inner.blocks));
+  }
+}
+
+/** What is in a list but in none of its items, most often another list, joins the item before it. */
+function takeStrayBlocks(list: List, stray: Block[]): void {
+  if (stray.length === 0) return;
+  if (list.items.length === 0) list.items.push([]);
+  const item = list.items[list.items.length - 1];
+  for (const block of stray.splice(0)) item.push(block);
+}
+
+function startOf(list: Element): number | undefined {
+  if (list.localName !== "ol") return undefined;
+  const start = integerAttribute(list, "start");
+  return start >= 0 && start <= MAX_ITEM_NUMBER ? start : 1;
+}
+
+function toCell(element: Element, blocks: Block[]): Cell {
+  const columnSpan = integerAttribute(element, "colspan");
+  const rowSpan = integerAttribute(element, "rowspan");
+  return {
+    blocks,
+    isHeader: element.localName === "th" || element.parentElement?.parentElement?.localName === "thead",
+    columnSpan: columnSpan > 0 ? columnSpan : 1,
+    rowSpan: rowSpan >= 0 ? rowSpan || Infinity : 1,
+  };
+}
+
+/** NaN if the attribute is missing or is no number. */
+function integerAttribute(element: Element, name: string): number {
+  return parseInt(element.getAttribute(name) ?? "", 10);
+}

@@ -1,0 +1,145 @@
+/** Collects the inline content of one block after another. */
+import { extendContext } from "../notation.ts";
+import { collapseSpace } from "../rendering.ts";
+import type { Emphasis, EmphasisKind, Image, Inline, Link, Target } from "./model.ts";
+
+/** Emphasis or a link that applies to what comes next. */
+export type Mark = { kind: EmphasisKind } | { kind: "link"; target: Target };
+
+/** Emphasis inside more marks than this is dropped. */
+const MAX_MARKS = 4;
+
+/**
+ * A mark begins only once it has content, and white space is written only once content follows it. So no emphasis is
+ * empty or has a space at its edge, and a mark that spans several blocks begins again in each.
+ */
+export class InlineReader {
+  readonly #mayWrite: (target: Target) => boolean;
+  readonly #marks: Mark[] = [];
+  #content: Inline[] = [];
+  /** The lists of children of those marks that have begun in this block, outermost first. */
+  #begun: Inline[][] = [];
+  #space = "";
+  #lineBreaks = 0;
+  #spaceBeforeDigit = false;
+  #tail = "";
+
+  /** `mayWrite` is asked each time that a link begins. */
+  constructor(mayWrite: (target: Target) => boolean) {
+    this.#mayWrite = mayWrite;
+  }
+
+  /** The last few characters of the current line. */
+  get context(): string {
+    return this.#space !== "" || this.#lineBreaks > 0 ? "" : this.#tail;
+  }
+
+  /** Whether a line break has come since the last content. */
+  get atLineStart(): boolean {
+    return this.#lineBreaks > 0;
+  }
+
+  /** Returns false if Markdown can't put this mark inside the current ones. Else {@linkcode closeMark} must follow. */
+  openMark(mark: Mark): boolean {
+    const canNest = mark.kind === "emphasis" || mark.kind === "strong";
+    if (!canNest && this.#marks.some(({ kind }) => kind === mark.kind)) return false;
+    if (mark.kind !== "link" && this.#marks.length >= MAX_MARKS) return false;
+    this.#marks.push(mark);
+    return true;
+  }
+
+  closeMark(): void {
+    if (this.#begun.length === this.#marks.length) this.#begun.pop();
+    this.#marks.pop();
+  }
+
+  space(): void {
+    this.#space ||= " ";
+  }
+
+  spaceBeforeDigit(): void {
+    this.#spaceBeforeDigit = true;
+  }
+
+  lineBreak(): void {
+    this.#lineBreaks++;
+  }
+
+  addText(source: string): void {
+    // To Markdown a no-break space is white space too, so it must not be at the edge of emphasis or of a line.
+    const collapsed = collapseSpace(source);
+    const text = collapsed.trim();
+    const start = text === "" ? collapsed.length : collapsed.length - collapsed.trimStart().length;
+    this.#addSpace(collapsed.slice(0, start));
+    if (text === "") return;
+
+    if (this.#spaceBeforeDigit && /\d$/.test(this.#tail) && /^\d/.test(text)) this.space();
+    this.#add({ kind: "text", text });
+    this.#tail = extendContext(this.#tail, text);
+    this.#addSpace(collapsed.slice(start + text.length));
+  }
+
+  /** Adds the text of a code span with the spaces at its ends, which may be part of the code. */
+  addCode(source: string): void {
+    const text = collapseSpace(source);
+    if (text === "") return;
+    this.#add({ kind: "code", text });
+    this.#tail = extendContext(this.#tail, text);
+  }
+
+  addImage(image: Image): void {
+    this.#add(image);
+    this.#tail = "";
+  }
+
+  /** Ends the block, and gives its content. */
+  take(): Inline[] {
+    const content = this.#content;
+    this.#content = [];
+    this.#begun = [];
+    this.#space = "";
+    this.#lineBreaks = 0;
+    this.#tail = "";
+    return content;
+  }
+
+  #addSpace(space: string): void {
+    if (space === "") return;
+    this.#space = this.#space === "" ? space : " ";
+  }
+
+  #add(inline: Inline): void {
+    if (this.#content.length > 0) this.#addSeparator();
+    this.#space = "";
+    this.#lineBreaks = 0;
+    this.#spaceBeforeDigit = false;
+    while (this.#begun.length < this.#marks.length) this.#begun.push(this.#begin(this.#marks[this.#begun.length]));
+    this.#append(inline);
+  }
+
+  #addSeparator(): void {
+    if (this.#lineBreaks > 0) this.#append({ kind: "break" });
+    else if (this.#space !== "") this.#append({ kind: "text", text: this.#space });
+    else return;
+    this.#tail = "";
+  }
+
+  /** Gives the list that a mark's content goes into. */
+  #begin(mark: Mark): Inline[] {
+    const siblings = this.#begun.at(-1) ?? this.#content;
+    if (mark.kind === "link" && !this.#mayWrite(mark.target)) return siblings;
+    // `<b>a</b><b>b</b>` can only be written as one.
+    const last = siblings.at(-1);
+    if (mark.kind !== "link" && last?.kind === mark.kind) return last.children;
+    const inline: Emphasis | Link = { ...mark, children: [] };
+    siblings.push(inline);
+    return inline.children;
+  }
+
+  #append(inline: Inline): void {
+    const siblings = this.#begun.at(-1) ?? this.#content;
+    const last = siblings.at(-1);
+    if ((inline.kind === "text" || inline.kind === "code") && last?.kind === inline.kind) last.text += inline.text;
+    else siblings.push(inline);
+  }
+}
