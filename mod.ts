@@ -1,6 +1,6 @@
 /**
- * Fetches one URL politely. robots.txt, Crawl-delay and Retry-After are kept for all jobs that share a
- * state, before and after a restart, and pages are revalidated instead of downloaded again.
+ * Fetches one URL politely. It obeys robots.txt, Crawl-delay and Retry-After, even when several jobs run at once or
+ * one crashes. It stores pages, and asks the site whether a page has changed instead of downloading it again.
  *
  * ```ts
  * import { PoliteFetcher } from "@doorstep/fetch";
@@ -15,7 +15,16 @@
  * console.log(result.hasPage ? result.hash : result.message);
  * ```
  *
- * Sections: 1 the contract; 2 to 6 pure decisions; 7 and 8 the store; 9 to 12 the I/O.
+ * The file has four parts. Section 1 is the public contract. Sections 2 to 6 are decisions, with no I/O. Sections 7
+ * and 8 are the store. Sections 9 to 13 wait and send. To follow one request, start at `PoliteFetcher`, near the end.
+ *
+ * The words that it uses:
+ * - A **gap** is the time between one request to a host and the next.
+ * - A **hold** is a time before which a host gets no request at all, such as the end of a Retry-After.
+ * - The **breaker** stops requests to a host that keeps failing. Later it lets one through, as a probe.
+ * - A host's **pace** is all three together, with its count of requests.
+ * - A **lease** is one job's right to send to a host. Jobs that share a state take it in turns.
+ * - A **hop** is one URL in a chain of redirects.
  *
  * @module
  */
@@ -68,7 +77,7 @@ export interface FetcherOptions {
 export interface HostSettings {
   /** Refuses the URL, with this sentence as the message. */
   refuse?: string;
-  /** Names the rule behind these settings, for events and results. */
+  /** Names the rule that gave these settings. It is shown in events and results. */
   rule?: string;
   /** Replaces the default interval. An `intervalMs` given to the fetcher can only lengthen it. */
   intervalMs?: number;
@@ -76,7 +85,7 @@ export interface HostSettings {
   userAgent?: string;
   /** Overrides the fetcher's `respectRobots`. */
   respectRobots?: boolean;
-  /** Hosts that give the same name share one pace and one budget, on top of their own pace. */
+  /** Hosts with the same group share one pace and one budget. Each also keeps its own pace. */
   group?: string;
   /** Requests in a UTC day, robots.txt aside, over all jobs on the state. */
   dailyBudget?: number;
@@ -102,9 +111,11 @@ export interface FetchOptions {
   maxBytes?: number;
   /** Asked before each redirect is followed. `false` ends the call as `redirect-declined`. */
   follow?: (target: URL) => boolean | Promise<boolean>;
+  /** @internal Waits for a gap that we chose ourselves, even one that is longer than `maxWaitMs`. */
+  waitForOwnGap?: boolean;
 }
 
-/** Why there is no new page. The first eight are refusals, the others failures. */
+/** Why there is no new page. Later versions may add reasons. */
 export type Reason =
   | "policy"
   | "robots-disallowed"
@@ -247,29 +258,56 @@ const SECOND = 1000;
 const HOUR = 3600 * SECOND;
 const DAY = 24 * HOUR;
 const MIB = 1024 * 1024;
-const decoder = new TextDecoder();
+const utf8 = new TextDecoder();
 
-/** Each numeric option: its default, its least value, and whether it is a count. */
-const NUMBERS = {
-  intervalMs: [SECOND, 0, false],
-  jitter: [0, 0, false],
-  perHost: [1, 1, true],
-  concurrency: [128, 1, true],
-  maxAttempts: [4, 1, true],
-  maxWaitMs: [300 * SECOND, 0, false],
-  timeoutMs: [20 * SECOND, 1, false],
-  maxBytes: [32 * MIB, 1, true],
-  maxRedirects: [10, 0, true],
-  breakerMs: [60 * SECOND, 1, false],
-  leaseMs: [6 * SECOND, 100, false],
-} as const;
-type Config = FetcherOptions & Record<keyof typeof NUMBERS, number>;
+/** `refused`: we chose not to ask. `outage`: the site is down, so a stored copy may be served as stale. */
+const REASONS: Record<Reason, { refused: boolean; outage: boolean }> = {
+  "policy": { refused: true, outage: false },
+  "robots-disallowed": { refused: true, outage: false },
+  "robots-unreachable": { refused: true, outage: true },
+  "held": { refused: true, outage: false },
+  "breaker-open": { refused: true, outage: true },
+  "budget-spent": { refused: true, outage: false },
+  "not-cached": { refused: true, outage: false },
+  "redirect-declined": { refused: true, outage: false },
+  "http-error": { refused: false, outage: true },
+  "network-error": { refused: false, outage: true },
+  "timeout": { refused: false, outage: true },
+  "too-large": { refused: false, outage: false },
+  "bad-encoding": { refused: false, outage: false },
+  "bad-redirect": { refused: false, outage: false },
+  "too-many-redirects": { refused: false, outage: false },
+};
 
-function checkNumber(name: keyof typeof NUMBERS, value: number | undefined): number {
-  const [fallback, least, whole] = NUMBERS[name];
-  if (value === undefined) return fallback;
-  const endless = value === Infinity && name === "maxWaitMs";
-  if (endless || (whole ? Number.isInteger(value) : Number.isFinite(value)) && value >= least) return value;
+/** A problem, with the last status that the site gave if there was one. */
+interface ProblemWithStatus extends Problem {
+  status?: number;
+}
+
+const NUMBER_OPTIONS = {
+  intervalMs: { byDefault: SECOND, least: 0, whole: false },
+  jitter: { byDefault: 0, least: 0, whole: false },
+  perHost: { byDefault: 1, least: 1, whole: true },
+  concurrency: { byDefault: 128, least: 1, whole: true },
+  maxAttempts: { byDefault: 4, least: 1, whole: true },
+  maxWaitMs: { byDefault: 300 * SECOND, least: 0, whole: false },
+  timeoutMs: { byDefault: 20 * SECOND, least: 1, whole: false },
+  maxBytes: { byDefault: 32 * MIB, least: 1, whole: true },
+  maxRedirects: { byDefault: 10, least: 0, whole: true },
+  breakerMs: { byDefault: 60 * SECOND, least: 1, whole: false },
+  leaseMs: { byDefault: 6 * SECOND, least: 100, whole: false },
+};
+type NumberOption = keyof typeof NUMBER_OPTIONS;
+
+/** The fetcher's options, with every number filled in. */
+type Config = FetcherOptions & Record<NumberOption, number>;
+
+function checkNumber(name: NumberOption, value: number | undefined): number {
+  const { byDefault, least, whole } = NUMBER_OPTIONS[name];
+  if (value === undefined) return byDefault;
+  if (name === "maxWaitMs" && value === Infinity) return value;
+  const isNumber = whole ? Number.isInteger(value) : Number.isFinite(value);
+  if (isNumber && value >= least) return value;
   throw new RangeError(`${name} must be a ${whole ? "whole " : ""}number from ${least} up, not ${value}`);
 }
 
@@ -277,8 +315,11 @@ function checkOptions(options: FetcherOptions): Config {
   if (typeof options?.userAgent !== "string" || !/^ *[!-~][ -~]*$/.test(options.userAgent)) {
     throw new TypeError('userAgent must be a line of ASCII, such as "MyBot/1.0 (+https://example.org/bot)"');
   }
-  const names = Object.keys(NUMBERS) as (keyof typeof NUMBERS)[];
-  return { ...options, ...Object.fromEntries(names.map((n) => [n, checkNumber(n, options[n])])) } as Config;
+  const config = { ...options } as Config;
+  for (const name of Object.keys(NUMBER_OPTIONS) as NumberOption[]) {
+    config[name] = checkNumber(name, options[name]);
+  }
+  return config;
 }
 
 function checkUrl(input: string | URL): URL {
@@ -293,29 +334,34 @@ function checkUrl(input: string | URL): URL {
 
 // ── 2. Retry-After and backoff ──────────────────────────────────────────────────────────────────────
 
-const RETRIED = new Set([408, 425, 429, 500, 502, 503, 504]);
-const MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
+const RETRIED_STATUSES = new Set([408, 425, 429, 500, 502, 503, 504]);
+const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const WEEKDAY = "[a-z]{3,9}";
 const CLOCK = String.raw`(?<hour>[01]\d|2[0-3]):(?<minute>[0-5]\d):(?<second>[0-5]\d|60)`;
-/** RFC 9110 §5.6.7: IMF-fixdate or RFC 850, then asctime. `Date.parse` takes junk and local time. */
-const DATE_FORMS = [
-  String.raw`, (?<day>\d\d?)[ -](?<month>\w{3})[ -](?<year>\d\d|\d{4}) ${CLOCK} (?<zone>GMT|UTC|[+-]\d{4})`,
-  String.raw` (?<month>\w{3})  ?(?<day>\d\d?) ${CLOCK} (?<year>\d{4})`,
-].map((form) => new RegExp(`^[a-z]{3,9}${form}$`, "i"));
+const DAY_MONTH_YEAR = String.raw`(?<day>\d\d?)[ -](?<month>\w{3})[ -](?<year>\d\d|\d{4})`;
+/** `Sun, 06 Nov 1994 08:49:37 GMT` and `Sunday, 06-Nov-94 08:49:37 GMT`. */
+const USUAL_DATE = new RegExp(String.raw`^${WEEKDAY}, ${DAY_MONTH_YEAR} ${CLOCK} (?<zone>GMT|UTC|[+-]\d{4})$`, "i");
+/** `Sun Nov  6 08:49:37 1994`. */
+const ASCTIME_DATE = new RegExp(String.raw`^${WEEKDAY} (?<month>\w{3})  ?(?<day>\d\d?) ${CLOCK} (?<year>\d{4})$`, "i");
 
+/** RFC 9110 §5.6.7. `Date.parse` won't do: it takes junk such as "0" for a date, and reads asctime as local time. */
 function parseHttpDate(value: string | null | undefined, nowMs: number): number | undefined {
   const text = value?.trim() ?? "";
-  const parts = (DATE_FORMS[0].exec(text) ?? DATE_FORMS[1].exec(text))?.groups;
+  const parts = (USUAL_DATE.exec(text) ?? ASCTIME_DATE.exec(text))?.groups;
   if (!parts) return undefined;
-  let year = +parts.year;
+  let year = Number(parts.year);
   if (parts.year.length === 2) {
+    // Two digits mean the latest such year that is at most 50 years ahead.
     const latest = new Date(nowMs).getUTCFullYear() + 50;
     year = latest - (latest - year) % 100;
   }
   const month = MONTHS.indexOf(parts.month.toLowerCase());
-  if (new Date(Date.UTC(year, month, +parts.day)).getUTCMonth() !== month) return undefined;
+  const day = Number(parts.day);
+  const dayExists = new Date(Date.UTC(year, month, day)).getUTCMonth() === month;
+  if (!dayExists) return undefined;
   const zone = Number(parts.zone) || 0;
-  const minute = +parts.minute - Math.trunc(zone / 100) * 60 - zone % 100;
-  return Date.UTC(year, month, +parts.day, +parts.hour, minute, +parts.second);
+  const zoneMinutes = Math.trunc(zone / 100) * 60 + zone % 100;
+  return Date.UTC(year, month, day, Number(parts.hour), Number(parts.minute) - zoneMinutes, Number(parts.second));
 }
 
 /**
@@ -330,14 +376,16 @@ function parseHttpDate(value: string | null | undefined, nowMs: number): number 
  * @param nowMs The time on the site's clock: its Date header, where there is one.
  */
 export function parseRetryAfter(value: string | null | undefined, nowMs: number = Date.now()): number | undefined {
-  const text = value?.trim() ?? "";
   // A header that was sent twice arrives joined by a comma. The longer wait counts.
-  const waits = text.split(/(?<=\d|GMT), ?/, 4).map((part) => {
-    if (/^\d+$/.test(part)) return Math.min(+part * SECOND, Number.MAX_SAFE_INTEGER);
-    const date = parseHttpDate(part, nowMs);
-    return date === undefined ? NaN : Math.max(0, date - nowMs);
-  }).filter((wait) => wait >= 0);
+  const parts = (value?.trim() ?? "").split(/(?<=\d|GMT), ?/, 4);
+  const waits = parts.map((part) => parseWait(part, nowMs)).filter((wait) => wait !== undefined);
   return waits.length ? Math.max(...waits) : undefined;
+}
+
+function parseWait(text: string, nowMs: number): number | undefined {
+  if (/^\d+$/.test(text)) return Math.min(Number(text) * SECOND, Number.MAX_SAFE_INTEGER);
+  const date = parseHttpDate(text, nowMs);
+  return date === undefined ? undefined : Math.max(0, date - nowMs);
 }
 
 /** Options of {@linkcode backoffDelay}. */
@@ -378,53 +426,165 @@ export interface Robots {
   readonly sitemaps: readonly string[];
 }
 
+type RobotsField = "user-agent" | "allow" | "disallow" | "crawl-delay" | "sitemap";
+
+/** A line of robots.txt that we understand. */
+interface RobotsLine {
+  field: RobotsField;
+  value: string;
+  /** Counted from 1. */
+  number: number;
+  /** The line without its comment. */
+  text: string;
+}
+
+/** An Allow or Disallow line. */
 interface RobotsRule {
   allowed: boolean;
   line: number;
   rule: string;
+  /** The length of the pattern. The longest pattern that matches decides. */
   length: number;
-  /** The text between the wildcards. Where the pattern ends in `$`, the last piece ends in a newline. */
+  /** The text between the wildcards. Where the pattern ends in `$`, the last piece ends in `END_OF_PATH`. */
   pieces: string[];
 }
 
+/** All that a file says to one agent name, merged over the groups that name it. */
+interface AgentRules {
+  rules: RobotsRule[];
+  crawlDelayMs?: number;
+}
+
 const ROBOTS_BYTES = 500 * 1024;
-const ROBOTS_LINE = /^(user[-_ ]?agent|allow|dis+al+ow|crawl[-_ ]?delay|site-?map)(?:\s*:|\s)(.*)$/i;
+/** How each field is spelt in real files, common mistakes included. */
+const ROBOTS_SPELLINGS: Record<RobotsField, RegExp> = {
+  "disallow": /^dis+al+ow(?:\s*:|\s)/i,
+  "allow": /^allow(?:\s*:|\s)/i,
+  "user-agent": /^user[-_ ]?agent(?:\s*:|\s)/i,
+  "crawl-delay": /^crawl[-_ ]?delay(?:\s*:|\s)/i,
+  "sitemap": /^site-?map(?:\s*:|\s)/i,
+};
+const ROBOTS_FIELDS = Object.keys(ROBOTS_SPELLINGS) as RobotsField[];
+/** Is put after a path, so that a pattern's `$` can be matched as plain text. No escaped path contains it. */
+const END_OF_PATH = "\n";
 
-const escapeByte = (byte: string): string => "%" + byte.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0");
+function escapeByte(byte: string): string {
+  return "%" + byte.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0");
+}
 
-/** §2.2.2, §2.2.3: one spelling for each octet, so that patterns and paths compare as plain text. */
+/** §2.2.2, §2.2.3: gives each octet one spelling, so that patterns and paths compare as plain text. */
 function canonicalPath(path: string): string {
   return path.replace(/%[\da-f]{2}|[^\w.~:/?@!&()+,;=-]/gi, (match) => {
     if (match.length === 1) return escapeByte(match);
     const byte = String.fromCharCode(parseInt(match.slice(1), 16));
-    return /[\w.~-]/.test(byte) ? byte : match.toUpperCase();
+    const isUnreserved = /[\w.~-]/.test(byte);
+    return isUnreserved ? byte : match.toUpperCase();
   });
 }
 
-/** Each piece takes its first place after the one before, so nothing is ever tried twice. */
+/** Each piece is matched at its first place after the piece before. With no backtracking, no pattern is slow. */
 function matchesPieces(path: string, pieces: string[]): boolean {
   if (!path.startsWith(pieces[0])) return false;
-  for (let i = 1, at = pieces[0].length; i < pieces.length; at += pieces[i++].length) {
-    at = path.indexOf(pieces[i], at);
-    if (at < 0) return false;
+  let position = pieces[0].length;
+  for (let i = 1; i < pieces.length; i++) {
+    const found = path.indexOf(pieces[i], position);
+    if (found < 0) return false;
+    position = found + pieces[i].length;
   }
   return true;
 }
 
 /** §2.2.1. In `Mozilla/5.0 (compatible; PriceBot/1.0)` the product that sites name is the second. */
 function productToken(agent: string): string {
-  return (/\bcompatible; ?([\w.-]+)/i.exec(agent) ?? /^\s*([\w.-]*)/.exec(agent)!)[1].toLowerCase();
+  const match = /\bcompatible; ?([\w.-]+)/i.exec(agent) ?? /^\s*([\w.-]*)/.exec(agent)!;
+  return match[1].toLowerCase();
 }
 
-function robotsLines(input: Uint8Array | string): string[] {
+/** The lines of the file, with each byte outside ASCII written as a `%` escape. */
+function splitRobots(input: Uint8Array | string): string[] {
   const bytes = Buffer.from(input.slice(0, ROBOTS_BYTES + 1));
-  let text = bytes.toString("latin1", 0, ROBOTS_BYTES).replace(/^(\xef(\xbb\xbf?)?|\xff\xfe|\xfe\xff)/, "");
-  text = text.replaceAll("\0", "").replace(/[\x80-\xff]/g, escapeByte);
+  let text = bytes.toString("latin1", 0, ROBOTS_BYTES);
+  // Without its byte order mark and its zero bytes, a file in UTF-16 reads as ASCII.
+  text = text.replace(/^(\xef(\xbb\xbf?)?|\xff\xfe|\xfe\xff)/, "").replaceAll("\0", "");
+  text = text.replace(/[\x80-\xff]/g, escapeByte);
   // In a file that was served as a web page, a tag is a blank and `<br>` ends a line.
   if (/^\s*</.test(text)) text = text.replace(/<[^<>\n]*>/g, (tag) => /^<(br|\/p)\b/i.test(tag) ? "\n" : " ");
   const lines = text.split(/\r\n?|\n/);
-  // §2.5: half a rule could allow what the whole one doesn't.
-  return bytes.length > ROBOTS_BYTES ? lines.slice(0, -1) : lines;
+  // §2.5: the line at which we cut the file is dropped, since half a rule could allow what the whole one doesn't.
+  if (bytes.length > ROBOTS_BYTES) lines.pop();
+  return lines;
+}
+
+function readRobotsLines(input: Uint8Array | string): RobotsLine[] {
+  const lines: RobotsLine[] = [];
+  for (const [index, raw] of splitRobots(input).entries()) {
+    const text = raw.split("#", 1)[0].trim();
+    const field = ROBOTS_FIELDS.find((field) => ROBOTS_SPELLINGS[field].test(text));
+    if (!field) continue;
+    const value = text.replace(ROBOTS_SPELLINGS[field], "").trim();
+    lines.push({ field, value, number: index + 1, text });
+  }
+  return lines;
+}
+
+function toRobotsRule({ field, value, number, text }: RobotsLine): RobotsRule {
+  const pieces = value.replace(/\$$/, "").split("*").map(canonicalPath);
+  if (value.endsWith("$")) pieces[pieces.length - 1] += END_OF_PATH;
+  return { allowed: field === "allow", line: number, rule: text, pieces, length: pieces.join("*").length };
+}
+
+/** §2.2.1: what the groups that name `token` say, or else the groups for `*`. */
+function rulesForAgent(lines: RobotsLine[], token: string): AgentRules {
+  const byName = new Map<string, AgentRules>();
+  // Only Allow and Disallow end a group's list of agents. But a Crawl-delay is meant for the agents that are named
+  // just above it, so those are tracked apart.
+  const groupAgents = new Set<AgentRules>();
+  const lastNamedAgents = new Set<AgentRules>();
+  let groupHasRules = false;
+  let isNamingAgents = false;
+  for (const line of lines) {
+    if (line.field === "sitemap") continue;
+    if (line.field === "user-agent") {
+      if (groupHasRules) groupAgents.clear();
+      if (!isNamingAgents) lastNamedAgents.clear();
+      groupHasRules = false;
+      isNamingAgents = true;
+      const name = /^\*(\s|$)/.test(line.value) ? "*" : productToken(line.value);
+      if (name === "" || name !== "*" && name !== token) continue;
+      const agent = byName.get(name) ?? { rules: [] };
+      byName.set(name, agent);
+      groupAgents.add(agent);
+      lastNamedAgents.add(agent);
+      continue;
+    }
+    isNamingAgents = false;
+    if (line.field === "crawl-delay") {
+      const delayMs = Math.min(parseFloat(line.value.replace(",", ".")) * SECOND, 365 * DAY);
+      if (Number.isNaN(delayMs) || delayMs < 0) continue;
+      for (const agent of lastNamedAgents) agent.crawlDelayMs = Math.max(agent.crawlDelayMs ?? 0, delayMs);
+      continue;
+    }
+    groupHasRules = true;
+    if (line.value === "" || groupAgents.size === 0) continue;
+    const rule = toRobotsRule(line);
+    for (const agent of groupAgents) agent.rules.push(rule);
+  }
+  return byName.get(token) ?? byName.get("*") ?? { rules: [] };
+}
+
+/** §2.2.2: the longest match decides, and Allow wins a tie. */
+function byPrecedence(first: RobotsRule, second: RobotsRule): number {
+  if (first.length !== second.length) return second.length - first.length;
+  if (first.allowed === second.allowed) return 0;
+  return first.allowed ? -1 : 1;
+}
+
+/** The path and query of a URL, or of a path, in the form that rules are matched against. */
+function pathToMatch(input: string | URL): string {
+  let url = input;
+  if (typeof url === "string") url = new URL(url.startsWith("/") ? "http://host" + url : url);
+  const hasEmptyQuery = url.search === "" && url.href.endsWith("?");
+  return canonicalPath(url.pathname + (hasEmptyQuery ? "?" : url.search)) + END_OF_PATH;
 }
 
 /**
@@ -438,199 +598,289 @@ function robotsLines(input: Uint8Array | string): string[] {
  * ```
  */
 export function parseRobots(input: Uint8Array | string, userAgent: string): Robots {
-  const token = productToken(userAgent);
-  type Section = { rules: RobotsRule[]; delayMs?: number };
-  const sections = new Map<string, Section>();
-  const sitemaps: string[] = [];
-  // `group` takes the rules. A Crawl-delay ends no group, but is meant for the agents named just above it.
-  const group = new Set<Section>();
-  const named = new Set<Section>();
-  let [groupEnded, namesEnded] = [false, false];
-  for (const [index, raw] of robotsLines(input).entries()) {
-    const rule = raw.split("#", 1)[0].trim();
-    const match = ROBOTS_LINE.exec(rule);
-    if (!match) continue;
-    const [field, value] = [match[1][0].toLowerCase(), match[2].trim()];
-    if (field === "s") {
-      if (value) sitemaps.push(value);
-    } else if (field === "u") {
-      if (groupEnded) group.clear();
-      if (namesEnded) named.clear();
-      groupEnded = namesEnded = false;
-      const name = /^\*(\s|$)/.test(value) ? "*" : productToken(value);
-      if (name !== "*" && (name !== token || !name)) continue;
-      if (!sections.has(name)) sections.set(name, { rules: [] });
-      for (const set of [group, named]) set.add(sections.get(name)!);
-    } else if (field === "c") {
-      namesEnded = true;
-      const delayMs = Math.min(parseFloat(value.replace(",", ".")) * SECOND, 365 * DAY);
-      if (delayMs >= 0) named.forEach((section) => section.delayMs = Math.max(section.delayMs ?? 0, delayMs));
-    } else {
-      groupEnded = namesEnded = true;
-      if (!value || !group.size) continue;
-      const pieces = value.replace(/\$$/, "").split("*").map(canonicalPath);
-      if (value.endsWith("$")) pieces[pieces.length - 1] += "\n";
-      const parsed = {
-        allowed: field === "a",
-        line: index + 1,
-        rule,
-        pieces,
-        length: pieces.join("*").length,
-      };
-      for (const section of group) section.rules.push(parsed);
-    }
-  }
-  const { rules, delayMs } = sections.get(token) ?? sections.get("*") ?? { rules: [] };
-  // §2.2.2: the longest match decides, and Allow wins a tie.
-  rules.sort((a, b) => b.length - a.length || +b.allowed - +a.allowed);
-  const decide: Robots["decide"] = (input) => {
-    if (!rules.length) return { allowed: true };
-    const url = typeof input !== "string" ? input : new URL(input[0] === "/" ? "http://h" + input : input);
-    const query = url.search || (url.href.endsWith("?") ? "?" : "");
-    const path = canonicalPath(url.pathname + query) + "\n";
-    const hit = path === "/robots.txt\n" ? undefined : rules.find((r) => matchesPieces(path, r.pieces));
-    return hit ? { allowed: hit.allowed, line: hit.line, rule: hit.rule } : { allowed: true };
+  const lines = readRobotsLines(input);
+  const sitemaps = lines.filter(({ field, value }) => field === "sitemap" && value).map(({ value }) => value);
+  const { rules, crawlDelayMs } = rulesForAgent(lines, productToken(userAgent));
+  rules.sort(byPrecedence);
+  const decide: Robots["decide"] = (url) => {
+    if (rules.length === 0) return { allowed: true };
+    const path = pathToMatch(url);
+    if (path === "/robots.txt" + END_OF_PATH) return { allowed: true };
+    const match = rules.find((rule) => matchesPieces(path, rule.pieces));
+    return match ? { allowed: match.allowed, line: match.line, rule: match.rule } : { allowed: true };
   };
-  return { decide, allows: (url) => decide(url).allowed, crawlDelayMs: delayMs, sitemaps };
+  return { decide, allows: (url) => decide(url).allowed, crawlDelayMs, sitemaps };
 }
 
 // ── 4. Cache rules (RFC 9111, private cache) ────────────────────────────────────────────────────────
 
-/** Response headers by lower-case name. */
-type Fields = Record<string, string | undefined>;
+/** Response headers by lower-case name. Several Set-Cookie lines are joined by line feeds. */
+type HeaderMap = Record<string, string | undefined>;
+
+/** Request headers by lower-case name. */
+type RequestHeaders = Record<string, string>;
 
 /** A response without its body. */
-interface Head {
+interface ResponseHead {
   status: number;
-  fields: Fields;
+  fields: HeaderMap;
   /** When its headers, or those of the last 304, arrived. */
   at: number;
   latencyMs: number;
 }
 
-const CACHE_MODES = ["default", "no-store", "reload", "no-cache", "force-cache", "only-if-cached"];
+const CACHE_MODES: RequestCache[] = ["default", "no-store", "reload", "no-cache", "force-cache", "only-if-cached"];
 /** §3.1: headers of one transfer. The body is kept decompressed, so its coding and length are among them. */
-const TRANSFER_FIELDS = /^(connection|keep-alive|transfer-encoding|content-encoding|content-length)$/;
+const TRANSFER_HEADERS = new Set([
+  "connection",
+  "keep-alive",
+  "transfer-encoding",
+  "content-encoding",
+  "content-length",
+]);
 
-const isSuccess = (status: number): boolean => status >= 200 && status < 300;
-
-/** §5.2. Of a repeated directive the first counts (§4.2.1). */
-function directives(fields: Fields): Map<string, string> {
-  const found = new Map<string, string>();
-  const header = fields["cache-control"] ?? fields.pragma ?? "";
-  for (const [, name, quoted, bare] of header.matchAll(/([\w-]+)(?:=(?:"([^"]*)"|([^\s,]*)))?/g)) {
-    if (!found.has(name.toLowerCase())) found.set(name.toLowerCase(), quoted ?? bare ?? "");
-  }
-  return found;
+function isSuccess(status: number): boolean {
+  return status >= 200 && status < 300;
 }
 
-const deltaMs = (seconds: string | undefined): number => /^\d+$/.test(seconds ?? "") ? +seconds! * SECOND : 0;
+/** §5.2. Of a repeated directive the first counts (§4.2.1). */
+function cacheDirectives(fields: HeaderMap): Map<string, string> {
+  const directives = new Map<string, string>();
+  const header = fields["cache-control"] ?? fields.pragma ?? "";
+  for (const { groups } of header.matchAll(/(?<name>[\w-]+)(?:=(?:"(?<quoted>[^"]*)"|(?<bare>[^\s,]*)))?/g)) {
+    const name = groups!.name.toLowerCase();
+    if (!directives.has(name)) directives.set(name, groups!.quoted ?? groups!.bare ?? "");
+  }
+  return directives;
+}
+
+/** §1.2.2: a whole number of seconds, in milliseconds. Anything else counts as 0. */
+function deltaSecondsMs(seconds = ""): number {
+  return /^\d+$/.test(seconds) ? Number(seconds) * SECOND : 0;
+}
 
 /** §4.2.1 and §4.2.3. There is no heuristic lifetime: a page is fresh only if the site says so. */
-function isFresh({ fields, at, latencyMs }: Head, now: number): boolean {
-  const control = directives(fields);
-  if (control.has("no-cache") || now < at || !(control.has("max-age") || fields.expires)) return false;
+function isFresh({ fields, at, latencyMs }: ResponseHead, now: number): boolean {
+  const directives = cacheDirectives(fields);
+  if (directives.has("no-cache")) return false;
+  if (!directives.has("max-age") && !fields.expires) return false;
+  // The clock has been set back, so the age is unknown.
+  if (now < at) return false;
   const date = parseHttpDate(fields.date, now) ?? at;
-  const lifetime = control.has("max-age")
-    ? deltaMs(control.get("max-age"))
+  const lifetime = directives.has("max-age")
+    ? deltaSecondsMs(directives.get("max-age"))
     : (parseHttpDate(fields.expires, now) ?? date) - date;
-  const initialAge = Math.max(at - date, deltaMs(fields.age?.split(",", 1)[0].trim()) + latencyMs);
+  const statedAge = deltaSecondsMs(fields.age?.split(",", 1)[0].trim());
+  const initialAge = Math.max(at - date, statedAge + latencyMs);
   return lifetime > initialAge + now - at;
 }
 
 /** §4.2.4: a site can forbid the use of a copy that it hasn't confirmed. */
-function mayServeStale(head: Head, now: number): boolean {
-  const control = directives(head.fields);
-  return isFresh(head, now) || !control.has("must-revalidate") && !control.has("no-cache");
+function mayServeStale(head: ResponseHead, now: number): boolean {
+  if (isFresh(head, now)) return true;
+  const directives = cacheDirectives(head.fields);
+  return !directives.has("must-revalidate") && !directives.has("no-cache");
 }
 
 /** §3, narrowed: an error never replaces a good copy, and a redirect that sets a cookie is not replayed. */
-function mayStore({ status, fields }: Head, stored: Head | undefined): boolean {
-  if (isRedirect(status)) return !fields["set-cookie"];
+function mayStore({ status, fields }: ResponseHead, stored: ResponseHead | undefined): boolean {
+  if (REDIRECT_STATUSES.has(status)) return !fields["set-cookie"];
   if (status === 404 || status === 410) return !stored || !isSuccess(stored.status);
   return status === 200 || status === 203 || status === 204;
 }
 
-/** §4.1, as a hash so that no credential is stored. Credentials always count. `*` matches no request. */
-function variantOf(fields: Fields, request: Record<string, string>): string | undefined {
-  const names = ["authorization", "cookie", ...fields.vary?.toLowerCase().split(",") ?? []];
-  if (names.some((name) => name.trim() === "*")) return undefined;
-  const values = names.map((name) => request[name.trim()]);
+/**
+ * §4.1: the request headers that a response depends on, as a hash so that no credential is stored. A stored copy
+ * answers only a request that gives the same value. Credentials always count. `Vary: *` gives `undefined`.
+ */
+function variantOf(fields: HeaderMap, request: RequestHeaders): string | undefined {
+  const varied = fields.vary?.toLowerCase().split(",").map((name) => name.trim()) ?? [];
+  if (varied.includes("*")) return undefined;
+  const values = ["authorization", "cookie", ...varied].map((name) => request[name]);
   return values.some(Boolean) ? digest("sha256", JSON.stringify(values), "base64url") : "";
 }
 
-/** §3.2 and §4.3.4: a 304 renews the stored headers, but not what the body is. */
-function confirmed(stored: Head, answer: Head): Head {
-  const type = stored.fields["content-type"];
+/** §3.2 and §4.3.4: a 304 renews the stored headers, but can't change the type of the stored body. */
+function renewHead(stored: ResponseHead, notModified: ResponseHead): ResponseHead {
   const fields = {
     ...stored.fields,
     age: undefined,
     date: undefined,
-    ...answer.fields,
-    "content-type": type,
+    ...notModified.fields,
+    "content-type": stored.fields["content-type"],
   };
-  return { status: stored.status, fields, at: answer.at, latencyMs: answer.latencyMs };
+  return { status: stored.status, fields, at: notModified.at, latencyMs: notModified.latencyMs };
+}
+
+/** §4.3.1: the headers that ask whether a stored copy is still good. */
+function conditionalHeaders({ fields }: ResponseHead): RequestHeaders {
+  const headers: RequestHeaders = {};
+  if (fields.etag) headers["if-none-match"] = fields.etag;
+  if (fields["last-modified"]) headers["if-modified-since"] = fields["last-modified"];
+  return headers;
 }
 
 // ── 5. Redirects, cookies and text ──────────────────────────────────────────────────────────────────
 
-const isRedirect = (status: number): boolean => status > 300 && status < 304 || status === 307 || status === 308;
-const isWebUrl = (url: URL): boolean => /^https?:$/.test(url.protocol) && url.hostname.length <= 254;
+const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
+const LONGEST_HOSTNAME = 254;
+/** 0/8, 10/8, 127/8, 169.254/16, 192.168/16, 172.16/12 and 100.64/10. */
+const PRIVATE_IPV4 = /^(0|10|127|169\.254|192\.168|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\./;
+/** Loopback and unspecified, unique local (fc00::/7), and link-local or site-local (fe80::/9). */
+const PRIVATE_IPV6 = /^\[(::\w{0,4}\]|f[cd]\w\w:|fe[89a-f]\w:)/;
+/** An IPv4 address inside an IPv6 one. The group is the first half of the IPv4 address. */
+const IPV4_IN_IPV6 = /^\[(?:::ffff:|::|64:ff9b::)(\w{1,4}):\w{1,4}\]$/;
+
+/** Whether a response sends us elsewhere. With no Location, a 3xx is a page like any other. */
+function isRedirect({ status, fields }: ResponseHead): boolean {
+  return REDIRECT_STATUSES.has(status) && Boolean(fields.location);
+}
+
+function isWebUrl({ protocol, hostname }: URL): boolean {
+  return (protocol === "http:" || protocol === "https:") && hostname.length <= LONGEST_HOSTNAME;
+}
 
 /** Loopback, private, shared and link-local addresses, in the one spelling that `URL` gives them. */
-function isPrivate({ hostname }: URL): boolean {
-  const embedded = /^\[(?:::ffff:|::|64:ff9b::)(\w{1,4}):\w{1,4}\]$/.exec(hostname);
-  const word = embedded && parseInt(embedded[1], 16);
-  const host = word === null ? hostname : `${word >> 8}.${word & 255}.0.0`;
-  if (!/^[\d.]+$/.test(host)) {
-    return /(^|\.)localhost\.?$|^\[(::\w{0,4}\]|f[cd]\w\w:|fe[89a-f]\w:)/.test(host);
+function isPrivateHost(hostname: string): boolean {
+  const embedded = IPV4_IN_IPV6.exec(hostname);
+  if (embedded) {
+    const firstHalf = parseInt(embedded[1], 16);
+    return PRIVATE_IPV4.test(`${firstHalf >> 8}.${firstHalf & 255}.0.0`);
   }
-  return /^(0|10|127|169\.254|192\.168|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\./.test(
-    host,
-  );
+  if (/^[\d.]+$/.test(hostname)) return PRIVATE_IPV4.test(hostname);
+  return PRIVATE_IPV6.test(hostname) || /(^|\.)localhost\.?$/.test(hostname);
 }
 
 function redirectTarget(from: URL, location: string): URL | Problem {
   // Header values arrive as Latin-1, so raw UTF-8 must be escaped byte by byte.
-  const to = URL.parse(location.replace(/[\x80-\xff]/g, escapeByte), from);
-  if (!to || !isWebUrl(to)) {
+  const target = URL.parse(location.replace(/[\x80-\xff]/g, escapeByte), from);
+  if (!target || !isWebUrl(target)) {
     return { reason: "bad-redirect", message: "It redirects to something that is not an http or https URL" };
   }
-  if (isPrivate(to) && !isPrivate(from)) {
-    return { reason: "bad-redirect", message: `A public host redirects to the private address ${to.host}` };
+  if (isPrivateHost(target.hostname) && !isPrivateHost(from.hostname)) {
+    return { reason: "bad-redirect", message: `A public host redirects to the private address ${target.host}` };
   }
-  to.username = to.password = to.hash = "";
-  return to;
+  target.username = "";
+  target.password = "";
+  target.hash = "";
+  return target;
 }
 
-/** Keeps what `Set-Cookie` lines (joined by newlines) set. A jar serves one host in one redirect chain. */
-function keepCookies(jar: Map<string, string>, lines: string): Map<string, string> {
-  for (const line of lines.split("\n")) {
-    const pair = line.split(";", 1)[0].trim();
-    const name = pair.split("=", 1)[0];
-    if (/; ?max-age=(0|-\d+) ?(;|$)/i.test(line)) jar.delete(name);
-    else if (name !== pair) jar.set(name, pair);
+/** The URLs that one fetch has gone through, and the cookies that were set on the way. */
+class RedirectChain {
+  readonly #urls: URL[];
+  /** For each host, its `name=value` pairs by name. Some sites set a cookie and redirect until it comes back. */
+  readonly #cookies = new Map<string, Map<string, string>>();
+
+  constructor(readonly start: URL, readonly maxRedirects: number) {
+    this.#urls = [start];
   }
-  return jar;
+
+  /** The hop that the fetch has reached. */
+  get url(): URL {
+    return this.#urls.at(-1)!;
+  }
+
+  /** The URLs that redirected, in order. */
+  get redirects(): string[] {
+    return this.#urls.slice(0, -1).map(({ href }) => href);
+  }
+
+  /** Whether no further redirect may be followed. */
+  get isFull(): boolean {
+    return this.#urls.length > this.maxRedirects;
+  }
+
+  /** Whether the chain has left https for http, where anyone on the way can read the headers. */
+  get isDowngraded(): boolean {
+    return this.url.protocol === "http:" && this.#urls.some(({ protocol }) => protocol === "https:");
+  }
+
+  /** Whether the chain has been at this hop's URL before. */
+  get isRevisit(): boolean {
+    return this.redirects.includes(this.url.href);
+  }
+
+  /** The headers, with this chain's cookies for the current hop added. */
+  withCookies(headers: RequestHeaders): RequestHeaders {
+    const cookies = this.#cookies.get(this.url.host);
+    if (!cookies?.size) return headers;
+    return { ...headers, cookie: [headers.cookie, ...cookies.values()].filter(Boolean).join("; ") };
+  }
+
+  /**
+   * Calls `fetchHop` for each URL in turn, until it gives something other than a redirect. Resolves to that, or to
+   * the reason why a redirect was not followed.
+   */
+  async walk<Result extends ResponseHead | Problem | undefined>(
+    fetchHop: () => Promise<Result>,
+    mayFollow?: FetchOptions["follow"],
+  ): Promise<Result | ProblemWithStatus> {
+    while (true) {
+      const result = await fetchHop();
+      if (!result || !("fields" in result) || !isRedirect(result)) return result;
+      const problem = await this.#advance(result, mayFollow);
+      if (problem) return { ...problem, status: result.status };
+    }
+  }
+
+  async #advance({ fields }: ResponseHead, mayFollow: FetchOptions["follow"]): Promise<Problem | undefined> {
+    if (fields["set-cookie"]) this.#keepCookies(fields["set-cookie"].split("\n"));
+    const target = redirectTarget(this.url, fields.location!);
+    if (!(target instanceof URL)) return target;
+    if (this.isFull) return { reason: "too-many-redirects", message: `More than ${this.maxRedirects} redirects` };
+    if (mayFollow && !await mayFollow(new URL(target))) {
+      return { reason: "redirect-declined", message: `The redirect to ${target} was not followed` };
+    }
+    this.#urls.push(target);
+    return undefined;
+  }
+
+  #keepCookies(setCookieLines: string[]): void {
+    const cookies = this.#cookies.get(this.url.host) ?? new Map<string, string>();
+    this.#cookies.set(this.url.host, cookies);
+    for (const line of setCookieLines) {
+      const pair = line.split(";", 1)[0].trim();
+      const name = pair.split("=", 1)[0];
+      const isRemoval = /; ?max-age=(0|-\d+) ?(;|$)/i.test(line);
+      if (isRemoval) cookies.delete(name);
+      else if (pair.includes("=")) cookies.set(name, pair);
+    }
+  }
+}
+
+function encodingOfBom(body: Uint8Array): string | undefined {
+  if (body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf) return "utf-8";
+  if (body[0] === 0xff && body[1] === 0xfe) return "utf-16le";
+  if (body[0] === 0xfe && body[1] === 0xff) return "utf-16be";
+  return undefined;
+}
+
+function encodingInMarkup(body: Uint8Array): string | undefined {
+  const start = Buffer.from(body.subarray(0, 1024)).toString("latin1").replace(/<!--[^]*?(-->|$)/g, "");
+  // A declaration that could be read as ASCII is wrong about UTF-16.
+  return /<(?:meta\s[^>]*?charset|\?xml\s[^>]*?encoding)\s*=\s*["']?\s*(?!utf-16)([\w:.-]+)/i.exec(start)?.[1];
+}
+
+/** An unknown label counts as none. */
+function decoderForLabel(label: string | undefined): TextDecoder | undefined {
+  if (!label) return undefined;
+  if (label.toLowerCase() === "utf-8") return utf8;
+  try {
+    return new TextDecoder(label);
+  } catch {
+    return undefined;
+  }
 }
 
 /** The HTML standard's order: BOM, header, a declaration in the first 1,024 bytes, else UTF-8. */
 function decoderFor(body: Uint8Array, contentType = ""): TextDecoder {
-  const start = Buffer.from(body.subarray(0, 1024)).toString("latin1");
-  const bom = /^(?:(\xef\xbb\xbf)|(\xff\xfe)|\xfe\xff)/.exec(start);
-  const markup = /html|xml|^$/i.test(contentType) ? start.replace(/<!--[^]*?(-->|$)/g, "") : "";
-  const labels = [
-    bom && (bom[1] ? "utf-8" : bom[2] ? "utf-16le" : "utf-16be"),
-    /charset ?= ?["']?([\w:.-]+)/i.exec(contentType)?.[1],
-    // A declaration that could be read as ASCII is wrong about UTF-16.
-    /<(?:meta\s[^>]*?charset|\?xml\s[^>]*?encoding)\s*=\s*["']?\s*(?!utf-16)([\w:.-]+)/i.exec(markup)?.[1],
-  ];
-  for (const label of labels) {
-    try {
-      if (label) return /^utf-8$/i.test(label) ? decoder : new TextDecoder(label);
-    } catch { /* An unknown label counts as none. */ }
-  }
-  return decoder;
+  const headerLabel = /charset ?= ?["']?([\w:.-]+)/i.exec(contentType)?.[1];
+  const declared = decoderForLabel(encodingOfBom(body)) ?? decoderForLabel(headerLabel);
+  if (declared) return declared;
+  const isMarkup = contentType === "" || /html|xml/i.test(contentType);
+  if (!isMarkup) return utf8;
+  return decoderForLabel(encodingInMarkup(body)) ?? utf8;
 }
 
 // ── 6. A host's pace and lease ──────────────────────────────────────────────────────────────────────
@@ -639,24 +889,30 @@ function decoderFor(body: Uint8Array, contentType = ""): TextDecoder {
 interface Pace {
   /** When the last answer's headers arrived: the first moment known to be after the site saw the request. */
   lastAt: number;
-  /** The gap that the last request left behind. It binds the next one, whoever sends it. */
+  /** The gap that the last request's job was keeping. The next request keeps it too, whichever job sends it. */
   gapMs: number;
   gapSource: GapSource;
+  /** A moving average of the time that the host takes to answer. A slow host gets a longer gap. */
   latencyMs: number;
+  /** The gap since a 429 that named no time. It doubles with each such answer, and shrinks with each good one. */
   slowMs: number;
   heldUntil: number;
+  /** The reason for the hold, as a sentence for people. */
   heldWhy: string;
-  /** Failures in a row, and the hash of their URL while they all have the same one. */
+  /** Failed requests in a row. */
   failures: number;
+  /** The hash of their URL while they all have the same one: a broken page is not a broken host. */
   failedUrl: string;
-  /** The breaker is open until `openUntil`. Until a probe succeeds, `coolMs` stays above 0. */
+  /** The breaker is open until this time. */
   openUntil: number;
+  /** How long the breaker was last opened for. It stays above 0 until a probe succeeds. */
   coolMs: number;
-  /** Requests counted on a UTC day, given as days since 1970. */
+  /** A UTC day, as days since 1970, and the requests counted on it. */
   day: number;
   used: number;
 }
 
+/** A time long past. JSON has no `-Infinity`. */
 const NEVER = -1e15;
 const NEW_PACE: Pace = {
   lastAt: NEVER,
@@ -673,159 +929,199 @@ const NEW_PACE: Pace = {
   day: 0,
   used: 0,
 };
+const LONGEST_HOLD_MS = 365 * DAY;
+const LONGEST_SLOW_DOWN_MS = 120 * SECOND;
+const FAILURES_TO_OPEN_BREAKER = 5;
+/** Times are rounded when they are stored, so a wait can come out a little longer than the gap that caused it. */
+const ROUNDING_MS = 10;
+
+/** How long a caller will wait for a host. */
+interface WaitLimits extends Pick<FetchOptions, "waitForOwnGap"> {
+  maxWaitMs: number;
+}
 
 /** What one request has to keep to. */
-interface Terms extends Pick<HostSettings, "dailyBudget" | "cooldownMs"> {
+interface PaceLimits extends WaitLimits, Pick<HostSettings, "dailyBudget" | "cooldownMs"> {
   intervalMs: number;
   crawlDelayMs: number;
-  maxWaitMs: number;
   /** Whether it counts towards the day's requests. */
   counted: boolean;
 }
 
-/** How a request went, as far as pace is concerned. */
-interface Heard {
+/** How a request went, as far as the pace is concerned. */
+interface PaceFeedback {
   latencyMs: number;
+  /** Absent if no answer came. */
   status?: number;
   retryAfterMs?: number;
 }
 
 type Gap = Pick<Pace, "gapMs" | "gapSource">;
 
-function ownGap(pace: Pace, { intervalMs, crawlDelayMs }: Terms): Gap {
+interface Hold {
+  ms: number;
+  /** A sentence for people. */
+  why: string;
+}
+
+const GAP_NAMES: Record<GapSource, string> = {
+  "interval": "interval",
+  "crawl-delay": "Crawl-delay",
+  "latency": "latency",
+  "slow-down": "slow-down",
+};
+
+/** The gap that this request's own limits call for. */
+function ownGap(pace: Pace, { intervalMs, crawlDelayMs }: PaceLimits): Gap {
+  // An interval of 0 switches our own pacing off, and that includes slowing down for a slow host.
   const latencyMs = intervalMs > 0 ? pace.latencyMs : 0;
   const gapMs = Math.max(intervalMs, crawlDelayMs, pace.slowMs, latencyMs);
   if (gapMs === intervalMs) return { gapMs, gapSource: "interval" };
   if (gapMs === crawlDelayMs) return { gapMs, gapSource: "crawl-delay" };
-  return { gapMs, gapSource: gapMs === pace.slowMs ? "slow-down" : "latency" };
+  if (gapMs === pace.slowMs) return { gapMs, gapSource: "slow-down" };
+  return { gapMs, gapSource: "latency" };
 }
 
 /** The longer of two gaps, or the first of two equal ones. */
-const longerGap = (a: Gap, b: Gap): Gap => b.gapMs > a.gapMs ? { gapMs: b.gapMs, gapSource: b.gapSource } : a;
-const gapBefore = (pace: Pace, terms: Terms): Gap => longerGap(ownGap(pace, terms), pace);
-
-function readyTime(pace: Pace, terms: Terms): number {
-  return Math.max(pace.lastAt + gapBefore(pace, terms).gapMs, pace.heldUntil, pace.openUntil);
+function longerGap(first: Gap, second: Gap): Gap {
+  const { gapMs, gapSource } = second.gapMs > first.gapMs ? second : first;
+  return { gapMs, gapSource };
 }
 
-/** A clock that is a little behind must not start the day, and its budget, again. */
-const onDay = (pace: Pace, day: number): Pace =>
-  pace.day === day || pace.day === day + 1 ? pace : { ...pace, day, used: 0 };
+/** The gap before a request: its own, or the one that the last request left if that is longer. */
+function gapBefore(pace: Pace, limits: PaceLimits): Gap {
+  return longerGap(ownGap(pace, limits), pace);
+}
 
-/** Why a request is sent away instead of waiting. `now` is on the clock of `pace`, `wall` is UTC. */
-function obstacle(pace: Pace, terms: Terms, now: number, wall: number): Problem | undefined {
-  const waitMs = readyTime(pace, terms) - now;
-  const retryAt = (leastMs = 0) => new Date(Math.ceil(wall + Math.max(waitMs, leastMs)));
-  if (terms.counted && terms.dailyBudget !== undefined) {
-    const { day, used } = onDay(pace, Math.floor(wall / DAY));
-    const message = `The daily budget of ${terms.dailyBudget} requests is spent`;
-    if (used >= terms.dailyBudget) {
-      return { reason: "budget-spent", message, retryAt: retryAt((day + 1) * DAY - wall) };
+function readyTime(pace: Pace, limits: PaceLimits): number {
+  return Math.max(pace.lastAt + gapBefore(pace, limits).gapMs, pace.heldUntil, pace.openUntil);
+}
+
+/** The pace with its count of requests set to the day of `wallTime`. */
+function onDay(pace: Pace, wallTime: number): Pace {
+  const day = Math.floor(wallTime / DAY);
+  // Another job's clock may be just past midnight while ours is not. Going back a day would refill the budget.
+  if (pace.day === day || pace.day === day + 1) return pace;
+  return { ...pace, day, used: 0 };
+}
+
+/** Why a request is refused instead of waiting, if it is. `now` is on the clock of `pace`, and `wallTime` is UTC. */
+function refusalFor(pace: Pace, limits: PaceLimits, now: number, wallTime: number): Problem | undefined {
+  const waitMs = readyTime(pace, limits) - now;
+  const readyAt = Math.ceil(wallTime + Math.max(waitMs, 0));
+  if (limits.counted && limits.dailyBudget !== undefined) {
+    const { day, used } = onDay(pace, wallTime);
+    if (used >= limits.dailyBudget) {
+      const message = `The daily budget of ${limits.dailyBudget} requests is spent`;
+      return { reason: "budget-spent", message, retryAt: new Date(Math.max(readyAt, (day + 1) * DAY)) };
     }
   }
   if (pace.openUntil > Math.max(now, pace.heldUntil)) {
-    return {
-      reason: "breaker-open",
-      message: `The host failed ${pace.failures} times in a row`,
-      retryAt: retryAt(),
-    };
+    const message = `The host failed ${pace.failures} times in a row`;
+    return { reason: "breaker-open", message, retryAt: new Date(readyAt) };
   }
-  if (waitMs <= terms.maxWaitMs) return undefined;
-  const { gapMs, gapSource } = gapBefore(pace, terms);
-  const gap = `The host's ${gapSource.replace("crawl", "Crawl")} is ${Math.round(gapMs) / SECOND} s`;
-  return {
-    reason: "held",
-    message: pace.heldUntil >= pace.lastAt + gapMs ? pace.heldWhy : gap,
-    retryAt: retryAt(),
-  };
+  if (waitMs <= limits.maxWaitMs) return undefined;
+  const { gapMs, gapSource } = gapBefore(pace, limits);
+  const isOwnGap = gapSource !== "crawl-delay" && waitMs <= gapMs + ROUNDING_MS;
+  if (isOwnGap && limits.waitForOwnGap) return undefined;
+  const isHold = pace.heldUntil >= pace.lastAt + gapMs;
+  const message = isHold ? pace.heldWhy : `The host's ${GAP_NAMES[gapSource]} is ${Math.round(gapMs) / SECOND} s`;
+  return { reason: "held", message, retryAt: new Date(readyAt) };
 }
 
-/** The hold that an answer asks for, and why. A 429 that names no time holds for the slowed gap. */
-function holdAfter(
-  { status, retryAfterMs }: Heard,
-  terms: Terms,
-  slowMs: number,
-): [number, string] | undefined {
+/** The hold that an answer calls for. Every kind of hold is decided here; storing and obeying it follow by themselves. */
+function holdAfter({ status, retryAfterMs }: PaceFeedback, limits: PaceLimits, slowMs: number): Hold | undefined {
   if (retryAfterMs !== undefined) {
-    return [Math.min(retryAfterMs, 365 * DAY), `The site answered ${status} with Retry-After`];
+    return { ms: Math.min(retryAfterMs, LONGEST_HOLD_MS), why: `The site answered ${status} with Retry-After` };
   }
-  const coolMs = Math.max(
-    status === 429 ? slowMs : 0,
-    status === 429 || status === 503 ? terms.cooldownMs ?? 0 : 0,
-  );
-  return coolMs ? [coolMs, `Cooling down after a ${status}`] : undefined;
+  if (status !== 429 && status !== 503) return undefined;
+  const ms = Math.max(limits.cooldownMs ?? 0, status === 429 ? slowMs : 0);
+  return ms > 0 ? { ms, why: `Cooling down after a ${status}` } : undefined;
 }
 
-function afterHeaders(pace: Pace, heard: Heard, terms: Terms, now: number): Pace {
-  const next = { ...pace, lastAt: now };
-  next.latencyMs = pace.latencyMs ? 0.7 * pace.latencyMs + 0.3 * heard.latencyMs : heard.latencyMs;
-  if (heard.status === 429 && heard.retryAfterMs === undefined) {
-    // Requests that were under way together slow the host down once.
-    const doubled = Math.max(SECOND, 2 * ownGap(pace, terms).gapMs);
-    if (now >= pace.heldUntil || !pace.slowMs) next.slowMs = Math.min(doubled, 120 * SECOND);
-  } else if (heard.status && heard.status < 400) {
-    next.slowMs = pace.slowMs > 50 ? 0.8 * pace.slowMs : 0;
+function slowDownAfter(pace: Pace, { status, retryAfterMs }: PaceFeedback, limits: PaceLimits, now: number): number {
+  if (status === 429 && retryAfterMs === undefined) {
+    // Requests that were under way together all get a 429, but only the first of them slows the host down.
+    if (pace.slowMs > 0 && now < pace.heldUntil) return pace.slowMs;
+    const doubled = Math.max(SECOND, 2 * ownGap(pace, limits).gapMs);
+    return Math.min(doubled, LONGEST_SLOW_DOWN_MS);
   }
-  const hold = holdAfter(heard, terms, next.slowMs);
-  return hold && now + hold[0] > pace.heldUntil ? { ...next, heldUntil: now + hold[0], heldWhy: hold[1] } : next;
+  const wentWell = status !== undefined && status < 400;
+  if (!wentWell) return pace.slowMs;
+  return pace.slowMs > 50 ? 0.8 * pace.slowMs : 0;
 }
 
-/** The breaker opens on five failures in a row, unless all were for one URL, and again on a failed probe. */
-function afterVerdict(pace: Pace, failedUrl: string | undefined, breakerMs: number, now: number): Pace {
+/** The pace once an answer's headers have arrived, or it is clear that none will. */
+function paceAfter(pace: Pace, feedback: PaceFeedback, limits: PaceLimits, now: number): Pace {
+  const latencyMs = pace.latencyMs ? 0.7 * pace.latencyMs + 0.3 * feedback.latencyMs : feedback.latencyMs;
+  const slowMs = slowDownAfter(pace, feedback, limits, now);
+  const next = { ...pace, lastAt: now, latencyMs, slowMs };
+  const hold = holdAfter(feedback, limits, slowMs);
+  if (hold && now + hold.ms > pace.heldUntil) {
+    next.heldUntil = now + hold.ms;
+    next.heldWhy = hold.why;
+  }
+  return next;
+}
+
+/**
+ * The pace after a request that went well, or that failed for `failedUrl`. The breaker opens after five failures in a
+ * row, unless all were for one URL. It opens again, for twice as long, when its probe fails.
+ */
+function updateBreaker(pace: Pace, failedUrl: string | undefined, breakerMs: number, now: number): Pace {
+  // This request was sent before the breaker opened, so it is no probe.
   if (now < pace.openUntil) return pace;
   if (!failedUrl) return pace.failures ? { ...pace, failures: 0, failedUrl: "", coolMs: 0 } : pace;
-  const alone = !pace.failures || pace.failedUrl === failedUrl;
-  const next = { ...pace, failures: pace.failures + 1, failedUrl: alone ? failedUrl : "" };
-  if (alone || next.failures < 5) return next;
+  const allForOneUrl = pace.failures === 0 || pace.failedUrl === failedUrl;
+  const next = { ...pace, failures: pace.failures + 1, failedUrl: allForOneUrl ? failedUrl : "" };
+  if (allForOneUrl || next.failures < FAILURES_TO_OPEN_BREAKER) return next;
   const coolMs = Math.max(breakerMs, Math.min(2 * pace.coolMs, HOUR));
   return { ...next, coolMs, openUntil: now + coolMs };
 }
 
-/** Who may send to a host, and who is next. Places in the queue lapse unless they are renewed. */
+/** Which job may send to a host, and which are waiting. */
 interface Lease {
+  /** Empty if nobody has the lease. */
   owner: string;
   until: number;
+  /** First come, first served. A place lapses unless it is renewed, so a job that was killed blocks nobody. */
   queue: { id: string; until: number }[];
 }
 
-/** The lease after `id` has asked to have it, to let others go first, or to leave. Unchanged: no write. */
-function nextLease(
-  lease: Lease,
-  id: string,
-  wish: "have" | "yield" | "leave",
-  now: number,
-  ms: number,
-): Lease {
+/** `have`: take or keep the lease, or else wait for it. `yield`: go to the back of the queue. `leave`: give up both. */
+type LeaseAction = "have" | "yield" | "leave";
+
+/** The lease after job `id` has acted. Where there is nothing to store, it is the same object. */
+function nextLease(lease: Lease, id: string, action: LeaseAction, now: number, leaseMs: number): Lease {
   const queue = lease.queue.filter((place) => place.until > now);
   const others = queue.filter((place) => place.id !== id);
-  const mine = lease.owner === id;
-  const myTurn = mine || lease.until <= now && (queue[0]?.id ?? id) === id;
-  if (wish === "have" && myTurn) return { owner: id, until: now + ms, queue: others };
-  const without = mine ? { owner: "", until: NEVER } : lease;
-  const place = queue.find((place) => place.id === id);
-  if (wish === "leave") return mine || place ? { ...without, queue: others } : lease;
-  if (place && place.until > now + ms / 4) return lease;
-  const renewed = { id, until: now + ms / 2 };
-  return { ...without, queue: place ? queue.map((p) => p === place ? renewed : p) : [...queue, renewed] };
+  const ourPlace = queue.find((place) => place.id === id);
+  const isOwner = lease.owner === id;
+  const isNext = lease.until <= now && (queue.length === 0 || queue[0] === ourPlace);
+  if (action === "have" && (isOwner || isNext)) return { owner: id, until: now + leaseMs, queue: others };
+
+  const withoutUs = isOwner ? { owner: "", until: NEVER } : lease;
+  if (action === "leave") return isOwner || ourPlace ? { ...withoutUs, queue: others } : lease;
+
+  const renewed = { id, until: now + leaseMs / 2 };
+  if (!ourPlace) return { ...withoutUs, queue: [...queue, renewed] };
+  if (ourPlace.until > now + leaseMs / 4) return lease;
+  return { ...withoutUs, queue: queue.map((place) => place === ourPlace ? renewed : place) };
 }
 
-/** A host as stored. In the store its times are UTC; in memory they are on the clock that never jumps. */
-interface HostRecord {
+/** In the store its times are UTC. In memory they are those of `performance.now()`, a clock that never jumps. */
+interface PaceAndLease {
   pace: Pace;
   lease: Lease;
 }
 
-function shifted({ pace, lease }: HostRecord, byMs: number): HostRecord {
-  const move = (time: number) => time === NEVER ? time : Math.ceil(time + byMs);
-  const queue = lease.queue.map(({ id, until }) => ({ id, until: move(until) }));
+/** Moves every time from one of those clocks to the other. It rounds up, so that no wait gets shorter. */
+function shiftTimes({ pace, lease }: PaceAndLease, byMs: number): PaceAndLease {
+  const shift = (time: number): number => time === NEVER ? time : Math.ceil(time + byMs);
+  const queue = lease.queue.map(({ id, until }) => ({ id, until: shift(until) }));
   return {
-    pace: {
-      ...pace,
-      lastAt: move(pace.lastAt),
-      heldUntil: move(pace.heldUntil),
-      openUntil: move(pace.openUntil),
-    },
-    lease: { owner: lease.owner, until: move(lease.until), queue },
+    pace: { ...pace, lastAt: shift(pace.lastAt), heldUntil: shift(pace.heldUntil), openUntil: shift(pace.openUntil) },
+    lease: { owner: lease.owner, until: shift(lease.until), queue },
   };
 }
 
@@ -852,50 +1148,120 @@ export interface StateChange {
   write: [StateKey, unknown][];
 }
 
-interface QueuedChange extends PromiseWithResolvers<string | null> {
-  check: NonNullable<StateChange["check"]>;
-  write: [StateKey, Uint8Array | undefined][];
-  /** Its share of a commit's limits on checks, mutations, key bytes and all bytes. */
-  cost: number[];
-}
+type Writes = StateChange["write"];
+type Check = NonNullable<StateChange["check"]>[number];
+
+/** What Deno.Kv allows in one commit. */
+const COMMIT_LIMITS = { checks: 100, writes: 1000, keyBytes: 81_920, totalBytes: 819_200 };
+type CommitSize = typeof COMMIT_LIMITS;
+const LIMIT_NAMES = Object.keys(COMMIT_LIMITS) as (keyof CommitSize)[];
+const KEYS_PER_READ = 10;
+const DELETIONS_PER_COMMIT = 500;
+const SERVER_TIMEOUT_MS = 30 * SECOND;
+/** With some 10 ms between tries, this is about half a minute. */
+const MOST_TRIES_WHILE_LOCKED = 3000;
 
 const FORMAT = 1;
+const FORMAT_KEY = ["format"];
+/** The first part of every key, so that a database can be shared with another program. */
 const ROOT = "doorstep";
-const COMMIT_LIMITS = [100, 1000, 81_920, 819_200];
+/** A value that begins with this byte is bytes. Any other is JSON, which never does. */
+const BYTES_MARK = 0;
 
-function keyBytes(key: StateKey): number {
+interface QueuedRead extends PromiseWithResolvers<Deno.KvEntryMaybe<unknown>> {
+  key: StateKey;
+}
+
+interface QueuedChange extends PromiseWithResolvers<string | null> {
+  checks: Check[];
+  /** A write with no bytes deletes its key. */
+  writes: { key: StateKey; bytes: Uint8Array | undefined }[];
+  size: CommitSize;
+}
+
+/** The same bytes as a plain `Uint8Array`, which a Node `Buffer` is not. Nothing is copied. */
+function plainBytes(bytes: Uint8Array): Uint8Array {
+  return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+function encodeValue(value: unknown): Uint8Array | undefined {
+  if (value === undefined) return undefined;
+  if (value instanceof Uint8Array) return plainBytes(Buffer.concat([Uint8Array.of(BYTES_MARK), value]));
+  return plainBytes(Buffer.from(JSON.stringify(value)));
+}
+
+/** The size of a key as Deno.Kv encodes it. */
+function keySize(key: StateKey): number {
   let bytes = ROOT.length + 2;
   for (const part of key) bytes += typeof part === "string" ? Buffer.byteLength(part) + 2 : 9;
   return bytes;
 }
 
+function commitSize(checks: Check[], writes: QueuedChange["writes"]): CommitSize {
+  let keyBytes = 0;
+  let valueBytes = 0;
+  for (const { key } of checks) keyBytes += keySize(key);
+  for (const { key, bytes } of writes) {
+    keyBytes += keySize(key);
+    valueBytes += bytes?.length ?? 0;
+  }
+  // Deno.Kv counts the key of a value twice towards the whole.
+  return { checks: checks.length, writes: writes.length, keyBytes, totalBytes: valueBytes + 2 * keyBytes };
+}
+
+function deletions(keys: StateKey[]): Writes {
+  return keys.map((key) => [key, undefined]);
+}
+
+function isServerUrl(source: string): boolean {
+  return /^https?:/.test(source);
+}
+
+function adviceOnStateError(message: string): string | undefined {
+  if (/not a database|malformed|corrupt|JSON/i.test(message)) {
+    return "It is damaged or is no Doorstep state, and was left alone: restore it, or choose another path";
+  }
+  if (/disk|space/i.test(message)) return "Free some disk space and run again";
+  if (/unable to open|denied|readonly|os error/i.test(message)) {
+    return "The state must be a file in a folder that you may write to";
+  }
+  return undefined;
+}
+
 function stateError(name: string, cause: unknown): Error {
-  const text = cause instanceof Error ? cause.message : String(cause);
-  const cure = /not a database|malformed|corrupt|JSON/i.test(text)
-    ? ". It is damaged or is no Doorstep state, and was left alone: restore it, or choose another path"
-    : /disk|space/i.test(text)
-    ? ". Free some disk space and run again"
-    : /unable to open|denied|readonly|os error/i.test(text)
-    ? ". The state must be a file in a folder that you may write to"
-    : "";
-  return new Error(`Cannot use the state ${name}: ${text}${cure}`, { cause });
+  const message = cause instanceof Error ? cause.message : String(cause);
+  const advice = adviceOnStateError(message);
+  return new Error(`Cannot use the state ${name}: ${message}${advice ? `. ${advice}` : ""}`, { cause });
+}
+
+/** The KV Connect client would wait for a dead server for ever. */
+async function withServerTimeout<T>(call: Promise<T>): Promise<T> {
+  const timeout = Promise.withResolvers<never>();
+  const timer = setTimeout(() => {
+    timeout.reject(new Error(`the server did not answer in ${SERVER_TIMEOUT_MS / SECOND} s`));
+  }, SERVER_TIMEOUT_MS);
+  try {
+    return await Promise.race([call, timeout.promise]);
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /**
- * An open state, for fetchers, crawls and logs in one process to share: the writes of all of them are
- * gathered into common commits, in the order given. Only `open`, `name` and `close` are for users:
- * the other members serve Doorstep's own modules, and may change.
+ * An open state, for fetchers, crawls and logs in one process to share. Their writes are gathered into common
+ * commits, in the order in which they were asked for. Only `open`, `name` and `close` are for users: the other
+ * members serve Doorstep's own modules, and may change.
  */
 export class State implements AsyncDisposable {
   /** The path or URL that it was opened by. */
   readonly name: string;
   #kv!: Deno.Kv;
-  #owned = false;
-  #reads: { key: StateKey; resolve(entry: Deno.KvEntryMaybe<unknown>): void; reject(e: unknown): void }[] = [];
+  #ownsKv = false;
+  #reads: QueuedRead[] = [];
   #changes: QueuedChange[] = [];
   #writing?: Promise<void>;
-  /** Once a write has failed no later one may succeed, or their order would mean nothing. */
-  #broken?: Error;
+  /** Callers rely on the order of their writes. So once one has failed, all later ones fail with the same error. */
+  #writeError?: Error;
 
   private constructor(name: string) {
     this.name = name;
@@ -904,37 +1270,31 @@ export class State implements AsyncDisposable {
   /** Opens a path (making its folder), `":memory:"`, a KV Connect URL or an open `Deno.Kv`. */
   static async open(source: string | Deno.Kv = ".doorstep/state.db"): Promise<State> {
     if (!source) throw new TypeError('The state must be a path, ":memory:", a KV Connect URL or a Deno.Kv');
-    if (typeof source === "string" && !Deno.openKv) {
-      throw new Error("Doorstep keeps its state in Deno.Kv: run Deno with --unstable-kv");
-    }
     const state = new State(typeof source === "string" ? source : "(an open Deno.Kv)");
-    state.#kv = typeof source !== "string" ? source : await state.#attempt(async () => {
-      if (!/^(:memory:$|https?:)/.test(source)) await Deno.mkdir(dirname(source), { recursive: true });
-      return await Deno.openKv(source);
-    });
-    state.#owned = typeof source === "string";
+    if (typeof source === "string") await state.#connect(source);
+    else state.#kv = source;
     try {
-      let format = await state.get<number>(["format"]);
-      while (format.version === null) {
-        await state.commit({ check: [format], write: [[format.key, FORMAT]] });
-        format = await state.get(format.key);
-      }
-      if (format.value === FORMAT) return state;
-      const found = `it has format ${format.value}, and this version reads ${FORMAT}`;
-      throw new Error(
-        `Cannot use the state ${state.name}: ${found}. Upgrade Doorstep; the state was left alone`,
-      );
+      await state.#checkFormat();
     } catch (error) {
       await state.close();
       throw error;
     }
+    return state;
   }
 
-  /** Reads a key. Reads that are asked for together travel together. */
+  /** @internal For `await using`: opens `source` unless it is a `State`, and closes only what it has opened. */
+  static async use(source: string | Deno.Kv | State | undefined): Promise<{ state: State } & AsyncDisposable> {
+    if (source instanceof State) return { state: source, [Symbol.asyncDispose]: () => Promise.resolve() };
+    const state = await State.open(source);
+    return { state, [Symbol.asyncDispose]: () => state.close() };
+  }
+
+  /** Reads a key. Reads that are asked for in the same turn of the event loop go to the store together. */
   async get<T>(key: StateKey): Promise<StateEntry<T | undefined>> {
-    const entry = await new Promise<Deno.KvEntryMaybe<unknown>>((resolve, reject) => {
-      if (this.#reads.push({ key, resolve, reject }) === 1) queueMicrotask(() => this.#readAll());
-    });
+    const read: QueuedRead = { key, ...Promise.withResolvers() };
+    if (this.#reads.length === 0) queueMicrotask(() => this.#sendReads());
+    this.#reads.push(read);
+    const entry = await read.promise;
     return { key, value: this.#decode(entry.value) as T, version: entry.versionstamp };
   }
 
@@ -943,59 +1303,67 @@ export class State implements AsyncDisposable {
     prefix: StateKey,
     options: { start?: StateKey; end?: StateKey; limit?: number; reverse?: boolean } = {},
   ): AsyncGenerator<StateEntry<T>> {
-    // Booleans sort after strings and numbers, and bytes before them.
+    // Bytes sort before strings and numbers, and booleans after them.
     const start = [ROOT, ...prefix, ...options.start ?? [new Uint8Array()]];
     const end = [ROOT, ...prefix, ...options.end ?? [true]];
+    let remaining = options.limit ?? Infinity;
     let cursor: string | undefined;
-    for (let left = options.limit ?? Infinity, limit = 50; left > 0; left -= limit) {
-      limit = Math.min(left, 2 * limit, 1000);
-      const entries = await this.#attempt(async () => {
-        const batch = this.#kv.list({ start, end }, {
-          limit,
-          batchSize: limit,
-          cursor,
-          reverse: options.reverse,
-        });
-        const entries = await Array.fromAsync(batch);
-        if (entries.length === limit) cursor = batch.cursor;
-        return entries;
+    // Many callers stop after a few entries, so the batches begin small and grow.
+    let batchSize = 100;
+    while (remaining > 0) {
+      const limit = Math.min(remaining, batchSize);
+      const batch = await this.#call(async () => {
+        const iterator = this.#kv.list({ start, end }, { limit, batchSize: limit, cursor, reverse: options.reverse });
+        const entries = await Array.fromAsync(iterator);
+        return { entries, cursor: entries.length === limit ? iterator.cursor : undefined };
       });
-      for (const { key, value, versionstamp } of entries) {
+      for (const { key, value, versionstamp } of batch.entries) {
         yield { key: key.slice(1) as StateKey, value: this.#decode(value) as T, version: versionstamp };
       }
-      if (entries.length < limit) return;
+      if (batch.entries.length < limit) return;
+      cursor = batch.cursor;
+      remaining -= limit;
+      batchSize = Math.min(2 * batchSize, 1000);
     }
   }
 
   /** Resolves to the new version once the change is durable, or to `null` if a check failed. */
-  commit({ check = [], write }: StateChange): Promise<string | null> {
-    const cost = [check.length, write.length, 0, 0];
-    for (const { key } of check) cost[2] += keyBytes(key);
-    // JSON begins with no NUL, so one marks bytes.
-    const encoded = write.map(([key, value]): QueuedChange["write"][0] => {
-      const bytes = value instanceof Uint8Array
-        ? Buffer.concat([new Uint8Array(1), value])
-        : value === undefined
-        ? value
-        : Buffer.from(JSON.stringify(value));
-      cost[2] += keyBytes(key);
-      cost[3] += bytes?.length ?? 0;
-      return [key, bytes && new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length)];
-    });
-    // Deno.Kv counts the key of a value twice towards the whole.
-    cost[3] += 2 * cost[2];
-    const change = { check, write: encoded, cost, ...Promise.withResolvers<string | null>() };
+  commit({ check: checks = [], write }: StateChange): Promise<string | null> {
+    const writes = write.map(([key, value]) => ({ key, bytes: encodeValue(value) }));
+    const change: QueuedChange = { checks, writes, size: commitSize(checks, writes), ...Promise.withResolvers() };
     this.#changes.push(change);
     this.#writing ??= Promise.resolve().then(() => this.#writeAll());
     return change.promise;
   }
 
+  /**
+   * Deletes entries under a prefix. `judge` gives `undefined` to keep an entry, or else the other keys that are to be
+   * deleted with it. An entry that is written meanwhile is in use, and is left alone.
+   */
+  async sweep<T>(
+    prefix: StateKey,
+    judge: (entry: StateEntry<T>) => StateKey[] | undefined,
+    { end, signal }: { end?: StateKey; signal?: AbortSignal } = {},
+  ): Promise<void> {
+    let underWay: Promise<void>[] = [];
+    for await (const entry of this.list<T>(prefix, { end })) {
+      if (signal?.aborted) break;
+      const otherKeys = judge(entry);
+      if (otherKeys) underWay.push(this.#deleteIfUnchanged(entry, otherKeys));
+      if (underWay.length >= 100) {
+        await Promise.all(underWay);
+        underWay = [];
+      }
+    }
+    await Promise.all(underWay);
+  }
+
   /** Finishes the writes under way, and closes the database unless it was given open. */
   async close(): Promise<void> {
     while (this.#writing) await this.#writing;
-    this.#broken ??= new Error(`The state ${this.name} is closed`);
-    if (this.#owned) this.#kv.close();
-    this.#owned = false;
+    this.#writeError ??= new Error(`The state ${this.name} is closed`);
+    if (this.#ownsKv) this.#kv.close();
+    this.#ownsKv = false;
   }
 
   /** Closes, for `await using`. */
@@ -1003,41 +1371,68 @@ export class State implements AsyncDisposable {
     return this.close();
   }
 
+  async #connect(source: string): Promise<void> {
+    if (!Deno.openKv) throw new Error("Doorstep keeps its state in Deno.Kv: run Deno with --unstable-kv");
+    const isFile = source !== ":memory:" && !isServerUrl(source);
+    this.#kv = await this.#call(async () => {
+      if (isFile) await Deno.mkdir(dirname(source), { recursive: true });
+      return await Deno.openKv(source);
+    });
+    this.#ownsKv = true;
+  }
+
+  /** Marks a new state with our format, and refuses a state of another format. */
+  async #checkFormat(): Promise<void> {
+    let format = await this.get<number>(FORMAT_KEY);
+    while (format.version === null) {
+      await this.commit({ check: [format], write: [[FORMAT_KEY, FORMAT]] });
+      format = await this.get(FORMAT_KEY);
+    }
+    if (format.value === FORMAT) return;
+    const found = `it has format ${format.value}, and this version reads ${FORMAT}`;
+    throw new Error(`Cannot use the state ${this.name}: ${found}. Upgrade Doorstep; the state was left alone`);
+  }
+
   #decode(value: unknown): unknown {
     if (!(value instanceof Uint8Array)) return value ?? undefined;
+    if (value[0] === BYTES_MARK) return value.subarray(1);
     try {
-      return value[0] === 0 ? value.subarray(1) : JSON.parse(decoder.decode(value));
+      return JSON.parse(utf8.decode(value));
     } catch (error) {
       throw stateError(this.name, error);
     }
   }
 
-  /** SQLite throws while another process writes, and the KV Connect client waits for ever. */
-  async #attempt<T>(action: () => Promise<T>): Promise<T> {
+  /** Makes one call to the store. SQLite throws while another process is writing, so that is tried again. */
+  async #call<T>(action: () => Promise<T>): Promise<T> {
     for (let tries = 0;; tries++) {
-      let timer: ReturnType<typeof setTimeout> | undefined;
       try {
-        if (!/^https?:/.test(this.name)) return await action();
-        return await new Promise((resolve, reject) => {
-          timer = setTimeout(reject, 30 * SECOND, new Error("the server did not answer in 30 s"));
-          action().then(resolve, reject);
-        });
+        return await (isServerUrl(this.name) ? withServerTimeout(action()) : action());
       } catch (error) {
-        if (tries > 3000 || !/is locked/.test(String(error))) throw stateError(this.name, error);
+        const isLocked = String(error).includes("is locked");
+        if (!isLocked || tries > MOST_TRIES_WHILE_LOCKED) throw stateError(this.name, error);
         await sleep(backoffDelay(tries, { baseMs: 2, capMs: 20 }));
-      } finally {
-        clearTimeout(timer);
       }
     }
   }
 
-  #readAll(): void {
+  #sendReads(): void {
     while (this.#reads.length) {
-      const reads = this.#reads.splice(-10);
-      this.#attempt(() => this.#kv.getMany(reads.map(({ key }) => [ROOT, ...key]))).then(
+      const reads = this.#reads.splice(-KEYS_PER_READ);
+      const keys = reads.map(({ key }) => [ROOT, ...key]);
+      this.#call(() => this.#kv.getMany(keys)).then(
         (entries) => reads.forEach((read, i) => read.resolve(entries[i])),
         (error) => reads.forEach((read) => read.reject(error)),
       );
+    }
+  }
+
+  async #deleteIfUnchanged(entry: StateEntry<unknown>, otherKeys: StateKey[]): Promise<void> {
+    const write = deletions([entry.key, ...otherKeys]);
+    const deleted = await this.commit({ check: [entry], write: write.slice(0, DELETIONS_PER_COMMIT) });
+    if (!deleted) return;
+    for (let i = DELETIONS_PER_COMMIT; i < write.length; i += DELETIONS_PER_COMMIT) {
+      await this.commit({ write: write.slice(i, i + DELETIONS_PER_COMMIT) });
     }
   }
 
@@ -1045,118 +1440,289 @@ export class State implements AsyncDisposable {
     while (this.#changes.length) {
       const group = this.#nextGroup();
       try {
-        if (this.#broken) throw this.#broken;
+        if (this.#writeError) throw this.#writeError;
         await this.#writeGroup(group);
       } catch (error) {
-        this.#broken ??= error as Error;
+        this.#writeError ??= error as Error;
         for (const change of group) change.reject(error);
       }
     }
     this.#writing = undefined;
   }
 
-  /** The oldest changes that fit in one commit. Two that check the same key must not both pass. */
+  /** Takes the oldest changes that fit in one commit, and always at least one. */
   #nextGroup(): QueuedChange[] {
-    const total = [0, 0, 0, 0];
-    const checked = new Set<string>();
-    const end = this.#changes.findIndex(({ cost, check }) =>
-      cost.some((n, i) => (total[i] += n) > COMMIT_LIMITS[i]) ||
-      check.some(({ key }) => checked.size === checked.add(key.join("\n")).size)
-    );
-    return this.#changes.splice(0, end < 0 ? Infinity : Math.max(end, 1));
+    const total: CommitSize = { checks: 0, writes: 0, keyBytes: 0, totalBytes: 0 };
+    const checkedKeys = new Set<string>();
+    let count = 0;
+    for (const { size, checks } of this.#changes) {
+      for (const name of LIMIT_NAMES) total[name] += size[name];
+      if (LIMIT_NAMES.some((name) => total[name] > COMMIT_LIMITS[name])) break;
+      // In one commit, two checks of a key would both see its old version, and both would pass.
+      const keys = checks.map(({ key }) => key.join("\n"));
+      if (keys.some((key) => checkedKeys.has(key))) break;
+      for (const key of keys) checkedKeys.add(key);
+      count++;
+    }
+    return this.#changes.splice(0, Math.max(count, 1));
   }
 
+  /** Commits the changes together. One whose check fails is left out, and doesn't hold up the others. */
   async #writeGroup(group: QueuedChange[]): Promise<void> {
-    while (group.length) {
-      const atomic = this.#kv.atomic();
-      for (const { check, write } of group) {
-        for (const { key, version } of check) atomic.check({ key: [ROOT, ...key], versionstamp: version });
-        for (const [key, value] of write) {
-          value ? atomic.set([ROOT, ...key], value) : atomic.delete([ROOT, ...key]);
-        }
+    let changes = group;
+    while (changes.length) {
+      const atomic = this.#toAtomic(changes);
+      const result = await this.#call(() => atomic.commit());
+      if (result.ok) {
+        for (const change of changes) change.resolve(result.versionstamp);
+        return;
       }
-      const result = await this.#attempt(() => atomic.commit());
-      if (result.ok) return group.forEach((change) => change.resolve(result.versionstamp));
-      // The store doesn't say which check failed. Find out, and commit the other changes.
-      const holds = async ({ key, version }: QueuedChange["check"][0]) => (await this.get(key)).version === version;
-      const passes = await Promise.all(group.map(({ check }) => Promise.all(check.map(holds))));
-      group = group.filter((change, i) => passes[i].every(Boolean) || change.resolve(null));
+      // The store doesn't say which check failed, so we read the checked keys to find out.
+      const passed = await Promise.all(changes.map((change) => this.#checksPass(change)));
+      for (const [i, change] of changes.entries()) {
+        if (!passed[i]) change.resolve(null);
+      }
+      changes = changes.filter((_, i) => passed[i]);
     }
+  }
+
+  #toAtomic(changes: QueuedChange[]): Deno.AtomicOperation {
+    const atomic = this.#kv.atomic();
+    for (const { checks, writes } of changes) {
+      for (const { key, version } of checks) atomic.check({ key: [ROOT, ...key], versionstamp: version });
+      for (const { key, bytes } of writes) {
+        if (bytes) atomic.set([ROOT, ...key], bytes);
+        else atomic.delete([ROOT, ...key]);
+      }
+    }
+    return atomic;
+  }
+
+  async #checksPass({ checks }: QueuedChange): Promise<boolean> {
+    const entries = await Promise.all(checks.map(({ key }) => this.get(key)));
+    return checks.every((check, i) => entries[i].version === check.version);
   }
 }
 
-// ── 8. Stored bodies ────────────────────────────────────────────────────────────────────────────────
+// ── 8. The fetcher's records ────────────────────────────────────────────────────────────────────────
+//
+// No other file spells these keys or knows these shapes.
+//
+//   ["host", host or group]       HostRecord
+//   ["page", host, hash of URL]   PageRecord
+//   ["robots", origin]            RobotsRecord
+//   ["blob", id]                  the number of chunks of a body
+//   ["body", id, n]               chunk n of that body
 
-/** Where a body is. It is compressed, in chunks, under an id that sorts by time: appending is cheapest. */
+interface HostRecord extends PaceAndLease {
+  savedAt: number;
+}
+
+/** Where a body is stored. It is compressed and cut into chunks, since a value holds only 64 KiB. */
 interface BodyRef {
+  /** Sorts by time, because a database is fastest at appending. */
   id: string;
   chunks: number;
+  /** Before compression. */
   size: number;
   hash: string;
-  /** When it was downloaded, and the end of its retention if it was given one. */
+  /** When it was downloaded. */
   at: number;
+  /** The end of its retention, if it was given one. */
   until?: number;
 }
 
-interface CacheEntry extends Head {
+/** The stored copy of a page, or of a redirect. */
+interface PageRecord extends ResponseHead {
+  /** See `variantOf`. */
   variant?: string;
   body: BodyRef;
 }
 
+/** An origin's robots.txt. A site without one has an empty body. */
+interface RobotsRecord {
+  body?: BodyRef;
+  /** When it was last asked for. */
+  at: number;
+  /** How long after that it is asked for again. */
+  forMs: number;
+  /** Why the last download failed, and how many have failed in a row. */
+  failure?: string;
+  failures?: number;
+}
+
+/** The kinds of record that can name a body. Pruning deletes every body that none of them names. */
+const BODY_HOLDERS = ["page", "robots"] as const;
+type BodyHolder = typeof BODY_HOLDERS[number];
+/** The key of a record that may name a body. A new kind doesn't compile until it is in `BODY_HOLDERS`. */
+type HolderKey = [BodyHolder, ...StateKey];
+
 const CHUNK_BYTES = 64_000;
-const FASTEST = { [zlib.constants.ZSTD_c_compressionLevel]: 1 };
-const PROCESS = crypto.randomUUID().slice(0, 8);
-let lastId = 0;
+/** So many full chunks fit in one commit. */
+const CHUNKS_PER_COMMIT = 12;
+const FASTEST_ZSTD = { [zlib.constants.ZSTD_c_compressionLevel]: 1 };
+const PROCESS_ID = crypto.randomUUID().slice(0, 8);
+let idsMade = 0;
 
+function hostKey(name: string): StateKey {
+  return ["host", name];
+}
+
+function pageKey(url: URL): HolderKey {
+  // A key holds 2 KiB, and a URL can be longer.
+  return ["page", url.host, digest("sha256", url.href, "base64url").slice(0, 22)];
+}
+
+function robotsKey(origin: string): HolderKey {
+  return ["robots", origin];
+}
+
+function chunkKeys({ id, chunks }: Pick<BodyRef, "id" | "chunks">): StateKey[] {
+  return Array.from({ length: chunks }, (_, i) => ["body", id, i]);
+}
+
+/** Every key that a body takes. */
+function bodyKeys(body: BodyRef | undefined): StateKey[] {
+  return body?.chunks ? [...chunkKeys(body), ["blob", body.id]] : [];
+}
+
+/** How every id begins that was made at this time. */
+function idPrefix(time: number): string {
+  return time.toString(36).padStart(9, "0");
+}
+
+/** An id that no other process makes, and that sorts by time. */
 function newId(): string {
-  return Date.now().toString(36).padStart(9, "0") + (lastId++ % 36 ** 4).toString(36).padStart(4, "0") +
-    PROCESS;
+  const serial = (idsMade % 36 ** 4).toString(36).padStart(4, "0");
+  idsMade++;
+  return idPrefix(Date.now()) + serial + PROCESS_ID;
 }
 
-const hashOf = (data: Uint8Array | string): string => "sha256:" + digest("sha256", data);
-const chunkKeys = ({ id, chunks }: BodyRef): StateKey[] => Array.from({ length: chunks }, (_, i) => ["body", id, i]);
+function hashOf(data: Uint8Array | string): string {
+  return "sha256:" + digest("sha256", data);
+}
 
-/** Gives a function that unpacks the body, or nothing if a part of it is missing. */
+/** Gives a function that unpacks the body, since many callers never look at it. Gives nothing if a chunk is missing. */
 async function loadBody(state: State, ref: BodyRef): Promise<(() => Uint8Array) | undefined> {
-  if (!ref.chunks) return () => new Uint8Array();
+  if (ref.chunks === 0) return () => new Uint8Array();
   const entries = await Promise.all(chunkKeys(ref).map((key) => state.get<Uint8Array>(key)));
-  if (entries.some(({ value }) => !value)) return undefined;
-  return () => {
-    const packed = Buffer.concat(entries.map(({ value }) => value!));
-    const body = zlib.zstdDecompressSync(packed, { chunkSize: Math.max(ref.size + 1, 64) });
-    return new Uint8Array(body.buffer, body.byteOffset, body.length);
-  };
+  const chunks = entries.map(({ value }) => value).filter((chunk) => chunk !== undefined);
+  if (chunks.length < ref.chunks) return undefined;
+  return () => plainBytes(zlib.zstdDecompressSync(Buffer.concat(chunks), { chunkSize: Math.max(ref.size + 1, 64) }));
 }
 
-/** The writes that store a body. Its `blob` key comes first, so that pruning finds what a crash left. */
-function packBody(body: Uint8Array, hash: string, until?: number): [BodyRef, StateChange["write"]] {
-  // Told the size, zstd sets up smaller tables, which saves a third of its time.
-  const options = { params: FASTEST, pledgedSrcSize: body.length };
+/** A compressed body, and the writes that store it. */
+interface PackedBody {
+  ref: BodyRef;
+  writes: Writes;
+}
+
+function packBody(body: Uint8Array, hash: string, until?: number): PackedBody {
+  // When zstd is told the size it sets up smaller tables, which saves a third of its time.
+  const options = { params: FASTEST_ZSTD, pledgedSrcSize: body.length };
   const packed = body.length ? zlib.zstdCompressSync(body, options) : body;
   const chunks = Math.ceil(packed.length / CHUNK_BYTES);
   const ref = { id: newId(), chunks, size: body.length, hash, at: Date.now(), until };
-  const write = chunkKeys(ref).map((key, i): [StateKey, unknown] => [
-    key,
-    packed.subarray(i * CHUNK_BYTES, (i + 1) * CHUNK_BYTES),
-  ]);
-  return [ref, chunks ? [[["blob", ref.id], chunks], ...write] : []];
+  // The "blob" key is written first, so that pruning can find the chunks that a crash has left behind.
+  const writes: Writes = chunks ? [[["blob", ref.id], chunks]] : [];
+  for (const [i, key] of chunkKeys(ref).entries()) {
+    writes.push([key, packed.subarray(i * CHUNK_BYTES, (i + 1) * CHUNK_BYTES)]);
+  }
+  return { ref, writes };
 }
 
-function dropBody(ref: BodyRef | undefined): StateChange["write"] {
-  return ref?.chunks ? [...chunkKeys(ref), ["blob", ref.id]].map((key) => [key, undefined]) : [];
-}
-
-/** Commits in order, in as many parts as it takes. With the body first, no entry ever lacks its body. */
-function writeInOrder(state: State, write: StateChange["write"]): Promise<unknown> {
-  const commits = [];
-  for (let i = 0; i < write.length; i += 12) commits.push(state.commit({ write: write.slice(i, i + 12) }));
+/**
+ * Writes a record with its new body, or deletes the record. A large body takes several commits. They go in this
+ * order so that no crash leaves a record without its body: the new body, the record, the deletion of the old body.
+ */
+function replaceRecord(
+  state: State,
+  key: HolderKey,
+  record: PageRecord | RobotsRecord | undefined,
+  { newBody, oldBody }: { newBody?: PackedBody; oldBody?: BodyRef },
+): Promise<unknown> {
+  const writes: Writes = [...newBody?.writes ?? [], [key, record], ...deletions(bodyKeys(oldBody))];
+  const commits: Promise<unknown>[] = [];
+  for (let i = 0; i < writes.length; i += CHUNKS_PER_COMMIT) {
+    commits.push(state.commit({ write: writes.slice(i, i + CHUNKS_PER_COMMIT) }));
+  }
   return Promise.all(commits);
+}
+
+/** @internal A host's hold and its count of requests, as last stored by any job. */
+export async function readHost(
+  state: State,
+  name: string,
+): Promise<{ heldUntil: number; heldWhy: string; day: number; used: number } | undefined> {
+  const { value } = await state.get<HostRecord>(hostKey(name));
+  return value?.pace;
+}
+
+/**
+ * @internal Deletes the pages that are past their retention, and the fetcher's records that have not been used for
+ * `unusedMs`. Resolves to the number of pages deleted, and their size before compression.
+ */
+export async function pruneFetcherRecords(state: State, options: {
+  unusedMs: number;
+  /** How long a host's pages may be kept, besides the time that each was stored with. The name has no port. */
+  retainMsFor(hostname: string): number | undefined;
+  /** Looks only at pages, which is quicker. */
+  pagesOnly?: boolean;
+  signal?: AbortSignal;
+}): Promise<{ bodies: number; bytes: number }> {
+  const { unusedMs, retainMsFor, pagesOnly, signal } = options;
+  const now = Date.now();
+  const pruned = { bodies: 0, bytes: 0 };
+  const keptBodies = new Set<string>();
+
+  function judgeHolder({ key, value: { at, body } }: StateEntry<PageRecord | RobotsRecord>): StateKey[] | undefined {
+    const isPage = key[0] === "page";
+    const retainMs = isPage ? retainMsFor(String(key[1]).replace(/:\d+$/, "")) : undefined;
+    const keptUntil = Math.min(at + unusedMs, body ? retainedUntil(body, retainMs) : Infinity);
+    if (keptUntil > now) {
+      if (body && !pagesOnly) keptBodies.add(body.id);
+      return undefined;
+    }
+    if (isPage) {
+      pruned.bodies++;
+      pruned.bytes += body!.size;
+    }
+    return bodyKeys(body);
+  }
+
+  function judgeBody({ key, value: chunks }: StateEntry<number>): StateKey[] | undefined {
+    const id = String(key[1]);
+    return keptBodies.has(id) ? undefined : chunkKeys({ id, chunks });
+  }
+
+  function judgeHost({ value: { savedAt, pace } }: StateEntry<HostRecord>): StateKey[] | undefined {
+    // The record matters for as long as it counts a day's requests, or its hold or its gap is running.
+    const mattersUntil = Math.max(savedAt + DAY, pace.heldUntil, pace.lastAt + pace.gapMs);
+    return mattersUntil + unusedMs < now ? [] : undefined;
+  }
+
+  if (pagesOnly) {
+    await state.sweep(["page"], judgeHolder, { signal });
+    return pruned;
+  }
+  for (const kind of BODY_HOLDERS) await state.sweep([kind], judgeHolder, { signal });
+  // A body that no record names was left by a crash or a race. A new one may still be waiting for its record.
+  await state.sweep(["blob"], judgeBody, { end: [idPrefix(now - HOUR)], signal });
+  await state.sweep(["host"], judgeHost, { signal });
+  return pruned;
+}
+
+/** The end of a body's retention: by the time that it was stored with, or by `retainMs` if that is shorter. */
+function retainedUntil({ at, until = Infinity }: BodyRef, retainMs = Infinity): number {
+  return Math.min(until, at + retainMs);
 }
 
 // ── 9. Waiting, and taking turns at a host ──────────────────────────────────────────────────────────
 
-/** Timers fire at once from 2³¹ ms up, and early on a fraction. */
-const timerMs = (ms: number): number => Math.min(Math.max(Math.ceil(ms), 0), 2 ** 31 - 1);
+/** A delay that is safe for `setTimeout`, which fires at once from 2³¹ ms up, and early on a fraction. */
+function timerMs(ms: number): number {
+  return Math.min(Math.max(Math.ceil(ms), 0), 2 ** 31 - 1);
+}
 
 /** Settles like `promise`, or rejects as soon as the signal aborts. */
 function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
@@ -1175,109 +1741,298 @@ function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** A fixed number of places, first come first served. */
-class Slots {
+class Semaphore {
   #free: number;
-  #waiting: (() => void)[] = [];
+  readonly #waiting: (() => void)[] = [];
 
   constructor(size: number) {
     this.#free = size;
   }
 
-  async take(signal: AbortSignal): Promise<void> {
-    if (this.#free-- > 0) return;
-    const place = new Promise<void>((resolve) => this.#waiting.push(resolve));
-    await abortable(place, signal).catch((error) => {
-      place.then(() => this.give());
+  async acquire(signal: AbortSignal): Promise<void> {
+    if (this.#free > 0) {
+      this.#free--;
+      return;
+    }
+    const place = Promise.withResolvers<void>();
+    this.#waiting.push(place.resolve);
+    try {
+      await abortable(place.promise, signal);
+    } catch (error) {
+      // The caller has left but is still in the line, so its place is passed on when it comes.
+      place.promise.then(() => this.release());
       throw error;
-    });
+    }
   }
 
-  give(): void {
-    this.#free++;
-    this.#waiting.shift()?.();
+  release(): void {
+    const next = this.#waiting.shift();
+    if (next) next();
+    else this.#free++;
   }
 }
 
-/** The right to send one request to a host. */
-interface Turn extends Gap {
-  lane: Lane;
-  terms: Terms;
-  /** The lease that it was given under. */
-  tenure: number;
+/** How much a fetcher wants of a host just now. */
+interface Demand {
+  /** Requests that have a permit. */
+  active: number;
+  /** Requests that wait for one. */
+  waiting: number;
 }
 
-interface Waiter extends PromiseWithResolvers<Turn | Problem> {
-  terms: Terms;
-  /** Called when the waiter nears the front. It gets no turn before that has finished. */
+/** A job keeps a lease at least this long, so that two busy jobs don't spend their time on handing it over. */
+const SHORTEST_TENURE_MS = 200;
+/** How old our copy of a host's record may be when we only report on the host. */
+const REPORT_MAX_AGE_MS = 2 * SECOND;
+
+/**
+ * One fetcher's share in a host's stored record. Only the job that has the lease may send to the host, so that job can
+ * change the pace in memory. The pace is stored whenever the lease is renewed or handed on.
+ */
+class HostLease {
+  pace = NEW_PACE;
+  /** Goes up each time that we gain or lose the lease. A permit from another epoch is void. */
+  epoch = 0;
+  /** When to call `sync` next: to renew the lease, or to see whether it is free. */
+  syncDueAt = NEVER;
+  readonly #id = newId();
+  #lease: Lease = { owner: "", until: NEVER, queue: [] };
+  /** The version of the record as we last read or wrote it, and when that was. */
+  #version?: string | null;
+  #knownAt = NEVER;
+  #sendUntil = NEVER;
+  #epochStart = 0;
+  #usedInEpoch = false;
+  #lastStep: Promise<void> = Promise.resolve();
+
+  constructor(
+    readonly key: StateKey,
+    readonly state: State,
+    readonly leaseMs: number,
+    readonly demand: () => Demand,
+  ) {}
+
+  get isOwner(): boolean {
+    return this.#lease.owner === this.#id;
+  }
+
+  maySend(now: number): boolean {
+    return now < this.#sendUntil;
+  }
+
+  /** Notes that a permit was given. Each owner gets at least one before it must yield. */
+  markUsed(): void {
+    this.#usedInEpoch = true;
+  }
+
+  /** Whether we have had our turn and another job is waiting. */
+  mustYield(): boolean {
+    const now = performance.now();
+    if (!this.#usedInEpoch || now <= this.#epochStart + SHORTEST_TENURE_MS) return false;
+    return this.#lease.queue.some((place) => place.until > now);
+  }
+
+  /** Brings `pace` nearly up to date, without asking for the lease. */
+  refresh(): Promise<void> | undefined {
+    if (performance.now() <= this.#knownAt + REPORT_MAX_AGE_MS) return undefined;
+    return this.#inOrder(() => this.#read());
+  }
+
+  /** Takes, renews, queues for or hands back the lease, as the demand calls for. */
+  sync(): Promise<void> {
+    return this.#inOrder(() => this.#sync({ alwaysWrite: false }));
+  }
+
+  /** Like `sync`, and resolves only once `pace` is stored. */
+  save(): Promise<void> {
+    return this.#inOrder(() => this.#sync({ alwaysWrite: true }));
+  }
+
+  /** Each step works from the version that the step before it has left, so they must not overlap. */
+  #inOrder(step: () => Promise<void>): Promise<void> {
+    this.#lastStep = this.#lastStep.then(step, step);
+    return this.#lastStep;
+  }
+
+  async #read(): Promise<void> {
+    const { value: record, version } = await this.state.get<HostRecord>(this.key);
+    this.#knownAt = performance.now();
+    if (record && version !== this.#version) this.#adopt(record);
+    this.#version = version;
+  }
+
+  /** Takes in a record that another job has written. */
+  #adopt(record: HostRecord): void {
+    // A record from the future was written before the clock was set back, so its waits are counted from now.
+    const wallTime = Math.max(Date.now(), record.savedAt);
+    const stored = shiftTimes(record, this.#knownAt - wallTime);
+    this.#lease = stored.lease;
+    if (!this.isOwner) this.#sendUntil = NEVER;
+    // The owner has the newest pace. But any job may have met a longer hold, or had a late answer.
+    const newest = this.isOwner ? this.pace : stored.pace;
+    const { heldUntil, heldWhy } = stored.pace.heldUntil > this.pace.heldUntil ? stored.pace : this.pace;
+    const lastAt = Math.max(stored.pace.lastAt, this.pace.lastAt);
+    this.pace = { ...newest, heldUntil, heldWhy, lastAt };
+  }
+
+  #action(): LeaseAction {
+    const { active, waiting } = this.demand();
+    // The next owner counts its gap from our last answer, so we keep the lease until that has come.
+    if (this.isOwner && active > 0) return "have";
+    if (waiting === 0) return "leave";
+    if (this.isOwner && this.mustYield()) return "yield";
+    return "have";
+  }
+
+  async #sync({ alwaysWrite }: { alwaysWrite: boolean }): Promise<void> {
+    // While no other job has the lease, our copy is probably current. So we try the write without reading first:
+    // its check fails if the copy was old. But where there is nothing to write, only a read can tell.
+    const mayBeCurrent = this.#version !== undefined && (this.isOwner || this.#lease.owner === "");
+    if (mayBeCurrent) {
+      const now = performance.now();
+      const lease = this.#wantedLease(now);
+      if (lease !== this.#lease && await this.#write(lease, now)) return;
+    }
+    while (true) {
+      await this.#read();
+      const now = performance.now();
+      const lease = this.#wantedLease(now);
+      if (lease === this.#lease && !alwaysWrite) return this.#planNextSync(now);
+      if (await this.#write(lease, now)) return;
+    }
+  }
+
+  #wantedLease(now: number): Lease {
+    return nextLease(this.#lease, this.#id, this.#action(), now, this.leaseMs);
+  }
+
+  /** Stores the lease with the pace. Resolves to false if another job has written the record since we saw it. */
+  async #write(lease: Lease, now: number): Promise<boolean> {
+    const wasOwner = this.isOwner;
+    const willOwn = lease.owner === this.#id;
+    if (!willOwn) this.#sendUntil = NEVER;
+    let { lastAt } = this.pace;
+    // An owner that never handed back may have sent a request at any time while its lease ran.
+    if (willOwn && !wasOwner) lastAt = Math.max(lastAt, this.#lease.until);
+
+    const savedAt = Date.now();
+    // `Date.now()` rounds down. The extra millisecond keeps a stored wait from ending early.
+    const record: HostRecord = { ...shiftTimes({ pace: { ...this.pace, lastAt }, lease }, savedAt + 1 - now), savedAt };
+    const check = [{ key: this.key, version: this.#version! }];
+    const version = await this.state.commit({ check, write: [[this.key, record]] });
+    if (!version) return false;
+
+    this.#lease = lease;
+    this.#version = version;
+    this.#knownAt = now;
+    if (lastAt > this.pace.lastAt) this.pace = { ...this.pace, lastAt };
+    if (willOwn !== wasOwner) this.#beginEpoch(now);
+    // We send only in the first two thirds of a lease, so that a request arrives before the lease is over.
+    if (willOwn) this.#sendUntil = now + this.leaseMs * 2 / 3;
+    this.#planNextSync(now);
+    return true;
+  }
+
+  #beginEpoch(now: number): void {
+    this.epoch++;
+    this.#epochStart = now;
+    this.#usedInEpoch = false;
+  }
+
+  #planNextSync(now: number): void {
+    // A job that waits looks often at first, and less often the longer it has waited.
+    const pollMs = Math.min(10 + (now - this.#epochStart) / 8, this.leaseMs / 8, 200);
+    this.syncDueAt = now + (this.isOwner ? this.leaseMs / 3 : pollMs);
+  }
+}
+
+/** The right to send one request to a host, with the gap that was kept before it. */
+interface Permit extends Gap {
+  limiter: HostLimiter;
+  limits: PaceLimits;
+  leaseEpoch: number;
+}
+
+/** A request that waits for a permit. */
+interface Waiter extends PromiseWithResolvers<Permit | Problem> {
+  limits: PaceLimits;
+  /** Slow work that must be done before the request leaves. It is started early, so that it adds nothing to the gap. */
   prepare(): Promise<void>;
   stage: "new" | "preparing" | "prepared";
 }
 
-/**
- * One host's queue in one fetcher. While it has work it holds the host's lease and paces in memory; it
- * hands the lease back, with the pace, when it is idle or another job is waiting.
- */
-class Lane {
-  pace = NEW_PACE;
-  readonly #id = newId();
+/** The lease is kept this long after the last request, since another often follows at once. */
+const LINGER_MS = 25;
+/** So many waiters are prepared ahead, for each request that may be under way. */
+const PREPARED_AHEAD = 8;
+
+/** One fetcher's line of requests for one host, or for one group of hosts. It gives out permits at the host's pace. */
+class HostLimiter {
+  readonly #lease: HostLease;
   #waiters: Waiter[] = [];
   #active = 0;
-  #lease: Lease = { owner: "", until: NEVER, queue: [] };
-  #version?: string | null;
-  #knownAt = NEVER;
-  #syncAt = NEVER;
-  /** We send only in the first two thirds of a lease, so a request arrives before the lease is over. */
-  #sendUntil = NEVER;
-  #tenure = { number: 0, since: 0, turns: 0 };
-  #syncing: Promise<void> = Promise.resolve();
   #running?: Promise<void>;
   #wake = (): void => {};
   #closing = false;
 
-  constructor(readonly key: StateKey, readonly state: State, readonly config: Config) {}
+  constructor(readonly name: string, state: State, readonly config: Config) {
+    const demand = (): Demand => ({ active: this.#active, waiting: this.#waiters.length });
+    this.#lease = new HostLease(hostKey(name), state, config.leaseMs, demand);
+  }
 
-  get idle(): boolean {
+  get isIdle(): boolean {
     return !this.#running;
   }
 
-  take(terms: Terms, signal: AbortSignal, prepare: Waiter["prepare"]): Promise<Turn | Problem> {
-    signal.throwIfAborted();
-    const waiter: Waiter = { terms, prepare, stage: "new", ...Promise.withResolvers() };
-    const abort = () => this.#dismiss(waiter, signal.reason);
-    signal.addEventListener("abort", abort);
-    this.#waiters.push(waiter);
-    this.#nudge();
-    return waiter.promise.finally(() => signal.removeEventListener("abort", abort));
+  get pace(): Pace {
+    return this.#lease.pace;
   }
 
-  /** The last look before sending: a hold may have come, or the lease gone, since the turn was given. */
-  stillGood(turn: Turn): boolean {
-    const now = performance.now();
-    const { heldUntil, openUntil } = this.pace;
-    return turn.tenure === this.#tenure.number && now < this.#sendUntil &&
-      now >= Math.max(heldUntil, openUntil);
+  set pace(pace: Pace) {
+    this.#lease.pace = pace;
   }
 
-  /** Ends a turn. One that sent nothing gives its share of the budget back. */
-  release(turn: Turn, sent: boolean): void {
-    this.#active--;
-    if (sent) {
-      const { gapMs, gapSource } = ownGap(this.pace, turn.terms);
-      this.pace = { ...this.pace, gapMs: gapMs * (1 + this.config.jitter * Math.random()), gapSource };
-    } else if (turn.terms.counted && turn.tenure === this.#tenure.number && this.#lease.owner === this.#id) {
-      this.pace = { ...this.pace, used: Math.max(0, this.pace.used - 1) };
-    }
-    this.#nudge();
-  }
-
-  /** Brings `pace` up to date, to within two seconds, without asking for the lease. */
-  look(): Promise<void> | undefined {
-    if (performance.now() > this.#knownAt + 2 * SECOND) return this.#inOrder(() => this.#read());
+  /** Brings `pace` nearly up to date with what other jobs have stored. */
+  refresh(): Promise<void> | undefined {
+    return this.#lease.refresh();
   }
 
   /** Resolves once `pace` is stored. */
   save(): Promise<void> {
-    return this.#inOrder(() => this.#sync(true));
+    return this.#lease.save();
+  }
+
+  /** Waits for a permit, which must be released. Resolves to a problem if the wait would be too long. */
+  acquire(limits: PaceLimits, signal: AbortSignal, prepare: Waiter["prepare"]): Promise<Permit | Problem> {
+    signal.throwIfAborted();
+    const waiter: Waiter = { limits, prepare, stage: "new", ...Promise.withResolvers() };
+    const abort = () => this.#reject(waiter, signal.reason);
+    signal.addEventListener("abort", abort);
+    this.#waiters.push(waiter);
+    this.#startOrWake();
+    return waiter.promise.finally(() => signal.removeEventListener("abort", abort));
+  }
+
+  /** The last look before sending: since the permit was given, the lease may have ended or a hold may have come. */
+  isStillValid(permit: Permit): boolean {
+    const now = performance.now();
+    if (permit.leaseEpoch !== this.#lease.epoch || !this.#lease.maySend(now)) return false;
+    return now >= Math.max(this.pace.heldUntil, this.pace.openUntil);
+  }
+
+  /** Ends a permit whose request was sent, and sets the gap that the next request must keep. */
+  releaseUsed(limits: PaceLimits): void {
+    const { gapMs, gapSource } = ownGap(this.pace, limits);
+    const jitterMs = gapMs * this.config.jitter * Math.random();
+    this.pace = { ...this.pace, gapMs: gapMs + jitterMs, gapSource };
+    this.#release();
+  }
+
+  /** Ends a permit that sent nothing. Its request goes back into the budget, unless the count has passed to another job. */
+  releaseUnused(permit: Permit): void {
+    const countIsOurs = permit.leaseEpoch === this.#lease.epoch && this.#lease.isOwner;
+    if (permit.limits.counted && countIsOurs) this.pace = { ...this.pace, used: Math.max(0, this.pace.used - 1) };
+    this.#release();
   }
 
   async close(): Promise<void> {
@@ -1286,27 +2041,32 @@ class Lane {
     await this.#running;
   }
 
-  #inOrder(step: () => Promise<void>): Promise<void> {
-    return this.#syncing = this.#syncing.then(step, step);
+  #release(): void {
+    this.#active--;
+    this.#startOrWake();
   }
 
-  #dismiss(waiter: Waiter, error: unknown): void {
+  #reject(waiter: Waiter, error: unknown): void {
     const index = this.#waiters.indexOf(waiter);
-    if (index >= 0) this.#waiters.splice(index, 1)[0].reject(error);
+    if (index >= 0) {
+      this.#waiters.splice(index, 1);
+      waiter.reject(error);
+    }
     this.#wake();
   }
 
-  #nudge(): void {
+  #startOrWake(): void {
     this.#wake();
     this.#running ??= this.#run();
   }
 
   async #run(): Promise<void> {
     try {
+      // A new waiter may come while the lease is being handed back.
       do {
-        this.#syncAt = NEVER;
-        await this.#work();
-        await this.#inOrder(() => this.#sync(false));
+        this.#lease.syncDueAt = NEVER;
+        await this.#serveUntilIdle();
+        await this.#lease.sync();
       } while (this.#waiters.length);
     } catch (error) {
       for (const waiter of this.#waiters.splice(0)) waiter.reject(error);
@@ -1314,719 +2074,975 @@ class Lane {
     this.#running = undefined;
   }
 
-  /** Gives turns until nobody has wanted one for a moment. */
-  async #work(): Promise<void> {
-    for (let lingerUntil = Infinity;;) {
-      this.#prepare();
-      const handOver = this.#lease.owner === this.#id && !this.#active && this.#mustYield();
-      if (handOver || performance.now() >= this.#syncAt) await this.#inOrder(() => this.#sync(false));
+  async #serveUntilIdle(): Promise<void> {
+    const lease = this.#lease;
+    let lingerUntil = Infinity;
+    while (true) {
+      this.#prepareWaiters();
+      const mustHandOver = lease.isOwner && this.#active === 0 && lease.mustYield();
+      if (mustHandOver || performance.now() >= lease.syncDueAt) await lease.sync();
       const now = performance.now();
-      const due = this.#serve(now);
-      if (due <= now) continue;
-      lingerUntil = this.#waiters.length || this.#active ? Infinity : Math.min(lingerUntil, now + 25);
-      if (lingerUntil <= now || this.#closing && lingerUntil < Infinity) return;
-      await new Promise<void>((resolve) => {
-        const timer = setTimeout(resolve, timerMs(Math.min(due, lingerUntil, this.#syncAt) - now));
-        this.#wake = () => resolve(clearTimeout(timer));
-      });
+      const nextLookAt = this.#serveFirst(now);
+      if (nextLookAt <= now) continue;
+      const isIdle = this.#waiters.length === 0 && this.#active === 0;
+      lingerUntil = isIdle ? Math.min(lingerUntil, now + LINGER_MS) : Infinity;
+      if (isIdle && (this.#closing || lingerUntil <= now)) return;
+      await this.#sleepUnlessWoken(Math.min(nextLookAt, lingerUntil, lease.syncDueAt) - now);
     }
   }
 
-  #prepare(): void {
-    for (const waiter of this.#waiters.slice(0, 8 * this.config.perHost)) {
+  #sleepUnlessWoken(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, timerMs(ms));
+      this.#wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+
+  #prepareWaiters(): void {
+    for (const waiter of this.#waiters.slice(0, PREPARED_AHEAD * this.config.perHost)) {
       if (waiter.stage !== "new") continue;
       waiter.stage = "preparing";
       waiter.prepare().then(() => {
         waiter.stage = "prepared";
         this.#wake();
-      }, (error) => this.#dismiss(waiter, error));
+      }, (error) => this.#reject(waiter, error));
     }
   }
 
-  /** Gives the first waiter a turn if it is due, and says when to look again. */
-  #serve(now: number): number {
+  /**
+   * Gives the first waiter its permit if it may go. Returns when to call this again: `now` for at once, and `Infinity`
+   * where we wait for something that wakes us, such as an answer or the lease.
+   */
+  #serveFirst(now: number): number {
     const first = this.#waiters[0];
     if (!first) return Infinity;
-    const { terms } = first;
-    const due = readyTime(this.pace, terms);
-    if (due > now || terms.dailyBudget !== undefined) {
-      const wall = Date.now();
-      this.#waiters = this.#waiters.filter((waiter) => {
-        const problem = obstacle(this.pace, waiter.terms, now, wall);
-        return !problem || waiter.resolve(problem);
-      });
-      if (this.#waiters[0] !== first) return now;
-    }
-    if (first.stage === "new") return now;
-    const gap = gapBefore(this.pace, terms);
-    const full = this.#active >= (gap.gapMs || this.pace.coolMs ? 1 : this.config.perHost);
-    if (full || first.stage === "preparing" || now >= this.#sendUntil) return Infinity;
-    if (this.#mustYield()) return this.#active ? Infinity : now;
-    if (due > now) return due;
+    const readyAt = readyTime(this.pace, first.limits);
+    if (readyAt > now || first.limits.dailyBudget !== undefined) this.#refuseWaiters(now);
+    if (this.#waiters[0] !== first || first.stage === "new") return now;
+    const gap = gapBefore(this.pace, first.limits);
+    if (first.stage === "preparing" || this.#isFull(gap) || !this.#lease.maySend(now)) return Infinity;
+    if (this.#lease.mustYield()) return this.#active > 0 ? Infinity : now;
+    if (readyAt > now) return readyAt;
     this.#waiters.shift();
-    this.#active++;
-    this.#tenure.turns++;
-    const turn = { ...gap, lane: this, terms, tenure: this.#tenure.number };
-    if (terms.counted) {
-      const pace = onDay(this.pace, Math.floor(Date.now() / DAY));
-      this.pace = { ...pace, used: pace.used + 1 };
-    }
-    // A budget is spent in the store first, so that a crash can't win a request back.
-    if (!terms.counted || terms.dailyBudget === undefined) first.resolve(turn);
-    else this.save().then(() => first.resolve(turn), (error) => first.reject(error));
+    this.#grant(first, gap);
     return now;
   }
 
-  #mustYield(): boolean {
-    const now = performance.now();
-    const { turns, since } = this.#tenure;
-    return turns > 0 && now > since + 200 && this.#lease.queue.some((place) => place.until > now);
+  /** A gap is counted from the last answer, and a breaker's probe goes alone. Both allow only one request at a time. */
+  #isFull({ gapMs }: Gap): boolean {
+    const oneAtATime = gapMs > 0 || this.pace.coolMs > 0;
+    return this.#active >= (oneAtATime ? 1 : this.config.perHost);
   }
 
-  async #read(): Promise<void> {
-    const { value, version } = await this.state.get<HostRecord & { savedAt: number }>(this.key);
-    this.#knownAt = performance.now();
-    if (value && version !== this.#version) {
-      // A record from the future was written before the clock was set back: count its waits from now.
-      const { pace, lease } = shifted(value, this.#knownAt - Math.max(Date.now(), value.savedAt));
-      const { heldUntil, heldWhy } = pace.heldUntil > this.pace.heldUntil ? pace : this.pace;
-      const lastAt = Math.max(pace.lastAt, this.pace.lastAt);
-      this.pace = { ...lease.owner === this.#id ? this.pace : pace, heldUntil, heldWhy, lastAt };
-      this.#lease = lease;
-      if (lease.owner !== this.#id) this.#sendUntil = NEVER;
+  #refuseWaiters(now: number): void {
+    const wallTime = Date.now();
+    const staying: Waiter[] = [];
+    for (const waiter of this.#waiters) {
+      const problem = refusalFor(this.pace, waiter.limits, now, wallTime);
+      if (problem) waiter.resolve(problem);
+      else staying.push(waiter);
     }
-    this.#version = version;
+    this.#waiters = staying;
   }
 
-  /** Takes, renews, queues for or hands back the lease, as the work now calls for. */
-  async #sync(force: boolean): Promise<void> {
-    const { leaseMs } = this.config;
-    for (
-      let known = this.#version !== undefined && [this.#id, ""].includes(this.#lease.owner);;
-      known = false
-    ) {
-      if (!known) await this.#read();
-      const now = performance.now();
-      const before = this.#lease;
-      const mine = before.owner === this.#id;
-      const more = this.#waiters.length ? mine && this.#mustYield() ? "yield" : "have" : "leave";
-      const lease = nextLease(before, this.#id, mine && this.#active ? "have" : more, now, leaseMs);
-      const have = lease.owner === this.#id;
-      if (lease === before && known) continue;
-      if (!have) this.#sendUntil = NEVER;
-      // An owner that never handed back may have sent a request at any time while its lease ran.
-      const lastAt = have && !mine ? Math.max(this.pace.lastAt, before.until) : this.pace.lastAt;
-      if (lease !== before || force) {
-        const savedAt = Date.now() + 1;
-        const record = {
-          ...shifted({ pace: { ...this.pace, lastAt }, lease }, savedAt - now),
-          savedAt: savedAt - 1,
-        };
-        const check = [{ key: this.key, version: this.#version! }];
-        const version = await this.state.commit({ check, write: [[this.key, record]] });
-        if (!version) continue;
-        [this.#lease, this.#version, this.#knownAt] = [lease, version, now];
-      }
-      if (lastAt > this.pace.lastAt) this.pace = { ...this.pace, lastAt };
-      if (have !== mine) this.#tenure = { number: this.#tenure.number + 1, since: now, turns: 0 };
-      if (have) this.#sendUntil = now + leaseMs * 2 / 3;
-      const pollMs = Math.min(10 + (now - this.#tenure.since) / 8, leaseMs / 8, 200);
-      this.#syncAt = have ? now + leaseMs / 3 : now + pollMs;
-      return;
+  #grant(waiter: Waiter, gap: Gap): void {
+    const { limits } = waiter;
+    const permit: Permit = { ...gap, limiter: this, limits, leaseEpoch: this.#lease.epoch };
+    this.#active++;
+    this.#lease.markUsed();
+    if (limits.counted) {
+      const pace = onDay(this.pace, Date.now());
+      this.pace = { ...pace, used: pace.used + 1 };
     }
+    // Under a budget, the count is stored before the request leaves. Otherwise a crash would refill the budget.
+    const spendsBudget = limits.counted && limits.dailyBudget !== undefined;
+    if (spendsBudget) this.save().then(() => waiter.resolve(permit), waiter.reject);
+    else waiter.resolve(permit);
   }
 }
 
-// ── 10. The gate: the one way to the network ────────────────────────────────────────────────────────
+// ── 10. The transport: one request and its answer ───────────────────────────────────────────────────
 
 /** A response that counts as the site's answer. Redirects and 304s have an empty body. */
-interface Answer extends Head {
+interface RawResponse extends ResponseHead {
   body: Uint8Array;
   hash: string;
 }
 
-type Trouble = Problem & { status?: number };
-
-/** One URL to ask for. */
-interface Errand {
+/** What a request has to wait for. */
+interface Destination {
   url: URL;
-  kind: "page" | "robots";
-  headers: Record<string, string>;
+  /** See {@linkcode HostSettings.group}. */
   group?: string;
-  terms: Terms;
+  limits: PaceLimits;
+}
+
+/** One hop to ask for, with as many attempts as it takes. */
+interface OutgoingRequest extends Destination {
+  kind: "page" | "robots";
+  headers: RequestHeaders;
   maxBytes: number;
   maxAttempts: number;
   signal: AbortSignal;
-  /** Counts the requests that were sent. */
-  tally: { attempts: number };
-  /** Goes into each request's event. */
-  note?: Pick<RequestEvent, "rule" | "robotsVersion">;
-  stored?: BodyRef;
-  /** Asked when the turn has come: `false` calls the errand off. */
-  stillNeeded?(): Promise<boolean>;
-  /** Starts to store the answer. It is called while the turn is still held. */
-  keep(answer: Answer): Promise<unknown> | undefined;
+  /** Goes into the event of each attempt. */
+  allowedBy: Pick<RequestEvent, "rule" | "robotsVersion">;
+  /** The stored body that a 304 would confirm. */
+  storedBody?: BodyRef;
+  /** Asked when its turn has come. `false` cancels the request. */
+  isStillNeeded?(): Promise<boolean>;
+  /** Told of each attempt that was sent. */
+  onSent?(): void;
+  /** Starts to store the answer. It is called before the permit is released, so the next job finds the answer. */
+  store(response: RawResponse): Promise<unknown> | undefined;
 }
 
-/** What came of one request. */
-interface Exchange extends Heard {
-  result: Answer | Trouble;
+/** One try of a request. It is filled in as the answer arrives. */
+interface Attempt extends PaceFeedback {
+  result: RawResponse | ProblemWithStatus;
+  /** Decompressed bytes of body read so far. */
   bytes: number;
-  retry?: boolean;
+  /** Whether it failed in a way that another try may mend. */
+  mayRetry?: boolean;
+  /** The hold that its answer put on the host. */
   holdMs?: number;
-  /** Whether it holds one of the places for a large body. */
-  large?: boolean;
+  /** Whether it has one of `Transport.largeBodies`' places, which must be released. */
+  hasLargeBodyPlace?: boolean;
 }
 
-/** The runtime undoes gzip and br. These arrive as they were sent. */
-const DECODERS = new Map([
+/** The runtime undoes gzip and br. These codings arrive as they were sent. */
+const DECOMPRESSORS = new Map([
   ["deflate", zlib.inflateSync],
   ["x-gzip", zlib.gunzipSync],
   ["zstd", zlib.zstdDecompressSync],
 ]);
+const LARGE_BODY_BYTES = MIB;
+const MOST_IDLE_CONNECTIONS = 128;
 
-function fieldsOf(headers: Headers): Fields {
-  const fields: Fields = {};
+function toHeaderMap(headers: Headers): HeaderMap {
+  const fields: HeaderMap = {};
   for (const [name, value] of headers) {
-    if (TRANSFER_FIELDS.test(name)) continue;
+    if (TRANSFER_HEADERS.has(name)) continue;
     fields[name] = name === "set-cookie" && fields[name] ? `${fields[name]}\n${value}` : value;
   }
   return fields;
 }
 
-function headersOf(fields: Fields): Headers {
+function toHeaders(fields: HeaderMap): Headers {
   const headers = new Headers();
-  for (const name in fields) for (const value of fields[name]?.split("\n") ?? []) headers.append(name, value);
+  for (const [name, lines] of Object.entries(fields)) {
+    for (const line of lines?.split("\n") ?? []) headers.append(name, line);
+  }
   return headers;
 }
 
-const tooLarge = (maxBytes: number): Trouble => ({
-  reason: "too-large",
-  message: `The body is larger than the limit of ${maxBytes} bytes`,
-});
+/** Joins sets of headers. A later set overrides an earlier one, and none overrides the User-Agent. */
+function requestHeaders(userAgent: string, ...sets: (HeadersInit | undefined)[]): RequestHeaders {
+  const pairs = sets.flatMap((set) => set ? [...new Headers(set)] : []);
+  return { ...Object.fromEntries(pairs), "user-agent": userAgent };
+}
 
-/** Sends a request, and reads its answer within the limits on time and size. */
-class Wire {
-  /** Bodies past 1 MiB are read and stored a few at a time, which bounds the memory that they take. */
-  readonly large = new Slots(2);
-  #clients = new Map<boolean, Deno.HttpClient>();
-  #pooled = new Set<string>();
+/** The wait that an answer asks for, reckoned on the site's own clock. A good answer asks for none. */
+function retryAfterOf({ status, fields, at }: ResponseHead): number | undefined {
+  if (status < 300 || !fields["retry-after"]) return undefined;
+  return parseRetryAfter(fields["retry-after"], parseHttpDate(fields.date, at));
+}
+
+/** The size of the body as we will read it, where the headers tell. */
+function statedLength(headers: Headers): number | undefined {
+  if (headers.get("content-encoding") || headers.has("transfer-encoding")) return undefined;
+  const length = Number(headers.get("content-length") ?? NaN);
+  return Number.isNaN(length) ? undefined : length;
+}
+
+function tooLarge(maxBytes: number): Problem {
+  return { reason: "too-large", message: `The body is larger than the limit of ${maxBytes} bytes` };
+}
+
+function networkProblem(error: unknown, answerBegan: boolean): Problem {
+  // The runtime's own message is only "fetch failed". Its cause says what happened, after repeating the URL.
+  const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+  const detail = String(cause instanceof Error ? cause.message : cause).replace(/^error sending .*?\): /, "");
+  return { reason: "network-error", message: `${answerBegan ? "The body broke off" : "No answer"}: ${detail}` };
+}
+
+/** Aborts one attempt when its time is up, or when the caller aborts. */
+class Deadline {
+  readonly #controller = new AbortController();
+  readonly #abort = (): void => this.#controller.abort();
+  #timer?: ReturnType<typeof setTimeout>;
+  #endsAt = 0;
+
+  constructor(timeoutMs: number, readonly callerSignal: AbortSignal) {
+    callerSignal.addEventListener("abort", this.#abort);
+    this.#start(timeoutMs);
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Stops the clock during a wait that is our doing and not the site's. */
+  async pauseDuring(wait: Promise<void>): Promise<void> {
+    clearTimeout(this.#timer);
+    const remainingMs = this.#endsAt - performance.now();
+    await wait;
+    this.#start(remainingMs);
+  }
+
+  clear(): void {
+    clearTimeout(this.#timer);
+    this.callerSignal.removeEventListener("abort", this.#abort);
+  }
+
+  #start(ms: number): void {
+    this.#endsAt = performance.now() + ms;
+    this.#timer = setTimeout(this.#abort, timerMs(ms));
+  }
+}
+
+/** Sends a request, and reads its answer within the limits on time and size. No other code calls `fetch`. */
+class Transport {
+  /** Large bodies are read and stored only two at a time, which bounds the memory that they take. */
+  readonly largeBodies = new Semaphore(2);
+  #poolingClient?: Deno.HttpClient;
+  #oneShotClient?: Deno.HttpClient;
+  readonly #pooledOrigins = new Set<string>();
 
   constructor(readonly config: Config) {}
 
-  /** Fills in `exchange`. It throws only for an abort or a missing permission. */
-  async send(errand: Errand, exchange: Exchange, paced: boolean, onHeaders: () => void): Promise<void> {
+  /** Fills in `attempt`. It throws only for an abort or a missing permission. */
+  async send(
+    request: OutgoingRequest,
+    attempt: Attempt,
+    { mayReuseConnection, onHeaders }: { mayReuseConnection: boolean; onHeaders(): void },
+  ): Promise<void> {
     const { timeoutMs } = this.config;
-    const stop = new AbortController();
-    const abort = () => stop.abort();
-    errand.signal.addEventListener("abort", abort);
     const start = performance.now();
-    let timer = setTimeout(abort, timerMs(timeoutMs));
-    const makeRoom = async () => {
-      clearTimeout(timer);
-      const leftMs = start + timeoutMs - performance.now();
-      await this.large.take(stop.signal);
-      exchange.large = true;
-      timer = setTimeout(abort, timerMs(leftMs));
-    };
+    const deadline = new Deadline(timeoutMs, request.signal);
     try {
-      const response = await this.#open(errand, paced, stop.signal);
+      const response = await this.#open(request, mayReuseConnection, deadline.signal);
       const { status } = response;
-      const head = {
-        status,
-        fields: fieldsOf(response.headers),
-        at: Date.now(),
-        latencyMs: performance.now() - start,
-      };
-      const wait = status >= 300 ? head.fields["retry-after"] : undefined;
-      const retryAfterMs = wait ? parseRetryAfter(wait, parseHttpDate(head.fields.date, head.at)) : undefined;
-      Object.assign(exchange, {
-        status,
-        latencyMs: head.latencyMs,
-        retryAfterMs,
-        retry: RETRIED.has(status),
-      });
+      const latencyMs = performance.now() - start;
+      const head: ResponseHead = { status, fields: toHeaderMap(response.headers), at: Date.now(), latencyMs };
+      attempt.status = status;
+      attempt.latencyMs = latencyMs;
+      attempt.retryAfterMs = retryAfterOf(head);
+      attempt.mayRetry = RETRIED_STATUSES.has(status);
       onHeaders();
-      const wanted = errand.kind === "robots"
-        ? isSuccess(status)
-        : !exchange.retry && !(isRedirect(status) && head.fields.location);
-      const body = wanted ? await this.#read(response, errand, exchange, stop.signal, makeRoom) : new Uint8Array();
-      if (!wanted) await response.body?.cancel().catch(() => {});
-      if (exchange.retry) {
-        exchange.result = { reason: "http-error", message: `The site answered ${status}`, status };
-      } else exchange.result = "reason" in body ? { ...body, status } : { ...head, body, hash: hashOf(body) };
+      attempt.result = await this.#receive(response, head, request, attempt, deadline);
     } catch (error) {
-      if (exchange.status === undefined) exchange.latencyMs = performance.now() - start;
+      const answerBegan = attempt.status !== undefined;
+      if (!answerBegan) attempt.latencyMs = performance.now() - start;
       if (error instanceof Deno.errors.NotCapable) throw error;
-      errand.signal.throwIfAborted();
-      const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
-      const text = String(cause instanceof Error ? cause.message : cause).replace(
-        /^error sending .*?\): /,
-        "",
-      );
-      exchange.retry = true;
-      exchange.result = stop.signal.aborted
+      request.signal.throwIfAborted();
+      attempt.mayRetry = true;
+      attempt.result = deadline.signal.aborted
         ? { reason: "timeout", message: `No complete answer in ${timeoutMs / SECOND} s` }
-        : {
-          reason: "network-error",
-          message: `${exchange.status ? "The body broke off" : "No answer"}: ${text}`,
-        };
+        : networkProblem(error, answerBegan);
     } finally {
-      clearTimeout(timer);
-      errand.signal.removeEventListener("abort", abort);
+      deadline.clear();
     }
   }
 
   close(): void {
-    for (const client of this.#clients.values()) client.close();
-    this.#clients.clear();
+    this.#poolingClient?.close();
+    this.#oneShotClient?.close();
   }
 
-  #open({ url, headers }: Errand, paced: boolean, signal: AbortSignal): Promise<Response> {
+  #open({ url, headers }: OutgoingRequest, mayReuseConnection: boolean, signal: AbortSignal): Promise<Response> {
     const init: RequestInit = { headers, signal, redirect: "manual" };
-    const custom = this.config.fetch;
-    if (custom) return abortable(Promise.try(custom, url.href, init), signal);
-    // The runtime silently repeats a request whose reused connection drops, and keeps idle sockets without
-    // limit. So connections are reused only where there is no gap to keep, and for a bounded set of hosts.
-    if (!paced && this.#pooled.size * this.config.perHost < 128) this.#pooled.add(url.origin);
-    const pooled = !paced && this.#pooled.has(url.origin);
-    if (!this.#clients.has(pooled)) {
-      this.#clients.set(
-        pooled,
-        Deno.createHttpClient({ poolMaxIdlePerHost: pooled ? this.config.perHost : 0 }),
-      );
-    }
-    return fetch(url.href, { ...init, client: this.#clients.get(pooled) });
+    const customFetch = this.config.fetch;
+    if (customFetch) return abortable(Promise.try(customFetch, url.href, init), signal);
+    return fetch(url.href, { ...init, client: this.#clientFor(url.origin, mayReuseConnection) });
   }
 
-  async #read(
+  #clientFor(origin: string, mayReuseConnection: boolean): Deno.HttpClient {
+    const { perHost } = this.config;
+    // The runtime has no overall limit on idle sockets, so only the first hosts get to keep theirs.
+    const poolHasRoom = this.#pooledOrigins.size * perHost < MOST_IDLE_CONNECTIONS;
+    if (mayReuseConnection && poolHasRoom) this.#pooledOrigins.add(origin);
+    if (mayReuseConnection && this.#pooledOrigins.has(origin)) {
+      this.#poolingClient ??= Deno.createHttpClient({ poolMaxIdlePerHost: perHost });
+      return this.#poolingClient;
+    }
+    this.#oneShotClient ??= Deno.createHttpClient({ poolMaxIdlePerHost: 0 });
+    return this.#oneShotClient;
+  }
+
+  /** Reads the body if it is of any use, and says what the answer amounts to. */
+  async #receive(
     response: Response,
-    { kind, maxBytes }: Errand,
-    exchange: Exchange,
-    signal: AbortSignal,
-    makeRoom: () => Promise<void>,
-  ): Promise<Uint8Array | Trouble> {
-    const coding = response.headers.get("content-encoding")?.toLowerCase();
-    const length = coding || response.headers.has("transfer-encoding")
-      ? NaN
-      : Number(response.headers.get("content-length") ?? NaN);
+    head: ResponseHead,
+    request: OutgoingRequest,
+    attempt: Attempt,
+    deadline: Deadline,
+  ): Promise<Attempt["result"]> {
+    const { status } = head;
+    const wantsBody = request.kind === "robots" ? isSuccess(status) : !attempt.mayRetry && !isRedirect(head);
+    // An unread body would hold its socket.
+    if (!wantsBody) await response.body?.cancel().catch(() => {});
+    if (attempt.mayRetry) return { reason: "http-error", message: `The site answered ${status}`, status };
+    const body = wantsBody ? await this.#readBody(response, request, attempt, deadline) : new Uint8Array();
+    if ("reason" in body) return { ...body, status };
+    attempt.bytes = body.length;
+    return { ...head, body, hash: hashOf(body) };
+  }
+
+  async #readBody(
+    response: Response,
+    { kind, maxBytes }: OutgoingRequest,
+    attempt: Attempt,
+    deadline: Deadline,
+  ): Promise<Uint8Array | Problem> {
+    const length = statedLength(response.headers) ?? Infinity;
     // The runtime reads no more than the stated length, and does it far faster in one call.
-    if (length <= Math.min(maxBytes, MIB) && !this.config.fetch) {
-      const whole = await response.bytes();
-      exchange.bytes = whole.length;
-      return whole;
-    }
+    if (length <= Math.min(maxBytes, LARGE_BODY_BYTES) && !this.config.fetch) return await response.bytes();
     if (!response.body) return new Uint8Array();
-    const reader = response.body.getReader();
-    const cancel = () => reader.cancel().catch(() => {});
-    const chunks: Uint8Array[] = [];
-    let over = kind === "page" && length > maxBytes;
-    signal.addEventListener("abort", cancel);
-    while (!over) {
-      const { done, value } = await reader.read();
-      signal.throwIfAborted();
-      if (done) break;
-      chunks.push(value);
-      over = (exchange.bytes += value.length) > maxBytes;
-      if (exchange.bytes > MIB && !exchange.large && !over) await makeRoom();
+    // A page that is too large is a failure. Of a robots.txt that is too large, the beginning counts.
+    const mustBeWhole = kind === "page";
+    if (mustBeWhole && length > maxBytes && length < Infinity) {
+      await response.body.cancel().catch(() => {});
+      return tooLarge(maxBytes);
     }
-    if (over) await cancel();
-    // Of an endless robots.txt, the beginning counts.
-    if (over && kind === "page") return tooLarge(maxBytes);
-    const decode = DECODERS.get(coding ?? "");
-    if (decode && !exchange.large) await makeRoom();
+    const bytes = await this.#readUpTo(maxBytes, response.body, attempt, deadline);
+    if (mustBeWhole && bytes.length > maxBytes) return tooLarge(maxBytes);
+
+    const coding = response.headers.get("content-encoding")?.toLowerCase() ?? "";
+    const decompress = DECOMPRESSORS.get(coding);
+    if (!decompress || bytes.length === 0) return bytes;
+    await this.#takeLargeBodyPlace(attempt, deadline);
     try {
-      const raw = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
-      const limit = kind === "page" ? maxBytes : 32 * MIB;
-      const bytes = decode && raw.length ? decode(raw, { maxOutputLength: limit }) : raw;
-      exchange.bytes = bytes.length;
-      return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+      return plainBytes(decompress(bytes, { maxOutputLength: mustBeWhole ? maxBytes : 32 * MIB }));
     } catch (error) {
       if (error instanceof RangeError) return tooLarge(maxBytes);
       return { reason: "bad-encoding", message: `The body is not the ${coding} that the site calls it` };
     }
   }
+
+  /** Reads to the end of the stream, or to the first chunk that goes past `maxBytes`. */
+  async #readUpTo(
+    maxBytes: number,
+    stream: ReadableStream<Uint8Array>,
+    attempt: Attempt,
+    deadline: Deadline,
+  ): Promise<Uint8Array> {
+    const reader = stream.getReader();
+    const cancel = () => reader.cancel().catch(() => {});
+    // A stand-in for `fetch` may ignore the signal that it was given.
+    deadline.signal.addEventListener("abort", cancel);
+    const chunks: Uint8Array[] = [];
+    while (true) {
+      const { done, value: chunk } = await reader.read();
+      deadline.signal.throwIfAborted();
+      if (done) break;
+      chunks.push(chunk);
+      attempt.bytes += chunk.length;
+      if (attempt.bytes > maxBytes) {
+        await cancel();
+        break;
+      }
+      if (attempt.bytes > LARGE_BODY_BYTES) await this.#takeLargeBodyPlace(attempt, deadline);
+    }
+    return plainBytes(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
+  }
+
+  async #takeLargeBodyPlace(attempt: Attempt, deadline: Deadline): Promise<void> {
+    if (attempt.hasLargeBodyPlace) return;
+    await deadline.pauseDuring(this.largeBodies.acquire(deadline.signal));
+    attempt.hasLargeBodyPlace = true;
+  }
+}
+
+// ── 11. The dispatcher: the one way to the network ──────────────────────────────────────────────────
+
+/** When a request could go, and why it would be refused if it were made now. */
+interface Readiness extends Gap {
+  readyAt: Date;
+  problem?: Problem;
+}
+
+/** What a request's event says about one attempt. */
+type AttemptFacts = Omit<RequestEvent, "type" | "id" | "url" | "kind" | "attempt">;
+
+/** Idle limiters are forgotten each time that so many more hosts have been met. */
+const LIMITERS_PER_CLEAN_UP = 20_000;
+
+/** The events of one attempt: an `intent` before it leaves, and then a `request` or a `withdrawal`. */
+class AttemptEvents {
+  /** Set once the request has been sent. */
+  facts?: AttemptFacts;
+  readonly #about: Pick<RequestEvent, "id" | "url" | "kind">;
+  #intent?: Promise<void>;
+
+  constructor(readonly request: OutgoingRequest, readonly number: number, readonly onEvent: Config["onEvent"]) {
+    this.#about = { id: newId(), url: request.url.href, kind: request.kind };
+  }
+
+  /** Resolves once the handler has dealt with the intent, which it is told only once. */
+  announce(): Promise<void> {
+    this.#intent ??= Promise.try(() => this.onEvent?.({ type: "intent", ...this.#about, time: new Date() }));
+    return this.#intent;
+  }
+
+  async end(): Promise<void> {
+    if (this.facts) {
+      const { allowedBy } = this.request;
+      await this.onEvent?.({ type: "request", ...this.#about, attempt: this.number, ...allowedBy, ...this.facts });
+    } else if (this.#intent) {
+      await this.onEvent?.({ type: "withdrawal", ...this.#about, time: new Date() });
+    }
+  }
+}
+
+function describeAttempt(request: OutgoingRequest, attempt: Attempt, time: Date, gap: Gap): AttemptFacts {
+  const { result, status, bytes, latencyMs, holdMs } = attempt;
+  const heldUntil = holdMs ? new Date(time.getTime() + latencyMs + holdMs) : undefined;
+  const facts = { time, status, bytes, latencyMs, gapMs: gap.gapMs, gapSource: gap.gapSource, heldUntil };
+  if ("reason" in result) return { ...facts, reason: result.reason, message: result.message };
+  if (status === 304) return { ...facts, hash: request.storedBody?.hash, savedBytes: request.storedBody?.size };
+  return { ...facts, hash: bytes ? result.hash : undefined };
+}
+
+/** Whether an attempt counts towards the breaker. A site that says when to come back, or to slow down, is not broken. */
+function isHostFailure({ mayRetry, status, retryAfterMs }: Attempt): boolean {
+  return Boolean(mayRetry) && status !== 429 && !retryAfterMs;
+}
+
+/** Writes that have been started and are waited for later. Until then, a failure is kept and not thrown. */
+class PendingWrites {
+  readonly #writes: Promise<unknown>[] = [];
+
+  add(write: Promise<unknown> | undefined): void {
+    if (!write) return;
+    // Without a handler, a write that fails before `finish` is called would end the process.
+    write.catch(() => {});
+    this.#writes.push(write);
+  }
+
+  async finish(): Promise<void> {
+    await Promise.all(this.#writes);
+  }
 }
 
 /** Paces, sends, reports and retries. Pages, redirect hops and robots.txt all come through here. */
-class Gate {
-  readonly #lanes = new Map<string, Lane>();
-  readonly #slots: Slots;
-  readonly #wire: Wire;
+class Dispatcher {
+  readonly #limiters = new Map<string, HostLimiter>();
+  /** The places for requests under way, over all hosts. */
+  readonly #connections: Semaphore;
+  readonly #transport: Transport;
 
   constructor(readonly state: State, readonly config: Config) {
-    this.#slots = new Slots(config.concurrency);
-    this.#wire = new Wire(config);
+    this.#connections = new Semaphore(config.concurrency);
+    this.#transport = new Transport(config);
   }
 
-  /** Resolves to `undefined` if the errand was no longer needed. */
-  async run(errand: Errand): Promise<Answer | Trouble | undefined> {
-    for (let attempt = 1, status: number | undefined;; attempt++) {
-      const exchange = await this.#try(errand, attempt);
-      if (!exchange || "reason" in exchange) return exchange && { ...exchange, status };
-      if (!exchange.retry) return exchange.result;
-      status = exchange.status;
-      const backoffMs = backoffDelay(attempt - 1);
-      if (attempt >= errand.maxAttempts) {
-        const { readyAt } = await this.outlook(errand);
-        return { ...exchange.result, retryAt: new Date(Math.max(+readyAt, Date.now() + backoffMs)) };
+  /** Sends a request, and again while that may help. Resolves to `undefined` if it was no longer needed. */
+  async run(request: OutgoingRequest): Promise<RawResponse | ProblemWithStatus | undefined> {
+    let lastStatus: number | undefined;
+    for (let number = 1;; number++) {
+      const attempt = await this.#tryOnce(request, number);
+      if (!attempt) return undefined;
+      if ("reason" in attempt) return { ...attempt, status: lastStatus };
+      if (!attempt.mayRetry) return attempt.result;
+      lastStatus = attempt.status;
+      const backoffMs = backoffDelay(number - 1);
+      if (number >= request.maxAttempts) {
+        const { readyAt } = await this.readiness(request);
+        return { ...attempt.result, retryAt: new Date(Math.max(readyAt.getTime(), Date.now() + backoffMs)) };
       }
-      // The backoff is our own, so the caller's maximum may shorten it. The gap and any hold come after it.
-      if (backoffMs > (exchange.holdMs ?? 0)) {
-        await sleep(Math.min(backoffMs, errand.terms.maxWaitMs), errand.signal);
-      }
+      // The backoff is our own choice, so the caller's limit may shorten it. The limiter adds the gap and any hold.
+      const holdCoversBackoff = backoffMs <= (attempt.holdMs ?? 0);
+      if (!holdCoversBackoff) await sleep(Math.min(backoffMs, request.limits.maxWaitMs), request.signal);
     }
   }
 
-  /** When a request could go, and what would send it away. */
-  async outlook(
-    errand: Pick<Errand, "url" | "group" | "terms">,
-  ): Promise<Gap & { readyAt: Date; problem?: Problem }> {
+  async readiness(destination: Destination): Promise<Readiness> {
     let gap: Gap = { gapMs: 0, gapSource: "interval" };
     let problem: Problem | undefined;
     let readyAt = 0;
-    for (const [lane, terms] of this.#route(errand)) {
-      await lane.look();
-      const [now, wall] = [performance.now(), Date.now()];
-      gap = longerGap(gap, gapBefore(lane.pace, terms));
-      problem ??= obstacle(lane.pace, terms, now, wall);
-      readyAt = Math.max(readyAt, wall, Math.ceil(wall + readyTime(lane.pace, terms) - now));
+    for (const { limiter, limits } of this.#limitersFor(destination)) {
+      await limiter.refresh();
+      const now = performance.now();
+      const wallTime = Date.now();
+      gap = longerGap(gap, gapBefore(limiter.pace, limits));
+      problem ??= refusalFor(limiter.pace, limits, now, wallTime);
+      readyAt = Math.max(readyAt, wallTime, Math.ceil(wallTime + readyTime(limiter.pace, limits) - now));
     }
     return { ...gap, problem, readyAt: problem?.retryAt ?? new Date(readyAt) };
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#lanes.values()].map((lane) => lane.close()));
-    this.#wire.close();
+    await Promise.all(this.#limiters.values().map((limiter) => limiter.close()));
+    this.#transport.close();
   }
 
-  /** The host's own lane, then its group's. Always in that order, so that no two requests block each other. */
-  #route({ url, group, terms }: Pick<Errand, "url" | "group" | "terms">): [Lane, Terms][] {
-    if (!group || group === url.host) return [[this.#lane(url.host), terms]];
+  /** The host's own limiter, then its group's. All requests take them in this order, so none can deadlock. */
+  #limitersFor({ url, group, limits }: Destination): Pick<Permit, "limiter" | "limits">[] {
+    if (!group || group === url.host) return [{ limiter: this.#limiter(url.host), limits }];
+    // The budget belongs to the group, and the Crawl-delay to the host.
     return [
-      [this.#lane(url.host), { ...terms, dailyBudget: undefined }],
-      [this.#lane(group), { ...terms, crawlDelayMs: 0 }],
+      { limiter: this.#limiter(url.host), limits: { ...limits, dailyBudget: undefined } },
+      { limiter: this.#limiter(group), limits: { ...limits, crawlDelayMs: 0 } },
     ];
   }
 
-  #lane(name: string): Lane {
-    let lane = this.#lanes.get(name);
-    if (lane) return lane;
-    if (this.#lanes.size % 20_000 === 19_999) {
-      this.#lanes.forEach((old, key) => old.idle && this.#lanes.delete(key));
-    }
-    this.#lanes.set(name, lane = new Lane(["host", name], this.state, this.config));
-    return lane;
-  }
-
-  /** Waits for a turn in each lane and then for a slot: a request that waits for its host holds none. */
-  async #enter(errand: Errand, announce: () => Promise<void>): Promise<Turn[] | Problem | undefined> {
-    for (let entered = false;;) {
-      const turns: Turn[] = [];
-      try {
-        for (const [lane, terms] of this.#route(errand)) {
-          const turn = await lane.take(terms, errand.signal, announce);
-          if ("reason" in turn) return turn;
-          turns.push(turn);
-        }
-        if (errand.stillNeeded && !await errand.stillNeeded()) return undefined;
-        await this.#slots.take(errand.signal);
-        entered = !errand.signal.aborted && turns.every((turn) => turn.lane.stillGood(turn));
-        if (entered) return turns;
-        this.#slots.give();
-      } finally {
-        if (!entered) turns.forEach((turn) => turn.lane.release(turn, false));
+  #limiter(name: string): HostLimiter {
+    const known = this.#limiters.get(name);
+    if (known) return known;
+    if ((this.#limiters.size + 1) % LIMITERS_PER_CLEAN_UP === 0) {
+      for (const old of this.#limiters.values()) {
+        if (old.isIdle) this.#limiters.delete(old.name);
       }
     }
+    const limiter = new HostLimiter(name, this.state, this.config);
+    this.#limiters.set(name, limiter);
+    return limiter;
   }
 
-  async #try(errand: Errand, attempt: number): Promise<Exchange | Problem | undefined> {
-    const { onEvent } = this.config;
-    const about = { id: newId(), url: errand.url.href, kind: errand.kind };
-    let announced: Promise<void> | undefined;
-    let sent: Omit<RequestEvent, "type" | "attempt" | keyof typeof about> | undefined;
-    const announce = () => announced ??= Promise.try(() => onEvent?.({ type: "intent", ...about, time: new Date() }));
+  /** Resolves to a problem if the request was refused, and to `undefined` if it was no longer needed. */
+  async #tryOnce(request: OutgoingRequest, number: number): Promise<Attempt | Problem | undefined> {
+    const events = new AttemptEvents(request, number, this.config.onEvent);
     try {
-      const turns = await this.#enter(errand, announce);
-      return Array.isArray(turns) ? await this.#send(errand, turns, (facts) => sent = facts) : turns;
+      const permits = await this.#waitForTurn(request, events);
+      if (!Array.isArray(permits)) return permits;
+      return await this.#send(request, permits, events);
     } finally {
-      if (sent) await onEvent?.({ type: "request", ...about, attempt, ...errand.note, ...sent });
-      else if (announced) await onEvent?.({ type: "withdrawal", ...about, time: new Date() });
+      await events.end();
     }
   }
 
-  async #send(
-    errand: Errand,
-    turns: Turn[],
-    report: (facts: Omit<RequestEvent, "type" | "attempt" | "id" | "url" | "kind">) => void,
-  ): Promise<Exchange> {
+  /** Gets a permit from each limiter, and only then a connection: a request that waits for its host blocks no other. */
+  async #waitForTurn(request: OutgoingRequest, events: AttemptEvents): Promise<Permit[] | Problem | undefined> {
+    while (true) {
+      const permits: Permit[] = [];
+      let maySend = false;
+      try {
+        for (const { limiter, limits } of this.#limitersFor(request)) {
+          const permit = await limiter.acquire(limits, request.signal, () => events.announce());
+          if ("reason" in permit) return permit;
+          permits.push(permit);
+        }
+        if (request.isStillNeeded && !await request.isStillNeeded()) return undefined;
+        await this.#connections.acquire(request.signal);
+        maySend = !request.signal.aborted && permits.every((permit) => permit.limiter.isStillValid(permit));
+        if (maySend) return permits;
+        this.#connections.release();
+      } finally {
+        if (!maySend) releaseUnused(permits);
+      }
+    }
+  }
+
+  /** Makes one attempt. Whatever happens, it releases the permits and the connection that `#waitForTurn` took. */
+  async #send(request: OutgoingRequest, permits: Permit[], events: AttemptEvents): Promise<Attempt> {
     const time = new Date();
-    const { gapMs, gapSource } = turns.reduce<Gap>(longerGap, turns[0]);
-    const result: Trouble = { reason: "network-error", message: "The caller stopped the request" };
-    const exchange: Exchange = { result, bytes: 0, latencyMs: 0 };
-    const host = turns[0].lane;
-    const saving: (Promise<unknown> | undefined)[] = [];
-    const onHeaders = () => {
-      for (const { lane, terms } of turns) {
-        lane.pace = afterHeaders(lane.pace, exchange, terms, performance.now());
-      }
-      exchange.holdMs = holdAfter(exchange, errand.terms, host.pace.slowMs)?.[0];
-      if (exchange.holdMs) {
-        saving.push(Promise.all(turns.map(({ lane }) => lane.save())).catch((error) => error));
-      }
-    };
-    let sent = true;
+    const gap = permits.reduce<Gap>(longerGap, permits[0]);
+    const stopped: Problem = { reason: "network-error", message: "The caller stopped the request" };
+    const attempt: Attempt = { result: stopped, bytes: 0, latencyMs: 0 };
+    const writes = new PendingWrites();
+    // When a reused connection drops, the runtime silently sends the request again. That would break a gap or a budget.
+    const mayReuseConnection = gap.gapMs === 0 && request.limits.dailyBudget === undefined;
+    const updatePace = () => writes.add(this.#updatePace(permits, attempt));
+    let wasSent = true;
     try {
-      await this.#wire.send(errand, exchange, gapMs > 0 || errand.terms.dailyBudget !== undefined, onHeaders);
-      // A site that says when to come back, or that we are too fast, is not broken.
-      const failed = exchange.retry && exchange.status !== 429 && !exchange.retryAfterMs;
-      const failedUrl = failed ? hashOf(errand.url.href).slice(-16) : undefined;
-      host.pace = afterVerdict(host.pace, failedUrl, this.config.breakerMs, performance.now());
-      if (!("reason" in exchange.result)) saving.push(errand.keep(exchange.result)?.catch((error) => error));
+      await this.#transport.send(request, attempt, { mayReuseConnection, onHeaders: updatePace });
+      this.#updateBreaker(permits[0].limiter, request.url, attempt);
+      if (!("reason" in attempt.result)) writes.add(request.store(attempt.result));
     } catch (error) {
-      sent = !(error instanceof Deno.errors.NotCapable);
+      wasSent = !(error instanceof Deno.errors.NotCapable);
       throw error;
     } finally {
-      if (sent && exchange.status === undefined) onHeaders();
-      this.#slots.give();
-      // An answer from robots.txt has just set the Crawl-delay that the next request must keep.
-      turns[0].terms = { ...turns[0].terms, crawlDelayMs: errand.terms.crawlDelayMs };
-      for (const turn of turns) turn.lane.release(turn, sent);
-      const { result, status, bytes, latencyMs, holdMs } = exchange;
-      const heldUntil = holdMs ? new Date(+time + latencyMs + holdMs) : undefined;
-      const facts = "reason" in result
-        ? { reason: result.reason, message: result.message }
-        : status === 304
-        ? { hash: errand.stored?.hash, savedBytes: errand.stored?.size }
-        : { hash: bytes ? result.hash : undefined };
-      if (sent) {
-        errand.tally.attempts++;
-        report({ time, status, bytes, latencyMs, gapMs, gapSource, heldUntil, ...facts });
+      this.#connections.release();
+      if (wasSent) {
+        // The site may have seen a request that got no answer, so the gap starts all the same.
+        if (attempt.status === undefined) updatePace();
+        releaseUsed(permits, request.limits.crawlDelayMs);
+        request.onSent?.();
+        events.facts = describeAttempt(request, attempt, time, gap);
+      } else {
+        releaseUnused(permits);
       }
-      await Promise.all(saving);
-      if (exchange.large) this.#wire.large.give();
+      await this.#finishWrites(writes, attempt);
     }
-    for (const saved of saving) if (await saved instanceof Error) throw await saved;
-    return exchange;
+    return attempt;
+  }
+
+  /** Starts the next gap. A hold is stored at once, so that other jobs obey it and a crash doesn't lose it. */
+  #updatePace(permits: Permit[], attempt: Attempt): Promise<unknown> | undefined {
+    const now = performance.now();
+    for (const { limiter, limits } of permits) limiter.pace = paceAfter(limiter.pace, attempt, limits, now);
+    const host = permits[0];
+    attempt.holdMs = holdAfter(attempt, host.limits, host.limiter.pace.slowMs)?.ms;
+    if (!attempt.holdMs) return undefined;
+    return Promise.all(permits.map(({ limiter }) => limiter.save()));
+  }
+
+  #updateBreaker(host: HostLimiter, url: URL, attempt: Attempt): void {
+    const failedUrl = isHostFailure(attempt) ? hashOf(url.href).slice(-16) : undefined;
+    host.pace = updateBreaker(host.pace, failedUrl, this.config.breakerMs, performance.now());
+  }
+
+  /** A large body keeps its place until it is stored, since it is in memory until then. */
+  async #finishWrites(writes: PendingWrites, attempt: Attempt): Promise<void> {
+    try {
+      await writes.finish();
+    } finally {
+      if (attempt.hasLargeBodyPlace) this.#transport.largeBodies.release();
+    }
   }
 }
 
-// ── 11. Keeping robots.txt ──────────────────────────────────────────────────────────────────────────
-
-/** An origin's robots.txt as stored. A site without one has an empty body. */
-interface RobotsEntry {
-  body?: BodyRef;
-  /** When it was last asked for, and for how long that stands. */
-  at: number;
-  forMs: number;
-  /** Why the last download failed, and how many have in a row. */
-  failure?: string;
-  failures?: number;
+/** `crawlDelayMs` is the host's value now, which is new if the request was for robots.txt. */
+function releaseUsed([host, ...others]: Permit[], crawlDelayMs: number): void {
+  host.limiter.releaseUsed({ ...host.limits, crawlDelayMs });
+  for (const { limiter, limits } of others) limiter.releaseUsed(limits);
 }
 
+function releaseUnused(permits: Permit[]): void {
+  for (const permit of permits) permit.limiter.releaseUnused(permit);
+}
+
+// ── 12. The stored copies of robots.txt and of pages ────────────────────────────────────────────────
+
+/** A URL's `HostSettings`, with the fetcher's interval and User-Agent filled in. */
+type ResolvedSettings = HostSettings & { intervalMs: number; userAgent: string };
+
+/** How long a caller will wait, and whether anything may be downloaded at all. */
+interface WaitOptions extends WaitLimits, Pick<FetchOptions, "cache"> {
+  signal: AbortSignal;
+}
+
+/** An origin's record, and its rules if it has a body that may still be used. */
 interface KnownRobots {
-  entry: RobotsEntry;
+  record: RobotsRecord;
   robots?: Robots;
 }
 
-/** What the settings make of one URL. */
-type Access = HostSettings & { intervalMs: number; userAgent: string };
+/** What the state has for an origin. */
+interface StoredRobots {
+  known?: KnownRobots;
+  version: string | null;
+}
 
-/** How long a caller will wait for robots.txt, and whether it may be downloaded at all. */
-type Patience = Pick<FetchOptions, "cache"> & { maxWaitMs: number; signal: AbortSignal };
+/** The rules in force for an origin, and the hash of the file that they come from. */
+interface RobotsInForce {
+  robots: Robots;
+  robotsVersion: string;
+}
 
-const stands = (entry: RobotsEntry | undefined, now: number): boolean =>
-  !!entry && now < entry.at + entry.forMs && now > entry.at - HOUR;
+/** RFC 9309 §2.3.1.2. */
+const ROBOTS_REDIRECTS = 5;
+/** §2.4: a copy outlives its 24 hours only while the site can't be asked, and here for 30 days at most. */
+const ROBOTS_LONGEST_USE_MS = 30 * DAY;
+const ROBOTS_MEMORY_BYTES = 32 * MIB;
 
-function requestHeaders(userAgent: string, ...sets: (HeadersInit | undefined)[]): Record<string, string> {
-  const all = sets.flatMap((set) => set ? [...new Headers(set)] : []);
-  return { ...Object.fromEntries(all), "user-agent": userAgent };
+/** Whether it is too soon to ask again. A record from more than an hour ahead was written by a wrong clock. */
+function isCurrent({ at, forMs }: RobotsRecord, now: number): boolean {
+  return now < at + forMs && now > at - HOUR;
 }
 
 /** Knows each origin's rules: from memory, from the state, or by one download that all callers share. */
-class RobotsKeeper {
+class RobotsCache {
   readonly #known = new Map<string, KnownRobots>();
   readonly #loading = new Map<string, Promise<KnownRobots | Problem>>();
   #knownBytes = 0;
 
   constructor(
-    readonly gate: Gate,
-    readonly access: (url: URL) => Promise<Access>,
+    readonly dispatcher: Dispatcher,
+    readonly settingsFor: (url: URL) => Promise<ResolvedSettings>,
+    /** A download serves many callers, so no caller's signal stops it. Closing the fetcher does. */
     readonly closing: AbortSignal,
   ) {}
 
-  async get(origin: string, { maxWaitMs, signal, cache }: Patience): Promise<Required<KnownRobots> | Problem> {
-    let known: KnownRobots | Problem | undefined = this.#known.get(origin);
-    if (cache === "only-if-cached") {
-      if (!known) this.#remember(origin, known = (await this.#read(origin))[0] ?? { entry: { at: 0, forMs: 0 } });
-      return known.robots
-        ? known as Required<KnownRobots>
-        : { reason: "not-cached", message: "robots.txt is not stored" };
-    }
-    while (!known || !stands(known.entry, Date.now())) {
-      const shared = this.#loading.get(origin);
-      const loading = shared ?? this.#load(origin, maxWaitMs).finally(() => this.#loading.delete(origin));
-      this.#loading.set(origin, loading);
-      known = await abortable(loading, signal);
-      if (!("reason" in known)) break;
-      // The caller that began the download may have been less patient than this one.
-      if (!shared || known.reason !== "held" || +known.retryAt! - Date.now() > maxWaitMs) return known;
-      known = undefined;
-    }
-    const { entry, robots } = known;
-    if (robots) return { entry, robots };
-    const message = `robots.txt could not be read, so nothing is fetched for now. ${entry.failure}`;
-    return { reason: "robots-unreachable", message, retryAt: new Date(entry.at + entry.forMs) };
+  async get(origin: string, options: WaitOptions): Promise<RobotsInForce | Problem> {
+    const isOffline = options.cache === "only-if-cached";
+    const known = isOffline ? await this.#getStored(origin) : await this.#getCurrent(origin, options);
+    if ("reason" in known) return known;
+    const { record, robots } = known;
+    if (robots) return { robots, robotsVersion: record.body!.hash };
+    if (isOffline) return { reason: "not-cached", message: "robots.txt is not stored" };
+    const message = `robots.txt could not be read, so nothing is fetched for now. ${record.failure}`;
+    return { reason: "robots-unreachable", message, retryAt: new Date(record.at + record.forMs) };
   }
 
+  /** Resolves once no download is under way. */
   async settled(): Promise<void> {
     await Promise.allSettled(this.#loading.values());
   }
 
-  async #read(origin: string): Promise<[KnownRobots | undefined, version: string | null]> {
-    const { state } = this.gate;
-    const { userAgent } = await this.access(new URL("/robots.txt", origin));
-    const { value: entry, version } = await state.get<RobotsEntry>(["robots", origin]);
-    // §2.4: a copy outlives its 24 hours only while the site can't be asked, and here for 30 days at most.
-    const body = entry?.body && Date.now() < entry.body.at + 30 * DAY && await loadBody(state, entry.body);
-    return [entry && { entry, robots: body ? parseRobots(body(), userAgent) : undefined }, version];
-  }
-
-  #remember(origin: string, known: KnownRobots): void {
-    this.#knownBytes += 1000 + (known.entry.body?.size ?? 0);
-    if (this.#knownBytes > 32 * MIB) [this.#knownBytes] = [0, this.#known.clear()];
-    this.#known.set(origin, known);
-  }
-
-  async #load(origin: string, maxWaitMs: number): Promise<KnownRobots | Problem> {
-    let known: KnownRobots | Problem | undefined;
-    while (!known) {
-      const [stored, version] = await this.#read(origin);
-      const usable = stands(stored?.entry, Date.now()) && (stored!.robots || stored!.entry.failure);
-      known = usable ? stored : await this.#download(origin, maxWaitMs, stored, version);
-    }
-    if (!("reason" in known)) this.#remember(origin, known);
+  async #getStored(origin: string): Promise<KnownRobots> {
+    const remembered = this.#known.get(origin);
+    if (remembered) return remembered;
+    const { known = { record: { at: 0, forMs: 0 } } } = await this.#read(origin);
+    this.#remember(origin, known);
     return known;
   }
 
-  /** Resolves to `undefined` if another job downloaded it first. */
-  async #download(
-    origin: string,
-    maxWaitMs: number,
-    old: KnownRobots | undefined,
-    version: string | null,
-  ): Promise<KnownRobots | Problem | undefined> {
-    const { state, config } = this.gate;
-    const key = ["robots", origin];
-    const failures = old?.entry.failures ?? 0;
-    const jars = new Map<string, Map<string, string>>();
-    let known: KnownRobots | undefined;
-    let url = new URL("/robots.txt", origin);
-    let failure: string | undefined;
-    const { userAgent } = await this.access(url);
-    for (let hops = 0, secure = false; !known && !failure; hops++) {
-      const { refuse, rule, group, headers, intervalMs, cooldownMs } = await this.access(url);
-      if (refuse) {
-        // This depends on the caller's settings, so other jobs are not told.
-        return { reason: "policy", rule, message: `robots.txt is at ${url}, which is refused. ${refuse}` };
-      }
-      const own = url.origin === origin;
-      const crawlDelayMs = (own ? old : this.#known.get(url.origin))?.robots?.crawlDelayMs ?? 0;
-      const terms = { intervalMs, cooldownMs, crawlDelayMs, maxWaitMs, counted: false };
-      secure ||= url.protocol === "https:";
-      const sent = secure && url.protocol === "http:" ? undefined : headers;
-      const result = await this.gate.run({
-        url,
-        group,
-        terms,
-        kind: "robots",
-        maxBytes: ROBOTS_BYTES,
-        signal: this.closing,
-        note: { rule },
-        headers: withCookies(requestHeaders(userAgent, sent), jars.get(url.host)),
-        maxAttempts: failures ? 1 : config.maxAttempts,
-        tally: { attempts: 0 },
-        stillNeeded: async () => (await state.get(key)).version === version,
-        keep: ({ status, fields, body, hash, at }) => {
-          // §2.3.1: a 4xx, or a sixth redirect, means that there are no rules.
-          if (status >= 500 || isRedirect(status) && fields.location && hops < 5) return;
-          const [ref, write] = packBody(body, hash);
-          const maxAgeMs = deltaMs(directives(fields).get("max-age")) || DAY;
-          const entry = { body: ref, at, forMs: Math.min(Math.max(maxAgeMs, HOUR), DAY) };
-          known = { entry, robots: parseRobots(body, userAgent) };
-          if (url.host === new URL(origin).host) terms.crawlDelayMs = known.robots!.crawlDelayMs ?? 0;
-          return writeInOrder(state, [...write, [key, entry], ...dropBody(old?.entry.body)]);
-        },
-      });
-      if (!result || known) return known;
-      if ("reason" in result) {
-        if (result.reason === "held" || result.reason === "breaker-open") return result;
-        failure = result.message;
-      } else if (isRedirect(result.status)) {
-        const cookies = result.fields["set-cookie"];
-        if (cookies) jars.set(url.host, keepCookies(jars.get(url.host) ?? new Map(), cookies));
-        const target = redirectTarget(url, result.fields.location!);
-        if (target instanceof URL) url = target;
-        else failure = target.message;
-      } else failure = `The site answered ${result.status}`;
+  async #getCurrent(origin: string, options: WaitOptions): Promise<KnownRobots | Problem> {
+    const remembered = this.#known.get(origin);
+    if (remembered && isCurrent(remembered.record, Date.now())) return remembered;
+    while (this.#loading.has(origin)) {
+      const shared = await abortable(this.#loading.get(origin)!, options.signal);
+      // The caller that began the download may have refused a wait that this one accepts.
+      const wouldWait = "reason" in shared && shared.reason === "held" &&
+        shared.retryAt!.getTime() - Date.now() <= options.maxWaitMs;
+      if (!wouldWait) return shared;
     }
+    const loading = this.#load(origin, options).finally(() => this.#loading.delete(origin));
+    this.#loading.set(origin, loading);
+    return await abortable(loading, options.signal);
+  }
+
+  #remember(origin: string, known: KnownRobots): void {
+    const overheadBytes = 1000;
+    this.#knownBytes += overheadBytes + (known.record.body?.size ?? 0);
+    if (this.#knownBytes > ROBOTS_MEMORY_BYTES) {
+      this.#known.clear();
+      this.#knownBytes = 0;
+    }
+    this.#known.set(origin, known);
+  }
+
+  async #read(origin: string): Promise<StoredRobots> {
+    const { state } = this.dispatcher;
+    const { userAgent } = await this.settingsFor(new URL("/robots.txt", origin));
+    const { value: record, version } = await state.get<RobotsRecord>(robotsKey(origin));
+    if (!record) return { version };
+    const isUsable = record.body && Date.now() < record.body.at + ROBOTS_LONGEST_USE_MS;
+    const unpack = isUsable ? await loadBody(state, record.body!) : undefined;
+    return { known: { record, robots: unpack && parseRobots(unpack(), userAgent) }, version };
+  }
+
+  async #load(origin: string, wait: WaitLimits): Promise<KnownRobots | Problem> {
+    while (true) {
+      const stored = await this.#read(origin);
+      const { known } = stored;
+      const isEnough = known && isCurrent(known.record, Date.now()) && (known.robots || known.record.failure);
+      const result = isEnough ? known : await this.#download(origin, stored, wait);
+      // Another job has stored its own download meanwhile, so we read that.
+      if (!result) continue;
+      if (!("reason" in result)) this.#remember(origin, result);
+      return result;
+    }
+  }
+
+  /** Resolves to `undefined` if another job was first. */
+  async #download(origin: string, stored: StoredRobots, wait: WaitLimits): Promise<KnownRobots | Problem | undefined> {
+    const chain = new RedirectChain(new URL("/robots.txt", origin), ROBOTS_REDIRECTS);
+    let downloaded: KnownRobots | undefined;
+    const result = await chain.walk(() => {
+      return this.#requestHop(chain, stored, wait, (known) => {
+        downloaded = known;
+      });
+    });
+    if (downloaded || !result) return downloaded;
+    if (!("reason" in result)) return await this.#storeFailure(origin, stored, `The site answered ${result.status}`);
+    // A refusal says nothing about the file, and may depend on this job's settings. So other jobs are not told.
+    if (REASONS[result.reason].refused) return result;
+    return await this.#storeFailure(origin, stored, result.message);
+  }
+
+  /** Asks for the URL that `chain` has reached. If the answer settles the rules, it stores them and calls `onRules`. */
+  async #requestHop(
+    chain: RedirectChain,
+    { known: old, version }: StoredRobots,
+    { maxWaitMs, waitForOwnGap }: WaitLimits,
+    onRules: (known: KnownRobots) => void,
+  ): Promise<RawResponse | ProblemWithStatus | undefined> {
+    const { state, config } = this.dispatcher;
+    const { url, start } = chain;
+    const key = robotsKey(start.origin);
+    const { userAgent } = await this.settingsFor(start);
+    const { refuse, rule, group, headers, intervalMs, cooldownMs } = await this.settingsFor(url);
+    if (refuse) return { reason: "policy", rule, message: `robots.txt is at ${url}, which is refused. ${refuse}` };
+
+    const rulesOfHop = url.origin === start.origin ? old : this.#known.get(url.origin);
+    const crawlDelayMs = rulesOfHop?.robots?.crawlDelayMs ?? 0;
+    const limits: PaceLimits = { intervalMs, cooldownMs, crawlDelayMs, maxWaitMs, waitForOwnGap, counted: false };
+    const store = (response: RawResponse): Promise<unknown> | undefined => {
+      // §2.3.1: a 4xx, or one redirect too many, means that there are no rules. Their body is empty.
+      if (response.status >= 500 || isRedirect(response) && !chain.isFull) return undefined;
+      const newBody = packBody(response.body, response.hash);
+      const maxAgeMs = deltaSecondsMs(cacheDirectives(response.fields).get("max-age")) || DAY;
+      const record = { body: newBody.ref, at: response.at, forMs: Math.min(Math.max(maxAgeMs, HOUR), DAY) };
+      const robots = parseRobots(response.body, userAgent);
+      // The new Crawl-delay already applies to the gap after this request.
+      if (url.host === start.host) limits.crawlDelayMs = robots.crawlDelayMs ?? 0;
+      onRules({ record, robots });
+      return replaceRecord(state, key, record, { newBody, oldBody: old?.record.body });
+    };
+    return await this.dispatcher.run({
+      url,
+      group,
+      limits,
+      kind: "robots",
+      headers: chain.withCookies(requestHeaders(userAgent, chain.isDowngraded ? undefined : headers)),
+      maxBytes: ROBOTS_BYTES,
+      // A site that failed the last time gets one request, not a burst of retries.
+      maxAttempts: old?.record.failures ? 1 : config.maxAttempts,
+      signal: this.closing,
+      allowedBy: { rule },
+      isStillNeeded: async () => (await state.get(key)).version === version,
+      store,
+    });
+  }
+
+  /** Keeps the old rules, and tells all jobs when to ask again. Resolves to `undefined` if another job was first. */
+  async #storeFailure(origin: string, stored: StoredRobots, failure: string): Promise<KnownRobots | undefined> {
+    const { known: old, version } = stored;
+    const earlierFailures = old?.record.failures ?? 0;
     // Ask again after 5 s, 20 s, 80 s and so on.
-    const forMs = Math.min(5 * SECOND * 4 ** failures, HOUR);
-    const entry = { body: old?.entry.body, at: Date.now(), forMs, failure, failures: failures + 1 };
-    const stored = await state.commit({ check: [{ key, version }], write: [[key, entry]] });
-    return stored ? { entry, robots: old?.robots } : undefined;
+    const forMs = Math.min(5 * SECOND * 4 ** earlierFailures, HOUR);
+    const record = { body: old?.record.body, at: Date.now(), forMs, failure, failures: earlierFailures + 1 };
+    const key = robotsKey(origin);
+    const committed = await this.dispatcher.state.commit({ check: [{ key, version }], write: [[key, record]] });
+    return committed ? { record, robots: old?.robots } : undefined;
   }
 }
 
-function withCookies(headers: Record<string, string>, jar?: Map<string, string>): Record<string, string> {
-  return jar?.size ? { ...headers, cookie: [headers.cookie, ...jar.values()].filter(Boolean).join("; ") } : headers;
-}
-
-// ── 12. The fetcher ─────────────────────────────────────────────────────────────────────────────────
-
-/** One call of `fetch`, over all its hops. */
-interface Call extends FetchOptions {
-  signal: AbortSignal;
-  cache: RequestCache;
-  maxWaitMs: number;
-  maxBytes: number;
-  attempts: number;
-  /** The first URL and those that it led to. */
-  chain: URL[];
-  jars: Map<string, Map<string, string>>;
-  /** Set once the site has failed: from there on, only stored copies are used. */
-  fallback?: Trouble & { outcome: "refused" | "failed" };
-}
-
-interface Copy extends Head {
+/** What one hop gave, from the site or from the cache. */
+interface HopResponse extends ResponseHead {
   outcome: PageResult["outcome"];
   hash: string;
-  body(): Uint8Array;
+  /** A stored body is unpacked on each call. */
+  readBody(): Uint8Array;
 }
 
-const REFUSALS = /^(policy|robots-.*|held|breaker-open|budget-spent|not-cached|redirect-declined)$/;
-const OUTAGES = /^(robots-unreachable|breaker-open|http-error|network-error|timeout)$/;
+/** A record holds 64 KiB, and a character of a header takes two bytes at most. */
+const MOST_STORED_HEADER_CHARACTERS = 32_000;
 
-function pageResult(copy: Copy, base: ResultBase & Partial<Problem>): PageResult {
-  let [body, headers]: [Uint8Array?, Headers?] = [];
-  const load = () => body ??= copy.body();
+/** One URL's place in the cache, for the time of one hop. */
+class CacheSlot {
+  /** As `read` found it, whether or not it answers this request. */
+  record?: PageRecord;
+  readonly #key: HolderKey;
+
+  constructor(readonly state: State, url: URL, readonly request: RequestHeaders, readonly retainMs = Infinity) {
+    this.#key = pageKey(url);
+  }
+
+  /** The stored copy, if the cache mode allows it, and it answers this request, may still be kept, and is whole. */
+  async read(cache: RequestCache, maxBytes: number): Promise<HopResponse | undefined> {
+    if (cache === "no-store") return undefined;
+    const { value: record } = await this.state.get<PageRecord>(this.#key);
+    this.record = record;
+    if (!record || cache === "reload") return undefined;
+    if (record.variant === undefined || record.variant !== variantOf(record.fields, this.request)) return undefined;
+    if (record.body.size > maxBytes || Date.now() >= retainedUntil(record.body, this.retainMs)) return undefined;
+    const readBody = await loadBody(this.state, record.body);
+    if (!readBody) return undefined;
+    const { status, fields, at, latencyMs } = record;
+    return { status, fields, at, latencyMs, outcome: "cached", hash: record.body.hash, readBody };
+  }
+
+  /** Stores an answer if the rules allow it. A 304 renews `validated`, the copy that the request asked about. */
+  write(response: RawResponse, validated: HopResponse | undefined): Promise<unknown> | undefined {
+    const old = this.record;
+    const isRenewal = response.status === 304 && validated !== undefined;
+    if (!isRenewal && !mayStore(response, old)) return undefined;
+    const { status, fields: allFields, at, latencyMs } = isRenewal ? renewHead(validated, response) : response;
+    const fields = { ...allFields, "set-cookie": undefined };
+    if (!this.#mayKeep(fields)) return old && replaceRecord(this.state, this.#key, undefined, { oldBody: old.body });
+
+    const head = { status, fields, at, latencyMs, variant: variantOf(fields, this.request) };
+    if (isRenewal) return replaceRecord(this.state, this.#key, { ...head, body: old!.body }, {});
+    const until = this.retainMs < Infinity ? at + this.retainMs : undefined;
+    const newBody = packBody(response.body, response.hash, until);
+    return replaceRecord(this.state, this.#key, { ...head, body: newBody.ref }, { newBody, oldBody: old?.body });
+  }
+
+  #mayKeep(fields: HeaderMap): boolean {
+    if (cacheDirectives(fields).has("no-store") || this.retainMs <= 0) return false;
+    return JSON.stringify(fields).length <= MOST_STORED_HEADER_CHARACTERS;
+  }
+}
+
+// ── 13. The fetcher ─────────────────────────────────────────────────────────────────────────────────
+
+/** One call of `fetch`, over all its hops. */
+interface FetchContext extends WaitOptions, Pick<FetchOptions, "headers" | "follow"> {
+  cache: RequestCache;
+  maxBytes: number;
+  chain: RedirectChain;
+  /** Requests sent so far. */
+  attempts: number;
+  /** Set once the site has failed and a stale copy was used. Later hops use only stored copies. */
+  outage?: ProblemWithStatus;
+}
+
+/** Why a hop gave no response. */
+interface HopProblem extends ProblemWithStatus {
+  robotsVersion?: string;
+}
+
+/** What the settings and robots.txt say about a URL. */
+interface RulesVerdict extends Partial<RobotsInForce> {
+  limits: PaceLimits;
+  /** Set if the URL may not be fetched. */
+  problem?: Problem;
+  /** The rules that allow it, for the log. */
+  rule?: string;
+}
+
+/** Redirects that we won't follow. No request shows them in the log, so they get an event as refusals do. */
+const REDIRECT_FAILURES: Reason[] = ["bad-redirect", "too-many-redirects"];
+
+function joinRules(settingsRule: string | undefined, robotsRule: string): string {
+  return settingsRule ? `${settingsRule}; ${robotsRule}` : robotsRule;
+}
+
+function outcomeOf({ reason }: Problem): NoPageResult["outcome"] {
+  return REASONS[reason].refused ? "refused" : "failed";
+}
+
+/** A 503 with a long Retry-After ends as `held`, but the site is down all the same. */
+function isOutage({ reason, status = 0 }: ProblemWithStatus): boolean {
+  return REASONS[reason].outage || status >= 500;
+}
+
+function mayUseWithoutAsking(stored: HopResponse, cache: RequestCache): boolean {
+  if (cache === "force-cache" || cache === "only-if-cached") return true;
+  return cache === "default" && isFresh(stored, Date.now());
+}
+
+function asStale(stored: HopResponse | undefined): HopResponse | undefined {
+  return stored && mayServeStale(stored, Date.now()) ? { ...stored, outcome: "stale" } : undefined;
+}
+
+function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>): PageResult {
+  // A crawl never looks at most unchanged pages, so these are made on first use.
+  let body: Uint8Array | undefined;
+  let headers: Headers | undefined;
+  let decoder: TextDecoder | undefined;
+  function getBody(): Uint8Array {
+    body ??= response.readBody();
+    return body;
+  }
+  function getDecoder(): TextDecoder {
+    decoder ??= decoderFor(getBody(), response.fields["content-type"]);
+    return decoder;
+  }
   return {
     ...base,
     hasPage: true,
-    outcome: copy.outcome,
-    status: copy.status,
-    hash: copy.hash,
-    fetchedAt: new Date(copy.at),
+    outcome: response.outcome,
+    status: response.status,
+    hash: response.hash,
+    fetchedAt: new Date(response.at),
     get headers(): Headers {
-      return headers ??= headersOf(copy.fields);
+      headers ??= toHeaders(response.fields);
+      return headers;
     },
     get body(): Uint8Array {
-      return load();
+      return getBody();
     },
     get encoding(): string {
-      return decoderFor(load(), copy.fields["content-type"]).encoding;
+      return getDecoder().encoding;
     },
-    text: () => decoderFor(load(), copy.fields["content-type"]).decode(load()),
+    text: () => getDecoder().decode(getBody()),
   };
 }
 
@@ -2034,37 +3050,38 @@ function pageResult(copy: Copy, base: ResultBase & Partial<Problem>): PageResult
 export class PoliteFetcher implements AsyncDisposable {
   readonly #config: Config;
   readonly #state: State;
-  readonly #gate: Gate;
-  readonly #robots: RobotsKeeper;
-  readonly #chosenIntervalMs: number;
+  readonly #dispatcher: Dispatcher;
+  readonly #robots: RobotsCache;
+  /** The interval that the user gave, as opposed to the default. `hostSettings` can't go below it. */
+  readonly #leastIntervalMs: number;
   readonly #closing = new AbortController();
-  readonly #calls = new Map<AbortController, Promise<unknown>>();
+  readonly #callsUnderWay = new Map<AbortController, Promise<unknown>>();
   #closed?: Promise<void>;
 
-  private constructor(config: Config, state: State, chosenIntervalMs = 0) {
-    [this.#config, this.#state, this.#chosenIntervalMs] = [config, state, chosenIntervalMs];
-    this.#gate = new Gate(state, config);
-    this.#robots = new RobotsKeeper(this.#gate, (url) => this.#access(url), this.#closing.signal);
+  private constructor(config: Config, state: State, leastIntervalMs: number) {
+    this.#config = config;
+    this.#state = state;
+    this.#leastIntervalMs = leastIntervalMs;
+    this.#dispatcher = new Dispatcher(state, config);
+    this.#robots = new RobotsCache(this.#dispatcher, (url) => this.#settingsFor(url), this.#closing.signal);
   }
 
   /** Checks the options and opens the state. */
   static async open(options: FetcherOptions): Promise<PoliteFetcher> {
     const config = checkOptions(options);
-    const state = options.state instanceof State ? options.state : await State.open(options.state);
-    return new PoliteFetcher(config, state, options.intervalMs);
+    const { state } = await State.use(options.state);
+    return new PoliteFetcher(config, state, options.intervalMs ?? 0);
   }
 
   /** GETs a URL. It throws for the caller's mistakes, an abort and a broken state. */
   fetch(url: string | URL, options: FetchOptions = {}): Promise<FetchResult> {
-    return this.#call(options.signal, (signal) => {
-      const { cache = "default", headers } = options;
-      if (!CACHE_MODES.includes(cache)) {
-        throw new TypeError(`cache is one of ${CACHE_MODES.join(", ")}, not ${cache}`);
-      }
+    return this.#runCall(options.signal, (signal) => {
+      const { cache = "default", headers, follow, waitForOwnGap } = options;
+      if (!CACHE_MODES.includes(cache)) throw new TypeError(`cache is one of ${CACHE_MODES.join(", ")}, not ${cache}`);
       const maxWaitMs = checkNumber("maxWaitMs", options.maxWaitMs ?? this.#config.maxWaitMs);
       const maxBytes = checkNumber("maxBytes", options.maxBytes ?? this.#config.maxBytes);
-      const start = { attempts: 0, chain: [checkUrl(url)], jars: new Map() };
-      return this.#follow({ follow: options.follow, headers, signal, cache, maxWaitMs, maxBytes, ...start });
+      const chain = new RedirectChain(checkUrl(url), this.#config.maxRedirects);
+      return this.#fetch({ signal, cache, headers, follow, waitForOwnGap, maxWaitMs, maxBytes, chain, attempts: 0 });
     });
   }
 
@@ -2072,27 +3089,38 @@ export class PoliteFetcher implements AsyncDisposable {
    * Says whether a URL may be fetched, when, and by which rule. It sends no request but for robots.txt, and with
    * `only-if-cached` not even that.
    */
-  explain(url: string | URL, options: Pick<FetchOptions, "signal" | "maxWaitMs" | "cache"> = {}): Promise<Explanation> {
-    return this.#call(options.signal, async (signal) => {
+  explain(
+    url: string | URL,
+    options: Pick<FetchOptions, "signal" | "maxWaitMs" | "cache" | "waitForOwnGap"> = {},
+  ): Promise<Explanation> {
+    return this.#runCall(options.signal, async (signal) => {
       const target = checkUrl(url);
       const maxWaitMs = checkNumber("maxWaitMs", options.maxWaitMs ?? this.#config.maxWaitMs);
-      const access = await this.#access(target);
-      const { problem, terms, ...rules } = await this.#permit(target, access, { ...options, maxWaitMs, signal });
-      const { problem: wait, ...outlook } = await this.#gate.outlook({ url: target, group: access.group, terms });
-      const found = problem ?? wait;
-      return { allowed: !found, message: "It may be fetched", ...rules, ...outlook, ...found };
+      const settings = await this.#settingsFor(target);
+      const wait = { ...options, maxWaitMs, signal };
+      const { problem: ruleProblem, limits, ...rules } = await this.#checkRules(target, settings, wait);
+      const destination = { url: target, group: settings.group, limits };
+      const { problem: paceProblem, ...timing } = await this.#dispatcher.readiness(destination);
+      const problem = ruleProblem ?? paceProblem;
+      return { allowed: !problem, message: "It may be fetched", ...rules, ...timing, ...problem };
     });
+  }
+
+  /**
+   * @internal The limit that a URL's host shares with other hosts, if there is one, and its least gap. It sends
+   * nothing and doesn't wait, so a scheduler can ask before it lets a host have a place.
+   */
+  async sharedLimit(url: string | URL): Promise<{ name: string; intervalMs: number } | undefined> {
+    const target = checkUrl(url);
+    const { group, intervalMs, refuse } = await this.#settingsFor(target);
+    if (refuse || !group || group === target.host) return undefined;
+    return { name: group, intervalMs };
   }
 
   /** Aborts the calls under way, hands the hosts back, and leaves no timer or socket. */
   close(): Promise<void> {
-    return this.#closed ??= (async () => {
-      this.#closing.abort(new DOMException("The fetcher is closed", "AbortError"));
-      for (const call of this.#calls.keys()) call.abort(this.#closing.signal.reason);
-      await Promise.allSettled([...this.#calls.values(), this.#robots.settled()]);
-      await this.#gate.close();
-      if (this.#state !== this.#config.state) await this.#state.close();
-    })();
+    this.#closed ??= this.#close();
+    return this.#closed;
   }
 
   /** Closes, for `await using`. */
@@ -2100,191 +3128,136 @@ export class PoliteFetcher implements AsyncDisposable {
     return this.close();
   }
 
-  /** Runs `work` under a signal that the caller's signal and closing both abort. */
-  async #call<T>(outer: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async #close(): Promise<void> {
+    const reason = new DOMException("The fetcher is closed", "AbortError");
+    this.#closing.abort(reason);
+    for (const call of this.#callsUnderWay.keys()) call.abort(reason);
+    await Promise.allSettled([...this.#callsUnderWay.values(), this.#robots.settled()]);
+    await this.#dispatcher.close();
+    const stateWasGivenOpen = this.#state === this.#config.state;
+    if (!stateWasGivenOpen) await this.#state.close();
+  }
+
+  /** Runs `work` under a signal that aborts when the caller's does, or when the fetcher is closed. */
+  async #runCall<T>(callerSignal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     this.#closing.signal.throwIfAborted();
-    outer?.throwIfAborted();
+    callerSignal?.throwIfAborted();
     const call = new AbortController();
-    const abort = () => call.abort(outer!.reason);
-    outer?.addEventListener("abort", abort);
+    const abort = () => call.abort(callerSignal!.reason);
+    callerSignal?.addEventListener("abort", abort);
     try {
-      const done = work(call.signal);
-      this.#calls.set(call, done);
-      return await done;
+      const result = work(call.signal);
+      this.#callsUnderWay.set(call, result);
+      return await result;
     } finally {
-      this.#calls.delete(call);
-      outer?.removeEventListener("abort", abort);
+      this.#callsUnderWay.delete(call);
+      callerSignal?.removeEventListener("abort", abort);
     }
   }
 
-  async #access(url: URL): Promise<Access> {
+  async #settingsFor(url: URL): Promise<ResolvedSettings> {
     const settings = await this.#config.hostSettings?.(new URL(url)) ?? {};
     const intervalMs = settings.intervalMs === undefined
       ? this.#config.intervalMs
-      : Math.max(checkNumber("intervalMs", settings.intervalMs), this.#chosenIntervalMs);
+      : Math.max(checkNumber("intervalMs", settings.intervalMs), this.#leastIntervalMs);
     return { ...settings, intervalMs, userAgent: settings.userAgent ?? this.#config.userAgent };
   }
 
-  /** What the settings and robots.txt say. */
-  async #permit(url: URL, access: Access, patience: Patience): Promise<
-    { terms: Terms; problem?: Problem; robots?: Robots; rule?: string; robotsVersion?: string }
-  > {
-    const { intervalMs, dailyBudget, cooldownMs, refuse, rule } = access;
-    const { maxWaitMs } = patience;
-    const terms = { intervalMs, dailyBudget, cooldownMs, maxWaitMs, crawlDelayMs: 0, counted: true };
-    if (refuse) return { terms, problem: { reason: "policy", message: refuse, rule } };
-    if ((access.respectRobots ?? this.#config.respectRobots) === false) {
-      return { terms, rule: [rule, "robots.txt is switched off"].filter(Boolean).join("; ") };
-    }
-    const known = await this.#robots.get(url.origin, patience);
-    if ("reason" in known) return { terms, problem: known };
-    const { robots, entry } = known;
-    terms.crawlDelayMs = robots.crawlDelayMs ?? 0;
-    const verdict = robots.decide(url);
-    const line = verdict.rule ? `robots.txt line ${verdict.line}: ${verdict.rule.slice(0, 200)}` : undefined;
-    const problem: Problem = { reason: "robots-disallowed", message: "robots.txt forbids it", rule: line };
-    return {
-      terms,
-      robots,
-      robotsVersion: entry.body!.hash,
-      problem: verdict.allowed ? undefined : problem,
-      rule: [rule, line ?? "no rule in robots.txt applies"].filter(Boolean).join("; "),
-    };
+  async #checkRules(url: URL, settings: ResolvedSettings, wait: WaitOptions): Promise<RulesVerdict> {
+    const { intervalMs, dailyBudget, cooldownMs, refuse, rule } = settings;
+    const { maxWaitMs, waitForOwnGap } = wait;
+    const limits = { intervalMs, dailyBudget, cooldownMs, maxWaitMs, waitForOwnGap, crawlDelayMs: 0, counted: true };
+    if (refuse) return { limits, problem: { reason: "policy", message: refuse, rule } };
+    const respectRobots = settings.respectRobots ?? this.#config.respectRobots;
+    if (respectRobots === false) return { limits, rule: joinRules(rule, "robots.txt is switched off") };
+
+    const inForce = await this.#robots.get(url.origin, wait);
+    if ("reason" in inForce) return { limits, problem: inForce };
+    limits.crawlDelayMs = inForce.robots.crawlDelayMs ?? 0;
+    const decision = inForce.robots.decide(url);
+    const line = decision.rule ? `robots.txt line ${decision.line}: ${decision.rule.slice(0, 200)}` : undefined;
+    const verdict = { limits, ...inForce, rule: joinRules(rule, line ?? "no rule in robots.txt applies") };
+    if (decision.allowed) return verdict;
+    return { ...verdict, problem: { reason: "robots-disallowed", message: "robots.txt forbids it", rule: line } };
   }
 
-  /** Walks the redirect chain. */
-  async #follow(call: Call): Promise<FetchResult> {
-    const { maxRedirects, onEvent } = this.#config;
-    for (let url = call.chain[0];; call.chain.push(url)) {
-      let step: Copy | Trouble & { robotsVersion?: string } = await this.#hop(url, call);
-      const redirects = call.chain.slice(0, -1).map(({ href }) => href);
-      const base = { url: url.href, redirects, attempts: call.attempts };
-      if ("fields" in step && isRedirect(step.status) && step.fields.location) {
-        const cookies = step.fields["set-cookie"];
-        if (cookies) call.jars.set(url.host, keepCookies(call.jars.get(url.host) ?? new Map(), cookies));
-        const { status } = step;
-        const target = redirectTarget(url, step.fields.location);
-        if (!(target instanceof URL)) step = { ...target, status };
-        else if (redirects.length >= maxRedirects) {
-          step = { reason: "too-many-redirects", message: `More than ${maxRedirects} redirects`, status };
-        } else if (call.follow && !await call.follow(new URL(target))) {
-          step = {
-            reason: "redirect-declined",
-            message: `The redirect to ${target} was not followed`,
-            status,
-          };
-        } else {
-          url = target;
-          continue;
-        }
-      }
-      if ("fields" in step) return pageResult(step, { ...call.fallback, ...base });
-      const { robotsVersion, ...problem } = step;
-      if (call.fallback) return { hasPage: false, ...base, ...call.fallback };
-      const refused = REFUSALS.test(problem.reason);
-      if (refused || problem.reason.includes("redirect")) {
-        await onEvent?.({ type: "refusal", time: new Date(), url: url.href, robotsVersion, ...problem });
-      }
-      return { hasPage: false, outcome: refused ? "refused" : "failed", ...base, ...problem };
-    }
+  async #fetch(context: FetchContext): Promise<FetchResult> {
+    const { chain } = context;
+    const last = await chain.walk(() => this.#fetchHop(context), context.follow);
+    const base = { url: chain.url.href, redirects: chain.redirects, attempts: context.attempts };
+    if ("fields" in last) return pageResult(last, { ...context.outage, ...base });
+    // The stale copy was a redirect that led to no stored page. The outage is what the caller needs to hear of.
+    if (context.outage) return { hasPage: false, outcome: outcomeOf(context.outage), ...base, ...context.outage };
+    await this.#reportRefusal(chain.url, last);
+    const { robotsVersion: _, ...problem }: HopProblem = last;
+    return { hasPage: false, outcome: outcomeOf(problem), ...base, ...problem };
   }
 
-  /** One URL: the settings, then the cache, then robots.txt, then the gate. */
-  async #hop(url: URL, call: Call): Promise<Copy | Trouble & { robotsVersion?: string }> {
-    const { signal, maxBytes, chain } = call;
-    const access = await this.#access(url);
-    if (access.refuse) return { reason: "policy", message: access.refuse, rule: access.rule };
-    const downgraded = url.protocol === "http:" && chain.some(({ protocol }) => protocol === "https:");
-    const own = url.origin === chain[0].origin ? call.headers : undefined;
-    const headers = requestHeaders(access.userAgent, own, downgraded ? undefined : access.headers);
-    const slot = new CacheSlot(this.#state, url, headers, access.retainMs);
+  async #reportRefusal(url: URL, problem: HopProblem): Promise<void> {
+    if (!REASONS[problem.reason].refused && !REDIRECT_FAILURES.includes(problem.reason)) return;
+    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url: url.href, ...problem });
+  }
+
+  /** One hop: the settings, then the cache, then the site, and a stale copy if the site is down. */
+  async #fetchHop(context: FetchContext): Promise<HopResponse | HopProblem> {
+    const { chain, cache } = context;
+    const { url } = chain;
+    const settings = await this.#settingsFor(url);
+    if (settings.refuse) return { reason: "policy", message: settings.refuse, rule: settings.rule };
+
+    const callerHeaders = url.origin === chain.start.origin ? context.headers : undefined;
+    const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
+    const headers = requestHeaders(settings.userAgent, callerHeaders, hostHeaders);
+    const slot = new CacheSlot(this.#state, url, headers, settings.retainMs);
+    let stored = await slot.read(cache, context.maxBytes);
     // A chain that comes back to a URL expects another answer there, so a stored redirect won't do.
-    const again = chain.findIndex(({ href }) => href === url.href) < chain.length - 1;
-    const found = call.cache === "no-store" ? undefined : await slot.read(call.cache !== "reload", maxBytes);
-    const stored = again && found && isRedirect(found.status) ? undefined : found;
-    const stale = stored && mayServeStale(stored, Date.now()) ? { ...stored, outcome: "stale" as const } : undefined;
-    if (call.fallback) return stale ?? call.fallback;
-    const replay = call.cache === "force-cache" || call.cache === "only-if-cached";
-    if (stored && (replay || call.cache === "default" && isFresh(stored, Date.now()))) return stored;
-    if (call.cache === "only-if-cached") return { reason: "not-cached", message: "There is no stored copy" };
+    if (stored && REDIRECT_STATUSES.has(stored.status) && chain.isRevisit) stored = undefined;
+    if (context.outage) return asStale(stored) ?? context.outage;
+    if (stored && mayUseWithoutAsking(stored, cache)) return stored;
+    if (cache === "only-if-cached") return { reason: "not-cached", message: "There is no stored copy" };
 
-    const { problem, terms, rule, robotsVersion } = await this.#permit(url, access, call);
-    const good = stored && isSuccess(stored.status) ? stored : undefined;
-    const sent = { ...withCookies(headers, call.jars.get(url.host)) };
-    if (good?.fields.etag) sent["if-none-match"] = good.fields.etag;
-    if (good?.fields["last-modified"]) sent["if-modified-since"] = good.fields["last-modified"];
-    const result = problem ?? (await this.#gate.run({
-      url,
-      terms,
-      signal,
-      maxBytes,
-      kind: "page",
-      group: access.group,
-      headers: sent,
-      tally: call,
-      maxAttempts: this.#config.maxAttempts,
-      note: { rule, robotsVersion },
-      stored: good && slot.entry?.body,
-      keep: (answer) => call.cache === "no-store" ? undefined : slot.write(answer, good),
-    }))!;
-    if (!("reason" in result)) {
-      if (good && result.status === 304) {
-        return { ...good, ...confirmed(good, result), outcome: "revalidated" };
-      }
-      return { ...result, outcome: "fetched", body: () => result.body };
-    }
-    const down = OUTAGES.test(result.reason) || ((result as Trouble).status ?? 0) >= 500;
-    if (!stale || !down) return { ...result, robotsVersion };
-    const refused = REFUSALS.test(result.reason);
-    if (refused) {
-      await this.#config.onEvent?.({ type: "refusal", time: new Date(), url: url.href, ...result });
-    }
-    call.fallback = { ...result, outcome: refused ? "refused" : "failed" };
+    const result = await this.#askSite(context, settings, slot, stored);
+    if (!("reason" in result) || !isOutage(result)) return result;
+    const stale = asStale(stored);
+    if (!stale) return result;
+    const { robotsVersion: _, ...outage } = result;
+    await this.#reportRefusal(url, outage);
+    context.outage = outage;
     return stale;
   }
-}
 
-/** One URL's place in the cache. */
-class CacheSlot {
-  entry?: CacheEntry;
-  readonly #key: StateKey;
-
-  constructor(
-    readonly state: State,
-    url: URL,
-    readonly request: Record<string, string>,
-    readonly retainMs = Infinity,
-  ) {
-    this.#key = ["page", url.host, digest("sha256", url.href, "base64url").slice(0, 22)];
-  }
-
-  /** The stored copy, if it is `wanted`, answers this request, may still be kept, and is whole. */
-  async read(wanted: boolean, maxBytes: number): Promise<Copy | undefined> {
-    const entry = this.entry = (await this.state.get<CacheEntry>(this.#key)).value;
-    if (!wanted || entry?.variant === undefined || entry.variant !== variantOf(entry.fields, this.request)) {
-      return;
+  /** Checks robots.txt and sends the request. With a good stored copy, it asks only whether the page has changed. */
+  async #askSite(
+    context: FetchContext,
+    settings: ResolvedSettings,
+    slot: CacheSlot,
+    stored: HopResponse | undefined,
+  ): Promise<HopResponse | HopProblem> {
+    const { chain, signal, maxBytes } = context;
+    const { problem, limits, rule, robotsVersion } = await this.#checkRules(chain.url, settings, context);
+    if (problem) return { ...problem, robotsVersion };
+    const validated = stored && isSuccess(stored.status) ? stored : undefined;
+    const request: OutgoingRequest = {
+      url: chain.url,
+      group: settings.group,
+      limits,
+      kind: "page",
+      headers: { ...chain.withCookies(slot.request), ...validated && conditionalHeaders(validated) },
+      maxBytes,
+      maxAttempts: this.#config.maxAttempts,
+      signal,
+      allowedBy: { rule, robotsVersion },
+      storedBody: validated && slot.record?.body,
+      onSent: () => context.attempts++,
+      store: (response) => context.cache === "no-store" ? undefined : slot.write(response, validated),
+    };
+    // Only a request with `isStillNeeded` can be cancelled.
+    const result = (await this.#dispatcher.run(request))!;
+    if ("reason" in result) return { ...result, robotsVersion };
+    if (validated && result.status === 304) {
+      return { ...validated, ...renewHead(validated, result), outcome: "revalidated" };
     }
-    const { at, until = Infinity, size, hash } = entry.body;
-    if (size > maxBytes || Date.now() >= Math.min(until, at + this.retainMs)) return;
-    const body = await loadBody(this.state, entry.body);
-    return body && { ...entry, outcome: "cached", hash, body };
-  }
-
-  /** Stores an answer. A 304 renews `validated`, the copy that the request asked about. */
-  write(answer: Answer, validated: Copy | undefined): Promise<unknown> | undefined {
-    const old = this.entry;
-    const renewal = answer.status === 304 && validated;
-    const { status, fields, at, latencyMs } = renewal ? confirmed(renewal, answer) : answer;
-    if (!renewal && !mayStore(answer, old)) return;
-    const kept = { ...fields, "set-cookie": undefined };
-    // A value holds 64 KiB, and a character of a header takes two bytes at most.
-    if (directives(fields).has("no-store") || this.retainMs <= 0 || JSON.stringify(kept).length > 32_000) {
-      return old && writeInOrder(this.state, [[this.#key, undefined], ...dropBody(old.body)]);
-    }
-    const until = this.retainMs < Infinity ? at + this.retainMs : undefined;
-    const [body, write] = renewal ? [old!.body, []] : packBody(answer.body, answer.hash, until);
-    const entry = { status, fields: kept, at, latencyMs, variant: variantOf(fields, this.request), body };
-    return writeInOrder(this.state, [...write, [this.#key, entry], ...renewal ? [] : dropBody(old?.body)]);
+    return { ...result, outcome: "fetched", readBody: () => result.body };
   }
 }
 

@@ -1,4 +1,4 @@
-import { deepStrictEqual, ok } from "node:assert";
+import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { cpSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { crawl } from "../crawl/mod.ts";
@@ -16,20 +16,29 @@ Deno.test("two crawls of two workers each, with faults and crashes, get every pa
 });
 
 const BREAKS = [
-  ["inside-retry-after", "Math.min(retryAfterMs, 365 * DAY)", "retryAfterMs / 2"],
-  ["short-gap", "...pace, lastAt: now", "...pace, lastAt: now - heard.latencyMs"],
-  ["forbidden-path", "allowed: hit.allowed", "allowed: true"],
+  { kind: "inside-retry-after", right: "Math.min(retryAfterMs, LONGEST_HOLD_MS)", wrong: "retryAfterMs / 2" },
+  { kind: "short-gap", right: "...pace, lastAt: now,", wrong: "...pace, lastAt: now - feedback.latencyMs," },
+  { kind: "forbidden-path", right: "allowed: match.allowed", wrong: "allowed: true" },
 ];
 
-for (const [kind, right, wrong] of BREAKS) {
-  Deno.test(`the simulation catches a gate that is broken for ${kind}`, async () => {
+/** A patch that no longer fits would leave the code right, or break it in another way than the test means. */
+function writePatchedFetcher(dir, { right, wrong }) {
+  const source = Deno.readTextFileSync(`${ROOT}mod.ts`);
+  const places = source.split(right).length - 1;
+  strictEqual(places, 1, `The patch needs "${right}" once in mod.ts, but it is there ${places} times. Update BREAKS`);
+  Deno.writeTextFileSync(dir("mod.ts"), source.replace(right, wrong));
+  for (const name of wrong.match(/[a-z]\w+(?=\.| \/)/gi) ?? []) {
+    ok(source.includes(name), `The patch uses "${name}", which mod.ts no longer has. Update BREAKS`);
+  }
+}
+
+for (const patch of BREAKS) {
+  Deno.test(`the simulation catches a fetcher that is broken for ${patch.kind}`, async () => {
     using dir = scratch();
-    const source = Deno.readTextFileSync(`${ROOT}mod.ts`);
-    ok(source.includes(right));
-    Deno.writeTextFileSync(dir("mod.ts"), source.replace(right, wrong));
+    writePatchedFetcher(dir, patch);
     for (const folder of ["crawl", "html"]) cpSync(ROOT + folder, dir(folder), { recursive: true });
     const broken = await import(pathToFileURL(dir("crawl", "mod.ts")).href);
     const { breaches } = await simulate(broken.crawl, { seed: 1, pages: 10 });
-    deepStrictEqual([...new Set(breaches.map((breach) => breach.kind))], [kind]);
+    deepStrictEqual([...new Set(breaches.map((breach) => breach.kind))], [patch.kind]);
   });
 }
