@@ -11,7 +11,7 @@ import { saveBody } from "./output/save.ts";
 import type { Page } from "./extract/page.ts";
 import { type Delivery, Scheduler } from "./engine/scheduler.ts";
 import { Scope, type ScopeOptions } from "./discovery/scope.ts";
-import { Harvester, type ItemOptions } from "./extract/spider.ts";
+import { ItemExtractor, type ItemOptions } from "./extract/item_extractor.ts";
 import { StartList, type StartUrls } from "./discovery/start_list.ts";
 import { addTo, countEvent, type CrawlStats, newStats } from "./stats.ts";
 import { Visitor } from "./engine/visit.ts";
@@ -108,7 +108,7 @@ class CrawlRun {
   readonly #stats: CrawlStats;
 
   readonly #scope: Scope;
-  readonly #harvester: Harvester;
+  readonly #extractor: ItemExtractor;
   readonly #stop = new AbortController();
   #startedAt = performance.now();
   #queue?: Queue;
@@ -126,7 +126,7 @@ class CrawlRun {
 
     this.#stats = newStats(nameOf(list, options));
     this.#scope = new Scope(options, (host) => !!this.#queue?.store.hosts.get(host)?.record.start);
-    this.#harvester = new Harvester(options, this.#stats);
+    this.#extractor = new ItemExtractor(options, this.#stats);
   }
 
   currentStats(): CrawlStats {
@@ -176,8 +176,8 @@ class CrawlRun {
     const state = options.state instanceof State ? options.state : await State.open(options.state);
     if (state !== options.state) closers.push(() => state.close());
     const fetcher = await PoliteFetcher.open({ ...options, state, onEvent });
-    closers.push(() => fetcher.close(), () => this.#harvester.pipeline.close());
-    await this.#harvester.pipeline.open();
+    closers.push(() => fetcher.close(), () => this.#extractor.pipeline.close());
+    await this.#extractor.pipeline.open();
 
     const { store, resumed } = await openPass(state, stats.name, {
       restart: options.restart,
@@ -240,13 +240,16 @@ class CrawlRun {
     const { cache, headers, maxBytes, sitemaps, jsonLd, provenance, userAgent, onSpiderError } = this.options;
     const agent = /(?:compatible; ?|^(?!.*compatible;)\s*)([\w.-]*)/i.exec(userAgent)![1].toLowerCase();
     const origins = new Set(headers && Iterator.from(this.list.urls).map((url) => new URL(url).origin));
-    return new Visitor(fetcher, discovery, this.#harvester, {
+    return new Visitor(fetcher, discovery, this.#extractor, {
       cache,
       headersFor: (url) => headers && origins.has(new URL(url).origin) ? headers : undefined,
       maxBytes,
       sitemaps,
       signal: this.#stop.signal,
       facts: { agent, jsonLd, provenance, maxLinks: this.#scope.traps.linksPerPage },
+      onSitemap: () => {
+        this.#stats.sitemaps++;
+      },
       onError: (error, url) => {
         this.#stats.spiderErrors++;
         onSpiderError ? onSpiderError(error, url) : console.error(`The spider failed on ${url}:`, error);

@@ -21,7 +21,8 @@ export {
 export { redactContacts } from "./extract/redact.ts";
 export { schedule, type ScheduledUrl } from "./dry_run.ts";
 export type { ScopeOptions } from "./discovery/scope.ts";
-export type { ItemOptions, Spider, SpiderOutput } from "./extract/spider.ts";
+export type { ItemOptions } from "./extract/item_extractor.ts";
+export type { Spider, SpiderOutput } from "./extract/spider.ts";
 export type { StartUrls } from "./discovery/start_list.ts";
 export type { CrawlStats } from "./stats.ts";
 export type { TrapLimits } from "./discovery/traps.ts";

@@ -4,10 +4,12 @@ import type { Discovery } from "../discovery/discovery.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { claimRedirect, queueRedirectTarget } from "../frontier/redirects.ts";
-import { CrawledPage, type Follow, type PageFacts } from "../extract/page.ts";
+import { claimItemKey } from "../frontier/records/item_claim.ts";
+import { CrawledPage, type PageFacts } from "../extract/crawled_page.ts";
+import type { Follow } from "../extract/page.ts";
 import type { SkipCause } from "../discovery/skip.ts";
 import { readSitemap, SITEMAP_LIMITS } from "../discovery/sitemap.ts";
-import type { Harvester } from "../extract/spider.ts";
+import type { ItemExtractor } from "../extract/item_extractor.ts";
 
 /** What a visit ends in. */
 export interface Visit {
@@ -28,6 +30,7 @@ export interface VisitorOptions extends Pick<FetchOptions, "cache" | "signal" | 
   headersFor(url: string): HeadersInit | undefined;
   sitemaps?: boolean;
   facts: Omit<PageFacts, "url" | "depth" | "before">;
+  onSitemap(): void;
   onError(error: unknown, url: string): void;
 }
 
@@ -42,7 +45,7 @@ export class Visitor {
   constructor(
     readonly fetcher: PoliteFetcher,
     readonly discovery: Discovery,
-    readonly harvester: Harvester,
+    readonly extractor: ItemExtractor,
     readonly options: VisitorOptions,
   ) {}
 
@@ -102,16 +105,14 @@ export class Visitor {
       follow: (target) => this.discovery.scope.covers(target, true) && !this.discovery.scope.filter(target),
     });
     const page = new CrawledPage(result, { ...facts, url: result.url, depth: entry.depth });
-    const links: Follow[] = [];
-    // An exception was reported when the page had its turn.
-    await this.harvester.parse(page, links).catch(() => {});
+    const links = await this.extractor.extractLinks(page);
     this.#follow(page, entry, links);
     return { ending: { state: "done" } };
   }
 
   /** Follows what the spider has yielded, and the page's own links. */
   #follow(page: CrawledPage, entry: QueueEntry, links: Follow[]): void {
-    const { spider } = this.harvester.options;
+    const { spider } = this.extractor.options;
     if (links.length) this.discovery.fromSpider(page, entry, links);
     if (page.ok && (!spider || spider.followLinks)) this.discovery.fromPage(page, entry);
   }
@@ -146,11 +147,11 @@ export class Visitor {
   }
 
   async #read(entry: QueueEntry, result: FetchResult | undefined, hops: URL[]): Promise<Visit> {
-    const { discovery, harvester, options } = this;
+    const { discovery, extractor, options } = this;
     const url = result?.url ?? entry.url;
     const stored = await discovery.queue.lookUp(url);
     // What another version of the spider made of the page is no guide.
-    const before = stored?.spider === harvester.version ? stored : { status: stored?.status };
+    const before = stored?.spider === extractor.version ? stored : { status: stored?.status };
     const page = new CrawledPage(result, { ...options.facts, url, depth: entry.depth, before });
     const unseen = !!result &&
       (!result.hasPage || result.outcome === "stale" || !page.ok && ![404, 410].includes(result.status));
@@ -159,7 +160,7 @@ export class Visitor {
       const sitemap = page.ok ? await readSitemap(page.body) : undefined;
       if (sitemap) {
         discovery.fromSitemap(sitemap, url, entry.depth + 1);
-        harvester.stats.sitemaps++;
+        options.onSitemap();
         return { ending: { state: "done", hops, served: !unseen, blind: unseen || !!sitemap.cut } };
       }
       if (entry.kind === "sitemap") {
@@ -172,17 +173,16 @@ export class Visitor {
       }
     }
     const ending: EntryResult = result?.hasPage && result.outcome !== "stale"
-      ? { state: "done", status: result.status, hash: result.hash, spider: harvester.version }
+      ? { state: "done", status: result.status, hash: result.hash, spider: extractor.version }
       : { state: "failed", why: result && { reason: result.reason!, rule: result.message!.slice(0, 500) } };
-    const { state, name, pass } = discovery.queue.store;
-    const links: Follow[] = [];
-    let threw = false;
-    try {
-      await harvester.harvest(page, links, state, ["once", name, pass]);
-    } catch (error) {
-      threw = true;
-      options.onError(error, url);
-    }
+    const { store } = discovery.queue;
+    const { items, links, failure } = await extractor.extract(
+      page,
+      (key, pageUrl) => claimItemKey(store, key, pageUrl),
+    );
+    page.items = items;
+    const threw = failure !== undefined;
+    if (failure) options.onError(failure.error, url);
     this.#follow(page, entry, links);
     const outcome: EntryResult = threw ? { state: "failed" } : ending;
     const blind = unseen || threw || page.scan.cut;

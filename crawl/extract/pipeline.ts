@@ -26,7 +26,10 @@ export type StageFunction = (
 /** A function, or one with something to set up before the first item and to close after the last. */
 export type Stage = StageFunction | { open?(): unknown; process: StageFunction; close?(): unknown };
 
-/** Not a class: a spider may import another copy of this module than the command line that runs it. */
+/**
+ * Marks a {@linkcode Dropped}. A class would not do: a spider may import another copy of this module than the command
+ * line that runs it, and `instanceof` fails between copies.
+ */
 const DROPPED = Symbol.for("doorstep.dropped");
 
 /**
@@ -41,31 +44,50 @@ export function drop(reason: string): Dropped {
   return { [DROPPED]: true, dropped: String(reason) } as Dropped;
 }
 
+export function isItem(value: unknown): value is Item {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isDropped(value: unknown): value is Dropped {
+  return isItem(value) && DROPPED in value;
+}
+
 /** Names an item: by fields, or by a function. An item with none of the fields has no key. */
 export type ItemKey = string | string[] | ((item: Item) => unknown);
 
-/** An item's key as text. */
+function keyParts(item: Item, key: ItemKey): unknown[] {
+  if (typeof key === "function") return [key(item)].flat();
+  const fields = Array.isArray(key) ? key : [key];
+  return fields.map((field) => item[field]);
+}
+
+/** An item's key as text, or `undefined` if it has none. */
 export function keyOf(item: Item, key: ItemKey): string | undefined {
-  const parts = [typeof key === "function" ? key(item) : [key].flat().map((field) => item[field])].flat();
+  const parts = keyParts(item, key);
   if (parts.every((part) => part === undefined || part === null)) return undefined;
-  return parts.length === 1 && typeof parts[0] !== "object" ? String(parts[0]) : JSON.stringify(parts);
+  const isOnePlainValue = parts.length === 1 && typeof parts[0] !== "object";
+  return isOnePlainValue ? String(parts[0]) : JSON.stringify(parts);
 }
 
 /** A stage that drops an item whose key has been seen in this pass, as `duplicate`. Items without a key pass, counted. */
 export function dropDuplicates(key: ItemKey): Stage {
   return async (item, { isFirst, count }) => {
     const value = keyOf(item, key);
-    if (value === undefined) count("items without a key to compare");
-    return value === undefined || await isFirst(`${key}\n${value}`) ? item : drop("duplicate");
+    if (value === undefined) {
+      count("items without a key to compare");
+      return item;
+    }
+    // The key's definition goes in front, so that two such stages with different keys don't mix their values.
+    const first = await isFirst(`${key}\n${value}`);
+    return first ? item : drop("duplicate");
   };
 }
-
-export const isItem = (value: unknown): value is Item => !!value && typeof value === "object" && !Array.isArray(value);
 
 /** The stages of one crawl. */
 export class Pipeline {
   readonly #stages: Exclude<Stage, StageFunction>[];
-  #opened = 0;
+  /** Only the stages whose `open` has succeeded are closed. */
+  readonly #opened: Exclude<Stage, StageFunction>[] = [];
 
   constructor(stages: Stage[]) {
     this.#stages = stages.map((stage, i) => {
@@ -76,23 +98,31 @@ export class Pipeline {
   }
 
   async open(): Promise<void> {
-    for (; this.#opened < this.#stages.length; this.#opened++) await this.#stages[this.#opened].open?.();
+    for (const stage of this.#stages) {
+      await stage.open?.();
+      this.#opened.push(stage);
+    }
   }
 
-  /** Resolves to the item, or to the reason why it was dropped. */
-  async run(item: Item, context: StageContext): Promise<Item | string> {
+  /** Resolves to the item as the last stage left it, or to the drop that ended it. */
+  async run(item: Item, context: StageContext): Promise<Item | Dropped> {
     for (const [i, stage] of this.#stages.entries()) {
       const next: unknown = await stage.process(item, context);
-      if (isItem(next) && DROPPED in next) return String(next.dropped);
-      if (isItem(next)) item = next;
-      else if (next !== undefined) throw new TypeError(`Stage ${i + 1} gave ${next}: give an item, or drop("reason")`);
+      if (next === undefined) continue;
+      if (isDropped(next)) return next;
+      if (!isItem(next)) throw new TypeError(`Stage ${i + 1} gave ${next}: give an item, or drop("reason")`);
+      item = next;
     }
     return item;
   }
 
-  /** Closes every stage that was opened, even if one throws. */
+  /** Closes every stage that was opened, the last first, even if one throws. */
   async close(): Promise<void> {
     await using closing = new AsyncDisposableStack();
-    for (const stage of this.#stages.slice(0, this.#opened)) closing.defer(async () => void await stage.close?.());
+    for (const stage of this.#opened) {
+      closing.defer(async () => {
+        await stage.close?.();
+      });
+    }
   }
 }

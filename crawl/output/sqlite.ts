@@ -2,12 +2,13 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import type { Item, Page } from "../extract/page.ts";
 import { keyOf } from "../extract/pipeline.ts";
-import { PROVENANCE, type Spider } from "../extract/spider.ts";
+import { PROVENANCE_FIELDS } from "../extract/provenance.ts";
+import type { Spider } from "../extract/spider.ts";
 import { urlKey } from "../discovery/url_key.ts";
 import { type Output, outputError } from "./output.ts";
 
 /** Fields that say how a row was got, not what it holds. A change in them alone is no new version. */
-const CIRCUMSTANCES = [...PROVENANCE, "outcome", "depth", "policy_version", "use_case", "spider_version"];
+const CIRCUMSTANCES = [...PROVENANCE_FIELDS, "outcome", "depth", "policy_version", "use_case", "spider_version"];
 /** SQLite allows 2,000 columns. Fields past this many go into `_more`, as JSON. */
 const MOST_COLUMNS = 500;
 
