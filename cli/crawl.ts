@@ -7,7 +7,7 @@ import { pruneCrawls } from "../crawl/frontier/prune.ts";
 import { dropDuplicates } from "../crawl/extract/pipeline.ts";
 import { redactContacts } from "../crawl/extract/redact.ts";
 import { schedule } from "../crawl/dry_run.ts";
-import { globTest } from "../crawl/discovery/scope.ts";
+import { globTest } from "../crawl/discovery/glob.ts";
 import type { Spider } from "../crawl/extract/spider.ts";
 import type { CrawlStats } from "../crawl/stats.ts";
 import { formatDuration } from "../policy/format.ts";

@@ -1,173 +1,202 @@
 /** From the links of a page or a sitemap to the queue, or to a record of why not. */
 import type { Explanation, FetcherOptions } from "../../mod.ts";
-import type { Candidate, Queue } from "../frontier/queue.ts";
-import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { hasRel } from "../../html/scan.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { Follow } from "../extract/page.ts";
+import type { Candidate, Queue } from "../frontier/queue.ts";
+import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import { HandledLinks, linkIdsFor } from "./handled_links.ts";
 import type { Scope } from "./scope.ts";
-import type { Skip, SkipCause } from "./skip.ts";
 import type { Sitemap } from "./sitemap.ts";
-import { nextRun } from "./traps.ts";
-import { LONGEST_URL, webUrl } from "./url_key.ts";
+import type { Skip, SkipCause } from "./skip.ts";
+import { nextTrapCounters, type TrapCounters } from "./traps.ts";
+import { hostOf, LONGEST_URL, webUrl } from "./url_key.ts";
 
 /** Options of {@linkcode Discovery}. */
 export interface DiscoveryOptions extends Pick<FetcherOptions, "onEvent"> {
+  /** The user's priority for a URL, if there is one. */
   priority(url: URL): number | undefined;
   onSkip(skip: Skip): void;
+  /** Told if links could not be stored. */
   onError(error: unknown): void;
+}
+
+/** The page that links were found on. */
+interface LinkSource {
+  url: string;
+  host: string;
+  entry: QueueEntry;
 }
 
 const SITEMAP_PRIORITY = 1000;
 const PAGINATION_PRIORITY = 1;
 const PAGINATION = /[?&/](page|paged|offset)[=/]\d/i;
-const DEEPEST_INDEX = 5;
-const MOST_REMEMBERED = 200_000;
+const DEEPEST_SITEMAP_INDEX = 5;
+const MOST_OFF_SITE_REMEMBERED = 200_000;
+const REL_NOFOLLOW = "rel=nofollow";
 
-/** Text that stands for one URL wherever it comes from, so that a repeated link needn't even be parsed. */
-function spelling(href: string, origin: string, folder: string): string | undefined {
-  const first = href.charCodeAt(0);
-  if (first === 47) return origin + href;
-  if (href.startsWith("http://") || href.startsWith("https://")) return href;
-  // `?page=2` and an empty link depend on more than the folder.
-  return first > 32 && first !== 63 && !href.includes(":") ? `${folder}\n${href}` : undefined;
+/** The URLs that the page links to only with `rel="nofollow"`. */
+function nofollowUrls(page: CrawledPage): Set<string> {
+  // `page.links` parses every link, and most pages have no such link at all.
+  if (!page.scan.links.some(({ rel }) => hasRel(rel, "nofollow"))) return new Set();
+  return new Set(page.links.filter((link) => link.nofollow).map((link) => link.url));
 }
 
 /** Finds what is new in the links of one crawl. */
 export class Discovery {
   /** The rules of the origins that are being crawled, to drop forbidden links before they are queued. */
   readonly robots = new Map<string, Pick<Explanation, "robots" | "robotsVersion">>();
-  /** The least depth at which each spelling has been dealt with. */
-  #handled = new Map<string, number>();
-  #offSite = new Set<string>();
+  readonly #handled = new HandledLinks();
+  /** Off-site URLs get no stored record, so this keeps each from being reported again. */
+  readonly #reportedOffSite = new Set<string>();
 
   constructor(readonly queue: Queue, readonly scope: Scope, readonly options: DiscoveryOptions) {}
 
-  /** The priority of a URL that nobody has given one. */
-  priority(url: URL, usual = 0): number {
-    const priority = this.options.priority(url) ?? usual;
+  /** The user's priority for the URL, or else `fallback`. */
+  priority(url: URL, fallback = 0): number {
+    const priority = this.options.priority(url) ?? fallback;
     if (Number.isFinite(priority)) return priority;
     throw new TypeError(`A priority must be a number, not ${priority}`);
   }
 
   /** Follows all the links of a page. */
   fromPage(page: CrawledPage, entry: QueueEntry): void {
-    const { base, nofollow: wholePage, scan } = page;
+    const { base, nofollow: pageNofollow, scan } = page;
+    const source = { url: page.url, host: hostOf(page.url), entry };
     const depth = entry.depth + 1;
-    const host = page.url.split("/", 3)[2];
-    const origin = base.slice(0, base.indexOf("/", 8));
-    const path = base.split("?", 1)[0];
-    const folder = path.slice(0, path.lastIndexOf("/"));
-    const found: Candidate[] = [];
-    if (this.#handled.size > MOST_REMEMBERED) this.#handled = new Map();
+    const idOf = linkIdsFor(base);
+    const candidates: Candidate[] = [];
+    this.#handled.trim();
     for (const { href, rel } of scan.links) {
-      const text = spelling(href, origin, folder);
-      if (text && this.#handled.get(text)! <= depth) continue;
-      const nofollow = wholePage ?? (hasRel(rel, "nofollow") ? "rel=nofollow" : undefined);
+      const id = idOf(href);
+      if (id && this.#handled.has(id, depth)) continue;
       const url = webUrl(href, base);
-      const usual = url && (hasRel(rel, "next") || PAGINATION.test(url.href)) ? PAGINATION_PRIORITY : 0;
-      const candidate = url && this.#link(url, page.url, host, entry, this.priority(url, usual), nofollow);
-      if (candidate) found.push(candidate);
-      // Whether a twin host is off the site, and whether a link is a trap, depend on the page that it is on.
-      const settled = url && !candidate
-        ? !this.scope.covers(url, true)
-        : !nofollow && candidate?.why?.reason !== "trap";
-      // A slice of the page's text would keep the whole page in memory.
-      if (text && settled) this.#handled.set(structuredClone(text), depth);
+      if (!url) {
+        if (id) this.#handled.add(id, depth);
+        continue;
+      }
+      const isPagination = hasRel(rel, "next") || PAGINATION.test(url.href);
+      const priority = this.priority(url, isPagination ? PAGINATION_PRIORITY : 0);
+      const linkNofollow = hasRel(rel, "nofollow") ? REL_NOFOLLOW : undefined;
+      const candidate = this.#linkCandidate(url, source, priority, pageNofollow ?? linkNofollow);
+      if (candidate) candidates.push(candidate);
+      if (id && this.#isSameOnEveryPage(url, candidate)) this.#handled.add(id, depth);
     }
     if (scan.cut) this.options.onSkip({ url: page.url, reason: "trap", rule: `linksPerPage ${scan.links.length}` });
-    this.#add(found, page.url);
+    this.#queueInBackground(candidates, page.url);
   }
 
   /** Follows what a spider yielded. What the page marks as nofollow stays so. */
   fromSpider(page: CrawledPage, entry: QueueEntry, links: Follow[]): void {
-    const host = page.url.split("/", 3)[2];
-    const { base, nofollow } = page;
-    const marked = page.scan.links.some(({ rel }) => hasRel(rel, "nofollow")) ? page.links : [];
-    const barred = new Set(marked.filter((link) => link.nofollow).map((link) => link.url));
-    const found = links.flatMap((link) => {
+    const { base, nofollow: pageNofollow } = page;
+    const source = { url: page.url, host: hostOf(page.url), entry };
+    const markedNofollow = nofollowUrls(page);
+    const candidates: Candidate[] = [];
+    for (const link of links) {
       const url = webUrl(link.url, base);
-      if (!url) return [];
+      if (!url) continue;
       const priority = Number.isFinite(link.priority) ? link.priority! : this.priority(url);
-      return this.#link(
-        url,
-        page.url,
-        host,
-        entry,
-        priority,
-        nofollow ?? (barred.has(url.href) ? "rel=nofollow" : undefined),
-      ) ?? [];
-    });
-    this.#add(found, page.url);
+      const linkNofollow = markedNofollow.has(url.href) ? REL_NOFOLLOW : undefined;
+      const candidate = this.#linkCandidate(url, source, priority, pageNofollow ?? linkNofollow);
+      if (candidate) candidates.push(candidate);
+    }
+    this.#queueInBackground(candidates, page.url);
   }
 
-  /** A sitemap's pages are at depth 0, like start URLs. A sitemap's own depth counts the indexes above it. */
+  /** Follows what the sitemap at `from` lists. `depth` is for the sitemaps among that: how many indexes lie above them. */
   fromSitemap({ pages, sitemaps, cut }: Sitemap, from: string, depth: number): void {
     if (cut) this.options.onSkip({ url: from, reason: "bad-sitemap", rule: `${cut}; the rest is left out` });
-    const host = from.split("/", 3)[2];
-    const found = [...sitemaps, ...pages].flatMap((href, i): Candidate | [] => {
-      const url = webUrl(href, from);
-      if (!url || url.href === from || !this.#onSite(url, host, true, from)) return [];
-      const place = { host: url.host, url: url.href };
-      if (i >= sitemaps.length) {
-        return { ...place, depth: 0, priority: this.priority(url), why: this.#judge(url, 0, undefined) };
+    const candidates: Candidate[] = [];
+    for (const { host, href } of this.#onSiteUrls(sitemaps, from)) {
+      const candidate: Candidate = { host, url: href, depth, priority: SITEMAP_PRIORITY, kind: "sitemap" };
+      if (depth > DEEPEST_SITEMAP_INDEX || href.length > LONGEST_URL) {
+        candidate.why = { reason: "trap", rule: "sitemaps nested too deep, or too long a URL" };
       }
-      const why: SkipCause | undefined = depth > DEEPEST_INDEX || url.href.length > LONGEST_URL
-        ? { reason: "trap", rule: "sitemaps nested too deep, or too long a URL" }
-        : undefined;
-      return { ...place, depth, priority: SITEMAP_PRIORITY, kind: "sitemap", why };
-    });
-    this.#add(found, from);
-  }
-
-  #onSite(url: URL, ownHost: string, twins: boolean, from: string): boolean {
-    if (url.host === ownHost || this.scope.covers(url, twins)) return true;
-    if (this.#offSite.size > MOST_REMEMBERED) this.#offSite = new Set();
-    const href = url.href.slice(0, LONGEST_URL);
-    if (this.#offSite.size < this.#offSite.add(href).size) {
-      this.options.onSkip({ url: href, reason: "off-site", rule: `${url.host} is not a host of this crawl`, from });
+      candidates.push(candidate);
     }
-    return false;
+    // A sitemap's pages are at depth 0, like start URLs.
+    for (const url of this.#onSiteUrls(pages, from)) {
+      const priority = this.priority(url);
+      candidates.push({ host: url.host, url: url.href, depth: 0, priority, why: this.#skipCause(url, 0, undefined) });
+    }
+    this.#queueInBackground(candidates, from);
   }
 
-  #link(
-    url: URL,
-    from: string,
-    host: string,
-    entry: QueueEntry,
-    priority: number,
-    nofollow?: string,
-  ): Candidate | undefined {
-    if (!this.#onSite(url, host, false, from)) return;
-    const [depth, run] = [entry.depth + 1, nextRun(from, url.href, entry.run)];
-    const why: SkipCause | undefined = nofollow ? { reason: "nofollow", rule: nofollow } : this.#judge(url, depth, run);
-    return { host: url.host, url: url.href, depth, priority, run, why };
+  /** Those of a sitemap's URLs that belong to the crawl. The others are reported. */
+  *#onSiteUrls(hrefs: string[], sitemapUrl: string): Generator<URL> {
+    const ownHost = hostOf(sitemapUrl);
+    for (const href of hrefs) {
+      const url = webUrl(href, sitemapUrl);
+      if (!url || url.href === sitemapUrl) continue;
+      if (url.host === ownHost || this.scope.coversWithWww(url)) yield url;
+      else this.#reportOffSite(url, sitemapUrl);
+    }
   }
 
-  #judge(url: URL, depth: number, run: QueueEntry["run"]): SkipCause | undefined {
+  /** Reports a link that leads off the site, and returns `undefined` for it. `nofollow` names a rule that forbids it. */
+  #linkCandidate(url: URL, source: LinkSource, priority: number, nofollow: string | undefined): Candidate | undefined {
+    if (url.host !== source.host && !this.scope.covers(url)) {
+      this.#reportOffSite(url, source.url);
+      return undefined;
+    }
+    const depth = source.entry.depth + 1;
+    const counters = nextTrapCounters(source.url, url.href, source.entry.run);
+    const why: SkipCause | undefined = nofollow
+      ? { reason: "nofollow", rule: nofollow }
+      : this.#skipCause(url, depth, counters);
+    return { host: url.host, url: url.href, depth, priority, run: counters, why };
+  }
+
+  /** Whether the same link would fare no better on another page, so that it needn't be looked at again. */
+  #isSameOnEveryPage(url: URL, candidate: Candidate | undefined): boolean {
+    // A link to `www.` plus a start host is off the site here, but would be followed on a page of that host.
+    if (!candidate) return !this.scope.coversWithWww(url);
+    const reason = candidate.why?.reason;
+    return reason !== "nofollow" && reason !== "trap";
+  }
+
+  #reportOffSite(url: URL, from: string): void {
+    if (this.#reportedOffSite.size > MOST_OFF_SITE_REMEMBERED) this.#reportedOffSite.clear();
+    const href = url.href.slice(0, LONGEST_URL);
+    if (this.#reportedOffSite.has(href)) return;
+    this.#reportedOffSite.add(href);
+    this.options.onSkip({ url: href, reason: "off-site", rule: `${url.host} is not a host of this crawl`, from });
+  }
+
+  /** Why a URL on one of the crawl's hosts is to be left out, if it is. */
+  #skipCause(url: URL, depth: number, counters: TrapCounters | undefined): SkipCause | undefined {
     if (url.href.length > LONGEST_URL) {
       return { reason: "trap", rule: `urlLength ${Math.min(this.scope.traps.urlLength, LONGEST_URL)}` };
     }
-    const verdict = this.scope.judge(url, depth, run);
-    const decision = verdict ? undefined : this.robots.get(url.origin)?.robots?.decide(url);
-    if (!decision || decision.allowed) return verdict;
+    const outOfScope = this.scope.checkLink(url, depth, counters);
+    if (outOfScope) return outOfScope;
+    // If the origin's robots.txt isn't known yet, the fetcher checks the URL when its turn comes.
+    const decision = this.robots.get(url.origin)?.robots?.decide(url);
+    if (!decision || decision.allowed) return undefined;
     return { reason: "robots-disallowed", rule: `robots.txt line ${decision.line}: ${decision.rule!.slice(0, 200)}` };
   }
 
-  /** Nobody waits for this: a page's finish is committed after its links. */
-  #add(found: Candidate[], from: string): void {
-    if (!found.length) return;
-    for (const candidate of found) candidate.url = candidate.url.slice(0, LONGEST_URL);
-    this.queue.add(found).then(async (added) => {
-      for (const { url, why } of added) {
-        if (!why) continue;
-        const { reason, rule } = why;
-        this.options.onSkip({ url, reason, rule, from });
-        if (reason !== "robots-disallowed") continue;
-        const { robotsVersion } = this.robots.get(new URL(url).origin) ?? {};
-        const message = "robots.txt forbids it";
-        await this.options.onEvent?.({ type: "refusal", time: new Date(), url, reason, rule, message, robotsVersion });
-      }
-    }).catch(this.options.onError);
+  /**
+   * Queues the links without waiting for the commit. That is safe because changes are committed in order:
+   * the page is marked done later, so a crash can't leave a finished page whose links were lost.
+   */
+  #queueInBackground(candidates: Candidate[], from: string): void {
+    if (candidates.length === 0) return;
+    // A URL that is too long is only recorded as skipped, and that record must fit in the state too.
+    for (const candidate of candidates) candidate.url = candidate.url.slice(0, LONGEST_URL);
+    this.queue.add(candidates).then((added) => this.#reportSkips(added, from)).catch(this.options.onError);
+  }
+
+  async #reportSkips(added: Candidate[], from: string): Promise<void> {
+    for (const { url, why } of added) {
+      if (!why) continue;
+      const { reason, rule } = why;
+      this.options.onSkip({ url, reason, rule, from });
+      if (reason !== "robots-disallowed") continue;
+      // The fetcher never sees this URL, so the event that it would have given for the log must come from here.
+      const robotsVersion = this.robots.get(new URL(url).origin)?.robotsVersion;
+      const message = "robots.txt forbids it";
+      await this.options.onEvent?.({ type: "refusal", time: new Date(), url, reason, rule, message, robotsVersion });
+    }
   }
 }

@@ -1,6 +1,7 @@
 /** Which URLs belong to a crawl. */
-import { TRAP_LIMITS, type TrapCounters, type TrapLimits, trapOf } from "./traps.ts";
+import { globTest, hostTest } from "./glob.ts";
 import type { SkipCause } from "./skip.ts";
+import { exceededTrapLimit, TRAP_LIMITS, type TrapCounters, type TrapLimits } from "./traps.ts";
 
 /** The options that bound a crawl. */
 export interface ScopeOptions {
@@ -20,85 +21,74 @@ export interface ScopeOptions {
   traps?: TrapLimits;
 }
 
-/** Matches the whole text, and never tries a place twice. */
-function matches(text: string, pieces: string[]): boolean {
-  if (pieces.length === 1) return text === pieces[0];
-  if (!text.startsWith(pieces[0])) return false;
-  let at = pieces[0].length;
-  for (const piece of pieces.slice(1, -1)) {
-    at = text.indexOf(piece, at);
-    if (at < 0) return false;
-    at += piece.length;
-  }
-  return text.slice(at).endsWith(pieces.at(-1)!);
-}
+type UrlTest = (url: URL) => boolean;
 
-/** Tests a URL against a glob: the whole URL if the glob has a scheme, else its path with or without the query. */
-export function globTest(glob: string): (url: URL) => boolean {
-  const whole = /^https?:/.test(glob);
-  const anchored = whole || /^[/*]/.test(glob) ? glob : `*/${glob}`;
-  const pieces = anchored.replace(/[^!-~]+/g, encodeURI).split(/\*+/);
-  return (url) => {
-    const path = whole ? url.origin + url.pathname : url.pathname;
-    return matches(path, pieces) || matches(path + url.search, pieces);
-  };
-}
-
-function checkCount(name: string, value: number | undefined, least: number): number {
-  if (value === undefined || value === Infinity || Number.isInteger(value) && value >= least) return value ?? Infinity;
+/** The value of a limit, which is `Infinity` if none was given. */
+function checkLimit(name: string, value: number | undefined, least: number): number {
+  if (value === undefined || value === Infinity) return Infinity;
+  if (Number.isInteger(value) && value >= least) return value;
   throw new RangeError(`${name} must be a whole number from ${least} up, not ${value}`);
+}
+
+/** The default limits on traps, with the user's changes. */
+function checkTrapLimits(changes: TrapLimits): Required<TrapLimits> {
+  const limits = { ...TRAP_LIMITS };
+  const names = Object.keys(TRAP_LIMITS);
+  for (const [name, value] of Object.entries(changes)) {
+    if (!names.includes(name)) throw new TypeError(`A trap limit is one of ${names.join(", ")}, not ${name}`);
+    if (value !== undefined) limits[name as keyof TrapLimits] = checkLimit(name, value, 1);
+  }
+  return limits;
 }
 
 /** The bounds of one crawl. */
 export class Scope {
-  readonly traps: Required<TrapLimits> = { ...TRAP_LIMITS };
+  readonly traps: Required<TrapLimits>;
   readonly maxPages: number;
   readonly maxPagesPerHost: number;
-  readonly #depth: number;
-  readonly #hosts: string[][];
-  readonly #include: ((url: URL) => boolean)[];
-  readonly #exclude: [string, (url: URL) => boolean][];
+  readonly #maxDepth: number;
+  readonly #allowedHosts: UrlTest[];
+  readonly #includes: UrlTest[];
+  readonly #excludes: { glob: string; matches: UrlTest }[];
 
+  /** It throws if an option is not valid. */
   constructor(options: ScopeOptions, readonly isStartHost: (host: string) => boolean) {
-    this.#depth = checkCount("depth", options.depth, 0);
-    this.maxPages = checkCount("maxPages", options.maxPages, 1);
-    this.maxPagesPerHost = checkCount("maxPagesPerHost", options.maxPagesPerHost, 1);
-    for (const [name, value] of Object.entries(options.traps ?? {})) {
-      const names = Object.keys(TRAP_LIMITS);
-      if (!names.includes(name)) throw new TypeError(`A trap limit is one of ${names.join(", ")}, not ${name}`);
-      if (value !== undefined) this.traps[name as keyof TrapLimits] = checkCount(name, value, 1);
-    }
-    this.#hosts = (options.allowHosts ?? []).map((name) => {
-      const url = URL.parse(name.includes("://") ? name : `http://${name}`);
-      if (!url) throw new TypeError(`"${name}" is not a host name`);
-      return url.host.split(/\*|%2A/i);
-    });
-    this.#include = (options.include ?? []).map(globTest);
-    this.#exclude = (options.exclude ?? []).map((glob) => [glob, globTest(glob)]);
+    this.#maxDepth = checkLimit("depth", options.depth, 0);
+    this.maxPages = checkLimit("maxPages", options.maxPages, 1);
+    this.maxPagesPerHost = checkLimit("maxPagesPerHost", options.maxPagesPerHost, 1);
+    this.traps = checkTrapLimits(options.traps ?? {});
+    this.#allowedHosts = (options.allowHosts ?? []).map(hostTest);
+    this.#includes = (options.include ?? []).map(globTest);
+    this.#excludes = (options.exclude ?? []).map((glob) => ({ glob, matches: globTest(glob) }));
   }
 
-  /** Whether the host is one of the crawl's. With `twins`, so is a start host with or without its `www.`. */
-  covers({ host, hostname }: URL, twins: boolean): boolean {
-    if (this.isStartHost(host)) return true;
-    if (twins && this.isStartHost(host.startsWith("www.") ? host.slice(4) : `www.${host}`)) return true;
-    return this.#hosts.some((pieces) => matches(host, pieces) || matches(hostname, pieces));
+  /** Whether the URL is on a start host, or on one of `allowHosts`. */
+  covers(url: URL): boolean {
+    return this.isStartHost(url.host) || this.#allowedHosts.some((matches) => matches(url));
   }
 
-  /** What the globs say against a URL. */
-  filter(url: URL): SkipCause | undefined {
-    const excluded = this.#exclude.find(([, test]) => test(url));
-    if (excluded) return { reason: "excluded", rule: `exclude ${excluded[0]}` };
-    if (this.#include.length && !this.#include.some((test) => test(url))) {
-      return { reason: "excluded", rule: "no include matches" };
-    }
+  /** The same, but a start host also counts with `www.` added or taken off. Redirects and sitemaps often do that. */
+  coversWithWww(url: URL): boolean {
+    const { host } = url;
+    const otherSpelling = host.startsWith("www.") ? host.slice("www.".length) : `www.${host}`;
+    return this.covers(url) || this.isStartHost(otherSpelling);
   }
 
-  /** What the globs, the depth and the limits on traps say against a link. */
-  judge(url: URL, depth: number, run: TrapCounters | undefined): SkipCause | undefined {
-    const trap = trapOf(url, run, this.traps);
-    return this.filter(url) ??
-      (depth > this.#depth
-        ? { reason: "depth", rule: `depth ${this.#depth}` }
-        : trap && { reason: "trap", rule: `${trap} ${this.traps[trap]}` });
+  /** Why `include` or `exclude` leaves the URL out, if they do. */
+  checkGlobs(url: URL): SkipCause | undefined {
+    const exclude = this.#excludes.find(({ matches }) => matches(url));
+    if (exclude) return { reason: "excluded", rule: `exclude ${exclude.glob}` };
+    const isIncluded = this.#includes.length === 0 || this.#includes.some((matches) => matches(url));
+    return isIncluded ? undefined : { reason: "excluded", rule: "no include matches" };
+  }
+
+  /** Why the globs, the limit on depth or a limit on traps leaves a link out, if they do. */
+  checkLink(url: URL, depth: number, counters: TrapCounters | undefined): SkipCause | undefined {
+    const excluded = this.checkGlobs(url);
+    if (excluded) return excluded;
+    if (depth > this.#maxDepth) return { reason: "depth", rule: `depth ${this.#maxDepth}` };
+    const limit = exceededTrapLimit(url, counters, this.traps);
+    if (limit) return { reason: "trap", rule: `${limit} ${this.traps[limit]}` };
+    return undefined;
   }
 }

@@ -5,56 +5,86 @@ import { givenUrl, LONGEST_URL } from "./url_key.ts";
 /** One URL, or any number. */
 export type StartUrls = string | URL | Iterable<string | URL>;
 
-/** Up to this many are one list whatever their order and spelling. Longer lists are taken as written. */
+/** A list shorter than this has the same hash whatever its order and spelling. Longer lists are hashed as written. */
 const SHORT_LIST = 1000;
 const GROUPED_AT_ONCE = 50_000;
+const LONGEST_LABEL = 200;
 
 function* batches<T>(items: Iterable<T>, size: number): Generator<T[]> {
   let batch: T[] = [];
-  for (const item of items) if (batch.push(item) === size) yield [batch, batch = []][0];
+  for (const item of items) {
+    batch.push(item);
+    if (batch.length === size) {
+      yield batch;
+      batch = [];
+    }
+  }
   if (batch.length) yield batch;
 }
 
+/** The URLs in a form that can be read more than once. */
+function rereadable(given: StartUrls): Iterable<string | URL> {
+  if (typeof given === "string" || given instanceof URL) return [given];
+  const isIterator = "next" in given;
+  return isIterator ? [...given] : given;
+}
+
+function sortedWithoutRepeats(urls: (string | URL)[]): string[] {
+  const hrefs = new Set(urls.map((url) => givenUrl(url).href));
+  return [...hrefs].sort();
+}
+
+function append(lists: Map<string, string[]>, key: string, value: string): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}
+
+/** Checks the URLs, and lists them by host. */
+function groupByHost(urls: (string | URL)[]): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  for (const url of urls) {
+    const { host, href } = givenUrl(url);
+    if (href.length > LONGEST_URL) throw new RangeError(`A URL of ${host} is longer than ${LONGEST_URL} characters`);
+    append(groups, host, href);
+  }
+  return groups;
+}
+
+/** The start URLs of one crawl. */
 export class StartList {
   readonly urls: Iterable<string | URL>;
   readonly count: number = 0;
-  /** Identifies the list. */
+  /** Identifies the list. It goes into a crawl's default name, so it must stay the same in every release. */
   readonly hash: string;
   /** The first URL, and how many more there are. */
   readonly label: string = "";
 
   constructor(given: StartUrls) {
-    // A generator can be read only once.
-    this.urls = typeof given === "string" || given instanceof URL ? [given] : "next" in given ? [...given] : given;
+    this.urls = rereadable(given);
     const hash = createHash("sha256");
     for (const batch of batches(this.urls, SHORT_LIST)) {
-      const short = !this.count && batch.length < SHORT_LIST;
-      hash.update((short ? [...new Set(batch.map((url) => givenUrl(url).href))].sort() : batch).join("\n") + "\n");
-      this.label ||= String(batch[0]).slice(0, 200);
+      const isWholeShortList = this.count === 0 && batch.length < SHORT_LIST;
+      const lines = isWholeShortList ? sortedWithoutRepeats(batch) : batch;
+      hash.update(lines.join("\n") + "\n");
+      this.label ||= String(batch[0]).slice(0, LONGEST_LABEL);
       this.count += batch.length;
     }
     if (this.count > 1) this.label += ` and ${this.count - 1} more`;
     this.hash = hash.digest("hex");
   }
 
-  /** Checks every URL, and then gives them host by host, `size` at a time. */
+  /** Checks every URL first, so that a bad one queues nothing. Then gives them host by host, `size` at a time. */
   byHost(size: number): Generator<URL[]> {
-    const hosts = new Map<string, string[]>();
+    // A block is many URLs joined into one string, which takes a third of the memory.
+    const blocksByHost = new Map<string, string[]>();
     for (const batch of batches(this.urls, GROUPED_AT_ONCE)) {
-      const groups = new Map<string, string[]>();
-      for (const input of batch) {
-        const { host, href } = givenUrl(input);
-        if (href.length > LONGEST_URL) {
-          throw new RangeError(`A URL of ${host} is longer than ${LONGEST_URL} characters`);
-        }
-        groups.get(host)?.push(href) ?? groups.set(host, [href]);
-      }
-      // Joined, they take a third of the memory.
-      for (const [host, hrefs] of groups) {
-        hosts.get(host)?.push(hrefs.join("\n")) ?? hosts.set(host, [hrefs.join("\n")]);
-      }
+      for (const [host, hrefs] of groupByHost(batch)) append(blocksByHost, host, hrefs.join("\n"));
     }
-    const hrefs = hosts.values().flatMap((texts) => texts).flatMap((text) => text.split("\n"));
-    return batches(hrefs.map((href) => new URL(href)), size);
+    const urls = blocksByHost.values()
+      .flatMap((blocks) => blocks)
+      .flatMap((block) => block.split("\n"))
+      .map((href) => new URL(href));
+    return batches(urls, size);
   }
 }

@@ -1,4 +1,7 @@
-/** Limits that end a site's endless URLs, and spare its real pagination. */
+/**
+ * A trap is a part of a site that makes up new URLs for ever, such as a calendar with a link to the next month.
+ * These limits end traps, and spare real pagination.
+ */
 
 /** Limits on traps. Each URL that one cuts is reported as a skip that names it. */
 export interface TrapLimits {
@@ -25,43 +28,69 @@ export const TRAP_LIMITS: Required<TrapLimits> = {
   linksPerPage: 50_000,
 };
 
-/** How many links in a row, up to this one, have been of each kind. */
-export type TrapCounters = Pick<TrapLimits, "querySteps" | "calendarSteps" | "seriesSteps">;
+const COUNTER_NAMES = ["calendarSteps", "seriesSteps", "querySteps"] as const;
 
+/** How many links in a row, up to this one, have been steps of each kind. It is stored with a queue entry. */
+export type TrapCounters = Pick<TrapLimits, typeof COUNTER_NAMES[number]>;
+
+/** `2026-01` or `2026/1/14`. */
+const NUMERIC_DATE = String.raw`(?<!\d)(19|20)\d\d[-/](0?[1-9]|1[0-2])([-/][0-3]?\d)?`;
+/** The end of the path or of a query parameter, after an optional slash or file extension. */
+const AT_END = String.raw`(?=\/?(\.\w{3,4})?($|[?&]))`;
+const DATE_PARAMETER = String.raw`\b(year|month|week|day|date)=[\d-]+`;
 /** A date that ends the path, or stands in the query. A post's `/2026/01/14/title` is no calendar. */
-const DATE =
-  /(?<!\d)(19|20)\d\d[-/](0?[1-9]|1[0-2])([-/][0-3]?\d)?(?=\/?(\.\w{3,4})?($|[?&]))|\b(year|month|week|day|date)=[\d-]+/gi;
+const CALENDAR_DATE = new RegExp(`${NUMERIC_DATE}${AT_END}|${DATE_PARAMETER}`, "gi");
 
-/** The run that a link continues or begins, if it is like the page that it is on. */
-export function nextRun(from: string, to: string, run: TrapCounters = {}): TrapCounters | undefined {
-  const [before, after] = [from.match(DATE)?.join(), to.match(DATE)?.join()];
-  const newDate = !!before && !!after && before !== after;
-  // The count lasts through a calendar's other views, or each of them would begin it again.
-  const calendarSteps = before && after ? (run.calendarSteps ?? 0) + +newDate : undefined;
-  if (newDate) return { calendarSteps };
-  if (from.replace(/\d+/g, "0") === to.replace(/\d+/g, "0")) {
-    return { calendarSteps, seriesSteps: (run.seriesSteps ?? 0) + 1 };
+/** All the dates in a URL as one text, or `undefined` if it has none. */
+function datesIn(href: string): string | undefined {
+  return href.match(CALENDAR_DATE)?.join();
+}
+
+function differOnlyInNumbers(first: string, second: string): boolean {
+  return first.replace(/\d+/g, "0") === second.replace(/\d+/g, "0");
+}
+
+/** The counters of the link `to` on the page `from`, given that page's own. A link that is no such step has none. */
+export function nextTrapCounters(from: string, to: string, counters: TrapCounters = {}): TrapCounters | undefined {
+  const fromDates = datesIn(from);
+  const toDates = datesIn(to);
+  let calendarSteps: number | undefined;
+  if (fromDates && toDates) {
+    // A link to another view of the same date keeps the count. Otherwise each view would begin the calendar again.
+    calendarSteps = counters.calendarSteps ?? 0;
+    if (fromDates !== toDates) return { calendarSteps: calendarSteps + 1 };
   }
-  if (from.includes("?") && to.startsWith(from)) return { calendarSteps, querySteps: (run.querySteps ?? 0) + 1 };
+  if (differOnlyInNumbers(from, to)) return { calendarSteps, seriesSteps: (counters.seriesSteps ?? 0) + 1 };
+  const addsToQuery = from.includes("?") && to.startsWith(from);
+  if (addsToQuery) return { calendarSteps, querySteps: (counters.querySteps ?? 0) + 1 };
   return calendarSteps ? { calendarSteps } : undefined;
 }
 
 function repeatsTooOften(parts: string[], limit: number): boolean {
   if (parts.length <= limit) return false;
   const counts = new Map<string, number>();
-  // Tiles and versions repeat short numbers honestly: /0/0/0/0.
-  return parts.some((part) => !/^\d?$/.test(part) && counts.set(part, (counts.get(part) ?? 0) + 1).get(part)! > limit);
+  for (const part of parts) {
+    // Real URLs repeat single digits, as in the map tile /0/0/0/0.
+    if (/^\d?$/.test(part)) continue;
+    const count = (counts.get(part) ?? 0) + 1;
+    if (count > limit) return true;
+    counts.set(part, count);
+  }
+  return false;
 }
 
-/** The limit that a URL is past, if any. */
-export function trapOf(
+/** The name of the limit that a URL is past, if any. */
+export function exceededTrapLimit(
   url: URL,
-  run: TrapCounters | undefined,
+  counters: TrapCounters | undefined,
   limits: Required<TrapLimits>,
 ): keyof TrapLimits | undefined {
   if (url.href.length > limits.urlLength) return "urlLength";
-  const long = run && (Object.keys(run) as (keyof TrapCounters)[]).find((kind) => run[kind]! > limits[kind]);
-  if (long) return long;
-  const lists = [url.pathname.slice(1).split("/"), url.search.slice(1).split("&")];
-  return lists.some((parts) => repeatsTooOften(parts, limits.repeats)) ? "repeats" : undefined;
+  for (const name of COUNTER_NAMES) {
+    if ((counters?.[name] ?? 0) > limits[name]) return name;
+  }
+  const segments = url.pathname.slice(1).split("/");
+  const parameters = url.search.slice(1).split("&");
+  if (repeatsTooOften(segments, limits.repeats) || repeatsTooOften(parameters, limits.repeats)) return "repeats";
+  return undefined;
 }

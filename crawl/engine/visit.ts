@@ -102,7 +102,7 @@ export class Visitor {
       maxWaitMs,
       cache: cache === "only-if-cached" ? cache : "force-cache",
       headers: headersFor(entry.url),
-      follow: (target) => this.discovery.scope.covers(target, true) && !this.discovery.scope.filter(target),
+      follow: (target) => this.discovery.scope.coversWithWww(target) && !this.discovery.scope.checkGlobs(target),
     });
     const page = new CrawledPage(result, { ...facts, url: result.url, depth: entry.depth });
     const links = await this.extractor.extractLinks(page);
@@ -121,10 +121,10 @@ export class Visitor {
     const { scope, queue } = this.discovery;
     const where = `it redirects to ${target.href.slice(0, 500)}`;
     const sameHost = target.host === (hops.at(-1) ?? new URL(entry.url)).host;
-    if (!sameHost && !scope.covers(target, true)) {
+    if (!sameHost && !scope.coversWithWww(target)) {
       return { reason: "off-site", rule: `${where}, which is on another host` };
     }
-    const verdict = entry.kind ? undefined : scope.filter(target);
+    const verdict = entry.kind ? undefined : scope.checkGlobs(target);
     if (verdict) return { reason: verdict.reason, rule: `${where}: ${verdict.rule}` };
     if (target.href.length > scope.traps.urlLength) {
       return { reason: "trap", rule: `${where}: urlLength ${scope.traps.urlLength}` };
