@@ -30,3 +30,18 @@ export function asciiLowerCase(text: string): string {
 export function splitOnSpace(text: string): string[] {
   return text.match(/[^\t\n\f\r ]+/g) ?? [];
 }
+
+/** Whether a character code is one of 0 to 9. */
+export function isDigit(code: number): boolean {
+  return code >= 0x30 && code <= 0x39;
+}
+
+/** Whether a text is empty or all white space. */
+export function isAllSpace(text: string): boolean {
+  return skipSpace(text, 0) === text.length;
+}
+
+/** A set of the names in a text, such as `"td th"`. It keeps a long list from taking a line for each name. */
+export function nameSet(names: string): ReadonlySet<string> {
+  return new Set(splitOnSpace(names));
+}

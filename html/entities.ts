@@ -1,42 +1,80 @@
-/** Character references: every numeric one, the names of Latin-1 and Greek, and the common punctuation. */
+/** Character references, such as `&amp;` and `&#233;` (HTML standard, §13.2.5.72 to 80). */
+import { isDigit, isLetter, splitOnSpace } from "./ascii.ts";
+import { ENTITY_TABLE } from "./entity_table.ts";
 
-const LATIN_1 = "nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr deg plusmn sup2 " +
-  "sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 frac34 iquest Agrave Aacute Acirc Atilde Auml " +
-  "Aring AElig Ccedil Egrave Eacute Ecirc Euml Igrave Iacute Icirc Iuml ETH Ntilde Ograve Oacute Ocirc Otilde Ouml " +
-  "times Oslash Ugrave Uacute Ucirc Uuml Yacute THORN szlig agrave aacute acirc atilde auml aring aelig ccedil " +
-  "egrave eacute ecirc euml igrave iacute icirc iuml eth ntilde ograve oacute ocirc otilde ouml divide oslash " +
-  "ugrave uacute ucirc uuml yacute thorn yuml";
-const GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigmaf sigma " +
-  "tau upsilon phi chi psi omega";
-const OTHERS = "apos' euro€ hellip… ndash– mdash— lsquo‘ rsquo’ sbquo‚ ldquo“ rdquo” bdquo„ lsaquo‹ rsaquo› bull• " +
-  "trade™ dagger† Dagger‡ permil‰ prime′ Prime″ minus− le≤ ge≥ ne≠ asymp≈ infin∞ larr← uarr↑ rarr→ darr↓ harr↔ " +
-  "hearts♥ star☆ starf★ check✓ OEligŒ oeligœ ScaronŠ scaronš YumlŸ ensp\u2002 emsp\u2003 thinsp\u2009 zwnj\u200c " +
-  "zwj\u200d lrm\u200e rlm\u200f sol/ colon: period. comma, quest? equals= num# percnt% plus+ lowbar_ commat@ " +
-  "dollar$ excl! lpar( rpar) semi; Tab\t NewLine\n";
+interface Reference {
+  /** What it stands for. */
+  text: string;
+  /** The position after it. */
+  end: number;
+}
 
-const run = (names: string, first: number): [string, string][] =>
-  names.split(" ").map((name, i) => [name, String.fromCharCode(first + i)]);
+/** Of the names that need no semicolon, such as `eacute`. */
+const LONGEST_LEGACY_NAME = 6;
+const NUMBER = /#(?:[xX]([0-9a-fA-F]+)|([0-9]+));?/y;
+const WINDOWS_1252 = new TextDecoder("windows-1252");
 
-/** The names that browsers also know without their semicolon. */
-const LEGACY = new Map([...run(LATIN_1, 160), ...Object.entries({ amp: "&", AMP: "&", lt: "<", gt: ">", quot: '"' })]);
-const NAMED = new Map([
-  ...LEGACY,
-  ...run(GREEK, 945),
-  ...run(GREEK.replace(/\b\w/g, (letter) => letter.toUpperCase()), 913),
-  ...OTHERS.split(" ").map((pair): [string, string] => [pair.slice(0, -1), pair.slice(-1)]),
-]);
+let namedReferences: Map<string, string> | undefined;
 
-function character(code: number): string {
-  if (code >= 0x80 && code < 0xa0) return new TextDecoder("windows-1252").decode(Uint8Array.of(code));
-  return code && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? String.fromCodePoint(code) : "\ufffd";
+function readTable(): Map<string, string> {
+  const references = new Map<string, string>();
+  for (const word of splitOnSpace(ENTITY_TABLE)) {
+    const [name, codes] = word.split("=");
+    references.set(name, String.fromCodePoint(...codes.split("+").map((code) => parseInt(code, 16))));
+  }
+  return references;
+}
+
+function isAlphanumeric(code: number): boolean {
+  return isLetter(code) || isDigit(code);
+}
+
+/** §13.2.5.73: the longest name that begins at `start`. */
+function namedReference(text: string, start: number, inAttribute: boolean): Reference | undefined {
+  namedReferences ??= readTable();
+  let wordEnd = start;
+  while (isAlphanumeric(text.charCodeAt(wordEnd))) wordEnd++;
+  if (text[wordEnd] === ";") {
+    const found = namedReferences.get(text.slice(start, wordEnd + 1));
+    if (found !== undefined) return { text: found, end: wordEnd + 1 };
+  }
+  for (let end = Math.min(wordEnd, start + LONGEST_LEGACY_NAME); end > start; end--) {
+    const found = namedReferences.get(text.slice(start, end));
+    if (found === undefined) continue;
+    if (inAttribute && (end < wordEnd || text[end] === "=")) return undefined;
+    return { text: found, end };
+  }
+  return undefined;
+}
+
+/** §13.2.5.80. */
+function characterFor(code: number): string {
+  const isSurrogate = code >= 0xd800 && code <= 0xdfff;
+  if (code === 0 || code > 0x10ffff || isSurrogate) return "\ufffd";
+  // Pages that name one of these control characters mean the byte of that value in Windows' encoding.
+  if (code >= 0x80 && code <= 0x9f) return WINDOWS_1252.decode(Uint8Array.of(code));
+  return String.fromCodePoint(code);
+}
+
+/** §13.2.5.75 to 79. */
+function numericReference(text: string, start: number): Reference | undefined {
+  NUMBER.lastIndex = start;
+  const match = NUMBER.exec(text);
+  if (!match) return undefined;
+  const [whole, hexadecimal, decimal] = match;
+  const code = hexadecimal ? parseInt(hexadecimal, 16) : parseInt(decimal, 10);
+  return { text: characterFor(code), end: start + whole.length };
 }
 
 /** In an attribute, `?a=1&copy=2` keeps its parameter. An unknown name stays as it is. */
 export function decodeEntities(text: string, inAttribute = false): string {
-  if (!text.includes("&")) return text;
-  return text.replace(/&(?:#(\d+|x[\da-f]+)|([a-z][a-z\d]*))(;?)/gi, (whole, number, name, semicolon, at) => {
-    if (number) return character(Number("0" + number));
-    if (semicolon) return NAMED.get(name) ?? whole;
-    return inAttribute && text[at + whole.length] === "=" ? whole : LEGACY.get(name) ?? whole;
-  });
+  let decoded = "";
+  let copiedTo = 0;
+  for (let at = text.indexOf("&"); at >= 0; at = text.indexOf("&", at + 1)) {
+    const reference = text[at + 1] === "#" ? numericReference(text, at + 1) : namedReference(text, at + 1, inAttribute);
+    if (!reference) continue;
+    decoded += text.slice(copiedTo, at) + reference.text;
+    copiedTo = reference.end;
+  }
+  return copiedTo === 0 ? text : decoded + text.slice(copiedTo);
 }

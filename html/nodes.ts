@@ -288,3 +288,8 @@ export function nextNodeOutside(node: ChildNode, root: BaseNode): ChildNode | nu
   }
   return null;
 }
+
+/** Whether a node is the HTML element of this name, and not an SVG or MathML element that is named the same. */
+export function isHtmlElement(node: Node, localName: string): boolean {
+  return node.nodeType === ELEMENT_NODE && node.localName === localName && node.namespaceURI === HTML_NAMESPACE;
+}
