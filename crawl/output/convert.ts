@@ -1,65 +1,46 @@
-/** From JSON Lines to a JSON array or to CSV, in bounded memory. */
+/** Turns a file of JSON Lines into a file of another text format, in bounded memory. */
 import { createReadStream } from "node:fs";
-import type { Item } from "../extract/page.ts";
 
+/** Gives a format's text piece by piece. Each call of `readLines` reads all the items again, each as a line of JSON. */
+export type Renderer = (readLines: () => AsyncIterable<string>) => AsyncIterable<string>;
+
+const BUFFERED_CHARACTERS = 65_536;
+
+/** Writes all the bytes, which one `writeSync` may not. */
 export function writeAll(file: Pick<Deno.FsFile, "writeSync">, bytes: Uint8Array): void {
-  for (let at = 0; at < bytes.length;) at += file.writeSync(bytes.subarray(at));
+  let written = 0;
+  while (written < bytes.length) written += file.writeSync(bytes.subarray(written));
 }
 
-/** Not `node:readline`, which also ends a line at U+2028. */
-async function* lines(path: string): AsyncGenerator<string> {
-  let rest = "";
+/** `node:readline` won't do: it also ends a line at U+2028, which JSON leaves unescaped inside strings. */
+async function* readLines(path: string): AsyncGenerator<string> {
+  let unfinished = "";
   for await (const chunk of createReadStream(path, "utf8")) {
-    const parts = (chunk as string).split("\n");
-    parts[0] = rest + parts[0];
-    rest = parts.pop()!;
-    yield* parts;
+    const lines = (chunk as string).split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop()!;
+    yield* lines;
   }
 }
 
-/** RFC 4180. Text that a spreadsheet would run as a formula gets an apostrophe; nested values are JSON. */
-export function csvField(value: unknown): string {
-  if (value === undefined || value === null) return "";
-  let text = typeof value === "string" ? value : JSON.stringify(value);
-  if (typeof value === "string" && /^[\t\r]|^\s*[=+\-@＝＋－＠]/.test(text) && !/^-\d+(\.\d+)?$/.test(text)) {
-    text = "'" + text;
+async function writeText(path: string, pieces: AsyncIterable<string>): Promise<void> {
+  using file = Deno.createSync(path);
+  const encoder = new TextEncoder();
+  let buffer = "";
+  for await (const piece of pieces) {
+    buffer += piece;
+    if (buffer.length > BUFFERED_CHARACTERS) {
+      writeAll(file, encoder.encode(buffer));
+      buffer = "";
+    }
   }
-  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
-
-async function* asCsv(source: string): AsyncGenerator<string> {
-  const names = new Set<string>();
-  for await (const line of lines(source)) for (const name of Object.keys(JSON.parse(line))) names.add(name);
-  const columns = [...names];
-  if (columns.length) yield columns.map(csvField).join(",") + "\r\n";
-  for await (const line of lines(source)) {
-    const item: Item = JSON.parse(line);
-    yield columns.map((name) => csvField(Object.hasOwn(item, name) ? item[name] : null)).join(",") + "\r\n";
-  }
-}
-
-async function* asJson(source: string): AsyncGenerator<string> {
-  let before = "";
-  yield "[";
-  for await (const line of lines(source)) {
-    yield `${before}\n${line}`;
-    before = ",";
-  }
-  yield "\n]\n";
+  writeAll(file, encoder.encode(buffer));
+  file.syncSync();
 }
 
 /** Writes `target` whole or not at all. */
-export async function convert(source: string, target: string): Promise<void> {
-  const draft = `${target}.tmp`;
-  {
-    using file = Deno.createSync(draft);
-    let pending = "";
-    const flush = () => (writeAll(file, new TextEncoder().encode(pending)), pending = "");
-    for await (const text of /\.csv$/i.test(target) ? asCsv(source) : asJson(source)) {
-      if ((pending += text).length > 65_536) flush();
-    }
-    flush();
-    file.syncSync();
-  }
-  Deno.renameSync(draft, target);
+export async function convert(source: string, target: string, render: Renderer): Promise<void> {
+  const temporary = `${target}.tmp`;
+  await writeText(temporary, render(() => readLines(source)));
+  Deno.renameSync(temporary, target);
 }

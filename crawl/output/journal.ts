@@ -1,152 +1,180 @@
 /**
- * A text output that has each page once. Rows are appended as JSON Lines, and the file's size is committed with
- * each page's finish; whatever lies beyond that mark is cut off by whoever opens the file next.
+ * A text output that has each page once, whatever kills the process.
+ *
+ * Items are appended to a journal, a file of JSON Lines. The journal's length is committed with each page's result, as
+ * a checkpoint. Anything beyond the checkpoint is from pages that will be visited again, so whoever opens the journal
+ * next cuts it off.
+ *
+ * For JSON Lines the journal is the output. Other formats can't be appended to: a CSV's columns, for one, are known
+ * last. Their journal is `OUTPUT.partial`, and the output is rendered from it at the end of each run.
  */
 import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
-import { existsSync } from "node:fs";
-import { extname } from "node:path";
-import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
 import type { Page } from "../extract/page.ts";
-import { convert, writeAll } from "./convert.ts";
+import {
+  listCheckpoints,
+  type OutputCheckpoint,
+  readCheckpoint,
+  writeCheckpoint,
+} from "../frontier/records/output_checkpoint.ts";
+import { convert, type Renderer, writeAll } from "./convert.ts";
+import { moveAside, openLocked } from "./files.ts";
 import { type Output, outputError, type OutputOptions } from "./output.ts";
 
+/** A checkpoint knows its file by this many of the last bytes. */
 const TAIL_BYTES = 128;
 
-const tailHash = (bytes: Uint8Array): string => hash("sha1", bytes, "base64url");
-/** A CSV's columns and a JSON array's end are known last, so their rows gather in a file beside them. */
-const journalPath = (path: string): string => /\.(csv|json)$/i.test(path) ? `${path}.partial` : path;
-
-function readTail(file: Deno.FsFile, size: number): Uint8Array {
-  const tail = new Uint8Array(Math.min(size, TAIL_BYTES));
-  file.seekSync(size - tail.length, Deno.SeekMode.Start);
-  file.readSync(tail);
-  return tail;
+function hashTail(tail: Uint8Array): string {
+  return hash("sha1", tail, "base64url");
 }
 
-/** Cuts the file back to the mark, if it is the file that the mark was made for. */
-function rollBack(file: Deno.FsFile, mark: OutputCheckpoint): boolean {
-  if (file.statSync().size < mark.size || tailHash(readTail(file, mark.size)) !== mark.tail) return false;
-  file.truncateSync(mark.size);
-  return true;
+function journalPathOf(path: string, render: Renderer | undefined): string {
+  return render ? `${path}.partial` : path;
 }
 
-/** Renames a file that has content to a free name with the time of its last change. */
-function moveAside(path: string, onNotice: OutputOptions["onNotice"]): void {
-  const { size = 0, mtime, isDirectory } = existsSync(path) ? Deno.statSync(path) : {};
-  if (isDirectory) throw new Error("it is a folder");
-  if (!size) return;
-  const extension = extname(path);
-  const stem = `${path.slice(0, -extension.length)}.${mtime?.toISOString().slice(0, 19).replaceAll(":", "")}Z`;
-  let target = stem + extension;
-  for (let n = 2; existsSync(target); n++) target = `${stem}-${n}${extension}`;
-  Deno.renameSync(path, target);
-  onNotice(`The earlier ${path} is kept as ${target}`);
-}
-
-async function lock(path: string, create: boolean): Promise<Deno.FsFile> {
-  const file = Deno.openSync(path, { read: true, append: true, create });
-  // A worker that is tidying up after a dead one has it for a moment.
-  for (let tries = 0; !file.tryLockSync(true); tries++) {
-    if (tries < 20) await new Promise((resolve) => setTimeout(resolve, 50));
-    else {throw (file.close(),
-        new Error("another process is writing to it. Give each worker its own file, or share a .sqlite"));}
-  }
-  return file;
-}
-
-/** The output for .jsonl, .json and .csv. */
+/** The output for every text format. */
 export class Journal implements Output {
-  #size: number;
-  #tail: Uint8Array;
+  readonly #render?: Renderer;
+  readonly #options: OutputOptions;
+  readonly #journalPath: string;
+  #file: Deno.FsFile;
+  /** The journal's length and its last bytes, kept here so that a checkpoint needs no read. */
+  #size = 0;
+  #tail: Uint8Array = new Uint8Array();
 
-  private constructor(readonly path: string, readonly file: Deno.FsFile, readonly options: OutputOptions) {
-    this.#size = file.statSync().size;
-    this.#tail = readTail(file, this.#size);
+  private constructor(readonly path: string, file: Deno.FsFile, render: Renderer | undefined, options: OutputOptions) {
+    this.#file = file;
+    this.#render = render;
+    this.#options = options;
+    this.#journalPath = journalPathOf(path, render);
   }
 
-  static async open(path: string, options: OutputOptions): Promise<Journal> {
-    const { store, onNotice } = options;
-    const spool = journalPath(path);
-    let file = await lock(spool, true);
+  /** Goes on with this pass's journal, or else begins an empty one. `render` is absent for JSON Lines. */
+  static async open(path: string, render: Renderer | undefined, options: OutputOptions): Promise<Journal> {
+    const file = await openLocked(journalPathOf(path, render), { create: true });
+    const journal = new Journal(path, file, render, options);
     try {
-      const mark = await storedMark(path, options);
-      const current = mark?.pass === store.pass;
-      // A finished .jsonl is the user's, who may have added to it.
-      const ours = mark && (current || spool !== path) && rollBack(file, mark);
-      if (current && ours) return new Journal(path, file, options);
-      if (current) onNotice(`${path} has changed since the crawl stopped, so it will hold only the pages from here on`);
-      if (spool !== path && ours && mark.size) {
-        // An earlier pass ended before it could write its file.
-        await convert(spool, path);
-        file.truncateSync(0);
-      }
-      if (spool !== path) moveAside(path, onNotice);
-      if (file.statSync().size) {
-        moveAside(spool, onNotice);
-        using _old = file;
-        file = await lock(spool, true);
-      }
-      for await (const { value: other } of store.state.list<OutputCheckpoint>(["output", store.name])) {
-        if (other.pass === store.pass && other.size && other.path !== path) {
-          onNotice(`Other pages of this pass are in ${other.path}`);
-        }
-      }
-      const journal = new Journal(path, file, options);
-      await store.state.commit({ write: [[["output", store.name, path], journal.#mark()]] });
+      await journal.#resumeOrBegin();
       return journal;
     } catch (error) {
-      file[Symbol.dispose]();
+      journal.#file[Symbol.dispose]();
       throw error;
     }
   }
 
-  /** Does for a dead worker what it would have done on stopping. A file on another machine is out of reach. */
-  static async recover(path: string, options: OutputOptions): Promise<void> {
-    await new Journal(path, await lock(journalPath(path), false), options).close(false);
+  /** Does for a dead worker what it would have done on stopping. It throws if the file is on another machine. */
+  static async recover(path: string, render: Renderer | undefined, options: OutputOptions): Promise<void> {
+    const file = await openLocked(journalPathOf(path, render), { create: false });
+    await new Journal(path, file, render, options).close(false);
   }
 
   write({ items }: Page): OutputCheckpoint | undefined {
-    if (!items.length) return;
+    if (items.length === 0) return undefined;
     const bytes = Buffer.from(items.map((item) => JSON.stringify(item) + "\n").join(""));
     try {
-      writeAll(this.file, bytes);
+      writeAll(this.#file, bytes);
     } catch (error) {
       throw outputError(this.path, error);
     }
     this.#size += bytes.length;
-    this.#tail = (bytes.length < TAIL_BYTES ? Buffer.concat([this.#tail, bytes]) : bytes).subarray(-TAIL_BYTES);
-    return this.#mark();
+    const lastBytes = bytes.length < TAIL_BYTES ? Buffer.concat([this.#tail, bytes]) : bytes;
+    this.#tail = lastBytes.subarray(-TAIL_BYTES);
+    return this.#checkpoint();
   }
 
   /** A stopped crawl leaves a valid file too, of the pages so far. */
   async close(complete: boolean): Promise<void> {
-    using file = this.file;
-    const spool = journalPath(this.path);
-    const mark = await storedMark(this.path, this.options);
+    using file = this.#file;
+    const checkpoint = await this.#storedCheckpoint();
     try {
-      if (mark?.pass === this.options.store.pass && file.statSync().size > mark.size) rollBack(file, mark);
-      if (spool !== this.path) await convert(spool, this.path);
-      if (spool !== this.path && complete) Deno.removeSync(spool);
+      const isOfThisPass = checkpoint?.pass === this.#options.store.pass;
+      if (isOfThisPass && file.statSync().size > checkpoint.size) this.#rollBack(checkpoint);
+      if (!this.#render) return;
+      await convert(this.#journalPath, this.path, this.#render);
+      if (complete) Deno.removeSync(this.#journalPath);
     } catch (error) {
       throw outputError(this.path, error);
     }
   }
 
-  #mark(): OutputCheckpoint {
+  async #resumeOrBegin(): Promise<void> {
+    const { store, onNotice } = this.#options;
+    const checkpoint = await this.#storedCheckpoint();
+    if (checkpoint?.pass === store.pass) {
+      const rolledBack = this.#rollBack(checkpoint);
+      if (rolledBack) {
+        this.#size = checkpoint.size;
+        this.#tail = this.#readTail(checkpoint.size);
+        return;
+      }
+      onNotice(`${this.path} has changed since the crawl stopped, so it will hold only the pages from here on`);
+    } else if (checkpoint) {
+      await this.#renderEarlierPass(checkpoint);
+    }
+    await this.#moveEarlierFilesAside();
+    await this.#mentionOtherOutputs();
+    await writeCheckpoint(store.state, store.name, this.#checkpoint());
+  }
+
+  /** An earlier pass may have ended before it could render its output. Its journal then still has the rows. */
+  async #renderEarlierPass(checkpoint: OutputCheckpoint): Promise<void> {
+    // A finished JSON Lines file is the user's, who may have added to it. It must not be cut back.
+    if (!this.#render) return;
+    const rolledBack = this.#rollBack(checkpoint);
+    if (!rolledBack || checkpoint.size === 0) return;
+    await convert(this.#journalPath, this.path, this.#render);
+    this.#file.truncateSync(0);
+  }
+
+  /** Leaves an empty journal open, and no earlier output in the way. */
+  async #moveEarlierFilesAside(): Promise<void> {
+    const { onNotice } = this.#options;
+    if (this.#render) moveAside(this.path, onNotice);
+    if (this.#file.statSync().size === 0) return;
+    moveAside(this.#journalPath, onNotice);
+    using _renamedFile = this.#file;
+    this.#file = await openLocked(this.#journalPath, { create: true });
+  }
+
+  /** Other workers, or an earlier run with another `out`, may have written some of the pass. */
+  async #mentionOtherOutputs(): Promise<void> {
+    const { store, onNotice } = this.#options;
+    for await (const { pass, size, path } of listCheckpoints(store.state, store.name)) {
+      if (pass === store.pass && size > 0 && path !== this.path) onNotice(`Other pages of this pass are in ${path}`);
+    }
+  }
+
+  /** Cuts the journal back to the checkpoint. Returns `false`, and cuts nothing, if it is not that checkpoint's file. */
+  #rollBack({ size, tail }: OutputCheckpoint): boolean {
+    if (this.#file.statSync().size < size) return false;
+    if (hashTail(this.#readTail(size)) !== tail) return false;
+    this.#file.truncateSync(size);
+    return true;
+  }
+
+  /** The journal's last bytes before the offset `end`. */
+  #readTail(end: number): Uint8Array {
+    const tail = new Uint8Array(Math.min(end, TAIL_BYTES));
+    this.#file.seekSync(end - tail.length, Deno.SeekMode.Start);
+    this.#file.readSync(tail);
+    return tail;
+  }
+
+  #storedCheckpoint(): Promise<OutputCheckpoint | undefined> {
+    const { state, name } = this.#options.store;
+    return readCheckpoint(state, name, this.path);
+  }
+
+  #checkpoint(): OutputCheckpoint {
     const tail = this.#tail;
-    // Of the marks in one commit only the last is stored, so only that one is hashed.
     return {
       path: this.path,
-      pass: this.options.store.pass,
+      pass: this.#options.store.pass,
       size: this.#size,
+      // Of the checkpoints in one commit only the last is stored. With a getter, only that one is hashed.
       get tail(): string {
-        return tailHash(tail);
+        return hashTail(tail);
       },
     };
   }
-}
-
-async function storedMark(path: string, { store }: OutputOptions): Promise<OutputCheckpoint | undefined> {
-  return (await store.state.get<OutputCheckpoint>(["output", store.name, path])).value;
 }

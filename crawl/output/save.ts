@@ -4,27 +4,37 @@ import { dirname, extname, join } from "node:path";
 import type { Page } from "../extract/page.ts";
 import { outputError } from "./output.ts";
 
-const DEEPEST = 12;
+const DEEPEST_FOLDER = 12;
 const LONGEST_NAME = 60;
+/** Windows keeps these names for devices. */
+const RESERVED_NAME = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
+const PLAIN_EXTENSION = /^\.\w{1,8}$/;
 
-/** No dot, so a folder is never `..` and never has a file's name. */
-const safe = (text: string): string =>
-  text.replace(/[^\w-]+/g, "_").slice(0, LONGEST_NAME).replace(/^(con|prn|aux|nul|com\d|lpt\d|)$/i, "$1_");
-
-/** `HOST/FOLDERS/NAME-HASH.EXT`. The hash is the URL's, and keeps apart what the rest of the name can't. */
-export function savedPath(href: string, isHtml: boolean): string {
-  const { host, pathname } = new URL(href);
-  const folders = pathname.split("/").slice(1);
-  const last = folders.pop()!;
-  const extension = /^\.\w{1,8}$/.test(extname(last)) ? extname(last) : "";
-  const stem = safe(last.slice(0, last.length - extension.length) || "index");
-  const name = `${stem}-${hash("sha256", href).slice(0, 12)}${isHtml ? ".html" : extension || ".bin"}`;
-  return join(host.replace(/[^\w.-]|^\./g, "_"), ...folders.slice(0, DEEPEST).map(safe), name);
+/** The result has no dot, so a folder is never `..` and never has the name of a saved file. */
+function safeName(text: string): string {
+  const name = text.replace(/[^\w-]+/g, "_").slice(0, LONGEST_NAME);
+  return name === "" || RESERVED_NAME.test(name) ? `${name}_` : name;
 }
 
-/** Replaces the file whole, so that a crash leaves no half of one and a link in its place is not followed. */
+/** `HOST/FOLDERS/NAME-HASH.EXT`. The hash is the URL's, and keeps apart what the rest of the name can't. */
+function savedPath(href: string, isHtml: boolean): string {
+  const { host, pathname } = new URL(href);
+  const segments = pathname.split("/").slice(1);
+  const hostFolder = host.replace(/[^\w.-]|^\./g, "_");
+  const folders = segments.slice(0, -1).slice(0, DEEPEST_FOLDER).map(safeName);
+
+  const lastSegment = segments.at(-1)!;
+  const ownExtension = PLAIN_EXTENSION.test(extname(lastSegment)) ? extname(lastSegment) : "";
+  const stem = lastSegment.slice(0, lastSegment.length - ownExtension.length) || "index";
+  const extension = isHtml ? ".html" : ownExtension || ".bin";
+  const urlHash = hash("sha256", href).slice(0, 12);
+  return join(hostFolder, ...folders, `${safeName(stem)}-${urlHash}${extension}`);
+}
+
+/** Replaces the file by a rename, so that a crash leaves no half of one and a link in its place is not followed. */
 export async function saveBody(folder: string, page: Page): Promise<void> {
-  const path = join(folder, savedPath(page.url, /html/i.test(page.headers.get("content-type") ?? "")));
+  const isHtml = /html/i.test(page.headers.get("content-type") ?? "");
+  const path = join(folder, savedPath(page.url, isHtml));
   try {
     await Deno.mkdir(dirname(path), { recursive: true });
     await Deno.writeFile(`${path}.tmp`, page.body);
