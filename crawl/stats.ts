@@ -56,6 +56,7 @@ export interface CrawlStats {
   counters: Record<string, number>;
 }
 
+/** The figures of a run that has done nothing yet. */
 export function newStats(name: string): CrawlStats {
   return {
     name,
@@ -83,10 +84,14 @@ export function newStats(name: string): CrawlStats {
   };
 }
 
+/** Adds to one of a set of named counts, such as `skips`. */
 export function addTo(counts: Record<string, number>, name: string, by = 1): void {
-  counts[name] = (Object.hasOwn(counts, name) ? counts[name] : 0) + by;
+  // A name may be the user's, and one such as "constructor" would otherwise find what every object inherits.
+  const before = Object.hasOwn(counts, name) ? counts[name] : 0;
+  counts[name] = before + by;
 }
 
+/** Counts a request that the fetcher has sent. Its other events change no figure. */
 export function countEvent(stats: CrawlStats, event: FetcherEvent): void {
   if (event.type !== "request") return;
   stats.requests++;
