@@ -1,60 +1,121 @@
-/** `explain` */
-import { PoliteFetcher } from "../mod.ts";
+/** The `explain` command. */
+import { type Explanation, PoliteFetcher, type State } from "../mod.ts";
 import { formatDuration } from "../policy/format.ts";
-import type { LogEntry } from "../policy/log/format.ts";
 import { readLog } from "../policy/log/reader.ts";
-import type { Command } from "./flags.ts";
-import { exitCodeOf } from "./get.ts";
+import type { LogEntry, Policy } from "../policy/mod.ts";
+import type { Args } from "./args.ts";
+import { type Command, EXIT, exitCodeFor } from "./command.ts";
 import { logLine } from "./log.ts";
 import { fetchOptions, GATE_FLAGS, gateOf, policyOf } from "./setup.ts";
-import { print, printJson, table, when } from "./terminal.ts";
+import { formatTime, print, printJson, table } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
-const HISTORY = 20;
+const MOST_LOG_ENTRIES = 20;
+const MOST_SITEMAPS = 5;
+
+/** All that the command has found out about a URL. */
+interface Findings {
+  url: string;
+  explanation: Explanation;
+  policy?: Policy;
+  /** The policy's entry for the URL's host. */
+  rules: ReturnType<Policy["rulesFor"]>;
+  /** The URL's latest entries in the log, oldest first. */
+  history: LogEntry[];
+}
+
+async function latestEntries(state: State, url: string): Promise<LogEntry[]> {
+  const entries: LogEntry[] = [];
+  for await (const entry of readLog(state, { url })) {
+    entries.push(entry);
+    if (entries.length > MOST_LOG_ENTRIES) entries.shift();
+  }
+  return entries;
+}
+
+function printAsJson({ url, explanation, policy, rules, history }: Findings): void {
+  const { robots, ...verdict } = explanation;
+  printJson({
+    url,
+    ...verdict,
+    crawlDelayMs: robots?.crawlDelayMs,
+    sitemaps: robots?.sitemaps,
+    policy: policy && { version: policy.version, rules },
+    history,
+  });
+}
+
+function verdictText({ allowed, retryAt, message }: Explanation): string {
+  if (allowed) return `Yes. ${message}`;
+  if (retryAt) return `Not now. ${message}`;
+  return `No. ${message}`;
+}
+
+function whenText({ allowed, retryAt, readyAt }: Explanation): string | undefined {
+  if (!allowed && !retryAt) return undefined;
+  const time = retryAt ?? readyAt;
+  const waitMs = time.getTime() - Date.now();
+  return waitMs > 0 ? `${formatTime(time)}, in ${formatDuration(waitMs)}` : "now";
+}
+
+function gapText({ reason, gapMs, gapSource }: Explanation): string | undefined {
+  // A host that the policy refuses is never asked, so no gap applies to it.
+  if (reason === "policy") return undefined;
+  return `${formatDuration(gapMs)}, set by ${gapSource}`;
+}
+
+function policyText({ policy, rules }: Findings): string | undefined {
+  if (!policy) return undefined;
+  return rules ? `${policy.version}, entry ${rules.domain}` : `${policy.version}, no entry`;
+}
+
+function termsText({ rules }: Findings): string | undefined {
+  if (!rules) return undefined;
+  const { domain: _domain, ...terms } = rules;
+  return Object.entries(terms).map(([key, value]) => `${key} ${JSON.stringify(value)}`).join(", ");
+}
+
+function printAsText(findings: Findings): void {
+  const { url, explanation, history } = findings;
+  const facts = [
+    { label: "URL", text: url },
+    { label: "Verdict", text: verdictText(explanation) },
+    { label: "Rule", text: explanation.rule },
+    { label: "When", text: whenText(explanation) },
+    { label: "Gap", text: gapText(explanation) },
+    { label: "robots.txt", text: explanation.robotsVersion },
+    { label: "Sitemaps", text: explanation.robots?.sitemaps.slice(0, MOST_SITEMAPS).join(" ") },
+    { label: "Policy", text: policyText(findings) },
+    { label: "Terms", text: termsText(findings) },
+    { label: "History", text: history.length ? `the last ${history.length} of the log` : "none in the log" },
+  ];
+  const rows: string[][] = [];
+  for (const { label, text } of facts) {
+    if (text) rows.push([label, text]);
+  }
+  print(...table(rows), ...history.map((entry) => `  ${logLine(entry)}`));
+}
+
+async function run(args: Args, signal: AbortSignal): Promise<number> {
+  const [word] = args.exactly(1, "one URL");
+  const url = urlArgument(word);
+  const options = fetchOptions(args);
+  const policy = await policyOf(args);
+  await using gate = await gateOf(args, policy);
+  await using fetcher = await PoliteFetcher.open({ ...options, ...gate.options });
+
+  const explanation = await fetcher.explain(url, { signal });
+  const rules = policy?.rulesFor(new URL(url).hostname);
+  const history = await latestEntries(gate.options.state, url);
+  const findings = { url, explanation, policy, rules, history };
+  if (args.has("json")) printAsJson(findings);
+  else printAsText(findings);
+  return explanation.allowed ? EXIT.ok : exitCodeFor(explanation);
+}
 
 export const command: Command = {
   usage: "explain URL",
   about: "Say whether a URL may be fetched, when, and by which rule, and show its history",
   flags: [...GATE_FLAGS, "json"],
-  async run(args, signal): Promise<number> {
-    const url = urlArgument(args.exactly(1, "one URL")[0]);
-    const [options, policy] = [fetchOptions(args), await policyOf(args)];
-    await using gate = await gateOf(args, policy);
-    await using fetcher = await PoliteFetcher.open({ ...options, ...gate.options });
-    const { robots, ...verdict } = await fetcher.explain(url, { signal });
-    const rules = policy?.rulesFor(new URL(url).hostname);
-    const history: LogEntry[] = [];
-    for await (const entry of readLog(gate.options.state, { url })) if (history.push(entry) > HISTORY) history.shift();
-    const { allowed, message, rule, retryAt, readyAt, gapMs, gapSource, robotsVersion } = verdict;
-    const code = allowed ? 0 : exitCodeOf(verdict);
-    if (args.has("json")) {
-      const { crawlDelayMs, sitemaps } = robots ?? {};
-      printJson({
-        url,
-        ...verdict,
-        crawlDelayMs,
-        sitemaps,
-        policy: policy && { version: policy.version, rules },
-        history,
-      });
-      return code;
-    }
-    const { domain, ...terms } = rules ?? {};
-    const waitMs = +(retryAt ?? readyAt) - Date.now();
-    const lines = Object.entries({
-      "URL": url,
-      "Verdict": `${allowed ? "Yes" : retryAt ? "Not now" : "No"}. ${message}`,
-      "Rule": rule,
-      "When": (allowed || retryAt) &&
-        (waitMs > 0 ? `${when(retryAt ?? readyAt)}, in ${formatDuration(waitMs)}` : "now"),
-      "Gap": verdict.reason !== "policy" && `${formatDuration(gapMs)}, set by ${gapSource}`,
-      "robots.txt": robotsVersion,
-      "Sitemaps": robots?.sitemaps.slice(0, 5).join(" "),
-      "Policy": policy && `${policy.version}, ${domain ? `entry ${domain}` : "no entry"}`,
-      "Terms": Object.entries(terms).map(([key, value]) => `${key} ${JSON.stringify(value)}`).join(", "),
-      "History": history.length ? `the last ${history.length} of the log` : "none in the log",
-    });
-    print(...table(lines.filter(([, text]) => text) as string[][]), ...history.map((entry) => `  ${logLine(entry)}`));
-    return code;
-  },
+  run,
 };

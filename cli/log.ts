@@ -1,62 +1,91 @@
-/** `log` */
+/** The `log` command. */
 import type { State } from "../mod.ts";
 import { formatDuration } from "../policy/format.ts";
-import type { LogEntry } from "../policy/log/format.ts";
-import { readLog } from "../policy/log/reader.ts";
-import { listPolicies } from "../policy/versions.ts";
-import type { Args, Command } from "./flags.ts";
-import { findVersions } from "./policy.ts";
-import { openExisting, policyOf } from "./setup.ts";
+import { LOG_OUTCOMES, type LogEntry } from "../policy/log/entry.ts";
+import { type LogFilter, readLog } from "../policy/log/reader.ts";
+import type { Args } from "./args.ts";
+import { type Command, EXIT } from "./command.ts";
+import { findVersions, storedVersions } from "./policy.ts";
+import { openExistingState, policyOf } from "./setup.ts";
 import { print, printJson, say } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
-const OUTCOMES = ["fetched", "revalidated", "failed", "refused", "skipped", "unconfirmed"] as const;
-/** Fixed, so that a long log can be printed as it is read. */
-const WIDTHS = [24, 11, 6, 3, 8, 19];
-
-const line = (cells: unknown[]): string =>
-  cells.map((cell, i) => String(cell ?? "-").padEnd(WIDTHS[i] ?? 0)).join("  ").trimEnd();
-
-export function logLine(entry: LogEntry): string {
-  const { time, outcome, status, attempt, bytes, gap_ms, gap_source, url, reason, message, rule, policy_version } =
-    entry;
-  const gap = gap_ms === undefined ? gap_ms : `${formatDuration(gap_ms)} ${gap_source}`;
-  const why = [reason, message, rule, policy_version].filter(Boolean).join("; ");
-  return line([time, outcome, status, attempt, bytes, gap, url, why && `(${why})`]);
+interface LogColumn {
+  heading: string;
+  /** Fixed, so that a long log can be printed as it is read. */
+  width: number;
+  cell: (entry: LogEntry) => string | number | undefined;
 }
 
-async function versionsOf(args: Args, state: State): Promise<string[] | undefined> {
+const COLUMNS: LogColumn[] = [
+  { heading: "Time", width: 24, cell: (entry) => entry.time },
+  { heading: "Outcome", width: 11, cell: (entry) => entry.outcome },
+  { heading: "Status", width: 6, cell: (entry) => entry.status },
+  { heading: "Try", width: 3, cell: (entry) => entry.attempt },
+  { heading: "Bytes", width: 8, cell: (entry) => entry.bytes },
+  { heading: "Gap", width: 19, cell: gapText },
+  { heading: "URL", width: 0, cell: (entry) => entry.url },
+];
+
+function gapText({ gap_ms, gap_source }: LogEntry): string | undefined {
+  return gap_ms === undefined ? undefined : `${formatDuration(gap_ms)} ${gap_source}`;
+}
+
+function headingLine(): string {
+  return COLUMNS.map(({ heading, width }) => heading.padEnd(width)).join("  ");
+}
+
+export function logLine(entry: LogEntry): string {
+  const cells = COLUMNS.map(({ cell, width }) => String(cell(entry) ?? "-").padEnd(width));
+  const remarks = [entry.reason, entry.message, entry.rule, entry.policy_version].filter(Boolean);
+  if (remarks.length > 0) cells.push(`(${remarks.join("; ")})`);
+  return cells.join("  ").trimEnd();
+}
+
+function filterOf(args: Args): LogFilter {
+  const url = args.text("url");
+  return {
+    host: args.text("host"),
+    url: url === undefined ? undefined : urlArgument(url),
+    since: args.time("since"),
+    until: args.time("until"),
+    outcomes: args.choices("outcome", LOG_OUTCOMES),
+    crawl: args.text("name"),
+  };
+}
+
+/** The versions that `--policy-version` and `--except-policy` leave. With neither flag, there is no filter. */
+async function policyVersionsOf(args: Args, state: State): Promise<string[] | undefined> {
   const wanted = args.list("policy-version");
-  const current = await policyOf(args, "except-policy");
-  if (!wanted && !current) return undefined;
-  const versions = wanted
-    ? await findVersions(state, wanted)
-    : (await listPolicies(state)).map(({ version }) => version);
-  return versions.filter((version) => version !== current?.version);
+  const excepted = await policyOf(args, "except-policy");
+  if (!wanted && !excepted) return undefined;
+  const versions = wanted ? await findVersions(state, wanted) : await storedVersions(state);
+  return versions.filter((version) => version !== excepted?.version);
+}
+
+async function run(args: Args, signal: AbortSignal): Promise<number> {
+  args.exactly(0);
+  const filter = filterOf(args);
+  await using state = await openExistingState(args);
+  filter.policyVersions = await policyVersionsOf(args, state);
+  let shown = 0;
+  for await (const entry of readLog(state, filter)) {
+    signal.throwIfAborted();
+    if (args.has("json")) {
+      printJson(entry);
+    } else {
+      if (shown === 0) print(headingLine());
+      print(logLine(entry));
+    }
+    shown++;
+  }
+  if (shown === 0) say("Nothing in the log matches.");
+  return EXIT.ok;
 }
 
 export const command: Command = {
   usage: "log",
   about: "List the requests that were sent, and the URLs that were refused or skipped",
   flags: ["state", "host", "url", "since", "until", "outcome", "name", "policy-version", "except-policy", "json"],
-  async run(args, signal): Promise<number> {
-    args.exactly(0);
-    const filter = {
-      host: args.text("host"),
-      url: args.has("url") ? urlArgument(args.text("url")!) : undefined,
-      since: args.time("since"),
-      until: args.time("until"),
-      outcomes: args.choice("outcome", OUTCOMES),
-      crawl: args.text("name"),
-    };
-    await using state = await openExisting(args);
-    let shown = 0;
-    for await (const entry of readLog(state, { ...filter, policyVersions: await versionsOf(args, state) })) {
-      signal.throwIfAborted();
-      if (!shown++ && !args.has("json")) print(line(["Time", "Outcome", "Status", "Try", "Bytes", "Gap", "URL"]));
-      args.has("json") ? printJson(entry) : print(logLine(entry));
-    }
-    if (!shown) say("Nothing in the log matches.");
-    return 0;
-  },
+  run,
 };

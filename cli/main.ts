@@ -1,10 +1,12 @@
 /** Chooses the command, and turns however it ends into a message and an exit code. */
-import { closest } from "../policy/policy.ts";
-import { Args, type Command, flagHelp, UsageError } from "./flags.ts";
+import { closest } from "../policy/spelling.ts";
+import { Args, UsageError } from "./args.ts";
+import { type Command, EXIT } from "./command.ts";
+import { flagHelp } from "./flags.ts";
 import { VERSION } from "./setup.ts";
 import { print, say } from "./terminal.ts";
 
-/** Each is loaded when it is needed, which keeps the start quick. */
+/** Each command is loaded only when it is needed, which keeps the start quick. */
 const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   crawl: () => import("./crawl.ts"),
   get: () => import("./get.ts"),
@@ -15,66 +17,118 @@ const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   prune: () => import("./prune.ts"),
   policy: () => import("./policy.ts"),
 };
+const DEFAULT_COMMAND = "crawl";
 
-async function help(name: string | undefined): Promise<string[]> {
-  const { command } = await COMMANDS[name ?? "crawl"]();
-  const flags = [`Flags of ${name ?? "crawl"}:`, ...flagHelp(command.flags).split("\n")];
-  if (name) return [`Usage: doorstep ${command.usage}`, "", `${command.about}.`, "", ...flags];
-  const commands = await Promise.all(Object.values(COMMANDS).map((load) => load()));
+/** How long a command has to stop cleanly after Ctrl-C. */
+const STOP_WITHIN_MS = 5000;
+
+const isCommand = (word: string): boolean => Object.hasOwn(COMMANDS, word);
+
+async function loadCommand(name: string): Promise<Command> {
+  const { command } = await COMMANDS[name]();
+  return command;
+}
+
+function flagsHelp(name: string, command: Command): string[] {
+  return [`Flags of ${name}:`, ...command.flags.map(flagHelp)];
+}
+
+async function commandHelp(name: string): Promise<string[]> {
+  const command = await loadCommand(name);
+  return [`Usage: doorstep ${command.usage}`, "", `${command.about}.`, "", ...flagsHelp(name, command)];
+}
+
+async function generalHelp(): Promise<string[]> {
+  const commands = await Promise.all(Object.keys(COMMANDS).map(loadCommand));
   return [
     `Doorstep ${VERSION}, a polite crawler`,
     "",
     "Usage: doorstep COMMAND [FLAGS], where doorstep stands for: deno run -A --unstable-kv mod.ts",
     "",
-    ...commands.flatMap(({ command }) => [`  ${command.usage}`, `      ${command.about}`]),
+    ...commands.flatMap((command) => [`  ${command.usage}`, `      ${command.about}`]),
     "",
-    ...flags,
+    ...flagsHelp(DEFAULT_COMMAND, await loadCommand(DEFAULT_COMMAND)),
     "",
     "COMMAND --help lists a command's flags.",
     "Exit codes: 0 finished, 1 error or no start URL fetched, 2 usage, 3 paused with work left, 130 interrupted.",
   ];
 }
 
+async function printHelp(topic: string = ""): Promise<number> {
+  const lines = isCommand(topic) ? await commandHelp(topic) : await generalHelp();
+  print(...lines);
+  return EXIT.ok;
+}
+
+async function runCommand(name: string, argv: string[], signal: AbortSignal): Promise<number> {
+  const command = await loadCommand(name);
+  return await command.run(new Args(argv, command.flags), signal);
+}
+
+/** Does what the arguments ask for, and resolves to the exit code. */
 async function dispatch(argv: string[], signal: AbortSignal): Promise<number> {
-  const wantsHelp = argv[0] === "help" || argv.includes("--help") || argv.includes("-h");
-  const [first = "", ...rest] = argv[0] === "help" ? argv.slice(1) : argv;
-  const name = Object.hasOwn(COMMANDS, first) ? first : undefined;
-  if (wantsHelp) print(...await help(name));
-  else if (argv.includes("--version") || first === "-V") print(`doorstep ${VERSION}`);
-  else if (!argv.length) return (say(...await help(name)), 2);
-  else if (!name && /^\w+$/.test(first)) {
-    const likely = closest(first, Object.keys(COMMANDS));
-    throw new UsageError(`"${first}" is not a command or a URL${likely ? `. Did you mean ${likely}?` : ""}`);
-  } else {
-    const { command } = await COMMANDS[name ?? "crawl"]();
-    return await command.run(new Args(name ? rest : argv, command.flags), signal);
+  if (argv.length === 0) {
+    say(...await generalHelp());
+    return EXIT.usage;
   }
-  return 0;
+  const [first, ...rest] = argv;
+  if (first === "help") return await printHelp(rest.at(0));
+  if (argv.includes("--help") || argv.includes("-h")) return await printHelp(first);
+  if (argv.includes("--version") || first === "-V") {
+    print(`doorstep ${VERSION}`);
+    return EXIT.ok;
+  }
+  if (isCommand(first)) return await runCommand(first, rest, signal);
+  // A bare word is neither a URL nor a flag, so it was meant as a command.
+  if (/^\w+$/.test(first)) {
+    const likely = closest(first, Object.keys(COMMANDS));
+    const hint = likely ? `. Did you mean ${likely}?` : "";
+    throw new UsageError(`"${first}" is not a command or a URL${hint}`);
+  }
+  return await runCommand(DEFAULT_COMMAND, argv, signal);
 }
 
 /** Says what went wrong, without a stack trace, and gives the exit code. */
 function explainError(thrown: unknown): number {
+  // When the clean-up after an error fails too, `using` wraps both. The earlier error is the cause.
   let error = thrown;
   while (error instanceof SuppressedError) error = error.suppressed;
-  // The reader has had enough, as with `| head`.
-  if (error instanceof Deno.errors.BrokenPipe) return 0;
+  // The program that reads our output has had enough, as with `| head`.
+  if (error instanceof Deno.errors.BrokenPipe) return EXIT.ok;
   const message = error instanceof Error ? error.message : String(error);
   say(...`Error: ${message}`.split("\n"));
-  if (error instanceof UsageError) say("See --help.");
-  return error instanceof UsageError ? 2 : 1;
+  if (error instanceof UsageError) {
+    say("See --help.");
+    return EXIT.usage;
+  }
+  return EXIT.error;
+}
+
+/**
+ * Gives a signal that aborts on Ctrl-C or SIGTERM, so that the command can stop cleanly. A second Ctrl-C, or a command
+ * that doesn't stop in time, ends the process at once. That is safe too, since the state survives a kill.
+ */
+function listenForInterrupt(): AbortSignal {
+  const controller = new AbortController();
+  function interrupt(): void {
+    if (controller.signal.aborted) Deno.exit(EXIT.interrupted);
+    controller.abort();
+    setTimeout(() => Deno.exit(EXIT.interrupted), STOP_WITHIN_MS);
+  }
+  Deno.addSignalListener("SIGINT", interrupt);
+  if (Deno.build.os !== "windows") Deno.addSignalListener("SIGTERM", interrupt);
+  return controller.signal;
 }
 
 /** Runs the command line, and ends the process. */
 export async function main(argv: string[]): Promise<never> {
-  const stop = new AbortController();
-  // The first signal stops cleanly. A second, or a command that doesn't listen, ends it at once, which is safe too.
-  const interrupt = () => {
-    if (stop.signal.aborted) Deno.exit(130);
-    stop.abort();
-    setTimeout(() => Deno.exit(130), 5000);
-  };
-  Deno.addSignalListener("SIGINT", interrupt);
-  if (Deno.build.os !== "windows") Deno.addSignalListener("SIGTERM", interrupt);
+  const signal = listenForInterrupt();
   globalThis.addEventListener("unhandledrejection", (event) => Deno.exit(explainError(event.reason)));
-  Deno.exit(await dispatch(argv, stop.signal).catch((error) => stop.signal.aborted ? 130 : explainError(error)));
+  let exitCode: number;
+  try {
+    exitCode = await dispatch(argv, signal);
+  } catch (error) {
+    exitCode = signal.aborted ? EXIT.interrupted : explainError(error);
+  }
+  Deno.exit(exitCode);
 }

@@ -1,44 +1,69 @@
-/** `report` */
-import { COLUMNS } from "../policy/format.ts";
-import { readLog } from "../policy/log/reader.ts";
-import { buildReport } from "../policy/report/report.ts";
+/** The `report` command. */
+import type { State } from "../mod.ts";
+import { type LogFilter, readLog } from "../policy/log/reader.ts";
+import { COLUMNS } from "../policy/report/columns.ts";
 import { reportHtml } from "../policy/report/html.ts";
-import type { Command } from "./flags.ts";
-import { openExisting, writeFile } from "./setup.ts";
-import { print, printJson, say, table, when } from "./terminal.ts";
+import { buildReport, type Report } from "../policy/report/report.ts";
+import { HOUR_MS } from "../policy/time.ts";
+import type { Args } from "./args.ts";
+import { type Command, EXIT } from "./command.ts";
+import { writeFile } from "./files.ts";
+import { openExistingState } from "./setup.ts";
+import { formatTime, print, printJson, say, table } from "./terminal.ts";
+
+/** Whether only the warnings and the exit code are wanted. */
+function isCheckOnly(args: Args): boolean {
+  return args.has("check") && !args.has("html") && !args.has("json");
+}
+
+function filterOf(args: Args): LogFilter {
+  let since = args.time("since");
+  const until = args.time("until");
+  // A check judges the last hour only, so it need not read further back.
+  if (!since && isCheckOnly(args)) {
+    const end = until?.getTime() ?? Date.now();
+    since = new Date(end - HOUR_MS);
+  }
+  return { host: args.text("host"), since, until, crawl: args.text("name") };
+}
+
+/** A mistyped host would have no failures, and would pass every check. */
+async function requireInLog(state: State, host: string): Promise<void> {
+  const first = await readLog(state, { host }).next();
+  if (first.done) throw new Error(`${host} is not in the log`);
+}
+
+function printTable({ from, to, hosts, offSiteLinks }: Report): void {
+  const headings = ["Host", ...COLUMNS.map(({ heading }) => heading)];
+  const rows = hosts.map((host) => [host.host, ...COLUMNS.map(({ figure }) => figure(host))]);
+  print(`${formatTime(from)} to ${formatTime(to)}`);
+  for (const line of table([headings, ...rows])) print(line);
+  if (offSiteLinks) print(`Links to other hosts, not followed: ${offSiteLinks}`);
+}
+
+async function showReport(args: Args, report: Report): Promise<void> {
+  const htmlPath = args.text("html");
+  if (htmlPath) await writeFile(htmlPath, reportHtml(report));
+  if (args.has("json")) printJson(report);
+  else if (report.hosts.length === 0) say("Nothing in the log matches.");
+  else if (htmlPath) say(`The report is in ${htmlPath}.`);
+  else printTable(report);
+}
+
+async function run(args: Args): Promise<number> {
+  args.exactly(0);
+  const filter = filterOf(args);
+  await using state = await openExistingState(args);
+  if (filter.host) await requireInLog(state, filter.host);
+  const report = await buildReport(state, filter);
+  if (!isCheckOnly(args)) await showReport(args, report);
+  for (const { message } of report.alerts) say(`Warning: ${message}`);
+  return args.has("check") && report.alerts.length > 0 ? EXIT.error : EXIT.ok;
+}
 
 export const command: Command = {
   usage: "report",
   about: "Add up the log by host: gaps, holds, success, 304s, skips and budget",
   flags: ["state", "host", "since", "until", "name", "json", "html", "check"],
-  async run(args): Promise<number> {
-    args.exactly(0);
-    const filter = {
-      host: args.text("host"),
-      since: args.time("since"),
-      until: args.time("until"),
-      crawl: args.text("name"),
-    };
-    // A check looks at the last hour only, so by itself it reads no more.
-    const checkOnly = args.has("check") && !args.has("html") && !args.has("json");
-    if (checkOnly) filter.since ??= new Date(+(filter.until ?? Date.now()) - 3_600_000);
-    await using state = await openExisting(args);
-    if (filter.host && (await readLog(state, { host: filter.host }).next()).done) {
-      throw new Error(`${filter.host} is not in the log`);
-    }
-    const report = await buildReport(state, filter);
-    const { hosts, from, to, offSiteLinks, alerts } = report;
-    if (args.has("html")) await writeFile(args.text("html")!, reportHtml(report));
-    if (args.has("json")) printJson(report);
-    else if (!hosts.length && !checkOnly) say("Nothing in the log matches.");
-    else if (args.has("html")) say(`The report is in ${args.text("html")}.`);
-    else if (!checkOnly) {
-      const rows = hosts.map((host) => [host.host, ...COLUMNS.map(([, figure]) => figure(host))]);
-      print(`${when(from)} to ${when(to)}`);
-      for (const line of table([["Host", ...COLUMNS.map(([heading]) => heading)], ...rows])) print(line);
-      if (offSiteLinks) print(`Links to other hosts, not followed: ${offSiteLinks}`);
-    }
-    for (const { message } of alerts) say(`Warning: ${message}`);
-    return args.has("check") && alerts.length ? 1 : 0;
-  },
+  run,
 };

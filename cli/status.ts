@@ -1,48 +1,65 @@
-/** `status` */
-import { type HostStatus, listCrawls } from "../crawl/frontier/status.ts";
+/** The `status` command. */
+import { type CrawlStatus, type HostStatus, listCrawls } from "../crawl/frontier/status.ts";
 import type { State } from "../mod.ts";
-import type { Command } from "./flags.ts";
-import { openExisting } from "./setup.ts";
-import { print, printJson, say, table, when } from "./terminal.ts";
+import type { Args } from "./args.ts";
+import { type Command, EXIT } from "./command.ts";
+import { openExistingState } from "./setup.ts";
+import { formatTime, print, printJson, say, table } from "./terminal.ts";
 
-/** A hold that a request is sitting out, or that another job ran into, is in the fetcher's record of the host. */
-async function withHold(state: State, status: HostStatus): Promise<HostStatus> {
+const HEADINGS = ["Host", "Done", "Queued", "Failed", "Skipped", "Held until"];
+
+/**
+ * Shows the fetcher's hold on the host, if that ends later than the crawl's. A crawl doesn't record a hold that one
+ * of its requests is still waiting out, or a hold that another job was given.
+ */
+async function withFetcherHold(state: State, status: HostStatus): Promise<HostStatus> {
   const { value } = await state.get<{ pace: { heldUntil: number; heldWhy: string } }>(["host", status.host]);
-  if (!value || value.pace.heldUntil <= +(status.heldUntil ?? Date.now())) return status;
-  return { ...status, heldUntil: new Date(value.pace.heldUntil), heldWhy: value.pace.heldWhy };
+  const stored = value?.pace;
+  const shownUntil = status.heldUntil?.getTime() ?? Date.now();
+  if (!stored || stored.heldUntil <= shownUntil) return status;
+  return { ...status, heldUntil: new Date(stored.heldUntil), heldWhy: stored.heldWhy };
+}
+
+function progressText({ finishedAt, workers }: CrawlStatus): string {
+  if (finishedAt) return `finished ${formatTime(finishedAt)}`;
+  if (workers > 0) return `running, workers: ${workers}`;
+  return "stopped with work left";
+}
+
+function hostRow({ host, done, queued, failed, skipped, heldUntil, heldWhy }: HostStatus): (string | number)[] {
+  const hold = heldUntil ? `${formatTime(heldUntil)}  ${heldWhy}` : "-";
+  return [host, done, queued, failed, skipped, hold];
+}
+
+function printCrawl(crawl: CrawlStatus): void {
+  print(`Crawl ${crawl.name}  ${crawl.label}`);
+  print(`Pass ${crawl.pass}, begun ${formatTime(crawl.startedAt)}, ${progressText(crawl)}`);
+  for (const line of table([HEADINGS, ...crawl.hosts.map(hostRow)])) print(`  ${line}`);
+}
+
+async function run(args: Args): Promise<number> {
+  args.exactly(0);
+  const wantedName = args.text("name");
+  await using state = await openExistingState(args);
+  let shown = 0;
+  for await (const crawl of listCrawls(state)) {
+    if (wantedName !== undefined && crawl.name !== wantedName) continue;
+    const hosts = await Promise.all(crawl.hosts.map((host) => withFetcherHold(state, host)));
+    if (args.has("json")) {
+      printJson({ ...crawl, hosts });
+    } else {
+      if (shown > 0) print("");
+      printCrawl({ ...crawl, hosts });
+    }
+    shown++;
+  }
+  if (shown === 0) say("There is no such crawl in this state.");
+  return EXIT.ok;
 }
 
 export const command: Command = {
   usage: "status",
   about: "Show each crawl and host: done, queued, failed, and held until when and why",
   flags: ["state", "name", "json"],
-  async run(args): Promise<number> {
-    args.exactly(0);
-    await using state = await openExisting(args);
-    let shown = 0;
-    for await (const crawl of listCrawls(state)) {
-      const { name, label, pass, workers, startedAt, finishedAt } = crawl;
-      if ((args.text("name") ?? name) !== name) continue;
-      const hosts = await Promise.all(crawl.hosts.map((host) => withHold(state, host)));
-      if (shown++ && !args.has("json")) print("");
-      if (args.has("json")) {
-        printJson({ ...crawl, hosts });
-        continue;
-      }
-      const now = finishedAt
-        ? `finished ${when(finishedAt)}`
-        : workers
-        ? `running, workers: ${workers}`
-        : "stopped with work left";
-      print(`Crawl ${name}  ${label}`, `Pass ${pass}, begun ${when(startedAt)}, ${now}`);
-      const rows = hosts.map(({ host, done, queued, failed, skipped, heldUntil, heldWhy }) => {
-        return [host, done, queued, failed, skipped, heldUntil ? `${when(heldUntil)}  ${heldWhy}` : "-"];
-      });
-      for (const line of table([["Host", "Done", "Queued", "Failed", "Skipped", "Held until"], ...rows])) {
-        print(`  ${line}`);
-      }
-    }
-    if (!shown) say("There is no such crawl in this state.");
-    return 0;
-  },
+  run,
 };

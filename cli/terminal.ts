@@ -1,27 +1,45 @@
-/** Data to standard output, messages to standard error. A site's text can't steer the terminal. */
+/**
+ * Data goes to standard output, and messages to standard error. Control characters are escaped on the way, so that a
+ * site's text can't move the cursor, change colours or forge a line.
+ */
 import { writeAll } from "../crawl/output/convert.ts";
+import { SECOND_MS } from "../policy/time.ts";
+
+/** Control characters, Unicode's line separators, and the marks that change the direction of text. */
+const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+/** Moves the cursor to the start of its line, and erases that line. */
+const ERASE_LINE = "\r\x1b[K";
+const DEFAULT_COLUMNS = 80;
 
 const encoder = new TextEncoder();
-/** Controls, and the marks that reorder text. */
-const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+/** The progress line that stands at the bottom of the terminal. It is empty when there is none. */
 let statusLine = "";
 
-/** One line of harmless text. */
-export const plain = (text: string): string => text.replace(UNSAFE, escaped);
+/** Writes each unsafe character as `\uXXXX`, which also keeps the text on one line. */
+function escapeUnsafe(text: string): string {
+  return text.replace(UNSAFE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
 
-export function writeOut(data: string | Uint8Array): void {
+function safeLines(lines: string[]): string {
+  return lines.map((line) => escapeUnsafe(line) + "\n").join("");
+}
+
+/** Writes to standard output, with nothing escaped. */
+export function writeOut(bytes: Uint8Array): void {
   try {
-    writeAll(Deno.stdout, typeof data === "string" ? encoder.encode(data) : data);
+    writeAll(Deno.stdout, bytes);
   } catch (error) {
     if (error instanceof Deno.errors.BrokenPipe) throw error;
     throw new Error(`Cannot write to standard output: ${(error as Error).message}`);
   }
 }
 
-export const print = (...lines: string[]): void => writeOut(lines.map((line) => plain(line) + "\n").join(""));
+/** Writes lines of data. */
+export function print(...lines: string[]): void {
+  writeOut(encoder.encode(safeLines(lines)));
+}
 
-/** One line for each value. The escapes that are added leave it the same JSON. */
+/** Writes one line for each value. `\uXXXX` is JSON's own escape, so a reader gets the same values back. */
 export function printJson(...values: unknown[]): void {
   if (statusLine && Deno.stdout.isTerminal()) showStatus("");
   print(...values.map((value) => JSON.stringify(value)));
@@ -30,26 +48,39 @@ export function printJson(...values: unknown[]): void {
 function writeError(text: string): void {
   try {
     writeAll(Deno.stderr, encoder.encode(text));
-  } catch { /* With nobody to tell, the work still goes on. */ }
+  } catch {
+    // Standard error is closed, so there is nobody to tell. That is no reason to stop the work.
+  }
 }
 
-/** A message, above the status line if there is one. */
+/** Writes a message, above the status line if there is one. */
 export function say(...lines: string[]): void {
-  writeError((statusLine && "\r\x1b[K") + lines.map((line) => plain(line) + "\n").join("") + statusLine);
+  const message = safeLines(lines);
+  writeError(statusLine ? ERASE_LINE + message + statusLine : message);
 }
 
-/** Replaces the last line of a terminal. */
+/** Replaces the status line of a terminal. An empty line removes it. */
 export function showStatus(line: string): void {
   if (!line && !statusLine) return;
-  statusLine = plain(line).slice(0, (Deno.consoleSize().columns || 80) - 1);
-  writeError(`\r\x1b[K${statusLine}`);
+  const columns = Deno.consoleSize().columns || DEFAULT_COLUMNS;
+  // A line that wrapped could not be erased whole.
+  statusLine = escapeUnsafe(line).slice(0, columns - 1);
+  writeError(ERASE_LINE + statusLine);
 }
 
+/** The rows as lines, with each column as wide as its widest cell. */
 export function table(rows: (string | number)[][]): string[] {
-  const cells = rows.map((row) => row.map((cell) => plain(String(cell))));
-  const widths = cells[0].map((_, i) => cells.reduce((most, row) => Math.max(most, row[i].length), 0));
-  return cells.map((row) => row.map((cell, i) => cell.padEnd(widths[i])).join("  ").trimEnd());
+  // Escaping makes a cell longer, so it comes before measuring.
+  const textRows = rows.map((row) => row.map((cell) => escapeUnsafe(String(cell))));
+  const widths: number[] = [];
+  for (const row of textRows) {
+    for (let i = 0; i < row.length; i++) widths[i] = Math.max(widths[i] ?? 0, row[i].length);
+  }
+  return textRows.map((row) => row.map((cell, i) => cell.padEnd(widths[i])).join("  ").trimEnd());
 }
 
-/** To the second, and never earlier than the time itself. */
-export const when = (time: Date): string => new Date(Math.ceil(+time / 1000) * 1000).toISOString().replace(".000", "");
+/** ISO 8601, to the second. It is rounded up, so that a user who comes back at this time is not too early. */
+export function formatTime(time: Date): string {
+  const roundedUp = new Date(Math.ceil(time.getTime() / SECOND_MS) * SECOND_MS);
+  return roundedUp.toISOString().replace(".000", "");
+}

@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { DEFAULT_KEYS, DOMAIN_KEYS, fits, type KeySchema, type PolicyRules } from "./schema.ts";
+import { closest } from "./spelling.ts";
 
 /** A policy file's content. */
 export interface PolicyDocument {
@@ -31,18 +32,6 @@ const isObject = (value: unknown): value is Record<string, unknown> =>
 const inOrder = (_key: string, value: unknown): unknown =>
   isObject(value) ? Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1) : value;
 const quote = (text: string): string => JSON.stringify(text.slice(0, 100));
-
-/** The choice that shares the most pairs of letters with the word, if it shares enough. */
-export function closest(word: string, choices: string[]): string | undefined {
-  const pairs = (text: string) => {
-    const letters = ` ${text.slice(0, 50).toLowerCase().replace(/[^a-z]/g, "")} `;
-    return new Set(Array.from(letters.slice(1), (letter, i) => letters[i] + letter));
-  };
-  const own = pairs(word);
-  const score = (other: Set<string>) => 2 * own.intersection(other).size / (own.size + other.size);
-  return choices.map((choice) => ({ choice, score: score(pairs(choice)) }))
-    .sort((a, b) => b.score - a.score).find(({ score }) => score >= 0.4)?.choice;
-}
 
 function unknownKey(place: string, key: string, known: string[]): string {
   const likely = closest(key, known);

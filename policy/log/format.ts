@@ -4,64 +4,9 @@
  */
 
 import zlib from "node:zlib";
-import type { GapSource } from "../../mod.ts";
+import type { LogEntry } from "./entry.ts";
 
-/** `unconfirmed` was announced, and its job ended or is still running before it could say what came of it. */
-export type LogOutcome = "fetched" | "revalidated" | "failed" | "refused" | "skipped" | "unconfirmed";
-
-/** One request, or one decision not to send one. */
-export interface LogEntry {
-  /** When it was sent or decided, in ISO 8601. */
-  time: string;
-  /** Cut at 8,000 characters. */
-  url: string;
-  /** With its port, if it has one. */
-  host: string;
-  /** `fetched` is any answer but a 304 or one that is retried. `skipped` is outside a crawl's bounds. */
-  outcome: LogOutcome;
-  /** Present for requests. */
-  kind?: "page" | "robots";
-  /** The status, if an answer began. */
-  status?: number;
-  /** Decompressed bytes read. */
-  bytes?: number;
-  /** The size of the body that a 304 confirmed. */
-  saved_bytes?: number;
-  /** The hash of the body that was read or confirmed. */
-  hash?: string;
-  /** 1 for the first try. */
-  attempt?: number;
-  /** The time until the headers, or the failure. */
-  latency_ms?: number;
-  /** The gap in force. */
-  gap_ms?: number;
-  /** What set it. */
-  gap_source?: GapSource;
-  /** The rule that allowed or refused it. */
-  rule?: string;
-  /** The hash of the robots.txt that was applied. */
-  robots_version?: string;
-  /** The end of the hold that this answer asked for, or that this refusal kept. */
-  held_until?: string;
-  /** Why it failed, was refused or was skipped. */
-  reason?: string;
-  /** The same as a sentence. */
-  message?: string;
-  /** For a skip, the page that links to it. */
-  from?: string;
-  /** The User-Agent. */
-  user_agent?: string;
-  /** The crawl's name. */
-  crawl?: string;
-  /** The use that was declared. */
-  use_case?: string;
-  /** The policy in force. */
-  policy_version?: string;
-  /** The policy's entry for the host. */
-  policy_domain?: string;
-  /** That entry's requests a day. */
-  daily_budget?: number;
-}
+export type { LogEntry, LogOutcome } from "./entry.ts";
 
 /** No block spans more time than this, which bounds how far before `since` a reader has to begin. */
 export const BLOCK_SPAN_MS = 60_000;

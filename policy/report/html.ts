@@ -1,5 +1,6 @@
 /** A report as one page that needs no script and loads nothing. */
-import { COLUMNS, formatBytes, formatDuration } from "../format.ts";
+import { formatBytes, formatDuration } from "../format.ts";
+import { COLUMNS } from "./columns.ts";
 import type { HostReport, Report } from "./report.ts";
 
 /** Up to this many hosts each get a large timeline. More get a small one in their row. */
@@ -53,9 +54,9 @@ function timelines(report: Report): string {
 function table({ hosts, alerts }: Report): string {
   const many = hosts.length > FEW;
   const failing = new Set(alerts.map(({ host }) => host));
-  const headings = ["Host", ...COLUMNS.map(([heading]) => heading), ...many ? ["Timeline"] : []];
+  const headings = ["Host", ...COLUMNS.map(({ heading }) => heading), ...many ? ["Timeline"] : []];
   const rows = hosts.toSorted((a, b) => +failing.has(b.host) - +failing.has(a.host)).map((host) => {
-    const cells = [...COLUMNS.map(([, figure]) => escape(figure(host))), ...many ? [chart(host.timeline)] : []];
+    const cells = [...COLUMNS.map(({ figure }) => escape(figure(host))), ...many ? [chart(host.timeline)] : []];
     return `<tr><th scope="row"${failing.has(host.host) ? ' class="bad"' : ""}>${escape(host.host)}<td>${
       cells.join("<td>")
     }`;

@@ -1,0 +1,159 @@
+/** Reading a command's words and flags, and refusing bad ones. */
+import { parseArgs } from "node:util";
+import { closest } from "../policy/spelling.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../policy/time.ts";
+import { type Flag, placeholderOf } from "./flags.ts";
+
+/** A mistake in the command line. It ends in exit code 2. */
+export class UsageError extends Error {}
+
+/** Runs checks that the library makes of what the user typed, so that a failure is a usage error. */
+export function asUsage<T>(check: () => T): T {
+  try {
+    return check();
+  } catch (error) {
+    if (error instanceof TypeError || error instanceof RangeError) throw new UsageError(error.message);
+    throw error;
+  }
+}
+
+const DECIMAL = /^(\d+\.?\d*|\.\d+)$/;
+/** More digits than these may not fit a number exactly. */
+const WHOLE_NUMBER = /^\d{1,15}$/;
+const AGE = /^(?<amount>\d{1,6}(?:\.\d+)?) ?(?<unit>[a-z])$/i;
+const AGE_UNITS_MS: Record<string, number | undefined> = { s: SECOND_MS, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
+const ISO_TIME = /^(?<day>\d{4}-\d\d-\d\d)(?:[T ](?<clock>[\d:.]+))?(?<zone>Z|[+-]\d\d:\d\d)?$/i;
+
+/** The time that an age such as `12h` or an ISO 8601 date stands for, or else NaN. */
+function parseTime(text: string): number {
+  const age = AGE.exec(text)?.groups;
+  if (age) {
+    const unitMs = AGE_UNITS_MS[age.unit.toLowerCase()];
+    return unitMs ? Date.now() - Number(age.amount) * unitMs : NaN;
+  }
+  const iso = ISO_TIME.exec(text)?.groups;
+  if (!iso) return NaN;
+  return Date.parse(`${iso.day}T${iso.clock ?? "00:00"}${iso.zone ?? "Z"}`);
+}
+
+/** A flag as `parseArgs` found it. */
+interface FlagToken {
+  name: string;
+  /** As it was typed, with its dashes. */
+  rawName: string;
+  value?: string;
+  /** Whether the value came after `=`. */
+  inlineValue?: boolean;
+}
+
+/** Gives the token's flag, if the command has that flag and the token has the value that the flag needs. */
+function checkFlag({ name, rawName, value, inlineValue }: FlagToken, known: Flag[]): Flag {
+  const flag = known.find((candidate) => candidate === name);
+  if (!flag) {
+    const likely = closest(name, known);
+    const hint = likely ? `. Did you mean --${likely}?` : "";
+    throw new UsageError(`${rawName} is not a flag of this command${hint}`);
+  }
+  const placeholder = placeholderOf(flag);
+  if (!placeholder) {
+    if (value !== undefined) throw new UsageError(`${rawName} takes no value`);
+    return flag;
+  }
+  // In `--out --quiet`, parseArgs takes the second flag for the value of the first.
+  const tookNextFlag = !inlineValue && value?.startsWith("--");
+  if (!value || tookNextFlag) throw new UsageError(`${rawName} needs ${placeholder}`);
+  return flag;
+}
+
+/** A command's arguments. Each reader gives `undefined` for a flag that is absent, and refuses a bad value. */
+export class Args {
+  /** The arguments that are neither flags nor their values. */
+  readonly words: string[] = [];
+  readonly #values = new Map<Flag, string[]>();
+
+  constructor(args: string[], known: Flag[]) {
+    const options: Record<string, { type: "string" | "boolean" }> = {};
+    for (const flag of known) options[flag] = { type: placeholderOf(flag) ? "string" : "boolean" };
+    // Strict parsing would refuse a mistake in its own words, with no suggestion.
+    const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
+    for (const token of tokens) {
+      if (token.kind === "positional") this.words.push(token.value);
+      if (token.kind !== "option") continue;
+      const flag = checkFlag(token, known);
+      const earlier = this.list(flag) ?? [];
+      this.#values.set(flag, [...earlier, token.value ?? ""]);
+    }
+  }
+
+  has(flag: Flag): boolean {
+    return this.#values.has(flag);
+  }
+
+  /** Every value of a flag that may be repeated. */
+  list(flag: Flag): string[] | undefined {
+    return this.#values.get(flag);
+  }
+
+  /** The flag's value. If the flag was given twice, the last value counts. */
+  text(flag: Flag): string | undefined {
+    return this.list(flag)?.at(-1);
+  }
+
+  number(flag: Flag, { least = 0 }: { least?: number } = {}): number | undefined {
+    return this.#read(flag, `a number from ${least} up`, (text) => {
+      return DECIMAL.test(text) && Number(text) >= least ? Number(text) : undefined;
+    });
+  }
+
+  count(flag: Flag, { least = 1 }: { least?: number } = {}): number | undefined {
+    return this.#read(flag, `a whole number from ${least} up`, (text) => {
+      return WHOLE_NUMBER.test(text) && Number(text) >= least ? Number(text) : undefined;
+    });
+  }
+
+  /** Reads seconds and gives milliseconds. `least` is in seconds. */
+  secondsAsMs(flag: Flag, limits: { least?: number } = {}): number | undefined {
+    const seconds = this.number(flag, limits);
+    return seconds === undefined ? undefined : seconds * SECOND_MS;
+  }
+
+  /** Reads days and gives milliseconds. */
+  daysAsMs(flag: Flag): number | undefined {
+    const days = this.number(flag);
+    return days === undefined ? undefined : days * DAY_MS;
+  }
+
+  /** Values from a closed list, in any case. Several may be given with commas, or by repeating the flag. */
+  choices<T extends string>(flag: Flag, allowed: readonly T[]): T[] | undefined {
+    const given = this.list(flag)?.flatMap((text) => text.toLowerCase().split(","));
+    return given?.map((text) => {
+      const choice = allowed.find((candidate) => candidate === text);
+      if (choice === undefined) throw new UsageError(`--${flag} is one of ${allowed.join(", ")}, not "${text}"`);
+      return choice;
+    });
+  }
+
+  /** A time without a zone is UTC, as in the log. */
+  time(flag: Flag): Date | undefined {
+    return this.#read(flag, "a time such as 2026-01-14, 2026-01-14T09:30Z or 12h", (text) => {
+      const time = parseTime(text);
+      return time ? new Date(time) : undefined;
+    });
+  }
+
+  /** The words of a command that takes a fixed number of them. `what` completes "Give" when some are missing. */
+  exactly(count: number, what: string = ""): string[] {
+    if (this.words.length > count) throw new UsageError(`"${this.words[count]}" is one argument too many`);
+    if (this.words.length < count) throw new UsageError(`Give ${what}`);
+    return this.words;
+  }
+
+  /** `parse` gives `undefined` for a bad value, and the error then says what is `wanted`. */
+  #read<T>(flag: Flag, wanted: string, parse: (text: string) => T | undefined): T | undefined {
+    const text = this.text(flag);
+    if (text === undefined) return undefined;
+    const value = parse(text.trim());
+    if (value === undefined) throw new UsageError(`--${flag} takes ${wanted}, not "${text}"`);
+    return value;
+  }
+}

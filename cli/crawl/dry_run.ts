@@ -1,0 +1,27 @@
+/** `crawl --dry-run`: which URL would be fetched when. */
+import { crawl, type CrawlOptions, schedule, type ScheduledUrl } from "../../crawl/mod.ts";
+import { formatDuration } from "../../policy/format.ts";
+import { asUsage } from "../args.ts";
+import { print, say } from "../terminal.ts";
+
+/** The length of a time in ISO 8601. A reason for a skip is padded to it, so that the URLs line up. */
+const TIME_WIDTH = 24;
+
+function scheduleLine({ url, at, reason, rule }: ScheduledUrl): string {
+  if (at) return `${at.toISOString()}  ${url}`;
+  return `${reason!.padEnd(TIME_WIDTH)}  ${url}  (${rule})`;
+}
+
+export async function printDryRun(urls: Iterable<string>, options: CrawlOptions): Promise<void> {
+  // A crawl checks its options when it is made, and sends nothing until it is iterated.
+  asUsage(() => crawl(urls, options));
+  const startedAt = Date.now();
+  const plan = await schedule(urls, options);
+  for (const scheduled of plan) print(scheduleLine(scheduled));
+
+  const times = plan.flatMap(({ at }) => at?.getTime() ?? []);
+  const endsAt = times.at(-1) ?? startedAt;
+  const duration = formatDuration(Math.max(0, endsAt - startedAt));
+  say(`${times.length} URLs would take at least ${duration}, and ${plan.length - times.length} would be skipped.`);
+  say("Nothing was sent, so links, and any robots.txt that isn't stored, are not taken into account.");
+}

@@ -1,0 +1,83 @@
+/** The figures that a crawl prints when it ends. */
+import type { CrawlStats } from "../../crawl/mod.ts";
+import { formatBytes, formatCounts, formatDuration, plural } from "../../policy/format.ts";
+import type { Alert } from "../../policy/mod.ts";
+
+const LABEL_WIDTH = 10;
+
+/** The first word of the summary. */
+const STATE_WORDS: Record<CrawlStats["state"], string> = {
+  running: "Running",
+  finished: "Finished",
+  paused: "Paused",
+  unreachable: "Ended",
+  stopped: "Stopped",
+};
+
+interface SummaryRow {
+  label: string;
+  /** A row whose text is empty is left out. */
+  text: (stats: CrawlStats) => string;
+}
+
+const ROWS: SummaryRow[] = [
+  { label: "Pages", text: pagesText },
+  { label: "Sitemaps", text: (stats) => stats.sitemaps ? String(stats.sitemaps) : "" },
+  { label: "Items", text: itemsText },
+  { label: "Requests", text: requestsText },
+  { label: "Bytes", text: (stats) => `${formatBytes(stats.bytes)} read, ${formatBytes(stats.bytesSaved)} saved` },
+  { label: "Cache", text: cacheText },
+  { label: "Skipped", text: (stats) => formatCounts(stats.skips) },
+  { label: "Dropped", text: (stats) => formatCounts(stats.drops) },
+  { label: "Counted", text: (stats) => formatCounts(stats.counters) },
+  { label: "Errors", text: errorsText },
+];
+
+function pagesText({ pages, unchanged, failed, gone, queued }: CrawlStats): string {
+  const parts = [`${pages} (${unchanged} unchanged)`];
+  if (failed) parts.push(`${failed} failed`);
+  if (gone) parts.push(`${gone} gone`);
+  if (queued) parts.push(`${queued} still queued`);
+  return parts.join(", ");
+}
+
+function itemsText({ items, pages, failed }: CrawlStats): string {
+  // With one row for each URL, the number would only repeat the line for pages.
+  return items === pages + failed ? "" : String(items);
+}
+
+function requestsText({ requests, statuses, retries }: CrawlStats): string {
+  if (requests === 0) return "0";
+  const byStatus = Object.entries(statuses).map(([status, count]) => `${count} × ${status}`);
+  return `${requests} (${byStatus.join(", ")}), ${retries} of them retries`;
+}
+
+function cacheText({ pages, cache }: CrawlStats): string {
+  const cacheWasUsed = pages > cache.fetched;
+  if (!cacheWasUsed) return "";
+  const sources = Object.entries(cache).filter(([_source, count]) => count > 0);
+  return formatCounts(Object.fromEntries(sources));
+}
+
+function errorsText({ spiderErrors }: CrawlStats): string {
+  return spiderErrors ? `${plural(spiderErrors, "page")} on which the spider threw` : "";
+}
+
+function headline({ state, elapsedMs, name, pass, resumed }: CrawlStats): string {
+  const continued = resumed ? ", continued" : "";
+  return `${STATE_WORDS[state]} after ${formatDuration(elapsedMs)}: crawl ${name}, pass ${pass}${continued}`;
+}
+
+function labelled(label: string, text: string): string {
+  return `  ${label.padEnd(LABEL_WIDTH)}${text}`;
+}
+
+export function summaryLines(stats: CrawlStats, alerts: Alert[]): string[] {
+  const lines = [headline(stats)];
+  for (const row of ROWS) {
+    const text = row.text(stats);
+    if (text) lines.push(labelled(row.label, text));
+  }
+  for (const alert of alerts) lines.push(labelled("Failing", alert.message));
+  return lines;
+}
