@@ -16,7 +16,7 @@
 import { hash } from "node:crypto";
 import { parseArgs } from "node:util";
 
-// ── The site ────────────────────────────────────────────────────────────────────────────────────────
+// ── Public types ────────────────────────────────────────────────────────────────────────────────────
 
 /** One scripted answer. */
 export interface Reply {
@@ -38,7 +38,7 @@ export interface Reply {
   fault?: "hang" | "cut-off" | "endless" | "drip";
 }
 
-/** A status or a reply; a list of them, whose last repeats; or a function that chooses. */
+/** How a path is answered: a status or a reply; a list of them, whose last repeats; or a function that chooses. */
 export type Script = number | Reply | (number | Reply)[] | ((request: Request) => number | Reply);
 
 /** Options of {@linkcode startFakeSite}. */
@@ -93,148 +93,293 @@ export interface FakeSite extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-const PER_PAGE = 5;
-const GOODS = ["Kettle", "Teapot", "Doormat", "Lantern", "Letterbox", "Boot scraper", "Umbrella stand"];
+// ── The shop: the pages that the site has unless a script says otherwise ─────────────────────────────
 
-function html(title: string, content: string): Reply {
+const PRODUCTS_PER_PAGE = 5;
+const GOODS = ["Kettle", "Teapot", "Doormat", "Lantern", "Letterbox", "Boot scraper", "Umbrella stand"];
+const DISCONTINUED_ID = 2;
+
+/** What the shop's pages depend on. */
+interface Shop {
+  /** How many products there are on day 1. */
+  products: number;
+  day: number;
+}
+
+function productIds({ products, day }: Shop): number[] {
+  const firstDay = Array.from({ length: products }, (_, i) => i + 1);
+  if (day <= 1) return firstDay;
+  return [...firstDay, products + 1].filter((id) => id !== DISCONTINUED_ID);
+}
+
+function priceOf(id: number, day: number): string {
+  const euros = 5 + (id * 7) % 40;
+  const isReduced = day > 1 && id % 4 === 0;
+  const price = isReduced ? euros - 0.51 : euros + 0.99;
+  return price.toFixed(2);
+}
+
+function htmlPage(title: string, content: string): Reply {
   const head = `<!doctype html><html lang="en"><meta charset="utf-8"><title>${title}</title>`;
   const nav = `<nav><a href="/">Home</a> <a href="/about">About</a> <a href="/cart">Cart</a></nav>`;
   return { body: `${head}${nav}<h1>${title}</h1>${content}</html>\n` };
 }
 
-function productPage(id: number, day: number): Reply {
-  const name = `${GOODS[(id - 1) % GOODS.length]} no. ${id}`;
-  const price = (5 + id * 7 % 40 + (day > 1 && id % 4 === 0 ? -0.51 : 0.99)).toFixed(2);
-  const offers = { "@type": "Offer", price, priceCurrency: "EUR" };
-  const data = { "@context": "https://schema.org", "@type": "Product", sku: `DS-${1000 + id}`, name, offers };
-  const script = `<script type="application/ld+json">${JSON.stringify(data)}</script>`;
-  return html(name, `<p class="sku">${data.sku}</p><p class="price">€ ${price}</p>${script}`);
+function productList(ids: number[]): string {
+  const items = ids.map((id) => `<li><a href="/product/${id}">Product ${id}</a>`);
+  return `<ul>${items.join("")}</ul>`;
 }
 
-function shopPage({ origin, pathname, searchParams }: URL, products: number, day: number): Reply | undefined {
-  const ids = Array.from({ length: products + (day > 1 ? 1 : 0) }, (_, i) => i + 1).filter((id) => day < 2 || id !== 2);
-  const link = (id: number) => `<li><a href="/product/${id}">Product ${id}</a>`;
-  const id = Number(/^\/product\/(\d+)$/.exec(pathname)?.[1]);
-  if (ids.includes(id)) return productPage(id, day);
-  switch (pathname) {
+function productPage(shop: Shop, id: number): Reply | undefined {
+  if (!productIds(shop).includes(id)) return undefined;
+  const name = `${GOODS[(id - 1) % GOODS.length]} no. ${id}`;
+  const sku = `DS-${1000 + id}`;
+  const price = priceOf(id, shop.day);
+  const offers = { "@type": "Offer", price, priceCurrency: "EUR" };
+  const jsonLd = { "@context": "https://schema.org", "@type": "Product", sku, name, offers };
+  const script = `<script type="application/ld+json">${JSON.stringify(jsonLd)}</script>`;
+  return htmlPage(name, `<p class="sku">${sku}</p><p class="price">€ ${price}</p>${script}`);
+}
+
+function listingPage(shop: Shop, url: URL): Reply | undefined {
+  const ids = productIds(shop);
+  const page = Number(url.searchParams.get("page") ?? 1);
+  const end = page * PRODUCTS_PER_PAGE;
+  const shown = ids.slice(end - PRODUCTS_PER_PAGE, end);
+  if (shown.length === 0) return undefined;
+  const next = end < ids.length ? `<a rel="next" href="/products?page=${page + 1}">Next</a>` : "";
+  return htmlPage(`Products, page ${page}`, productList(shown) + next);
+}
+
+function sitemap(shop: Shop, url: URL): Reply {
+  const entries = productIds(shop).map((id) => `<url><loc>${url.origin}/product/${id}</loc></url>`);
+  const body = `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n${entries.join("\n")}\n</urlset>\n`;
+  return { body, headers: { "content-type": "application/xml" } };
+}
+
+/** The shop's page at a URL, if it has one. */
+function shopPage(shop: Shop, url: URL): Reply | undefined {
+  const product = /^\/product\/(?<id>\d+)$/.exec(url.pathname)?.groups;
+  if (product) return productPage(shop, Number(product.id));
+  switch (url.pathname) {
     case "/":
-      return html("The Doorstep Shop", `<a href="/products">Products</a> <a href="/sale">Sale</a>`);
-    case "/products": {
-      const page = Number(searchParams.get("page") ?? 1);
-      const shown = ids.slice((page - 1) * PER_PAGE, page * PER_PAGE);
-      const next = page * PER_PAGE < ids.length ? `<a rel="next" href="/products?page=${page + 1}">Next</a>` : "";
-      return shown.length ? html(`Products, page ${page}`, `<ul>${shown.map(link).join("")}</ul>${next}`) : undefined;
-    }
+      return htmlPage("The Doorstep Shop", `<a href="/products">Products</a> <a href="/sale">Sale</a>`);
+    case "/products":
+      return listingPage(shop, url);
     case "/sale":
       return { status: 301, redirect: "/offers" };
     case "/offers":
-      return html("Offers", `<ul>${link(1)}</ul><a href="/last-summer">Last summer's offers</a>`);
+      // The second link is broken on purpose.
+      return htmlPage("Offers", `${productList([1])}<a href="/last-summer">Last summer's offers</a>`);
     case "/about":
-      return html("About us", "<p>Write to shop@example.com or ring +44 20 7946 0123.</p>");
+      return htmlPage("About us", "<p>Write to shop@example.com or ring +44 20 7946 0123.</p>");
     case "/cart":
-      return html("Your cart", "<p>Robots are asked to stay out of here.</p>");
-    case "/sitemap.xml": {
-      const urls = ids.map((id) => `<url><loc>${origin}/product/${id}</loc></url>`).join("\n");
-      const body = `<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n${urls}\n</urlset>\n`;
-      return { body, headers: { "content-type": "application/xml" } };
-    }
+      return htmlPage("Your cart", "<p>Robots are asked to stay out of here.</p>");
+    case "/sitemap.xml":
+      return sitemap(shop, url);
+    default:
+      return undefined;
   }
 }
 
-/** Resolves after `ms`, or as soon as `stop` aborts. */
-function pause(ms: number, stop: AbortSignal): Promise<void> {
+// ── From a request to a Reply ────────────────────────────────────────────────────────────────────────
+
+const ROBOTS_PATH = "/robots.txt";
+
+/** What the site serves at this moment. */
+interface Content {
+  robots: string;
+  routes: Record<string, Script>;
+  shop: Shop;
+}
+
+/** What the site has at a URL apart from its scripts. */
+function usualReply({ robots, routes, shop }: Content, url: URL): Reply | undefined {
+  if (url.pathname === ROBOTS_PATH) return { body: robots, headers: { "content-type": "text/plain" } };
+  if (routes["*"]) return undefined;
+  return shopPage(shop, url);
+}
+
+function scriptFor(routes: Record<string, Script>, url: URL): Script | undefined {
+  const ownScript = routes[url.pathname + url.search] ?? routes[url.pathname];
+  if (url.pathname === ROBOTS_PATH) return ownScript;
+  return ownScript ?? routes["*"];
+}
+
+/** Plays scripts, and remembers how far it has come in each one that is a list. */
+class ScriptPlayer {
+  readonly #timesPlayed = new WeakMap<object, number>();
+
+  next(script: Script, request: Request): Reply {
+    if (typeof script === "number") return { status: script };
+    if (typeof script === "function") return this.next(script(request), request);
+    if (!Array.isArray(script)) return script;
+    const timesPlayed = this.#timesPlayed.get(script) ?? 0;
+    this.#timesPlayed.set(script, timesPlayed + 1);
+    return this.next(script[Math.min(timesPlayed, script.length - 1)], request);
+  }
+}
+
+function chooseReply(content: Content, player: ScriptPlayer, request: Request): Reply {
+  const url = new URL(request.url);
+  const usual = usualReply(content, url);
+  const script = scriptFor(content.routes, url);
+  if (script === undefined) return usual ?? { status: 404, ...htmlPage("Not found", "") };
+
+  const reply = player.next(script, request);
+  const needsPage = (reply.status ?? 200) === 200 && !reply.redirect && reply.body === undefined;
+  if (!needsPage) return reply;
+  // A script such as `200` or `{ delayMs: 50 }` only changes how the usual page is served.
+  const page = usual ?? { body: `<title>${url.pathname}</title>` };
+  return { ...page, ...reply, headers: { ...page.headers, ...reply.headers } };
+}
+
+// ── From a Reply to a Response. A new field of Reply takes effect here ───────────────────────────────
+
+const STATUSES_WITHOUT_BODY = [204, 205, 304];
+/** About twelve days, which is within what a timer can count. */
+const HANG_MS = 2 ** 30;
+/** The wait before each drip, and before a body breaks off. */
+const FAULT_PAUSE_MS = 50;
+const ENDLESS_CHUNK_BYTES = 65_536;
+
+/** Resolves after `ms`, or as soon as the site closes. */
+function pause(ms: number, closing: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
-    const end = () => {
+    const timer = setTimeout(end, closing.aborted ? 0 : ms);
+    closing.addEventListener("abort", end);
+    function end(): void {
       clearTimeout(timer);
-      stop.removeEventListener("abort", end);
+      closing.removeEventListener("abort", end);
       resolve();
-    };
-    const timer = setTimeout(end, stop.aborted ? 0 : ms);
-    stop.addEventListener("abort", end);
+    }
   });
 }
 
-function spoiledBody(fault: Reply["fault"], body: Uint8Array, stop: AbortSignal): ReadableStream<Uint8Array> {
-  const filler = new Uint8Array(fault === "endless" ? 65_536 : 1).fill(32);
-  return new ReadableStream({
-    start: (stream) => stream.enqueue(fault === "cut-off" ? body.subarray(0, body.length >> 1) : body),
-    async pull(stream): Promise<void> {
-      if (fault !== "endless") await pause(50, stop);
-      if (fault === "cut-off" || stop.aborted) stream.close();
-      else stream.enqueue(filler);
-    },
-  });
+function spaces(count: number): Uint8Array {
+  return new TextEncoder().encode(" ".repeat(count));
 }
 
-function respond(reply: Reply, request: Request, now: number, stop: AbortSignal): Response {
-  let status = reply.status ?? (reply.redirect ? 302 : 200);
-  const { body = "", retryAfter, fault } = reply;
-  const bytes = typeof body === "string" ? new TextEncoder().encode(body) : body;
+async function* cutOffBody(body: Uint8Array, closing: AbortSignal): AsyncGenerator<Uint8Array> {
+  yield body.subarray(0, Math.floor(body.length / 2));
+  // The pause lets the client receive the headers and the first half before the connection breaks.
+  await pause(FAULT_PAUSE_MS, closing);
+}
+
+function* endlessBody(body: Uint8Array, closing: AbortSignal): Generator<Uint8Array> {
+  yield body;
+  const filler = spaces(ENDLESS_CHUNK_BYTES);
+  while (!closing.aborted) yield filler;
+}
+
+async function* drippingBody(body: Uint8Array, closing: AbortSignal): AsyncGenerator<Uint8Array> {
+  yield body;
+  while (true) {
+    await pause(FAULT_PAUSE_MS, closing);
+    if (closing.aborted) return;
+    yield spaces(1);
+  }
+}
+
+function bodyToSend(body: Uint8Array, fault: Reply["fault"], closing: AbortSignal): BodyInit {
+  switch (fault) {
+    case "cut-off":
+      return ReadableStream.from(cutOffBody(body, closing));
+    case "endless":
+      return ReadableStream.from(endlessBody(body, closing));
+    case "drip":
+      return ReadableStream.from(drippingBody(body, closing));
+    default:
+      return body as BodyInit;
+  }
+}
+
+function statusOf(reply: Reply): number {
+  return reply.status ?? (reply.redirect ? 302 : 200);
+}
+
+/** An HTTP-date has whole seconds. Rounding up keeps the wait from being shorter than the script asked. */
+function httpDateAfter(now: number, seconds: number): string {
+  return new Date(Math.ceil(now / 1000 + seconds) * 1000).toUTCString();
+}
+
+function responseHeaders(reply: Reply, body: Uint8Array, now: number): Headers {
   const headers = new Headers({ "content-type": "text/html; charset=utf-8", date: new Date(now).toUTCString() });
-  if (status === 200) headers.set("etag", `"${hash("sha1", bytes).slice(0, 16)}"`);
+  if (statusOf(reply) === 200) headers.set("etag", `"${hash("sha1", body).slice(0, 16)}"`);
   if (reply.redirect) headers.set("location", reply.redirect);
-  if (retryAfter !== undefined) {
-    const date = new Date(Math.ceil(now / 1000 + retryAfter) * 1000);
-    headers.set("retry-after", reply.retryAfterAsDate ? date.toUTCString() : String(retryAfter));
+  if (reply.retryAfter !== undefined) {
+    const retryAfter = reply.retryAfterAsDate ? httpDateAfter(now, reply.retryAfter) : String(reply.retryAfter);
+    headers.set("retry-after", retryAfter);
   }
-  if (fault === "cut-off") headers.set("content-length", String(bytes.length + 1));
+  // Promising more than is sent lets the client notice the cut, even in an empty body.
+  if (reply.fault === "cut-off") headers.set("content-length", String(body.length + 1));
   for (const [name, value] of Object.entries(reply.headers ?? {})) {
-    value === null ? headers.delete(name) : headers.set(name, value);
+    if (value === null) headers.delete(name);
+    else headers.set(name, value);
   }
-  const [asked, have] = request.headers.has("if-none-match")
-    ? [request.headers.get("if-none-match"), headers.get("etag")]
-    : [request.headers.get("if-modified-since"), headers.get("last-modified")];
-  if (status === 200 && !fault && asked && asked === have) status = 304;
-  if ([204, 205, 304].includes(status)) return new Response(null, { status, headers });
-  return new Response(fault ? spoiledBody(fault, bytes, stop) : bytes as BodyInit, { status, headers });
+  return headers;
 }
+
+/** Whether the request shows that the client has this very page. An ETag counts before a date. */
+function isNotModified(request: Request, headers: Headers): boolean {
+  const etag = request.headers.get("if-none-match");
+  if (etag !== null) return etag !== "" && etag === headers.get("etag");
+  const date = request.headers.get("if-modified-since");
+  return Boolean(date) && date === headers.get("last-modified");
+}
+
+function respond(reply: Reply, request: Request, now: number, closing: AbortSignal): Response {
+  const body = reply.body instanceof Uint8Array ? reply.body : new TextEncoder().encode(reply.body);
+  const headers = responseHeaders(reply, body, now);
+  let status = statusOf(reply);
+  if (status === 200 && !reply.fault && isNotModified(request, headers)) status = 304;
+  if (STATUSES_WITHOUT_BODY.includes(status)) return new Response(null, { status, headers });
+  return new Response(bodyToSend(body, reply.fault, closing), { status, headers });
+}
+
+// ── The server ───────────────────────────────────────────────────────────────────────────────────────
 
 /** Starts the site. */
 export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
   const { port = 0, products = 12, latencyMs = 0, clockSkewMs = 0 } = options;
-  const stop = new AbortController();
-  const clock = () => performance.timeOrigin + performance.now() + clockSkewMs;
-  const turns = new WeakMap<object, number>();
+  const closing = new AbortController();
+  const player = new ScriptPlayer();
 
-  function choose(request: Request, url: URL): Reply {
-    const isRobots = url.pathname === "/robots.txt";
-    const usual = isRobots
-      ? { body: robots, headers: { "content-type": "text/plain" } }
-      : site.routes["*"]
-      ? undefined
-      : shopPage(url, products, site.day);
-    let script = site.routes[url.pathname + url.search] ?? site.routes[url.pathname] ??
-      (isRobots ? undefined : site.routes["*"]);
-    if (script === undefined) return usual ?? { status: 404, ...html("Not found", "") };
-    if (typeof script === "function") script = script(request);
-    if (Array.isArray(script)) {
-      const turn = turns.get(script) ?? 0;
-      turns.set(script, turn + 1);
-      script = script[Math.min(turn, script.length - 1)];
-    }
-    const reply = typeof script === "number" ? { status: script } : script;
-    if ((reply.status ?? 200) !== 200 || reply.redirect || reply.body !== undefined) return reply;
-    const page = usual ?? { body: `<title>${url.pathname}</title>` };
-    return { ...page, ...reply, headers: { ...page.headers, ...reply.headers } };
+  /** Unlike `Date.now()`, this has fractions of a millisecond, which the auditor needs for short gaps. */
+  function siteTime(): number {
+    return performance.timeOrigin + performance.now() + clockSkewMs;
   }
 
-  const server = Deno.serve({ port, hostname: "127.0.0.1", onListen() {} }, async (request) => {
-    const time = clock();
-    const url = new URL(request.url);
+  function logArrival(request: Request): AccessEntry {
+    const time = siteTime();
+    const { pathname, search } = new URL(request.url);
     const headers = Object.fromEntries(request.headers);
-    const entry: AccessEntry = { time, path: url.pathname + url.search, status: 0, headers, day: site.day };
+    const entry: AccessEntry = { time, path: pathname + search, status: 0, headers, day: site.day };
     site.log.push(entry);
-    const reply = choose(request, url);
-    const delayMs = reply.fault === "hang" ? 2 ** 30 : latencyMs + (reply.delayMs ?? 0);
-    if (delayMs) await pause(delayMs, stop.signal);
-    if (reply.fault === "hang") return new Response(null, { status: 503 });
-    entry.answeredAt = clock();
-    const response = respond(reply, request, entry.answeredAt, stop.signal);
+    return entry;
+  }
+
+  async function answer(request: Request): Promise<Response> {
+    const entry = logArrival(request);
+    const content = { robots, routes: site.routes, shop: { products, day: site.day } };
+    const reply = chooseReply(content, player, request);
+    if (reply.fault === "hang") {
+      await pause(HANG_MS, closing.signal);
+      // The server can't shut down until every handler has returned. The log keeps the request as unanswered.
+      return new Response(null, { status: 503 });
+    }
+    const delayMs = latencyMs + (reply.delayMs ?? 0);
+    if (delayMs) await pause(delayMs, closing.signal);
+
+    entry.answeredAt = siteTime();
+    const response = respond(reply, request, entry.answeredAt, closing.signal);
     entry.status = response.status;
     entry.retryAfter = response.headers.get("retry-after") ?? undefined;
     options.onAnswer?.(entry);
     return response;
-  });
+  }
+
+  const server = Deno.serve({ port, hostname: "127.0.0.1", onListen(): void {} }, answer);
   const url = `http://127.0.0.1:${server.addr.port}`;
   const robots = options.robots ?? `User-agent: *\nDisallow: /cart\n\nSitemap: ${url}/sitemap.xml\n`;
   const site: FakeSite = {
@@ -242,10 +387,10 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
     log: [],
     routes: { ...options.routes },
     day: 1,
-    audit: (options) => auditLog(site.log, { robots, ...options }),
+    audit: (auditOptions) => auditLog(site.log, { robots, ...auditOptions }),
     async close(): Promise<void> {
-      if (stop.signal.aborted) return;
-      stop.abort();
+      if (closing.signal.aborted) return;
+      closing.abort();
       await server.shutdown();
     },
     [Symbol.asyncDispose]: () => site.close(),
@@ -253,7 +398,81 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
   return site;
 }
 
-// ── The auditor. It shares no logic with the fetcher, so that one mistake can't hide in both ────────
+// ── The auditor's robots.txt. It shares no code with the fetcher, so one mistake can't hide in both ──
+
+/** A line of robots.txt. */
+interface RobotsLine {
+  /** In lower case. */
+  field: string;
+  value: string;
+}
+
+/** One or more User-agent lines, and the lines that follow them. */
+interface RobotsGroup {
+  agents: string[];
+  lines: RobotsLine[];
+}
+
+const ROBOTS_LINE = /^\W*?(?<field>[a-z-]+)[ \t]*:[ \t]*(?<value>[^#\s]*)/gim;
+
+function hasPathRule(group: RobotsGroup): boolean {
+  return group.lines.some(({ field }) => field.endsWith("allow"));
+}
+
+function parseRobots(robots: string): RobotsGroup[] {
+  const groups: RobotsGroup[] = [];
+  for (const match of robots.matchAll(ROBOTS_LINE)) {
+    const field = match.groups!.field.toLowerCase();
+    const value = match.groups!.value;
+    const group = groups.at(-1);
+    if (field !== "user-agent") {
+      group?.lines.push({ field, value });
+    } else if (group && !hasPathRule(group)) {
+      // Only an Allow or a Disallow ends a group's list of agents; another field, such as Crawl-delay, doesn't.
+      group.agents.push(value.toLowerCase());
+    } else {
+      groups.push({ agents: [value.toLowerCase()], lines: [] });
+    }
+  }
+  return groups;
+}
+
+/** The lines of the groups that name this User-Agent, or else those of the groups for `*`. */
+function linesFor(groups: RobotsGroup[], userAgent: string): RobotsLine[] {
+  const words = userAgent.toLowerCase().split(/[^\w.-]+/);
+  const named = groups.filter(({ agents }) => agents.some((agent) => words.includes(agent)));
+  const applying = named.length > 0 ? named : groups.filter(({ agents }) => agents.includes("*"));
+  return applying.flatMap(({ lines }) => lines);
+}
+
+function valuesOf(lines: RobotsLine[], field: string): string[] {
+  return lines.filter((line) => line.field === field).map(({ value }) => value);
+}
+
+/** In a pattern, `*` stands for any text, and a `$` at the end for the end of the path. */
+function matchesPath(pattern: string, path: string): boolean {
+  const literalParts = pattern.replace(/\$$/, "").split("*");
+  const source = literalParts.map(RegExp.escape).join(".*");
+  const end = pattern.endsWith("$") ? "$" : "";
+  return new RegExp(`^${source}${end}`).test(path);
+}
+
+function longestMatch(patterns: string[], path: string): number {
+  const matching = patterns.filter((pattern) => matchesPath(pattern, path));
+  return Math.max(0, ...matching.map((pattern) => pattern.length));
+}
+
+/** The longest pattern that matches decides, and Allow wins a tie. */
+function forbids(lines: RobotsLine[], path: string): boolean {
+  return longestMatch(valuesOf(lines, "disallow"), path) > longestMatch(valuesOf(lines, "allow"), path);
+}
+
+function crawlDelayMs(lines: RobotsLine[]): number {
+  const delaysMs = valuesOf(lines, "crawl-delay").map((seconds) => 1000 * Number(seconds) || 0);
+  return Math.max(0, ...delaysMs);
+}
+
+// ── The auditor. A new rule is a kind of Breach, a function, and a line in RULES ─────────────────────
 
 /** Options of {@linkcode auditLog}. */
 export interface AuditOptions {
@@ -275,35 +494,104 @@ export interface Breach {
   entry: AccessEntry;
 }
 
-/** The lines of robots.txt, as field and value, that address this User-Agent. */
-function linesFor(robots: string, userAgent: string): string[][] {
-  const groups: { agents: string[]; lines: string[][] }[] = [];
-  for (const [, name, value] of robots.matchAll(/^\W*?([a-z-]+)[ \t]*:[ \t]*([^#\s]*)/gim)) {
-    const field = name.toLowerCase();
-    const open = groups.length > 0 && !groups.at(-1)!.lines.some(([field]) => field.endsWith("allow"));
-    if (field === "user-agent" && !open) groups.push({ agents: [], lines: [] });
-    if (field === "user-agent") groups.at(-1)!.agents.push(value.toLowerCase());
-    else groups.at(-1)?.lines.push([field, value]);
-  }
-  const products = userAgent.toLowerCase().split(/[^\w.-]+/);
-  const named = groups.filter(({ agents }) => agents.some((agent) => products.includes(agent)));
-  return (named.length ? named : groups.filter(({ agents }) => agents.includes("*"))).flatMap(({ lines }) => lines);
-}
-
-function forbids(lines: string[][], path: string): boolean {
-  const matches = (pattern: string) => {
-    const source = pattern.replace(/\$$/, "").split("*").map(RegExp.escape).join(".*");
-    return new RegExp(`^${source}${pattern.endsWith("$") ? "$" : ""}`).test(path);
-  };
-  const longest = (wanted: string) =>
-    Math.max(0, ...lines.filter(([field, value]) => field === wanted && matches(value)).map(([, v]) => v.length));
-  return longest("disallow") > longest("allow");
-}
-
-function windowEnd({ time, answeredAt = time, retryAfter = "" }: AccessEntry): number {
+/** When the wait that an answer asked for ends. Without a Retry-After that can be read, it is NaN. */
+function retryAfterEnd({ time, answeredAt = time, retryAfter = "" }: AccessEntry): number {
   if (/^\d+$/.test(retryAfter)) return answeredAt + 1000 * Number(retryAfter);
-  return /\d\d:\d\d:\d\d/.test(retryAfter) ? Date.parse(retryAfter.replace(/(?<= \d{4})$/, " GMT")) : NaN;
+  const isDate = /\d\d:\d\d:\d\d/.test(retryAfter);
+  if (!isDate) return NaN;
+  // The oldest form of HTTP-date ends with the year. It is in GMT, but Date.parse would take it for local time.
+  const hasNoZone = / \d{4}$/.test(retryAfter);
+  return Date.parse(hasNoZone ? `${retryAfter} GMT` : retryAfter);
 }
+
+function isForRobots(entry: AccessEntry): boolean {
+  return entry.path === ROBOTS_PATH;
+}
+
+function dayAndPath({ day, path }: AccessEntry): string {
+  return `${day} ${path}`;
+}
+
+/** What the client has done and been told so far. */
+class History {
+  previous?: AccessEntry;
+  /** `failing` means that robots.txt was asked for, and has never been answered. */
+  robots: "unasked" | "failing" | "read" = "unasked";
+  /** The answers whose Retry-After had not ended at the time of the last request. */
+  waits: AccessEntry[] = [];
+  /** The `dayAndPath` of each 404. */
+  readonly notFound = new Set<string>();
+
+  add(entry: AccessEntry): void {
+    this.previous = entry;
+    this.waits = this.waits.filter((wait) => retryAfterEnd(wait) > entry.time);
+    if (entry.retryAfter) this.waits.push(entry);
+    if (!isForRobots(entry)) {
+      if (entry.status === 404) this.notFound.add(dayAndPath(entry));
+    } else if (this.robots !== "read") {
+      const failed = !entry.status || entry.status >= 500 || entry.status === 429;
+      this.robots = failed ? "failing" : "read";
+    }
+  }
+}
+
+/** All that a rule may go by. */
+interface Evidence {
+  /** The request to judge. */
+  entry: AccessEntry;
+  /** The requests before it. */
+  history: History;
+  /** The lines of robots.txt for its User-Agent. */
+  robotsLines: RobotsLine[];
+  intervalMs: number;
+  graceMs: number;
+}
+
+/** Says what is wrong with a request, in words that follow its path. It gives nothing if the request keeps the rule. */
+type Rule = (evidence: Evidence) => string | undefined;
+
+function forbiddenPath({ entry, robotsLines }: Evidence): string | undefined {
+  if (isForRobots(entry) || !forbids(robotsLines, entry.path)) return undefined;
+  return "is forbidden by robots.txt";
+}
+
+function robotsUnread({ entry, history }: Evidence): string | undefined {
+  if (isForRobots(entry) || history.robots !== "failing") return undefined;
+  return "was fetched though robots.txt had failed";
+}
+
+function shortGap({ entry, history, robotsLines, intervalMs }: Evidence): string | undefined {
+  if (!history.previous) return undefined;
+  // Nobody can know the Crawl-delay while still trying to read robots.txt.
+  const couldKnowDelay = !isForRobots(entry) || history.robots === "read";
+  const requiredMs = couldKnowDelay ? Math.max(intervalMs, crawlDelayMs(robotsLines)) : intervalMs;
+  const gapMs = entry.time - history.previous.time;
+  return gapMs < requiredMs ? `came ${gapMs.toFixed(1)} ms after the last, not ${requiredMs} ms` : undefined;
+}
+
+function insideRetryAfter({ entry, history, graceMs }: Evidence): string | undefined {
+  for (const wait of history.waits) {
+    // A request that arrives before this time was already under way when the client was told to wait.
+    const knownFrom = (wait.answeredAt ?? wait.time) + graceMs;
+    const leftMs = retryAfterEnd(wait) - entry.time;
+    if (entry.time >= knownFrom && leftMs > 0) return `came ${Math.ceil(leftMs)} ms before Retry-After ended`;
+  }
+  return undefined;
+}
+
+function retried404({ entry, history }: Evidence): string | undefined {
+  return history.notFound.has(dayAndPath(entry)) ? "was asked for again after a 404" : undefined;
+}
+
+/** One request's breaches are listed in this order. */
+const RULES: Record<Breach["kind"], Rule> = {
+  "forbidden-path": forbiddenPath,
+  "robots-unread": robotsUnread,
+  "short-gap": shortGap,
+  "inside-retry-after": insideRetryAfter,
+  "retried-404": retried404,
+};
+const BREACH_KINDS = Object.keys(RULES) as Breach["kind"][];
 
 /**
  * Lists the breaches in one host's access log. All requests count as one visitor's. A 404 counts as retried
@@ -311,62 +599,53 @@ function windowEnd({ time, answeredAt = time, retryAfter = "" }: AccessEntry): n
  */
 export function auditLog(log: readonly AccessEntry[], options: AuditOptions = {}): Breach[] {
   const { robots = "", intervalMs = 0, graceMs = 0 } = options;
+  const robotsGroups = parseRobots(robots);
+  const history = new History();
   const breaches: Breach[] = [];
-  const missing = new Set<string>();
-  let windows: AccessEntry[] = [];
-  let robotsState: "unasked" | "failing" | "read" = "unasked";
-  let previous: AccessEntry | undefined;
-  for (const entry of log.toSorted((a, b) => a.time - b.time)) {
-    const { time, path, status } = entry;
-    const breach = (kind: Breach["kind"], what: string) => breaches.push({ kind, message: `${path} ${what}`, entry });
-    const lines = linesFor(robots, entry.headers?.["user-agent"] ?? "");
-    const isRobots = path === "/robots.txt";
-    if (!isRobots && forbids(lines, path)) breach("forbidden-path", "is forbidden by robots.txt");
-    if (!isRobots && robotsState === "failing") breach("robots-unread", "was fetched though robots.txt had failed");
-
-    // Nobody can know the Crawl-delay while still trying to read it.
-    const delays = isRobots && robotsState !== "read" ? [] : lines.filter(([field]) => field === "crawl-delay");
-    const requiredMs = Math.max(intervalMs, ...delays.map(([, seconds]) => 1000 * Number(seconds) || 0));
-    const gapMs = time - (previous?.time ?? -Infinity);
-    if (gapMs < requiredMs) breach("short-gap", `came ${gapMs.toFixed(1)} ms after the last, not ${requiredMs} ms`);
-
-    windows = windows.filter((earlier) => windowEnd(earlier) > time);
-    const open = windows.find((earlier) => time >= (earlier.answeredAt ?? earlier.time) + graceMs);
-    if (open) breach("inside-retry-after", `came ${Math.ceil(windowEnd(open) - time)} ms before Retry-After ended`);
-    if (entry.retryAfter) windows.push(entry);
-
-    if (missing.has(`${entry.day} ${path}`)) breach("retried-404", "was asked for again after a 404");
-    if (status === 404 && !isRobots) missing.add(`${entry.day} ${path}`);
-    if (isRobots && robotsState !== "read") {
-      robotsState = !status || status >= 500 || status === 429 ? "failing" : "read";
+  for (const entry of log.toSorted((first, second) => first.time - second.time)) {
+    const robotsLines = linesFor(robotsGroups, entry.headers?.["user-agent"] ?? "");
+    for (const kind of BREACH_KINDS) {
+      const complaint = RULES[kind]({ entry, history, robotsLines, intervalMs, graceMs });
+      if (complaint) breaches.push({ kind, message: `${entry.path} ${complaint}`, entry });
     }
-    previous = entry;
+    history.add(entry);
   }
   return breaches;
 }
 
-// ── As a script ─────────────────────────────────────────────────────────────────────────────────────
+// ── As a script ──────────────────────────────────────────────────────────────────────────────────────
+
+function readArguments(): { port: number; day: number; intervalMs: number } {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: { day: { type: "string" }, interval: { type: "string" } },
+  });
+  const port = Number(positionals[0] ?? 8099);
+  const day = Number(values.day ?? 1);
+  const intervalMs = 1000 * Number(values.interval ?? 0);
+  if (port >= 0 && day >= 0 && intervalMs >= 0) return { port, day, intervalMs };
+  throw new Error("PORT, --day and --interval take numbers");
+}
+
+function printAnswer({ time, status, path, headers }: AccessEntry): void {
+  // Control characters in a client's User-Agent could steer the terminal.
+  const userAgent = headers?.["user-agent"]?.replace(/\p{Cc}/gu, " ") ?? "";
+  console.log(new Date(time).toISOString(), String(status), path, JSON.stringify(userAgent));
+}
+
+function exitWithVerdict(site: FakeSite, intervalMs: number): never {
+  const breaches = site.audit({ intervalMs });
+  for (const { kind, message } of breaches) console.error(`${kind}: ${message}`);
+  console.error(`\n${site.log.length} requests, ${breaches.length} breaches`);
+  Deno.exit(breaches.length > 0 ? 1 : 0);
+}
 
 function serveShop(): void {
-  const text = { type: "string" } as const;
-  const { values, positionals } = parseArgs({ allowPositionals: true, options: { day: text, interval: text } });
-  const [port, day, interval] = [positionals[0] ?? 8099, values.day ?? 1, values.interval ?? 0].map(Number);
-  if (![port, day, interval].every((n) => n >= 0)) throw new Error("PORT, --day and --interval take numbers");
-  const site = startFakeSite({
-    port,
-    onAnswer({ time, status, path, headers }): void {
-      const agent = JSON.stringify(headers?.["user-agent"]?.replace(/\p{Cc}/gu, " ") ?? "");
-      console.log(new Date(time).toISOString(), String(status), path, agent);
-    },
-  });
+  const { port, day, intervalMs } = readArguments();
+  const site = startFakeSite({ port, onAnswer: printAnswer });
   site.day = day;
   console.error(`The fake shop is open at ${site.url}/ on day ${day}. Ctrl-C gives the auditor's verdict.`);
-  Deno.addSignalListener("SIGINT", () => {
-    const breaches = site.audit({ intervalMs: interval * 1000 });
-    for (const { kind, message } of breaches) console.error(`${kind}: ${message}`);
-    console.error(`\n${site.log.length} requests, ${breaches.length} breaches`);
-    Deno.exit(breaches.length ? 1 : 0);
-  });
+  Deno.addSignalListener("SIGINT", () => exitWithVerdict(site, intervalMs));
 }
 
 if (import.meta.main) {
