@@ -2,7 +2,8 @@
 import { type Explanation, PoliteFetcher, type State } from "../mod.ts";
 import { formatDuration } from "../policy/format.ts";
 import { readLog } from "../policy/log/reader.ts";
-import type { LogEntry, Policy } from "../policy/mod.ts";
+import type { LogEntry } from "../policy/mod.ts";
+import type { DomainRules, Policy } from "../policy/policy.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
 import { logLine } from "./log.ts";
@@ -19,7 +20,7 @@ interface Findings {
   explanation: Explanation;
   policy?: Policy;
   /** The policy's entry for the URL's host. */
-  rules: ReturnType<Policy["rulesFor"]>;
+  rules?: DomainRules;
   /** The URL's latest entries in the log, oldest first. */
   history: LogEntry[];
 }

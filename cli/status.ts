@@ -1,6 +1,6 @@
 /** The `status` command. */
 import { type CrawlStatus, type HostStatus, listCrawls } from "../crawl/frontier/status.ts";
-import type { State } from "../mod.ts";
+import { readHost, type State } from "../mod.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { openExistingState } from "./setup.ts";
@@ -13,8 +13,7 @@ const HEADINGS = ["Host", "Done", "Queued", "Failed", "Skipped", "Held until"];
  * of its requests is still waiting out, or a hold that another job was given.
  */
 async function withFetcherHold(state: State, status: HostStatus): Promise<HostStatus> {
-  const { value } = await state.get<{ pace: { heldUntil: number; heldWhy: string } }>(["host", status.host]);
-  const stored = value?.pace;
+  const stored = await readHost(state, status.host);
   const shownUntil = status.heldUntil?.getTime() ?? Date.now();
   if (!stored || stored.heldUntil <= shownUntil) return status;
   return { ...status, heldUntil: new Date(stored.heldUntil), heldWhy: stored.heldWhy };

@@ -1,7 +1,7 @@
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { startFakeSite } from "../fake_site.ts";
 import { PoliteFetcher, State } from "../mod.ts";
-import { AGENT, crawled, links, pagePaths, pretend, scratch, tree } from "../tests/helpers.ts";
+import { AGENT, crawled, delay, links, pagePaths, pretend, scratch, tree } from "../tests/helpers.ts";
 import { openGate, readLog } from "./mod.ts";
 
 const policyOf = (domains, more) => ({ defaults: { user_agent: AGENT, max_rps: 1000, ...more }, domains });
@@ -90,4 +90,36 @@ Deno.test("a run of 403s raises one alert with the next step, and 404s raise non
   await crawled([blocking.url, sparse.url], gate.options);
   deepStrictEqual([alerts.length, gate.alerts().map(({ host }) => `http://${host}`)], [1, [blocking.url]]);
   match(alerts[0].message, /403.*curl.*User-Agent/);
+});
+
+Deno.test("no request leaves before the log's note of it is stored, however slow the store is", async () => {
+  await using state = await State.open(":memory:");
+  const noted = new Set();
+  const commit = state.commit.bind(state);
+  // Only the notes are slow, so that no other write can hold the request back in their place.
+  state.commit = async (change) => {
+    const note = change.write.map(([_key, value]) => value).find((value) => value?.outcome === "unconfirmed");
+    if (!note) return await commit(change);
+    await delay(200);
+    const version = await commit(change);
+    noted.add(note.url);
+    return version;
+  };
+  const sent = [];
+  const fetch = (url) => {
+    sent.push({ url, wasNoted: noted.has(url) });
+    return new Response("");
+  };
+  await using gate = await openGate({ state, userAgent: AGENT });
+  {
+    await using fetcher = await PoliteFetcher.open({ fetch, intervalMs: 0, ...gate.options });
+    await fetcher.fetch("http://fetched.test/");
+  }
+  await crawled("http://crawled.test/", { fetch, ...gate.options });
+  deepStrictEqual(sent, [
+    { url: "http://fetched.test/robots.txt", wasNoted: true },
+    { url: "http://fetched.test/", wasNoted: true },
+    { url: "http://crawled.test/robots.txt", wasNoted: true },
+    { url: "http://crawled.test/", wasNoted: true },
+  ]);
 });

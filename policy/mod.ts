@@ -6,10 +6,11 @@
 export { type Gate, type GateOptions, openGate } from "./gate.ts";
 export type { Alert } from "./report/health.ts";
 export { type PolicyRules, policySchema } from "./schema.ts";
-export type { LogEntry, LogOutcome } from "./log/format.ts";
+export type { LogEntry, LogOutcome } from "./log/entry.ts";
 export { type LogFilter, readLog } from "./log/reader.ts";
 export { draftPolicy, loadPolicy, parsePolicy, type Policy, type PolicyDocument } from "./policy.ts";
-export { buildReport, type HostReport, type Report } from "./report/report.ts";
+export type { HostReport } from "./report/host_tally.ts";
+export { buildReport, type Report } from "./report/report.ts";
 export { reportHtml } from "./report/html.ts";
 export { prune, type Pruned, type PruneOptions } from "./retention.ts";
 export { listPolicies, type PolicyVersion, storedPolicy } from "./versions.ts";

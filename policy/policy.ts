@@ -1,8 +1,9 @@
-/** Reading and checking a policy, and finding what it says about a URL. */
+/** Reading a policy, and finding what it says about a host. */
 import { hash } from "node:crypto";
 import { basename } from "node:path";
-import { DEFAULT_KEYS, DOMAIN_KEYS, fits, type KeySchema, type PolicyRules } from "./schema.ts";
-import { closest } from "./spelling.ts";
+import { isObject, mistakesIn, parsePolicyJson } from "./check.ts";
+import { canonicalDomain, withoutFinalDot } from "./host_names.ts";
+import type { PolicyRules } from "./schema.ts";
 
 /** A policy file's content. */
 export interface PolicyDocument {
@@ -24,105 +25,47 @@ export interface Policy {
   rulesFor(hostname: string): (PolicyRules & { domain: string }) | undefined;
 }
 
+/** One entry of `domains`, with the defaults filled in. */
+export type DomainRules = PolicyRules & { domain: string };
+
 const LARGEST_FILE = 16 * 1024 * 1024;
-const MOST_ERRORS = 20;
+const MOST_MISTAKES = 20;
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  !!value && typeof value === "object" && !Array.isArray(value);
-const inOrder = (_key: string, value: unknown): unknown =>
-  isObject(value) ? Object.entries(value).sort(([a], [b]) => a < b ? -1 : 1) : value;
-const quote = (text: string): string => JSON.stringify(text.slice(0, 100));
-
-function unknownKey(place: string, key: string, known: string[]): string {
-  const likely = closest(key, known);
-  return `${place}: ${quote(key)} is not a known key. ${
-    likely ? `Did you mean "${likely}"?` : `The keys are ${known.join(", ")}`
-  }`;
+/** For `JSON.stringify`: writes an object as a list sorted by key, so that the order in the file doesn't count. */
+function sortKeys(_key: string, value: unknown): unknown {
+  if (!isObject(value)) return value;
+  return Object.keys(value).sort().map((key) => [key, value[key]]);
 }
 
-function* ruleErrors(rules: unknown, place: string, keys: Record<string, KeySchema>): Generator<string> {
-  if (!isObject(rules)) return yield `${place}: it must be an object, such as {}`;
-  for (const [key, value] of Object.entries(rules)) {
-    if (value === undefined) continue;
-    if (Object.hasOwn(keys, key)) {
-      // A value in the wrong place may be a secret, so only harmless ones are repeated.
-      const shown = key.startsWith("api_") || typeof value === "object"
-        ? ""
-        : `, not ${JSON.stringify(value)?.slice(0, 60)}`;
-      if (!fits(value, keys[key])) yield `${place}.${key}: it must be ${keys[key].description}${shown}`;
-    } else if (Object.hasOwn(DOMAIN_KEYS, key)) yield `${place}.${key}: move it to the domain that the key is for`;
-    else if (Object.hasOwn(DEFAULT_KEYS, key)) yield `${place}.${key}: move it to "defaults"`;
-    else yield unknownKey(place, key, Object.keys(keys));
-  }
+function versionOf(name: string, document: PolicyDocument): string {
+  const contentHash = hash("sha256", JSON.stringify(document, sortKeys));
+  return `${name.slice(0, 100)}@${contentHash.slice(0, 12)}`;
 }
 
-/** A name in the spelling that `URL` gives a host. */
-function canonicalName(name: string): string | undefined {
-  const [wild, host] = name.startsWith("*.") ? ["*.", name.slice(2)] : ["", name];
-  const url = /[/\s*@?#\\]|:\d*$|^\./.test(host) ? null : URL.parse(`http://${host}`);
-  return url ? wild + url.hostname.replace(/\.$/, "") : undefined;
+/** The name of the file that a version came from. */
+export function fileNameOf(version: string): string {
+  return version.slice(0, version.lastIndexOf("@"));
 }
 
-function* errorsOf(document: unknown): Generator<string> {
-  if (!isObject(document)) return yield 'it must be an object with "defaults" and "domains"';
-  const { $schema: _, defaults = {}, domains = {}, ...others } = document;
-  for (const key of Object.keys(others)) {
-    yield Object.hasOwn(DEFAULT_KEYS, key)
-      ? `${key}: move it to "defaults"`
-      : unknownKey("the top", key, ["defaults", "domains"]);
-  }
-  yield* ruleErrors(defaults, "defaults", DEFAULT_KEYS);
-  if (isObject(defaults) && defaults.user_agent === undefined) {
-    yield `defaults.user_agent is missing: it must be ${DEFAULT_KEYS.user_agent.description}`;
-  }
-  if (!isObject(domains)) return yield 'domains: it must be an object, such as { "shop.example.com": {} }';
-  const names = new Set<string>();
+function rulesByDomain({ defaults, domains = {} }: PolicyDocument): Map<string, DomainRules> {
+  const byDomain = new Map<string, DomainRules>();
   for (const [name, rules] of Object.entries(domains)) {
-    const [place, canonical] = [`domains[${quote(name)}]`, canonicalName(name)];
-    if (!canonical) {
-      const likely = URL.parse(name.includes("://") ? name : `http://${name.trim().replace(/^\*?\.?/, "")}`)?.hostname;
-      yield `${place}: give a host name without scheme, port or path, such as "${
-        likely ?? "example.com"
-      }". For subdomains, write "*.example.com"`;
-    } else if (names.size === names.add(canonical).size) yield `${place}: ${canonical} is listed twice`;
-    yield* ruleErrors(rules, place, DOMAIN_KEYS);
+    const domain = canonicalDomain(name)!;
+    byDomain.set(domain, { ...defaults, ...rules, domain });
   }
+  return byDomain;
 }
 
-/** `JSON.parse` lets the second of two equal keys win in silence. The text must be valid JSON. */
-function repeatedKey(json: string): string | undefined {
-  const open: Set<string>[] = [];
-  for (let at = 0, text = ""; at < json.length; at++) {
-    if (json[at] === "{") open.push(new Set());
-    else if (json[at] === "}") open.pop();
-    else if (json[at] === ":" && open.at(-1)!.size === open.at(-1)!.add(text).size) {
-      return `line ${json.slice(0, at).split("\n").length}: ${quote(text)} appears twice in one object; keep one`;
-    } else if (json[at] === '"') {
-      const start = at;
-      for (at++; json[at] !== '"'; at++) if (json[at] === "\\") at++;
-      text = JSON.parse(json.slice(start, at + 1));
-    }
+/** The most specific entry. For `a.b.example` that is `a.b.example`, or else `*.b.example`, or else `*.example`. */
+function findRules(byDomain: Map<string, DomainRules>, hostname: string): DomainRules | undefined {
+  const host = withoutFinalDot(hostname.toLowerCase());
+  // A URL's host may itself begin with a star, and must not be taken for the name of a wildcard entry.
+  if (!host.startsWith("*") && byDomain.has(host)) return byDomain.get(host);
+  for (let dot = host.indexOf("."); dot > 0; dot = host.indexOf(".", dot + 1)) {
+    const rules = byDomain.get(`*${host.slice(dot)}`);
+    if (rules) return rules;
   }
-}
-
-function parseJson(source: string, name: string): unknown {
-  const json = source.replace(/^\ufeff/, "");
-  let document: unknown;
-  try {
-    document = JSON.parse(json);
-  } catch (error) {
-    const cause = !json.trim()
-      ? "the file is empty"
-      : json.includes("\0")
-      ? "it is saved as UTF-16; save it as UTF-8"
-      : `${
-        (error as Error).message
-      }. JSON has no comments, no comma after the last entry, and straight double quotes only`;
-    throw new SyntaxError(`The policy ${name} is not JSON: ${cause}`);
-  }
-  const repeated = repeatedKey(json);
-  if (repeated) throw new SyntaxError(`The policy ${name} has a mistake in ${repeated}`);
-  return document;
+  return undefined;
 }
 
 /**
@@ -139,39 +82,27 @@ function parseJson(source: string, name: string): unknown {
  * @param name Begins the policy's version.
  */
 export function parsePolicy(source: string | PolicyDocument, name: string = "policy"): Policy {
-  const given = typeof source === "string" ? parseJson(source, name) : source;
-  const errors = [...errorsOf(given).take(MOST_ERRORS)];
-  if (errors.length) throw new TypeError(`The policy ${name} can't be used:\n  ${errors.join("\n  ")}`);
+  const given = typeof source === "string" ? parsePolicyJson(source, name) : source;
+  const mistakes = [...mistakesIn(given).take(MOST_MISTAKES)];
+  if (mistakes.length > 0) throw new TypeError(`The policy ${name} can't be used:\n  ${mistakes.join("\n  ")}`);
+  // This copy has no `undefined` values, and the caller can't change it by changing the object that was given.
   const document: PolicyDocument = JSON.parse(JSON.stringify(given));
-  const entries = new Map(
-    Object.entries(document.domains ?? {}).map(([name, rules]) => {
-      const domain = canonicalName(name)!;
-      return [domain, { ...document.defaults, ...rules, domain }];
-    }),
-  );
-  return {
-    version: `${name.slice(0, 100)}@${hash("sha256", JSON.stringify(document, inOrder)).slice(0, 12)}`,
-    document,
-    rulesFor(hostname): ReturnType<Policy["rulesFor"]> {
-      const host = hostname.toLowerCase().replace(/\.$/, "");
-      let rules = host.startsWith("*") ? undefined : entries.get(host);
-      for (let dot = host.indexOf("."); !rules && dot > 0; dot = host.indexOf(".", dot + 1)) {
-        rules = entries.get(`*${host.slice(dot)}`);
-      }
-      return rules;
-    },
-  };
+  const byDomain = rulesByDomain(document);
+  return { version: versionOf(name, document), document, rulesFor: (hostname) => findRules(byDomain, hostname) };
 }
 
 /** Reads and checks a policy file. */
 export async function loadPolicy(path: string): Promise<Policy> {
-  if ((await Deno.stat(path)).size > LARGEST_FILE) throw new RangeError(`The policy ${path} is larger than 16 MiB`);
+  const { size } = await Deno.stat(path);
+  if (size > LARGEST_FILE) throw new RangeError(`The policy ${path} is larger than 16 MiB`);
   return parsePolicy(await Deno.readTextFile(path), basename(path));
 }
 
 /** A cautious policy that lists the hosts of these URLs, to be reviewed before use. */
 export function draftPolicy(urls: Iterable<string | URL>, userAgent: string): PolicyDocument {
-  const hosts = [...new Set(Array.from(urls, (url) => new URL(url).hostname.replace(/\.$/, "")))].sort();
+  const hostSet = new Set<string>();
+  for (const url of urls) hostSet.add(withoutFinalDot(new URL(url).hostname));
+  const hosts = [...hostSet].sort();
   const defaults = {
     user_agent: userAgent,
     respect_robots: true,

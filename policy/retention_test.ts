@@ -1,7 +1,7 @@
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { pruneCrawls } from "../crawl/mod.ts";
-import { State } from "../mod.ts";
-import { AGENT, crawled, links, pretend, shiftedClock } from "../tests/helpers.ts";
+import { PoliteFetcher, readHost, State } from "../mod.ts";
+import { AGENT, crawled, links, pretend, seeded, shiftedClock } from "../tests/helpers.ts";
 import { openGate, parsePolicy, prune, readLog } from "./mod.ts";
 
 const DAY = 86_400_000;
@@ -41,29 +41,45 @@ Deno.test("a body past its days is not served, is deleted, and is asked for whol
   strictEqual((await prune(state, { policy: policyOf({ retain_raw_html_days: 0 }) })).bodies, 1);
 });
 
+/**
+ * The log is measured in entries and the rest in bytes. The log's bytes depend on the machine: a slow night spreads the
+ * same entries over more blocks, each with its own index records.
+ */
+async function measure(state) {
+  const records = await Array.fromAsync(state.list([]));
+  const blockIds = new Set(records.filter(({ key }) => key[0] === "log").map(({ key }) => key.at(-1)));
+  let bytes = 0;
+  for (const { key, value } of records) {
+    // An index record that has outlived its block does count.
+    const belongsToBlock = ["log", "log-index"].includes(key[0]) && blockIds.has(key.at(-1));
+    if (!belongsToBlock) bytes += `${key}`.length + (value.byteLength ?? JSON.stringify(value).length);
+  }
+  const logEntries = await Array.fromAsync(readLog(state));
+  return { bytes, logEntries: logEntries.length };
+}
+
 Deno.test("thirty nights leave the live size level once retention sets in, and disuse empties it", async () => {
   using clock = shiftedClock();
   await using state = await State.open(":memory:");
   const policy = policyOf({ retain_raw_html_days: 5, retain_log_days: 7 });
-  const sizes = [];
-  for (let day = 100; day < 130; day++, clock.shiftMs += DAY) {
+  const random = seeded(1);
+  const newBody = () => Uint8Array.from({ length: 2000 }, () => 256 * random()).toHex();
+  const nights = [];
+  for (let day = 100; day < 130; day++) {
     // Each night has ten new pages, ten pages gone, and new bodies for the rest.
     const home = links(...Array.from({ length: 20 }, (_, i) => `/${day * 10 + i}`)).body;
-    await night(
-      state,
-      policy,
-      pretend((url) => url.endsWith("/") ? home : crypto.getRandomValues(new Uint8Array(2000)).toHex()),
-    );
-    const entries = await Array.fromAsync(state.list([]));
-    sizes.push(
-      entries.reduce(
-        (sum, { key, value }) => sum + `${key}`.length + (value.byteLength ?? JSON.stringify(value).length),
-        0,
-      ),
-    );
+    await night(state, policy, pretend((url) => url.endsWith("/") ? home : newBody()));
+    nights.push(await measure(state));
+    clock.shiftMs += DAY;
   }
-  const level = sizes.slice(10);
-  ok(sizes[5] > 2 * sizes[0] && Math.max(...level) < 1.05 * Math.min(...level), `${sizes}`);
+  for (const figure of ["bytes", "logEntries"]) {
+    const sizes = nights.map((measured) => measured[figure]);
+    ok(sizes[5] > 2 * sizes[0], `${figure} should grow at first: ${sizes}`);
+    const level = sizes.slice(10);
+    ok(Math.max(...level) < 1.05 * Math.min(...level), `${figure} should then stay level: ${sizes}`);
+  }
+
+  // A body that no page names, as a crash leaves one.
   await state.commit({ write: [[["blob", "0"], 1], [["body", "0", 0], new Uint8Array(1)]] });
   clock.shiftMs += 100 * DAY;
   await Promise.all([prune(state), pruneCrawls(state)]);
@@ -81,4 +97,25 @@ Deno.test("one policy's days don't cut short the log of another", async () => {
   clock.shiftMs = 100 * DAY;
   await prune(state, { policy: short });
   deepStrictEqual([...new Set(await Array.fromAsync(readLog(state), (entry) => entry.policy_version))], [long.version]);
+});
+
+Deno.test("a hold outlives a prune for as long as it runs, however long the host has gone unused", async () => {
+  using clock = shiftedClock();
+  await using state = await State.open(":memory:");
+  const fetch = pretend(() => new Response("", { status: 429, headers: { "retry-after": `${7 * DAY / 1000}` } }));
+  async function askAsNewJob() {
+    await using fetcher = await PoliteFetcher.open({ state, fetch, userAgent: AGENT, intervalMs: 0 });
+    return await fetcher.fetch("http://shop.test/");
+  }
+  await askAsNewJob();
+  const requestsBefore = fetch.calls.length;
+
+  clock.shiftMs = 6 * DAY;
+  await prune(state, { unusedMs: 0 });
+  strictEqual((await askAsNewJob()).reason, "held");
+  strictEqual(fetch.calls.length, requestsBefore);
+
+  clock.shiftMs = 9 * DAY;
+  await prune(state, { unusedMs: 0 });
+  strictEqual(await readHost(state, "shop.test"), undefined);
 });

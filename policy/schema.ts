@@ -44,10 +44,11 @@ export interface KeySchema {
   items?: KeySchema;
 }
 
-const text: KeySchema = { type: "string", description: "text in quotes" };
-const days: KeySchema = { type: "number", minimum: 0, description: "a number of days, such as 14" };
+const TEXT: KeySchema = { type: "string", description: "text in quotes" };
+const DAYS: KeySchema = { type: "number", minimum: 0, description: "a number of days, such as 14" };
 
-const SHARED = {
+/** The keys that may stand both in `defaults` and in a domain. */
+const SHARED_KEYS = {
   user_agent: {
     type: "string",
     pattern: "^[!-~][ -~]*$",
@@ -56,23 +57,26 @@ const SHARED = {
   respect_robots: { type: "boolean", description: "true or false, without quotes" },
   max_rps: { type: "number", minimum: 0.00001, description: "a number of requests a second above 0, such as 0.5" },
   max_pages_per_day: { type: "integer", minimum: 1, description: "a whole number from 1 up, such as 2000" },
-  allowed_use: { type: "array", items: text, description: 'a list of names, such as ["aggregate_metrics"]' },
-  retain_raw_html_days: days,
+  allowed_use: { type: "array", items: TEXT, description: 'a list of names, such as ["aggregate_metrics"]' },
+  retain_raw_html_days: DAYS,
   cooldown_seconds: { type: "number", minimum: 0, description: "a number of seconds, such as 30" },
   source: { type: "string", enum: ["html", "api", "feed"], description: '"html", "api" or "feed"' },
-  contract: text,
-  notes: text,
+  contract: TEXT,
+  notes: TEXT,
   reviewed_at: {
     type: "string",
     pattern: "^\\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])$",
     description: 'a date such as "2026-01-14"',
   },
-  reviewed_by: text,
+  reviewed_by: TEXT,
 } satisfies Record<string, KeySchema>;
 
-export const DEFAULT_KEYS: Record<string, KeySchema> = { ...SHARED, retain_log_days: days };
+/** The keys of `defaults`. */
+export const DEFAULT_KEYS: Record<string, KeySchema> = { ...SHARED_KEYS, retain_log_days: DAYS };
+
+/** The keys of an entry in `domains`. */
 export const DOMAIN_KEYS: Record<string, KeySchema> = {
-  ...SHARED,
+  ...SHARED_KEYS,
   api_key_env: {
     type: "string",
     pattern: "^[A-Za-z_]\\w*$",
@@ -81,26 +85,43 @@ export const DOMAIN_KEYS: Record<string, KeySchema> = {
   api_key_header: { type: "string", pattern: "^[\\w-]+$", description: 'a header\'s name, such as "X-Api-Key"' },
 };
 
+function fitsString(value: unknown, schema: KeySchema): boolean {
+  if (typeof value !== "string") return false;
+  if (schema.pattern && !new RegExp(schema.pattern).test(value)) return false;
+  return !schema.enum || schema.enum.includes(value);
+}
+
+/** Whether a key may have this value. */
 export function fits(value: unknown, schema: KeySchema): boolean {
-  if (schema.type === "array") return Array.isArray(value) && value.every((item) => fits(item, schema.items!));
-  if (schema.type === "boolean") return typeof value === "boolean";
-  if (schema.type === "string") {
-    return typeof value === "string" && new RegExp(schema.pattern ?? "").test(value) &&
-      schema.enum?.includes(value) !== false;
+  const { minimum = -Infinity } = schema;
+  switch (schema.type) {
+    case "array":
+      return Array.isArray(value) && value.every((item) => fits(item, schema.items!));
+    case "boolean":
+      return typeof value === "boolean";
+    case "string":
+      return fitsString(value, schema);
+    case "integer":
+      return typeof value === "number" && Number.isInteger(value) && value >= minimum;
+    case "number":
+      return typeof value === "number" && Number.isFinite(value) && value >= minimum;
   }
-  return (schema.type === "integer" ? Number.isInteger : Number.isFinite)(value) && value as number >= schema.minimum!;
+}
+
+/** The JSON Schema of an object that may have these properties and no others. */
+function objectWithOnly(properties: object): object {
+  return { type: "object", properties, additionalProperties: false };
 }
 
 /** The JSON Schema of a policy file, for editors. */
 export function policySchema(): Record<string, unknown> {
-  const closed = (properties: object) => ({ type: "object", properties, additionalProperties: false });
   return {
     $schema: "http://json-schema.org/draft-07/schema#",
     title: "Doorstep policy",
-    ...closed({
-      $schema: text,
-      defaults: { ...closed(DEFAULT_KEYS), required: ["user_agent"] },
-      domains: { type: "object", additionalProperties: closed(DOMAIN_KEYS) },
+    ...objectWithOnly({
+      $schema: TEXT,
+      defaults: { ...objectWithOnly(DEFAULT_KEYS), required: ["user_agent"] },
+      domains: { type: "object", additionalProperties: objectWithOnly(DOMAIN_KEYS) },
     }),
     required: ["defaults"],
   };

@@ -1,6 +1,18 @@
-/** Each version of a policy that was used stays in the state. */
+/**
+ * Each version of a policy that was used stays in the state, so that the log's entries can be checked against it.
+ * This file owns two kinds of record:
+ *
+ * - `["policy", version]` is the time of the version's first use.
+ * - `["policy-text", version, n]` is the nth part of its JSON, which may be too large for one value.
+ */
 import type { State } from "../mod.ts";
 import type { Policy, PolicyDocument } from "./policy.ts";
+
+const FIRST_USE = "policy";
+const TEXT = "policy-text";
+
+/** In characters. Each takes three bytes at most, so a part fits in a value. */
+const PART_LENGTH = 10_000;
 
 /** A version that has been used. */
 export interface PolicyVersion {
@@ -10,31 +22,42 @@ export interface PolicyVersion {
   firstUsedAt: Date;
 }
 
-/** Three bytes at most to a character, so a part fits in a value. */
-const PART_LENGTH = 10_000;
+function splitIntoParts(text: string): string[] {
+  const parts: string[] = [];
+  for (let start = 0; start < text.length; start += PART_LENGTH) parts.push(text.slice(start, start + PART_LENGTH));
+  return parts;
+}
 
-/** Stores the text in parts, and last the record that says that it is whole. */
-export async function keepPolicy(state: State, { version, document }: Policy): Promise<void> {
-  const head = await state.get(["policy", version]);
-  if (head.version) return;
-  const text = JSON.stringify(document);
-  const parts = Array.from({ length: Math.ceil(text.length / PART_LENGTH) }, (_, i) => {
-    return state.commit({ write: [[["policy-text", version, i], text.slice(i * PART_LENGTH, (i + 1) * PART_LENGTH)]] });
-  });
-  await Promise.all([...parts, state.commit({ check: [head], write: [[head.key, Date.now()]] })]);
+/** Stores a version, unless the state already has it. */
+export async function storePolicy(state: State, { version, document }: Policy): Promise<void> {
+  const firstUse = await state.get<number>([FIRST_USE, version]);
+  if (firstUse.value !== undefined) return;
+  const parts = splitIntoParts(JSON.stringify(document));
+  const commits = parts.map((part, i) => state.commit({ write: [[[TEXT, version, i], part]] }));
+  // The state commits in order. With the first use last, a crash can't leave a listed version without all its text.
+  commits.push(state.commit({ check: [firstUse], write: [[firstUse.key, Date.now()]] }));
+  await Promise.all(commits);
+}
+
+/** Whether any policy was ever used with this state. */
+export async function hasPolicies(state: State): Promise<boolean> {
+  const first = await state.list([FIRST_USE], { limit: 1 }).next();
+  return !first.done;
 }
 
 /** The versions that a state has seen, oldest first. */
 export async function listPolicies(state: State): Promise<PolicyVersion[]> {
-  const entries = await Array.fromAsync(state.list<number>(["policy"]));
-  return entries.sort((a, b) => a.value - b.value)
-    .map(({ key, value }) => ({ version: key[1] as string, firstUsedAt: new Date(value) }));
+  const versions: PolicyVersion[] = [];
+  for await (const { key, value } of state.list<number>([FIRST_USE])) {
+    versions.push({ version: key.at(-1) as string, firstUsedAt: new Date(value) });
+  }
+  return versions.sort((first, second) => first.firstUsedAt.getTime() - second.firstUsedAt.getTime());
 }
 
 /** The content of a version, if the state has it. */
 export async function storedPolicy(state: State, version: string): Promise<PolicyDocument | undefined> {
-  if (!(await state.get(["policy", version])).version) return undefined;
-  return JSON.parse(
-    (await Array.fromAsync(state.list<string>(["policy-text", version]), ({ value }) => value)).join(""),
-  );
+  const firstUse = await state.get<number>([FIRST_USE, version]);
+  if (firstUse.value === undefined) return undefined;
+  const parts = await Array.fromAsync(state.list<string>([TEXT, version]), ({ value }) => value);
+  return JSON.parse(parts.join(""));
 }

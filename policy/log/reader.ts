@@ -1,6 +1,8 @@
-/** Reading the log, by its index. */
-import type { State, StateKey } from "../../mod.ts";
-import { BLOCK_SPAN_MS, hostTerm, type LogEntry, type LogOutcome, unpackBlock, urlMark } from "./format.ts";
+/** Reading the log. */
+import type { State } from "../../mod.ts";
+import { type BlockSearch, findBlocks, readBlock } from "./blocks.ts";
+import type { LogEntry, LogOutcome } from "./entry.ts";
+import { readIntents } from "./intents.ts";
 
 /** An entry must pass every filter that is given. */
 export interface LogFilter {
@@ -12,67 +14,68 @@ export interface LogFilter {
   since?: Date;
   /** Before this time. */
   until?: Date;
-  /** Any of these. */
+  /** Entries with any of these outcomes. */
   outcomes?: LogOutcome[];
-  /** Any of these. */
+  /** Entries made under any of these policy versions. */
   policyVersions?: string[];
   /** A crawl's name. */
   crawl?: string;
 }
 
-/** Reads the places of the blocks that may hold a match, in order of time. Any one filter will do for that. */
-async function* blockPlaces(state: State, filter: LogFilter): AsyncGenerator<StateKey> {
-  const { host, url, since, until, outcomes, policyVersions, crawl } = filter;
-  const range = { start: since && [+since - BLOCK_SPAN_MS], end: until && [+until] };
-  const terms = host ? [hostTerm(host)] : policyVersions?.map((version) => `policy ${version}`) ??
-    (crawl ? [`crawl ${crawl}`] : outcomes?.map((outcome) => `outcome ${outcome}`));
-  // Every block has at least one outcome, and its index entries are far smaller than it is.
-  const all = terms ??
-    ["fetched", "revalidated", "failed", "refused", "skipped"].map((outcome) => `outcome ${outcome}`);
-  const mark = url ? urlMark(String(url)) : "";
-  const lists = all.map((term) => state.list<string>(["log-index", term], range));
-  const heads = await Promise.all(lists.map(async (list) => (await list.next()).value));
-  for (let last = "";;) {
-    const before = (a: StateKey, b: StateKey) => a[2] < b[2] || a[2] === b[2] && a[3] < b[3];
-    const next = heads.reduce(
-      (best, head, i) => head && (best < 0 || before(head.key, heads[best].key)) ? i : best,
-      -1,
-    );
-    if (next < 0) return;
-    const { key, value } = heads[next];
-    if (key[3] !== last && value.includes(mark)) yield key.slice(2);
-    last = key[3];
-    heads[next] = (await lists[next].next()).value;
-  }
+/** A host as the log spells it. The user may have typed it in capitals, in Unicode, or as a URL. */
+function normalHost(typed: string): string {
+  const withoutScheme = typed.replace(/^https?:\/\//, "");
+  return URL.parse(`http://${withoutScheme}`)?.host ?? typed;
 }
 
-function matcher(
-  { host, url, since, until, outcomes, policyVersions, crawl }: LogFilter,
-): (entry: LogEntry) => boolean {
-  const [from, to] = [since?.toISOString() ?? "", until?.toISOString() ?? "~"];
-  return (entry) =>
-    entry.time >= from && entry.time < to && (!url || entry.url === url) && (!crawl || entry.crawl === crawl) &&
-    (!host || entry.host === host || entry.host.startsWith(`${host}:`)) &&
-    outcomes?.includes(entry.outcome) !== false && policyVersions?.includes(entry.policy_version!) !== false;
+/** The filter with its URL and host as the log spells them. */
+function searchFor(filter: LogFilter): BlockSearch {
+  if (filter.url === undefined) return { ...filter, url: undefined, host: filter.host && normalHost(filter.host) };
+  const url = new URL(filter.url);
+  url.hash = "";
+  return { ...filter, url: url.href, host: url.host };
+}
+
+function matcher(search: BlockSearch): (entry: LogEntry) => boolean {
+  const { host, url, outcomes, policyVersions, crawl } = search;
+  // Times in ISO 8601 sort as text, so an entry's time need not be parsed.
+  const since = search.since?.toISOString();
+  const until = search.until?.toISOString();
+  return (entry) => {
+    if (since && entry.time < since) return false;
+    if (until && entry.time >= until) return false;
+    if (url && entry.url !== url) return false;
+    if (host && entry.host !== host && !entry.host.startsWith(`${host}:`)) return false;
+    if (crawl && entry.crawl !== crawl) return false;
+    if (outcomes && !outcomes.includes(entry.outcome)) return false;
+    if (policyVersions && !policyVersions.includes(entry.policy_version!)) return false;
+    return true;
+  };
+}
+
+function byTime(first: LogEntry, second: LogEntry): number {
+  if (first.time === second.time) return 0;
+  return first.time < second.time ? -1 : 1;
 }
 
 /** The log's entries in order of time. Only the blocks that hold a match are read. */
-export async function* readLog(state: State, given: LogFilter = {}): AsyncGenerator<LogEntry> {
-  const url = given.url === undefined ? undefined : new URL(given.url);
-  const host = url?.host ??
-    (given.host && URL.parse(`http://${given.host.replace(/^https?:\/\//, "")}`)?.host || given.host);
-  const filter = { ...given, host, url: url?.href.split("#", 1)[0] };
-  const matches = matcher(filter);
-  if (filter.since && filter.until && filter.since >= filter.until) return;
-  // Blocks overlap in time, so an entry waits until no later block can hold an earlier one.
-  let waiting = (await Array.fromAsync(state.list<LogEntry>(["intent"]), ({ value }) => value)).filter(matches);
-  const byTime = (a: LogEntry, b: LogEntry) => a.time < b.time ? -1 : +(a.time > b.time);
-  for await (const place of blockPlaces(state, filter)) {
-    const first = new Date(place[0]).toISOString();
-    const due = waiting.sort(byTime).findLastIndex(({ time }) => time < first) + 1;
-    yield* waiting.splice(0, due);
-    const { value } = await state.get<Uint8Array>(["log", ...place]);
-    if (value) waiting = waiting.concat(unpackBlock(value).filter(matches));
+export async function* readLog(state: State, filter: LogFilter = {}): AsyncGenerator<LogEntry> {
+  const search = searchFor(filter);
+  const matches = matcher(search);
+  if (search.since && search.until && search.since >= search.until) return;
+
+  // Blocks overlap in time, so an entry waits here until no block that is still unread can hold an earlier one.
+  const intents = await readIntents(state);
+  const waiting = intents.filter(matches);
+  for await (const block of findBlocks(state, search)) {
+    const blockBegins = new Date(block.time).toISOString();
+    waiting.sort(byTime);
+    const readyCount = waiting.findLastIndex(({ time }) => time < blockBegins) + 1;
+    const ready = waiting.splice(0, readyCount);
+    yield* ready;
+    const entries = await readBlock(state, block);
+    waiting.push(...entries.filter(matches));
   }
-  yield* waiting.sort(byTime);
+  waiting.sort(byTime);
+  yield* waiting;
 }

@@ -1,64 +1,76 @@
-/** Writing the log. A request's intent is durable before it leaves, and is replaced by its entry in one commit. */
-import { Buffer } from "node:buffer";
-import type { State, StateChange } from "../../mod.ts";
-import { BLOCK_SPAN_MS, indexOf, type LogEntry, packBlock } from "./format.ts";
+/** Writing the log. Entries are gathered for a moment, so that many share one block and one commit. */
+import type { State } from "../../mod.ts";
+import { BlockBuilder, MOST_BLOCK_ENTRIES } from "./blocks.ts";
+import type { LogEntry } from "./entry.ts";
+import { intentDeletions, storeIntent } from "./intents.ts";
 
-const FLUSH_MS = 100;
-/** With these, a block and its index fit in one commit. */
-const MOST_ENTRIES = 150;
-const MOST_BYTES = 60_000;
+const GATHER_MS = 100;
 
 /** One job's writer. */
 export class LogWriter {
-  readonly #id = crypto.randomUUID().slice(0, 8);
-  #blocks = 0;
-  #entries: LogEntry[] = [];
-  #lines: string[] = [];
-  #settled: string[] = [];
-  #bytes = 0;
-  #span = [Infinity, -Infinity];
+  readonly #state: State;
+  /** Begins each block's id, so that two jobs never choose the same key. */
+  readonly #writerId = crypto.randomUUID().slice(0, 8);
+  #blocksWritten = 0;
+  #block = new BlockBuilder();
+  /** These are deleted in the same commit as the block, so a request is never in the log twice or not at all. */
+  #endedIntents: string[] = [];
   #timer?: ReturnType<typeof setTimeout>;
-  #written: Promise<unknown> = Promise.resolve();
+  #lastCommit: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly state: State) {}
-
-  async announce(id: string, entry: LogEntry): Promise<void> {
-    await this.state.commit({ write: [[["intent", id], entry]] });
+  constructor(state: State) {
+    this.#state = state;
   }
 
-  /** Adds an entry, and settles the intent with this id. An intent without an entry was withdrawn. */
-  add(entry: LogEntry | undefined, id?: string): void {
-    if (entry) {
-      const [line, time] = [JSON.stringify(entry), Date.parse(entry.time)];
-      const [bytes, [first, last]] = [Buffer.byteLength(line) + 1, this.#span];
-      if (this.#bytes + bytes > MOST_BYTES || Math.max(last - time, time - first) > BLOCK_SPAN_MS) this.#flush();
-      this.#entries.push(entry);
-      this.#lines.push(line);
-      this.#bytes += bytes;
-      this.#span = [Math.min(this.#span[0], time), Math.max(this.#span[1], time)];
+  /** Notes that a request is about to be sent. The request must wait until this resolves. */
+  announce(intentId: string, entry: LogEntry): Promise<void> {
+    return storeIntent(this.#state, intentId, entry);
+  }
+
+  /** Takes back the note of a request that was not sent after all. */
+  withdraw(intentId: string): void {
+    this.#endedIntents.push(intentId);
+    this.#commitSoon();
+  }
+
+  /** Adds an entry. A request's entry replaces its intent. */
+  add(entry: LogEntry, intentId?: string): void {
+    const fitted = this.#block.tryAdd(entry);
+    if (!fitted) {
+      this.#commit();
+      this.#block.tryAdd(entry);
     }
-    if (id) this.#settled.push(id);
-    if (Math.max(this.#entries.length, this.#settled.length) >= MOST_ENTRIES) this.#flush();
-    else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS);
+    if (intentId) this.#endedIntents.push(intentId);
+    this.#commitSoon();
   }
 
   /** Resolves once all that was added is stored. */
   async flush(): Promise<void> {
-    this.#flush();
-    await this.#written;
+    this.#commit();
+    // The state commits in order, so the earlier commits are done when the last one is.
+    await this.#lastCommit;
   }
 
-  #flush(): void {
+  #commitSoon(): void {
+    const isFull = this.#block.size >= MOST_BLOCK_ENTRIES || this.#endedIntents.length >= MOST_BLOCK_ENTRIES;
+    if (isFull) this.#commit();
+    else this.#timer ??= setTimeout(() => this.#commit(), GATHER_MS);
+  }
+
+  /** Starts to store what has been gathered, and begins an empty block. */
+  #commit(): void {
     clearTimeout(this.#timer);
-    const write: StateChange["write"] = this.#settled.map((id) => [["intent", id], undefined]);
-    if (this.#entries.length) {
-      const place = [this.#span[0], this.#id + (this.#blocks++).toString(36)];
-      write.push([["log", ...place], packBlock(this.#lines)]);
-      indexOf(this.#entries).forEach((marks, term) => write.push([["log-index", term, ...place], marks]));
+    this.#timer = undefined;
+    const write = intentDeletions(this.#endedIntents);
+    this.#endedIntents = [];
+    if (this.#block.size > 0) {
+      write.push(...this.#block.writes(this.#writerId + this.#blocksWritten.toString(36)));
+      this.#blocksWritten++;
+      this.#block = new BlockBuilder();
     }
-    [this.#entries, this.#lines, this.#settled, this.#bytes, this.#timer] = [[], [], [], 0, undefined];
-    this.#span = [Infinity, -Infinity];
-    // A state whose write has failed refuses every later one, so the next intent or flush reports this.
-    if (write.length) (this.#written = this.state.commit({ write })).catch(() => {});
+    if (write.length === 0) return;
+    this.#lastCommit = this.#state.commit({ write });
+    // A failure is not lost here: the state refuses every later write, so the next intent or flush reports it.
+    this.#lastCommit.catch(() => {});
   }
 }

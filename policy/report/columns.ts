@@ -1,6 +1,6 @@
 /** The columns of a report's table, which are the same in the terminal and on the HTML page. */
 import { formatBytes, formatCounts, formatDuration } from "../format.ts";
-import type { HostReport } from "./report.ts";
+import type { HostReport } from "./host_tally.ts";
 
 export interface Column {
   heading: string;
