@@ -4,6 +4,10 @@
  * A tree may be as deep as its page is long, so code that walks one must not recurse.
  */
 import { asciiLowerCase } from "./ascii.ts";
+// These import this file in turn. So they, and what they import, must not use its exports while they load.
+import { extractValues } from "./selectors/extract.ts";
+import { closestMatch, findElements, matchesSelector } from "./selectors/find.ts";
+import { serializeChildren, serializeElement } from "./serialize.ts";
 
 export const HTML_NAMESPACE = "http://www.w3.org/1999/xhtml";
 export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
@@ -99,6 +103,44 @@ export abstract class ContainerNode extends BaseNode {
     }
     return text;
   }
+
+  /** The markup of all that is inside. */
+  get innerHTML(): string {
+    return serializeChildren(asParent(this));
+  }
+
+  /** The first element inside that matches a CSS selector, or null. A bad selector throws a `SyntaxError`. */
+  querySelector(selector: string): Element | null {
+    return findElements(asParent(this), selector, 1)[0] ?? null;
+  }
+
+  /** The elements inside that match a CSS selector, in document order. A bad selector throws a `SyntaxError`. */
+  querySelectorAll(selector: string): Element[] {
+    return findElements(asParent(this), selector, Infinity);
+  }
+
+  /** The first of the values that {@linkcode ContainerNode.getAll} would give, or undefined. */
+  get(selector: string): string | undefined {
+    return extractValues(asParent(this), selector, 1)[0];
+  }
+
+  /**
+   * The text that a reader sees in each match of a CSS selector, trimmed. An ending takes something else instead:
+   *
+   * - `a::attr(title)`: that attribute, of each match that has it.
+   * - `a::url`: `href` or else `src`, made absolute.
+   * - `p::text`: each text node directly in a match, as it is written. `p ::text` takes those further inside too.
+   *
+   * `:scope`, or an ending alone, takes from this element itself.
+   */
+  getAll(selector: string): string[] {
+    return extractValues(asParent(this), selector, Infinity);
+  }
+}
+
+/** The three kinds of parent are the only classes that extend `ContainerNode`, which the compiler can't know. */
+function asParent(node: ContainerNode): ParentNode {
+  return node as ParentNode;
 }
 
 /** A whole page. */
@@ -211,6 +253,21 @@ export class Element extends ContainerNode {
   /** Whether the element has an attribute, even an empty one. */
   hasAttribute(name: string): boolean {
     return this.getAttribute(name) !== null;
+  }
+
+  /** The element's markup, with its own tags. */
+  get outerHTML(): string {
+    return serializeElement(this);
+  }
+
+  /** Whether the element matches a CSS selector. A bad selector throws a `SyntaxError`. */
+  matches(selector: string): boolean {
+    return matchesSelector(this, selector);
+  }
+
+  /** The element itself if it matches a CSS selector, or else its nearest ancestor that does, or null. */
+  closest(selector: string): Element | null {
+    return closestMatch(this, selector);
   }
 }
 

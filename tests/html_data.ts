@@ -1,4 +1,4 @@
-/** Runs the outside test data for the HTML parser. The tests and `bench/html.ts` share it. */
+/** Runs the outside test data for the HTML parser and the selectors. The tests and `bench/html.ts` share it. */
 import { existsSync } from "node:fs";
 import {
   COMMENT_NODE,
@@ -12,8 +12,11 @@ import {
 } from "../html/nodes.ts";
 import { parseHtml } from "../html/parse.ts";
 
-export const TREES_FILE = new URL("../../shared/data/html-trees.json", import.meta.url);
-export const HAS_TREES = existsSync(TREES_FILE);
+const TREES_FILE = new URL("../../shared/data/html-trees.json", import.meta.url);
+const SELECTORS_FILE = new URL("../../shared/data/selectors.json", import.meta.url);
+
+/** Whether the data is there. It is not part of the repository. */
+export const HAS_DATA = existsSync(TREES_FILE) && existsSync(SELECTORS_FILE);
 
 /** How many cases there are, and a line about each that failed. */
 export interface Score {
@@ -67,4 +70,34 @@ export function scoreTrees(): Score {
   const cases: { id: string; html: string; tree: string }[] = JSON.parse(Deno.readTextFileSync(TREES_FILE));
   const failed = cases.filter(({ html, tree }) => dumpTree(parseHtml(html)) !== tree);
   return { total: cases.length, failures: failed.map(({ id, html }) => `${id}: ${JSON.stringify(html)}`) };
+}
+
+interface SelectorCases {
+  html: string;
+  valid: { selector: string; expect: string[] }[];
+  invalid: string[];
+}
+
+function isRefused(root: ParentNode, selector: string): boolean {
+  try {
+    root.querySelector(selector);
+    return false;
+  } catch (error) {
+    return error instanceof SyntaxError;
+  }
+}
+
+/** Runs the selectors of web-platform-tests. A failure is named by its selector. */
+export function scoreSelectors(): { valid: Score; invalid: Score } {
+  const { html, valid, invalid }: SelectorCases = JSON.parse(Deno.readTextFileSync(SELECTORS_FILE));
+  const document = parseHtml(html);
+  const wrong = valid.filter(({ selector, expect }) => {
+    if (isRefused(document, selector)) return true;
+    const ids = document.querySelectorAll(selector).map((element) => element.getAttribute("id"));
+    return JSON.stringify(ids) !== JSON.stringify(expect);
+  });
+  return {
+    valid: { total: valid.length, failures: wrong.map(({ selector }) => selector) },
+    invalid: { total: invalid.length, failures: invalid.filter((selector) => !isRefused(document, selector)) },
+  };
 }

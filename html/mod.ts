@@ -1,0 +1,31 @@
+/**
+ * Reads HTML as a browser does, and finds things in it with CSS selectors. It does no I/O.
+ *
+ * ```ts
+ * import { parseHtml } from "@doorstep/fetch/html";
+ *
+ * const source = `<article><h3><a href="/tea">Tea</a></h3><p class="price">£3</article>`;
+ * const document = parseHtml(source, { url: "https://shop.example.com/" });
+ * for (const card of document.querySelectorAll("article")) {
+ *   console.log(card.get("h3"), card.get(".price"), card.get("h3 a::url"));
+ * }
+ * ```
+ *
+ * @module
+ */
+export type {
+  Attribute,
+  BaseNode,
+  CharacterData,
+  ChildNode,
+  Comment,
+  ContainerNode,
+  Document,
+  DocumentFragment,
+  DocumentType,
+  Element,
+  Node,
+  ParentNode,
+  Text,
+} from "./nodes.ts";
+export { parseHtml, type ParseOptions } from "./parse.ts";

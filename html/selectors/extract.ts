@@ -1,0 +1,87 @@
+/** `get` and `getAll`: the text, attributes or URLs of what a selector matches. */
+import { type ChildNode, type Element, ELEMENT_NODE, nextNode, type ParentNode, TEXT_NODE } from "../nodes.ts";
+import { toText } from "../text.ts";
+import { cached } from "./cache.ts";
+import { anyOf, compileChain, compileChainOrInside, usesScope } from "./compile.ts";
+import { queryOn } from "./find.ts";
+import { parseSelector } from "./parse.ts";
+import { type Query, remembered, type Test } from "./relations.ts";
+import type { ComplexSelector, Extraction } from "./syntax.ts";
+
+/** The selectors of a list that take the same thing from their matches. */
+interface Extractor {
+  extraction: Extraction | undefined;
+  /** For the elements inside the node that is asked. */
+  test: Test;
+  /** For that node itself. */
+  ownTest: Test;
+}
+
+/** As in Scrapy, `p ::text` takes from `p` and all that is inside it, and `::text` alone from the node that is asked. */
+function takesFromWholeTree({ compounds, extraction }: ComplexSelector): boolean {
+  const { combinator, conditions } = compounds.at(-1)!;
+  return extraction !== undefined && combinator === " " && conditions.length === 0;
+}
+
+/** An element matches a query that is made on itself only if the selector asks for that. */
+function mayMatchItself(selector: ComplexSelector): boolean {
+  return takesFromWholeTree(selector) || selector.compounds.at(-1)!.conditions.some(({ kind }) => kind === "scope");
+}
+
+function compileSelector(selector: ComplexSelector): Test {
+  const { compounds } = selector;
+  if (takesFromWholeTree(selector) && compounds.length > 1) return compileChainOrInside(compounds.slice(0, -1));
+  return compileChain(compounds);
+}
+
+function compileExtractor(selectors: ComplexSelector[]): Extractor {
+  const { extraction } = selectors[0];
+  const test = anyOf(selectors.map(compileSelector));
+  const ownTest = anyOf(selectors.filter(mayMatchItself).map(compileSelector));
+  // An element is asked about by each of its text nodes.
+  if (extraction?.kind === "text") return { extraction, test: remembered(test), ownTest: remembered(ownTest) };
+  return { extraction, test, ownTest };
+}
+
+const compile = cached((selector) => {
+  const list = parseSelector(selector, { extract: true });
+  const groups = Map.groupBy(list, ({ extraction }) => JSON.stringify(extraction));
+  return { extractors: [...groups.values()].map(compileExtractor), dependsOnScope: usesScope(list) };
+});
+
+/** Like the DOM's `href`, it is left as it is written if it can't be made absolute. */
+function urlOf(element: Element): string | null {
+  const written = element.getAttribute("href") ?? element.getAttribute("src");
+  if (written === null) return null;
+  return URL.parse(written, element.baseURI)?.href ?? written;
+}
+
+/** What an extractor takes from one node, or null. */
+function extractFrom(node: ChildNode, extractor: Extractor, root: ParentNode, query: Query): string | null {
+  const { extraction } = extractor;
+  const matches = (element: Element): boolean =>
+    element === root ? extractor.ownTest(element, query) : extractor.test(element, query);
+
+  if (extraction?.kind === "text") {
+    if (node.nodeType !== TEXT_NODE) return null;
+    return node.parentElement && matches(node.parentElement) ? node.data : null;
+  }
+  if (node.nodeType !== ELEMENT_NODE || !matches(node)) return null;
+  if (!extraction) return toText(node).trim();
+  return extraction.kind === "url" ? urlOf(node) : node.getAttribute(extraction.name);
+}
+
+/** The values that a selector gives under `root`, in document order. It stops once it has `limit` of them. */
+export function extractValues(root: ParentNode, selector: string, limit: number): string[] {
+  const { extractors, dependsOnScope } = compile(selector);
+  const query = queryOn(root, dependsOnScope);
+  const values: string[] = [];
+  const first = root.nodeType === ELEMENT_NODE ? root : root.firstChild;
+  for (let node = first; node && values.length < limit; node = nextNode(node, root)) {
+    for (const extractor of extractors) {
+      const value = extractFrom(node, extractor, root, query);
+      if (value !== null) values.push(value);
+    }
+  }
+  return values;
+}
