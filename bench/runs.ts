@@ -1,10 +1,11 @@
 /** Runs one crawler as a whole process, and measures it by the clock, GNU time and the server's log. */
 import { join } from "node:path";
-import type { Hit, Sites } from "./sites.ts";
+import { type Hit, preciseNow, type Sites } from "./sites.ts";
 
 /** One run's figures. */
 export interface Run {
   seconds: number;
+  /** The peak of its resident memory. */
   megabytes: number;
   hits: Hit[];
   startedAt: number;
@@ -14,6 +15,12 @@ const script = (name: string): string => join(import.meta.dirname!, name);
 const deno = (name: string): string[] => [Deno.execPath(), "run", "-A", "--unstable-kv", script(name)];
 const words = (text: string): string[] => text.split(" ").filter(Boolean);
 
+function scrapy(settings: string): string[] {
+  const allSettings = words(`ROBOTSTXT_OBEY=1 TELNETCONSOLE_ENABLED=0 LOG_LEVEL=ERROR ${settings}`);
+  const settingFlags = allSettings.flatMap((setting) => ["-s", setting]);
+  return ["scrapy", "runspider", script("scrapy_spider.py"), ...words("-a urls=urls -o out.jsonl"), ...settingFlags];
+}
+
 /** Each reads its start URLs from the file `urls` in the folder that it runs in. */
 export const COMMANDS = {
   doorstep: (flags = "") => [...deno("../mod.ts"), ...words(`--urls urls --out out.jsonl ${flags}`)],
@@ -22,10 +29,7 @@ export const COMMANDS = {
   floor: () => [...deno("floor.ts"), "urls"],
   wget: () => words("wget -q -r -l inf --follow-tags=a -i urls"),
   wget2: (flags: string) => words(`wget2 -q -r -l inf --ignore-tags=img,link,script -i urls ${flags}`),
-  scrapy: (settings: string) => [
-    ...["scrapy", "runspider", script("scrapy_spider.py"), ...words("-a urls=urls -o out.jsonl")],
-    ...words(`ROBOTSTXT_OBEY=1 TELNETCONSOLE_ENABLED=0 LOG_LEVEL=ERROR ${settings}`).flatMap((pair) => ["-s", pair]),
-  ],
+  scrapy,
 };
 
 export function installed(program: string): boolean {
@@ -39,36 +43,48 @@ export function folder(root: string, urls: string[]): string {
   return dir;
 }
 
-/** Every run has 1,024 descriptors. With `killAfter`, it is killed once the server has seen so many requests. */
-export async function measure(sites: Sites, cwd: string, command: string[], killAfter = Infinity): Promise<Run> {
-  sites.take();
-  const startedAt = performance.timeOrigin + performance.now();
-  const args = [
-    "-f",
-    "%M",
-    "-o",
-    "memory",
-    "sh",
-    "-c",
-    'ulimit -n 1024; echo $$ > pid; exec "$@" 2> errors',
-    "sh",
-    ...command,
-  ];
-  const child = new Deno.Command("/usr/bin/time", { args, cwd, stdout: "null" }).spawn();
-  let hits: Hit[] = [];
-  const watch = setInterval(() => {
-    if (killAfter === Infinity || (hits = hits.concat(sites.take())).length < killAfter) return;
-    clearInterval(watch);
-    Deno.kill(+Deno.readTextFileSync(join(cwd, "pid")), "SIGKILL");
-  }, 100);
-  const { success } = await child.status;
-  const seconds = (performance.timeOrigin + performance.now() - startedAt) / 1000;
-  clearInterval(watch);
-  if (!success && killAfter === Infinity && command[0] === Deno.execPath()) {
-    throw new Error(Deno.readTextFileSync(join(cwd, "errors")));
-  }
-  const megabytes = +Deno.readTextFileSync(join(cwd, "memory")).trim().split("\n").at(-1)! * 1024 / 1e6;
-  return { seconds, megabytes, startedAt, hits: hits.concat(sites.take()) };
+/** Starts a command with the usual limit of 1,024 open files. It leaves the files `pid`, `errors` and `memory`. */
+function startTimed(command: string[], cwd: string): Deno.ChildProcess {
+  const recordPeakMemory = ["-f", "%M", "-o", "memory"];
+  // With `exec`, the command keeps the process id that the shell has written down.
+  const shell = ["sh", "-c", 'ulimit -n 1024; echo $$ > pid; exec "$@" 2> errors', "sh"];
+  const args = [...recordPeakMemory, ...shell, ...command];
+  return new Deno.Command("/usr/bin/time", { args, cwd, stdout: "null" }).spawn();
 }
 
-export const median = (runs: Run[]): Run => runs.toSorted((a, b) => a.seconds - b.seconds)[runs.length >> 1];
+function peakMegabytes(cwd: string): number {
+  // After a failure or a kill, GNU time writes a line about that before the figure.
+  const lines = Deno.readTextFileSync(join(cwd, "memory")).trim().split("\n");
+  const kibibytes = Number(lines.at(-1));
+  return kibibytes * 1024 / 1e6;
+}
+
+/** With `killAfter`, the crawler is killed once the server has seen that many requests. */
+export async function measure(sites: Sites, cwd: string, command: string[], killAfter?: number): Promise<Run> {
+  // Drop what is left of the run before.
+  sites.take();
+  let hits: Hit[] = [];
+  const startedAt = preciseNow();
+  const child = startTimed(command, cwd);
+  const killTimer = setInterval(() => {
+    if (killAfter === undefined) return;
+    hits = hits.concat(sites.take());
+    if (hits.length < killAfter) return;
+    clearInterval(killTimer);
+    Deno.kill(Number(Deno.readTextFileSync(join(cwd, "pid"))), "SIGKILL");
+  }, 100);
+  const { success } = await child.status;
+  const seconds = (preciseNow() - startedAt) / 1000;
+  clearInterval(killTimer);
+
+  // Only our own programs must exit with 0. wget, for one, fails on any broken link.
+  const mustSucceed = command[0] === Deno.execPath() && killAfter === undefined;
+  if (mustSucceed && !success) throw new Error(Deno.readTextFileSync(join(cwd, "errors")));
+  return { seconds, megabytes: peakMegabytes(cwd), startedAt, hits: hits.concat(sites.take()) };
+}
+
+/** The run with the median time. */
+export function median(runs: Run[]): Run {
+  const byTime = runs.toSorted((first, second) => first.seconds - second.seconds);
+  return byTime[Math.floor(runs.length / 2)];
+}

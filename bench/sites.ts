@@ -1,6 +1,7 @@
 /** The servers that the benchmark crawls. They listen on loopback only, and do the counting. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 
 /** A request as the server saw it. */
 export interface Hit {
@@ -10,90 +11,142 @@ export interface Hit {
   time: number;
 }
 
-/** Running servers. `take` gives the requests since it was last called. */
+/** Running servers. */
 export interface Sites extends AsyncDisposable {
+  /** One start URL for each host. */
   urls: string[];
+  /** Gives the requests since it was last called. */
   take(): Hit[];
 }
 
-const MANUALS = ["/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"];
+/** Like `Date.now()`, but with fractions of a millisecond. */
+export function preciseNow(): number {
+  return performance.timeOrigin + performance.now();
+}
 
-export const hasManuals = (): boolean => MANUALS.every((path) => existsSync(path));
+// ── Real manuals ────────────────────────────────────────────────────────────────────────────────────
+
+const MANUALS = ["/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"];
+const NGINX_START_MS = 500;
+
+export function hasManuals(): boolean {
+  return MANUALS.every((path) => existsSync(path));
+}
 
 function freePort(): number {
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   return listener.addr.port;
 }
 
+/** Keeps all of nginx's files in `dir`, so that it runs without root. */
+function nginxConfig(dir: string, logPath: string, servers: { address: string; root: string }[]): string {
+  const tempPaths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${dir};`);
+  const serverBlocks = servers.map(({ address, root }) => `server { listen ${address}; root ${root}; }`);
+  return `daemon off; master_process off; pid ${dir}/nginx.pid; events {}
+    http {
+      include /etc/nginx/mime.types; sendfile on; ${tempPaths.join(" ")}
+      log_format hits '$server_addr $request_uri $status $msec'; access_log ${logPath} hits;
+      ${serverBlocks.join("\n")}
+    }`;
+}
+
+/** Reads a line in the `log_format` above. */
+function parseHit(line: string): Hit {
+  const [host, path, status, seconds] = line.split(" ");
+  return { host, path, status: Number(status), time: 1000 * Number(seconds) };
+}
+
 /** Debian's python3.11-doc and postgresql-doc-15, each a host of its own behind nginx. */
 export async function manuals(dir: string): Promise<Sites> {
   const port = freePort();
-  const hosts = MANUALS.map((_, i) => `127.0.0.${i + 1}:${port}`);
-  const log = join(dir, "access.log");
-  const temps = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${dir};`);
-  Deno.writeTextFileSync(
-    join(dir, "nginx.conf"),
-    `daemon off; master_process off; pid ${dir}/nginx.pid; events {}
-    http {
-      include /etc/nginx/mime.types; sendfile on; ${temps.join(" ")}
-      log_format hits '$server_addr $request_uri $status $msec'; access_log ${log} hits;
-      ${MANUALS.map((root, i) => `server { listen ${hosts[i]}; root ${root}; }`).join("\n")}
-    }`,
-  );
-  const nginx = new Deno.Command("nginx", { args: ["-e", "/dev/null", "-c", join(dir, "nginx.conf")] }).spawn();
-  await new Promise((resolve) => setTimeout(resolve, 500));
+  const servers = MANUALS.map((root, i) => ({ address: `127.0.0.${i + 1}:${port}`, root }));
+  const logPath = join(dir, "access.log");
+  const configPath = join(dir, "nginx.conf");
+  Deno.writeTextFileSync(configPath, nginxConfig(dir, logPath, servers));
+  const nginx = new Deno.Command("nginx", { args: ["-e", "/dev/null", "-c", configPath] }).spawn();
+  await sleep(NGINX_START_MS);
   return {
-    urls: hosts.map((host) => `http://${host}/index.html`),
+    urls: servers.map(({ address }) => `http://${address}/index.html`),
     take(): Hit[] {
-      const lines = Deno.readTextFileSync(log).split("\n").filter(Boolean).map((line) => line.split(" "));
-      Deno.truncateSync(log);
-      return lines.map(([host, path, status, time]) => ({ host, path, status: +status, time: 1000 * +time }));
+      const lines = Deno.readTextFileSync(logPath).split("\n").filter(Boolean);
+      Deno.truncateSync(logPath);
+      return lines.map(parseHit);
     },
-    [Symbol.asyncDispose]: async () => void (nginx.kill(), await nginx.status),
+    async [Symbol.asyncDispose](): Promise<void> {
+      nginx.kill();
+      await nginx.status;
+    },
   };
 }
+
+// ── Generated sites ─────────────────────────────────────────────────────────────────────────────────
 
 /** What {@linkcode generated} serves. */
 export interface Shape {
   hosts: number;
+  /** On each host. */
   pages: number;
+  /** On each page. It must be even. */
   links: number;
+  /** About the size of each page. */
   bytes: number;
   latencyMs: number;
 }
 
-/** Hosts at 127.1.x.y, whose pages are /p/0 and up. Half of a page's links lead on, and half are scattered. */
-export function generated({ hosts, pages, links, bytes, latencyMs }: Shape): Sites {
-  let hits: Hit[] = [];
-  const words = Array.from({ length: 200_000 }, (_, i) => (Math.imul(i * i + 1, 0x9e3779b1) >>> 20).toString(36)).join(
-    " ",
-  );
-  const page = (n: number) => {
-    const target = (i: number) => (i % 2 ? Math.imul(n + 1, 7919 * i) >>> 0 : n * (links / 2) + i / 2 + 1) % pages;
-    const anchors = Array.from({ length: links }, (_, i) => `<li><a href="/p/${target(i)}">Page ${target(i)}</a>`).join(
-      "\n",
-    );
-    const from = n * 997 % 700_000;
-    return `<!doctype html><title>Page ${n}</title><ul>${anchors}</ul><p>${
-      words.slice(from, from + bytes - anchors.length)
-    }`;
-  };
-  const servers = Array.from({ length: hosts }, (_, i) => {
-    const host = `127.1.${Math.floor(i / 250)}.${i % 250 + 1}`;
-    return Deno.serve({ hostname: host, port: 0, onListen(): void {} }, async ({ url }) => {
-      const path = url.slice(url.indexOf("/", 8));
-      const status = path.startsWith("/p/") ? 200 : 404;
-      hits.push({ host, path, status, time: performance.timeOrigin + performance.now() });
-      if (latencyMs) await new Promise((resolve) => setTimeout(resolve, latencyMs));
-      return new Response(status === 200 ? page(+path.slice(3)) : "", {
-        status,
-        headers: { "content-type": "text/html" },
-      });
-    });
+const PAGE_PREFIX = "/p/";
+const HOSTS_PER_SUBNET = 250;
+
+/** Scrambled words, the same in every run. One word over and over would compress far better than real text. */
+function fillerText(): string {
+  const words = Array.from({ length: 200_000 }, (_, i) => (Math.imul(i * i + 1, 0x9e3779b1) >>> 20).toString(36));
+  return words.join(" ");
+}
+
+/** Every other link leads on, as in a tree, so that all pages are reached. The rest are scattered over the site. */
+function linkTarget({ pages, links }: Shape, page: number, link: number): number {
+  if (link % 2 === 1) return (Math.imul(page + 1, 7919 * link) >>> 0) % pages;
+  const firstChild = page * (links / 2) + 1;
+  return (firstChild + link / 2) % pages;
+}
+
+function generatedPage(shape: Shape, page: number, filler: string): string {
+  const targets = Array.from({ length: shape.links }, (_, link) => linkTarget(shape, page, link));
+  const anchors = targets.map((target) => `<li><a href="${PAGE_PREFIX}${target}">Page ${target}</a>`).join("\n");
+  // Each page takes its text from another place in the filler.
+  const textStart = (page * 997) % 700_000;
+  const text = filler.slice(textStart, textStart + shape.bytes - anchors.length);
+  return `<!doctype html><title>Page ${page}</title><ul>${anchors}</ul><p>${text}`;
+}
+
+function loopbackAddress(index: number): string {
+  return `127.1.${Math.floor(index / HOSTS_PER_SUBNET)}.${index % HOSTS_PER_SUBNET + 1}`;
+}
+
+/** Hosts at 127.1.x.y, whose pages are /p/0 and up. */
+export function generated(shape: Shape): Sites {
+  const filler = fillerText();
+  const hits: Hit[] = [];
+
+  async function answer(host: string, { url }: Request): Promise<Response> {
+    // The server shares the machine with the crawler that is measured, so it spares itself a URL parser.
+    const path = url.slice(url.indexOf("/", "https://".length));
+    const isPage = path.startsWith(PAGE_PREFIX);
+    const status = isPage ? 200 : 404;
+    hits.push({ host, path, status, time: preciseNow() });
+    if (shape.latencyMs) await sleep(shape.latencyMs);
+    const body = isPage ? generatedPage(shape, Number(path.slice(PAGE_PREFIX.length)), filler) : "";
+    return new Response(body, { status, headers: { "content-type": "text/html" } });
+  }
+
+  const servers = Array.from({ length: shape.hosts }, (_, i) => {
+    const hostname = loopbackAddress(i);
+    return Deno.serve({ hostname, port: 0, onListen(): void {} }, (request) => answer(hostname, request));
   });
   return {
-    urls: servers.map(({ addr }) => `http://${addr.hostname}:${addr.port}/p/0`),
-    take: () => ([hits, hits = []][0]),
-    [Symbol.asyncDispose]: async () => void await Promise.all(servers.map((server) => server.shutdown())),
+    urls: servers.map(({ addr }) => `http://${addr.hostname}:${addr.port}${PAGE_PREFIX}0`),
+    take: () => hits.splice(0),
+    async [Symbol.asyncDispose](): Promise<void> {
+      await Promise.all(servers.map((server) => server.shutdown()));
+    },
   };
 }
