@@ -1,7 +1,10 @@
-/** What a page's HTML says: links, title, meta tags, JSON-LD and visible text. */
+/** The quick scan: a page's links, title, meta tags and JSON-LD, read in one pass that builds no tree. */
 import { Buffer } from "node:buffer";
+import { nameSet } from "./ascii.ts";
 import { decodeEntities } from "./entities.ts";
-import { type Attributes, passOver, tokenize } from "./scan_tokens.ts";
+import { Tokenizer } from "./parser/tokenizer.ts";
+import { attributeOf, type TagToken } from "./parser/tokens.ts";
+import { PLAIN_TAGS, RAW_TEXT_TAGS } from "./plain_tags.ts";
 
 /** A link as it is written, without its fragment. */
 export interface RawLink {
@@ -20,96 +23,200 @@ export interface Scan {
   /** Whether there were more links than the limit. */
   cut: boolean;
   /** Name (or property) in lower case, and content. */
-  meta: [string, string][];
+  meta: [name: string, content: string][];
   jsonLd: string[];
 }
 
-const DULL = passOver(["area", "frame", "base", "link", "meta", "svg", "template"]);
-const INLINE =
-  /^(a|abbr|b|bd[io]|cite|code|data|em|font|i|kbd|label|mark|q|s|small|span|strong|su[bp]|time|u|var|wbr)$/;
+/** Options for {@linkcode scanHtml}. */
+export interface ScanOptions {
+  /** Whether the page is served as XHTML, where `<script src="a.js"/>` closes itself and CDATA is text. */
+  xml?: boolean;
+}
+
 const LONGEST_TITLE = 2000;
 const MOST_META = 1000;
-
-const squeeze = (text: string): string => text.replace(/[\t\n\f\r ]+/g, " ").trim();
+const JSON_LD_TYPE = /^\s*application\/ld\+json/i;
+/** `5; url='next.html'`, once its white space is collapsed. */
+const REFRESH = /^[\d.]+ ?[;,] ?(?:url ?= ?)?['"]?([^'"]+)/i;
 
 /** Whether a `rel` holds a keyword. */
-export const hasRel = (rel: string, keyword: string): boolean => rel !== "" && rel.split(/[\s,]+/).includes(keyword);
+export function hasRel(rel: string, keyword: string): boolean {
+  return rel !== "" && rel.split(/[\s,]+/).includes(keyword);
+}
 
-const fromUtf8 = (piece: string): string => /[\x80-\xff]/.test(piece) ? Buffer.from(piece, "latin1").toString() : piece;
+function collapseSpace(text: string): string {
+  return text.replace(/[\t\n\f\r ]+/g, " ").trim();
+}
+
+/** Decodes a string that has one character for each byte. */
+function decodeUtf8(bytes: string): string {
+  return /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1").toString() : bytes;
+}
 
 /**
  * Reads a document once, keeping at most `maxLinks` different links. UTF-8 can be given as bytes, which takes half
  * the time: markup is ASCII, so only the pieces that are kept need decoding.
  */
-export function scanHtml(source: string | Uint8Array, maxLinks: number): Scan {
-  const [html, recode] = typeof source === "string"
-    ? [source, String]
-    : [Buffer.from(source.buffer, source.byteOffset, source.length).toString("latin1"), fromUtf8];
-  const scan: Scan = { links: [], cut: false, meta: [], jsonLd: [] };
-  const seen = new Set<string>();
-  const depth = { svg: 0, template: 0 };
-  let last: string | undefined;
-
-  function link(target: string | undefined, rel = ""): void {
-    if (target === undefined) return;
-    const fragment = target.indexOf("#");
-    const href = fragment < 0 ? target : target.slice(0, fragment);
-    const key = rel ? `${href}#${rel}` : href;
-    if (seen.has(key)) return;
-    if (seen.size >= maxLinks) return void (scan.cut = true);
-    seen.add(key);
-    scan.links.push({ href, rel: rel.toLowerCase() });
-  }
-
-  function meta(attributes: Attributes): void {
-    const [name, content] = [attributes.get("name") ?? attributes.get("property"), attributes.get("content")];
-    if (content === undefined) return;
-    if (name && scan.meta.length < MOST_META) scan.meta.push([name.trim().toLowerCase(), content]);
-    if (attributes.get("http-equiv")?.toLowerCase() !== "refresh") return;
-    link(/^[\d.]+ ?[;,] ?(?:url ?= ?)?['"]?([^'"]+)/i.exec(squeeze(content))?.[1]);
-  }
-
-  tokenize(html, {
-    dull: DULL,
-    recode,
-    link: (href) => href === last || depth.template || link(last = href),
-    open(name, attributes, content, selfClosing): void {
-      if (name === "template" || name === "svg" && !selfClosing) depth[name]++;
-      if (depth.template) return;
-      if (name === "a" || name === "area") link(attributes.get("href"), attributes.get("rel"));
-      else if (name === "frame") link(attributes.get("src"));
-      else if (name === "base") scan.base ??= attributes.get("href");
-      else if (name === "meta") meta(attributes);
-      else if (name === "title" && !depth.svg) {
-        scan.title ??= squeeze(decodeEntities(recode(content))).slice(0, LONGEST_TITLE);
-      } else if (name === "script" && /^\s*application\/ld\+json/i.test(attributes.get("type") ?? "")) {
-        scan.jsonLd.push(recode(content));
-      } else if (name === "link") {
-        const rel = attributes.get("rel")?.toLowerCase() ?? "";
-        if (hasRel(rel, "canonical")) scan.canonical ??= attributes.get("href");
-        if (hasRel(rel, "next")) link(attributes.get("href"), rel);
-      }
-    },
-    close(name): void {
-      if ((name === "template" || name === "svg") && depth[name]) depth[name]--;
-    },
-  });
-  return scan;
+export function scanHtml(source: string | Uint8Array, maxLinks: number, options: ScanOptions = {}): Scan {
+  const scanner = new PageScanner(source, maxLinks, options.xml ?? false);
+  scanner.run();
+  return scanner.scan;
 }
+
+class PageScanner {
+  readonly scan: Scan = { links: [], cut: false, meta: [], jsonLd: [] };
+  readonly #html: string;
+  readonly #tokenizer: Tokenizer;
+  readonly #maxLinks: number;
+  readonly #isXml: boolean;
+  readonly #seenLinks = new Set<string>();
+  #openSvgs = 0;
+  #openTemplates = 0;
+
+  constructor(source: string | Uint8Array, maxLinks: number, isXml: boolean) {
+    if (typeof source === "string") {
+      this.#html = source;
+      this.#tokenizer = new Tokenizer(source);
+    } else {
+      this.#html = Buffer.from(source.buffer, source.byteOffset, source.length).toString("latin1");
+      this.#tokenizer = new Tokenizer(this.#html, decodeUtf8);
+    }
+    this.#maxLinks = maxLinks;
+    this.#isXml = isXml;
+  }
+
+  run(): void {
+    const tokenizer = this.#tokenizer;
+    while (true) {
+      this.#readPlainTags();
+      tokenizer.allowsCdata = this.#isXml || this.#openSvgs > 0;
+      const token = tokenizer.next();
+      if (token.type === "endOfFile") return;
+      if (token.type === "startTag") this.#startTag(token);
+      else if (token.type === "endTag") this.#endTag(token);
+    }
+  }
+
+  /** Moves the tokenizer on to the next markup that the short cut can't read. */
+  #readPlainTags(): void {
+    const html = this.#html;
+    let previousHref: string | undefined;
+    let at = html.indexOf("<", this.#tokenizer.position);
+    while (at >= 0) {
+      PLAIN_TAGS.lastIndex = at;
+      const href = PLAIN_TAGS.exec(html)![1];
+      if (PLAIN_TAGS.lastIndex === at) break;
+      // A table of contents has long runs of links to one page.
+      if (href !== previousHref && this.#openTemplates === 0) this.#addLink(href);
+      previousHref = href;
+      at = html.indexOf("<", PLAIN_TAGS.lastIndex);
+    }
+    this.#tokenizer.position = at < 0 ? html.length : at;
+  }
+
+  #startTag(tag: TagToken): void {
+    const closesItself = tag.selfClosing && (this.#isXml || this.#openSvgs > 0 || tag.name === "svg");
+    if (this.#openTemplates === 0) this.#readAttributes(tag);
+    if (closesItself) return;
+    if (tag.name === "svg") this.#openSvgs++;
+    else if (tag.name === "template") this.#openTemplates++;
+    else if (RAW_TEXT_TAGS.includes(tag.name)) this.#readRawText(tag);
+  }
+
+  #endTag({ name }: TagToken): void {
+    if (name === "svg" && this.#openSvgs > 0) this.#openSvgs--;
+    if (name === "template" && this.#openTemplates > 0) this.#openTemplates--;
+  }
+
+  #readAttributes(tag: TagToken): void {
+    switch (tag.name) {
+      case "a":
+      case "area":
+        return this.#addLink(attributeOf(tag, "href"), attributeOf(tag, "rel"));
+      case "frame":
+      case "iframe":
+        // An empty `src` is a blank frame, not the page itself.
+        return this.#addLink(attributeOf(tag, "src") || undefined);
+      case "base":
+        this.scan.base ??= attributeOf(tag, "href");
+        return;
+      case "meta":
+        return this.#readMeta(tag);
+      case "link":
+        return this.#readLinkTag(tag);
+    }
+  }
+
+  #readRawText(tag: TagToken): void {
+    const tokenizer = this.#tokenizer;
+    const isInPage = this.#openTemplates === 0;
+    if (isInPage && tag.name === "title" && this.#openSvgs === 0) {
+      const title = tokenizer.readRcdata(tag.name);
+      this.scan.title ??= collapseSpace(title).slice(0, LONGEST_TITLE);
+    } else if (isInPage && tag.name === "script" && JSON_LD_TYPE.test(attributeOf(tag, "type") ?? "")) {
+      const text = tokenizer.readRawText(tag.name);
+      const isEscaped = this.#isXml && !text.includes("<![CDATA[");
+      this.scan.jsonLd.push(isEscaped ? decodeEntities(text, true) : text);
+    } else {
+      tokenizer.skipRawText(tag.name);
+    }
+  }
+
+  #readMeta(tag: TagToken): void {
+    const content = attributeOf(tag, "content");
+    if (content === undefined) return;
+    const name = attributeOf(tag, "name") ?? attributeOf(tag, "property");
+    if (name && this.scan.meta.length < MOST_META) this.scan.meta.push([name.trim().toLowerCase(), content]);
+    const isRefresh = attributeOf(tag, "http-equiv")?.toLowerCase() === "refresh";
+    if (isRefresh) this.#addLink(REFRESH.exec(collapseSpace(content))?.[1]);
+  }
+
+  #readLinkTag(tag: TagToken): void {
+    const rel = attributeOf(tag, "rel")?.toLowerCase() ?? "";
+    if (hasRel(rel, "canonical")) this.scan.canonical ??= attributeOf(tag, "href");
+    if (hasRel(rel, "next")) this.#addLink(attributeOf(tag, "href"), rel);
+  }
+
+  #addLink(target: string | undefined, rel = ""): void {
+    if (target === undefined) return;
+    const fragmentStart = target.indexOf("#");
+    const href = fragmentStart < 0 ? target : target.slice(0, fragmentStart);
+    const key = rel ? `${href}#${rel}` : href;
+    if (this.#seenLinks.has(key)) return;
+    if (this.#seenLinks.size >= this.#maxLinks) {
+      this.scan.cut = true;
+      return;
+    }
+    this.#seenLinks.add(key);
+    this.scan.links.push({ href, rel: rel.toLowerCase() });
+  }
+}
+
+const INLINE_TAGS = nameSet(
+  "a abbr b bdi bdo cite code data em font i kbd label mark q s small span strong sub sup time u var wbr",
+);
 
 /** The text that a reader sees, a line for each block. */
 export function visibleText(html: string): string {
-  const lines = [""];
-  let templates = 0;
-  function edge(name: string, step: number): void {
-    if (name === "template") templates = Math.max(0, templates + step);
-    if (name === "td" || name === "th") lines[lines.length - 1] += " ";
-    else if (!INLINE.test(name) && lines.at(-1)) lines.push("");
+  const tokenizer = new Tokenizer(html);
+  const lines: string[] = [];
+  let line = "";
+  let openTemplates = 0;
+  let openSvgs = 0;
+  for (let token = tokenizer.next(); token.type !== "endOfFile"; token = tokenizer.next()) {
+    if (token.type === "characters" && openTemplates === 0) line += token.data;
+    if (token.type !== "startTag" && token.type !== "endTag") continue;
+    const step = token.type === "startTag" ? 1 : -1;
+    if (token.name === "template") openTemplates = Math.max(0, openTemplates + step);
+    if (token.name === "svg" && !token.selfClosing) openSvgs = Math.max(0, openSvgs + step);
+    const hasContent = token.type === "startTag" && !(token.selfClosing && openSvgs > 0);
+    if (hasContent && RAW_TEXT_TAGS.includes(token.name)) tokenizer.skipRawText(token.name);
+    if (token.name === "td" || token.name === "th") {
+      line += " ";
+    } else if (!INLINE_TAGS.has(token.name)) {
+      lines.push(line);
+      line = "";
+    }
   }
-  tokenize(html, {
-    open: (name) => edge(name, 1),
-    close: (name) => edge(name, -1),
-    text: (raw) => void (templates || (lines[lines.length - 1] += decodeEntities(raw))),
-  });
-  return lines.map(squeeze).filter(Boolean).join("\n");
+  return [...lines, line].map(collapseSpace).filter(Boolean).join("\n");
 }

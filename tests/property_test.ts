@@ -1,7 +1,8 @@
 /** Seeded input for each parser. `deno task fuzz` runs many more rounds. */
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { scanHtml, visibleText } from "../html/scan.ts";
-import { tokenize } from "../html/scan_tokens.ts";
+import { Tokenizer } from "../html/parser/tokenizer.ts";
+import { attributeOf } from "../html/parser/tokens.ts";
 import { redactContacts } from "../crawl/mod.ts";
 import { readSitemap } from "../crawl/discovery/sitemap.ts";
 import { parseRetryAfter, parseRobots } from "../mod.ts";
@@ -115,13 +116,17 @@ const PARSERS = {
       // The quick way over plain tags must find what the tokenizer alone finds.
       const slow = new Set();
       let templates = 0;
-      tokenize(text, {
-        open(name, attributes) {
-          if (name === "template") templates++;
-          if (name === "a" && !templates && attributes.has("href")) slow.add(attributes.get("href").split("#")[0]);
-        },
-        close() {},
-      });
+      let inSvg = false;
+      const tokenizer = new Tokenizer(text);
+      for (let token = tokenizer.next(); token.type !== "endOfFile"; token = tokenizer.next()) {
+        if (token.type !== "startTag") continue;
+        if (token.name === "svg" && !token.selfClosing) inSvg = true;
+        if (inSvg && token.selfClosing && token.name !== "a") continue;
+        if (token.name === "template") templates++;
+        if (token.name === "script" || token.name === "title") tokenizer.skipRawText(token.name);
+        const href = attributeOf(token, "href");
+        if (token.name === "a" && !templates && href !== undefined) slow.add(href.split("#")[0]);
+      }
       const quick = new Set(scanHtml(bytes(text), 1e6).links.map(({ href }) => href));
       if (!/<meta|<\/template/i.test(text)) deepStrictEqual([...quick], [...slow], text.slice(0, 500));
       visibleText(text);
