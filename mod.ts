@@ -113,6 +113,10 @@ export interface FetchOptions {
   follow?: (target: URL) => boolean | Promise<boolean>;
   /** @internal Waits for a gap that we chose ourselves, even one that is longer than `maxWaitMs`. */
   waitForOwnGap?: boolean;
+  /** @internal Asks again for a robots.txt that has failed, even if it isn't due. A crawl does so before it gives up. */
+  recheckRobots?: boolean;
+  /** @internal Overrides the fetcher's `maxAttempts`. */
+  maxAttempts?: number;
 }
 
 /** Why there is no new page. Later versions may add reasons. */
@@ -125,6 +129,7 @@ export type Reason =
   | "budget-spent"
   | "not-cached"
   | "redirect-declined"
+  | "blocked"
   | "http-error"
   | "network-error"
   | "timeout"
@@ -175,6 +180,8 @@ export interface PageResult extends ResultBase, Partial<Problem> {
   hash: string;
   /** When the site last sent or confirmed this page. */
   fetchedAt: Date;
+  /** @internal When the stored body must be deleted: `Infinity` without a retention, and 0 if it may not be stored. */
+  readonly retainedUntil: number;
 }
 
 /** A result without a page. */
@@ -260,7 +267,7 @@ const DAY = 24 * HOUR;
 const MIB = 1024 * 1024;
 const utf8 = new TextDecoder();
 
-/** `refused`: we chose not to ask. `outage`: the site is down, so a stored copy may be served as stale. */
+/** `refused`: we chose not to ask. `outage`: the site can't serve us just now, so a stored copy may be served as stale. */
 const REASONS: Record<Reason, { refused: boolean; outage: boolean }> = {
   "policy": { refused: true, outage: false },
   "robots-disallowed": { refused: true, outage: false },
@@ -270,6 +277,7 @@ const REASONS: Record<Reason, { refused: boolean; outage: boolean }> = {
   "budget-spent": { refused: true, outage: false },
   "not-cached": { refused: true, outage: false },
   "redirect-declined": { refused: true, outage: false },
+  "blocked": { refused: false, outage: true },
   "http-error": { refused: false, outage: true },
   "network-error": { refused: false, outage: true },
   "timeout": { refused: false, outage: true },
@@ -332,9 +340,11 @@ function checkUrl(input: string | URL): URL {
   return url;
 }
 
-// ── 2. Retry-After and backoff ──────────────────────────────────────────────────────────────────────
+// ── 2. What an answer says: try again, wait, or keep out ────────────────────────────────────────────
 
-const RETRIED_STATUSES = new Set([408, 425, 429, 500, 502, 503, 504]);
+const RETRIED_CLIENT_ERRORS = new Set([408, 425, 429]);
+/** These say that the server will never do it. Any other 5xx counts as a 500 (RFC 9110 §15), a CDN's 52x included. */
+const LASTING_SERVER_ERRORS = new Set([501, 505, 506, 510, 511]);
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const WEEKDAY = "[a-z]{3,9}";
 const CLOCK = String.raw`(?<hour>[01]\d|2[0-3]):(?<minute>[0-5]\d):(?<second>[0-5]\d|60)`;
@@ -410,6 +420,59 @@ export function backoffDelay(n: number, options: BackoffOptions = {}): number {
   const { baseMs = 500, capMs = 30 * SECOND, random = Math.random } = options;
   if (!Number.isInteger(n) || n < 0) throw new RangeError(`A retry's number is 0, 1, 2 and so on, not ${n}`);
   return random() * Math.min(capMs, baseMs * 2 ** Math.min(n, 64));
+}
+
+function isRetriedStatus(status: number): boolean {
+  if (status >= 500 && status < 600) return !LASTING_SERVER_ERRORS.has(status);
+  return RETRIED_CLIENT_ERRORS.has(status);
+}
+
+/** Headers that come only with a challenge or a denial. Others, such as `server: cloudflare`, come with good pages too. */
+const BLOCK_HEADERS = [
+  { vendor: "Cloudflare", name: "cf-mitigated", value: /challenge/i },
+  { vendor: "AWS WAF", name: "x-amzn-waf-action", value: /challenge|captcha/i },
+  { vendor: "Vercel", name: "x-vercel-mitigated", value: /challenge|deny/i },
+  { vendor: "DataDome", name: "x-dd-b", value: /^[12]$/ },
+];
+
+/** `word` is quick to look for. `markup` then tells the challenge from an article that only mentions it. */
+const BLOCK_PAGES = [
+  { vendor: "Anubis", word: "anubis_challenge", markup: /<script\s[^<>]{0,200}\bid=["']?anubis_challenge\b/i },
+  {
+    vendor: "Anubis",
+    word: "/x/cmd/anubis/",
+    markup: /<(script|img)\s[^<>]{0,300}\bsrc=["']?(\/[\w-]{1,50}){0,4}\/\.within\.website\/x\/cmd\/anubis\//i,
+  },
+  { vendor: "Imperva", word: "_Incapsula_Resource", markup: /<iframe\s[^<>]{0,500}_Incapsula_Resource/i },
+];
+const LARGEST_BLOCK_PAGE_BYTES = 128 * 1024;
+
+/** A header's value, made fit to stand in a message. */
+function quotable(value: string): string {
+  return value.replace(/[^ -~]/g, "?").slice(0, 100);
+}
+
+/** The problem, if the status and headers show a challenge, a denial or a demand for payment. */
+function blockInHead({ status, fields }: ResponseHead): Problem | undefined {
+  const sign = BLOCK_HEADERS.find(({ name, value }) => value.test(fields[name] ?? ""));
+  if (sign) {
+    const header = `${sign.name}: ${quotable(fields[sign.name]!)}`;
+    return { reason: "blocked", message: `Blocked by ${sign.vendor}: it answered ${status} with ${header}` };
+  }
+  if (status === 402) {
+    const price = fields["crawler-price"] ? ` of ${quotable(fields["crawler-price"])}` : "";
+    return { reason: "blocked", message: `Blocked by the site: it answered 402, and asks for a payment${price}` };
+  }
+  if (status === 999) return { reason: "blocked", message: "Blocked by the site: it answered 999, a refusal of bots" };
+  return undefined;
+}
+
+/** The problem, if the body is a challenge page. Some vendors send those with status 200 and no special header. */
+function blockInBody({ fields }: ResponseHead, body: Uint8Array): Problem | undefined {
+  if (body.length > LARGEST_BLOCK_PAGE_BYTES || !/html/i.test(fields["content-type"] ?? "html")) return undefined;
+  const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
+  const sign = BLOCK_PAGES.find(({ word, markup }) => bytes.includes(word) && markup.test(bytes.toString("latin1")));
+  return sign && { reason: "blocked", message: `Blocked by ${sign.vendor}: it answered with its challenge page` };
 }
 
 // ── 3. robots.txt (RFC 9309) ────────────────────────────────────────────────────────────────────────
@@ -572,6 +635,15 @@ function rulesForAgent(lines: RobotsLine[], token: string): AgentRules {
   return byName.get(token) ?? byName.get("*") ?? { rules: [] };
 }
 
+/** Whether a body is something else that was served in the place of robots.txt, such as a "Back soon" page. */
+function isStandIn(body: Uint8Array): boolean {
+  const hasGroups = readRobotsLines(body).some(({ field }) => field === "user-agent");
+  if (hasGroups) return false;
+  if (/^\s*</.test(utf8.decode(body.subarray(0, 1024)))) return true;
+  // A real file may have no group. But then it is empty, or has only comments and lines such as `Sitemap: https://…`.
+  return splitRobots(body).some((line) => !/^\s*(#|$|(site-?map|host|(dis)?allow|[a-z]+-[a-z]+)\s*:)/i.test(line));
+}
+
 /** §2.2.2: the longest match decides, and Allow wins a tie. */
 function byPrecedence(first: RobotsRule, second: RobotsRule): number {
   if (first.length !== second.length) return second.length - first.length;
@@ -619,6 +691,14 @@ type HeaderMap = Record<string, string | undefined>;
 
 /** Request headers by lower-case name. */
 type RequestHeaders = Record<string, string>;
+
+/** The headers by which the cache tells one request for a URL from another. */
+interface RequestVariant {
+  /** Those that the caller and the settings gave. */
+  own: RequestHeaders;
+  /** The same, with the cookies that the site has set. Those are often new on each visit, so they count only by Vary. */
+  sent: RequestHeaders;
+}
 
 /** A response without its body. */
 interface ResponseHead {
@@ -689,14 +769,19 @@ function mayStore({ status, fields }: ResponseHead, stored: ResponseHead | undef
   return status === 200 || status === 203 || status === 204;
 }
 
+/** Whether an answer that isn't stored still shows that the stored page is there no more. */
+function showsRemoval(response: ResponseHead): boolean {
+  return response.status === 404 || response.status === 410 || isRedirect(response);
+}
+
 /**
  * §4.1: the request headers that a response depends on, as a hash so that no credential is stored. A stored copy
  * answers only a request that gives the same value. Credentials always count. `Vary: *` gives `undefined`.
  */
-function variantOf(fields: HeaderMap, request: RequestHeaders): string | undefined {
+function variantOf(fields: HeaderMap, { own, sent }: RequestVariant): string | undefined {
   const varied = fields.vary?.toLowerCase().split(",").map((name) => name.trim()) ?? [];
   if (varied.includes("*")) return undefined;
-  const values = ["authorization", "cookie", ...varied].map((name) => request[name]);
+  const values = [own.authorization, own.cookie, ...varied.map((name) => sent[name])];
   return values.some(Boolean) ? digest("sha256", JSON.stringify(values), "base64url") : "";
 }
 
@@ -1154,6 +1239,8 @@ type Check = NonNullable<StateChange["check"]>[number];
 /** What Deno.Kv allows in one commit. */
 const COMMIT_LIMITS = { checks: 100, writes: 1000, keyBytes: 81_920, totalBytes: 819_200 };
 type CommitSize = typeof COMMIT_LIMITS;
+/** The denokv server allows fewer checks. The rest is room for the receipt that each commit to a server has. */
+const SERVER_COMMIT_LIMITS: CommitSize = { checks: 10, writes: 999, keyBytes: 81_000, totalBytes: 818_000 };
 const LIMIT_NAMES = Object.keys(COMMIT_LIMITS) as (keyof CommitSize)[];
 const KEYS_PER_READ = 10;
 const DELETIONS_PER_COMMIT = 500;
@@ -1163,6 +1250,7 @@ const MOST_TRIES_WHILE_LOCKED = 3000;
 
 const FORMAT = 1;
 const FORMAT_KEY = ["format"];
+const RECEIPTS = "receipt";
 /** The first part of every key, so that a database can be shared with another program. */
 const ROOT = "doorstep";
 /** A value that begins with this byte is bytes. Any other is JSON, which never does. */
@@ -1217,7 +1305,10 @@ function isServerUrl(source: string): boolean {
   return /^https?:/.test(source);
 }
 
-function adviceOnStateError(message: string): string | undefined {
+function adviceOnStateError(name: string, message: string): string | undefined {
+  if (isServerUrl(name)) {
+    return "Check that the KV Connect server is running at that address, and that DENO_KV_ACCESS_TOKEN is its token";
+  }
   if (/not a database|malformed|corrupt|JSON/i.test(message)) {
     return "It is damaged or is no Doorstep state, and was left alone: restore it, or choose another path";
   }
@@ -1230,7 +1321,7 @@ function adviceOnStateError(message: string): string | undefined {
 
 function stateError(name: string, cause: unknown): Error {
   const message = cause instanceof Error ? cause.message : String(cause);
-  const advice = adviceOnStateError(message);
+  const advice = adviceOnStateError(name, message);
   return new Error(`Cannot use the state ${name}: ${message}${advice ? `. ${advice}` : ""}`, { cause });
 }
 
@@ -1262,15 +1353,30 @@ export class State implements AsyncDisposable {
   #writing?: Promise<void>;
   /** Callers rely on the order of their writes. So once one has failed, all later ones fail with the same error. */
   #writeError?: Error;
+  readonly #mayBeServer: boolean;
+  readonly #commitLimits: CommitSize;
+  /** Where our commits to a server leave their receipt. See `#commitOnce`. */
+  readonly #receiptKey = [RECEIPTS, newId()];
+  #receiptsWritten = 0;
 
-  private constructor(name: string) {
+  private constructor(name: string, mayBeServer: boolean) {
     this.name = name;
+    this.#mayBeServer = mayBeServer;
+    this.#commitLimits = mayBeServer ? SERVER_COMMIT_LIMITS : COMMIT_LIMITS;
+  }
+
+  /** @internal The most keys that one change may check. */
+  get maxChecks(): number {
+    return this.#commitLimits.checks;
   }
 
   /** Opens a path (making its folder), `":memory:"`, a KV Connect URL or an open `Deno.Kv`. */
   static async open(source: string | Deno.Kv = ".doorstep/state.db"): Promise<State> {
     if (!source) throw new TypeError('The state must be a path, ":memory:", a KV Connect URL or a Deno.Kv');
-    const state = new State(typeof source === "string" ? source : "(an open Deno.Kv)");
+    // An open handle doesn't tell whether it leads to a server, so it is treated with the care that one needs.
+    const state = typeof source === "string"
+      ? new State(source, isServerUrl(source))
+      : new State("(an open Deno.Kv)", true);
     if (typeof source === "string") await state.#connect(source);
     else state.#kv = source;
     try {
@@ -1457,7 +1563,7 @@ export class State implements AsyncDisposable {
     let count = 0;
     for (const { size, checks } of this.#changes) {
       for (const name of LIMIT_NAMES) total[name] += size[name];
-      if (LIMIT_NAMES.some((name) => total[name] > COMMIT_LIMITS[name])) break;
+      if (LIMIT_NAMES.some((name) => total[name] > this.#commitLimits[name])) break;
       // In one commit, two checks of a key would both see its old version, and both would pass.
       const keys = checks.map(({ key }) => key.join("\n"));
       if (keys.some((key) => checkedKeys.has(key))) break;
@@ -1471,10 +1577,9 @@ export class State implements AsyncDisposable {
   async #writeGroup(group: QueuedChange[]): Promise<void> {
     let changes = group;
     while (changes.length) {
-      const atomic = this.#toAtomic(changes);
-      const result = await this.#call(() => atomic.commit());
-      if (result.ok) {
-        for (const change of changes) change.resolve(result.versionstamp);
+      const version = await this.#commitOnce(changes);
+      if (version) {
+        for (const change of changes) change.resolve(version);
         return;
       }
       // The store doesn't say which check failed, so we read the checked keys to find out.
@@ -1484,6 +1589,24 @@ export class State implements AsyncDisposable {
       }
       changes = changes.filter((_, i) => passed[i]);
     }
+  }
+
+  /**
+   * Resolves to the new version, or to `null` if a check failed. When a server's reply is lost, the client sends the
+   * commit again, and its checks then fail on its own writes. A numbered receipt in the commit tells us that it was applied.
+   */
+  async #commitOnce(changes: QueuedChange[]): Promise<string | null> {
+    const atomic = this.#toAtomic(changes);
+    const needsReceipt = this.#mayBeServer && changes.some(({ checks }) => checks.length > 0);
+    if (needsReceipt) {
+      this.#receiptsWritten++;
+      atomic.set([ROOT, ...this.#receiptKey], encodeValue(this.#receiptsWritten));
+    }
+    const result = await this.#call(() => atomic.commit());
+    if (result.ok) return result.versionstamp;
+    if (!needsReceipt) return null;
+    const receipt = await this.get<number>(this.#receiptKey);
+    return receipt.value === this.#receiptsWritten ? receipt.version : null;
   }
 
   #toAtomic(changes: QueuedChange[]): Deno.AtomicOperation {
@@ -1513,6 +1636,7 @@ export class State implements AsyncDisposable {
 //   ["robots", origin]            RobotsRecord
 //   ["blob", id]                  the number of chunks of a body
 //   ["body", id, n]               chunk n of that body
+//   ["receipt", id]               the number of one `State`'s last commit to a server
 
 interface HostRecord extends PaceAndLease {
   savedAt: number;
@@ -1537,6 +1661,10 @@ interface PageRecord extends ResponseHead {
   /** See `variantOf`. */
   variant?: string;
   body: BodyRef;
+  /** The site has since said that the page is gone or has moved. The copy is kept only in case a 304 brings it back. */
+  removed?: boolean;
+  /** When it was last served without asking the site. It counts as in use from then, as it does from `at`. */
+  usedAt?: number;
 }
 
 /** An origin's robots.txt. A site without one has an empty body. */
@@ -1549,6 +1677,10 @@ interface RobotsRecord {
   /** Why the last download failed, and how many have failed in a row. */
   failure?: string;
   failures?: number;
+  /** The failure is of a kind that asking again won't mend, such as a bad certificate. */
+  failureIsLasting?: boolean;
+  /** When it was last read without asking the site. */
+  usedAt?: number;
 }
 
 /** The kinds of record that can name a body. Pruning deletes every body that none of them names. */
@@ -1649,6 +1781,14 @@ function replaceRecord(
   return Promise.all(commits);
 }
 
+/** Keeps a record that is only ever replayed from being pruned as unused. One write a day is enough for that. */
+async function markUsed(state: State, entry: StateEntry<PageRecord | RobotsRecord>): Promise<void> {
+  const { at, usedAt = at } = entry.value;
+  const now = Date.now();
+  if (now - Math.max(at, usedAt) < DAY) return;
+  await state.commit({ check: [entry], write: [[entry.key, { ...entry.value, usedAt: now }]] });
+}
+
 /** @internal A host's hold and its count of requests, as last stored by any job. */
 export async function readHost(
   state: State,
@@ -1675,10 +1815,11 @@ export async function pruneFetcherRecords(state: State, options: {
   const pruned = { bodies: 0, bytes: 0 };
   const keptBodies = new Set<string>();
 
-  function judgeHolder({ key, value: { at, body } }: StateEntry<PageRecord | RobotsRecord>): StateKey[] | undefined {
+  function judgeHolder({ key, value }: StateEntry<PageRecord | RobotsRecord>): StateKey[] | undefined {
+    const { at, usedAt = at, body } = value;
     const isPage = key[0] === "page";
     const retainMs = isPage ? retainMsFor(String(key[1]).replace(/:\d+$/, "")) : undefined;
-    const keptUntil = Math.min(at + unusedMs, body ? retainedUntil(body, retainMs) : Infinity);
+    const keptUntil = Math.min(Math.max(at, usedAt) + unusedMs, body ? retainedUntil(body, retainMs) : Infinity);
     if (keptUntil > now) {
       if (body && !pagesOnly) keptBodies.add(body.id);
       return undefined;
@@ -1709,6 +1850,7 @@ export async function pruneFetcherRecords(state: State, options: {
   // A body that no record names was left by a crash or a race. A new one may still be waiting for its record.
   await state.sweep(["blob"], judgeBody, { end: [idPrefix(now - HOUR)], signal });
   await state.sweep(["host"], judgeHost, { signal });
+  await state.sweep([RECEIPTS], () => [], { end: [idPrefix(now - DAY)], signal });
   return pruned;
 }
 
@@ -2206,6 +2348,8 @@ interface Attempt extends PaceFeedback {
   bytes: number;
   /** Whether it failed in a way that another try may mend. */
   mayRetry?: boolean;
+  /** Whether it failed in a way that would be the same for every URL of the host, and for every try. */
+  hostIsBroken?: boolean;
   /** The hold that its answer put on the host. */
   holdMs?: number;
   /** Whether it has one of `Transport.largeBodies`' places, which must be released. */
@@ -2213,13 +2357,51 @@ interface Attempt extends PaceFeedback {
 }
 
 /** The runtime undoes gzip and br. These codings arrive as they were sent. */
-const DECOMPRESSORS = new Map([
+const DECOMPRESSORS = new Map<string, (bytes: Uint8Array, options: { maxOutputLength: number }) => Uint8Array>([
   ["deflate", zlib.inflateSync],
   ["x-gzip", zlib.gunzipSync],
-  ["zstd", zlib.zstdDecompressSync],
+  ["zstd", decompressZstd],
 ]);
 const LARGE_BODY_BYTES = MIB;
+const MOST_ZSTD_FRAMES = 10_000;
 const MOST_IDLE_CONNECTIONS = 128;
+
+/** RFC 8878 §3.1: where the frame that begins at `start` ends. Beyond the data, the result or an exception shows that. */
+function endOfZstdFrame(data: Buffer, start: number): number {
+  const isSkippable = data.readUInt32LE(start) >>> 4 === 0x184d2a5;
+  if (isSkippable) return start + 8 + data.readUInt32LE(start + 4);
+  const descriptor = data.readUInt8(start + 4);
+  const isSingleSegment = (descriptor & 0x20) !== 0;
+  const windowBytes = isSingleSegment ? 0 : 1;
+  const dictionaryBytes = [0, 1, 2, 4][descriptor & 3];
+  const sizeBytes = [isSingleSegment ? 1 : 0, 2, 4, 8][descriptor >> 6];
+  const checksumBytes = descriptor & 4 ? 4 : 0;
+  let position = start + 5 + windowBytes + dictionaryBytes + sizeBytes;
+  while (true) {
+    const blockHeader = data.readUIntLE(position, 3);
+    const isOneRepeatedByte = (blockHeader >> 1 & 3) === 1;
+    position += 3 + (isOneRepeatedByte ? 1 : blockHeader >> 3);
+    const isLastBlock = (blockHeader & 1) !== 0;
+    if (isLastBlock) return position + checksumBytes;
+  }
+}
+
+/** The runtime takes a frame that is cut short for whole, and stops after the first frame. So we find the frames. */
+function decompressZstd(bytes: Uint8Array, { maxOutputLength }: { maxOutputLength: number }): Uint8Array {
+  const data = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  const parts: Uint8Array[] = [];
+  let room = maxOutputLength;
+  for (let start = 0; start < data.length;) {
+    const end = endOfZstdFrame(data, start);
+    if (end > data.length) throw new Error("The last frame is cut short");
+    if (parts.length >= MOST_ZSTD_FRAMES) throw new Error("There are too many frames");
+    const part = zlib.zstdDecompressSync(data.subarray(start, end), { maxOutputLength: Math.max(room, 1) });
+    parts.push(part);
+    room -= part.length;
+    start = end;
+  }
+  return Buffer.concat(parts);
+}
 
 function toHeaderMap(headers: Headers): HeaderMap {
   const fields: HeaderMap = {};
@@ -2261,11 +2443,43 @@ function tooLarge(maxBytes: number): Problem {
   return { reason: "too-large", message: `The body is larger than the limit of ${maxBytes} bytes` };
 }
 
-function networkProblem(error: unknown, answerBegan: boolean): Problem {
+/** Failures that would be the same on every try, known by the runtime's words for them. */
+const LASTING_FAILURES = [
+  {
+    words: /invalid peer certificate/i,
+    summary: "The site's certificate was refused",
+    advice: ". If it comes from a private authority, set DENO_CERT to that authority's PEM file",
+    hostIsBroken: true,
+  },
+  { words: /received corrupt message/i, summary: "The site does not speak https at this port", hostIsBroken: true },
+  {
+    words: /invalid [\w -]+ parsed|message head is too large/i,
+    summary: "The site answered, but Deno can't read the answer's headers",
+  },
+  {
+    words: /close_notify/i,
+    summary: "The site closed its TLS connection in a way that Deno takes for a cut-off answer",
+  },
+  {
+    words: /invalid gzip header|corrupt (gzip|deflate) stream|^unexpected end of file|^reached unexpected EOF/i,
+    summary: "The site answered, but the body's compression is damaged or incomplete",
+    reason: "bad-encoding" as const,
+  },
+];
+
+/** What an error of the runtime's `fetch` means for an attempt. */
+function networkFailure(error: unknown, answerBegan: boolean): Pick<Attempt, "result" | "mayRetry" | "hostIsBroken"> {
   // The runtime's own message is only "fetch failed". Its cause says what happened, after repeating the URL.
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
   const detail = String(cause instanceof Error ? cause.message : cause).replace(/^error sending .*?\): /, "");
-  return { reason: "network-error", message: `${answerBegan ? "The body broke off" : "No answer"}: ${detail}` };
+  const lasting = LASTING_FAILURES.find(({ words }) => words.test(detail));
+  if (!lasting) {
+    const message = `${answerBegan ? "The body broke off" : "No answer"}: ${detail}`;
+    return { result: { reason: "network-error", message }, mayRetry: true };
+  }
+  const { reason = "network-error", summary, advice = "", hostIsBroken } = lasting;
+  const message = `${summary}: ${detail.replace(/^client error \(\w+\): /, "")}${advice}`;
+  return { result: { reason, message }, mayRetry: false, hostIsBroken };
 }
 
 /** Aborts one attempt when its time is up, or when the caller aborts. */
@@ -2330,7 +2544,7 @@ class Transport {
       attempt.status = status;
       attempt.latencyMs = latencyMs;
       attempt.retryAfterMs = retryAfterOf(head);
-      attempt.mayRetry = RETRIED_STATUSES.has(status);
+      attempt.mayRetry = isRetriedStatus(status) && !blockInHead(head);
       onHeaders();
       attempt.result = await this.#receive(response, head, request, attempt, deadline);
     } catch (error) {
@@ -2338,10 +2552,12 @@ class Transport {
       if (!answerBegan) attempt.latencyMs = performance.now() - start;
       if (error instanceof Deno.errors.NotCapable) throw error;
       request.signal.throwIfAborted();
-      attempt.mayRetry = true;
-      attempt.result = deadline.signal.aborted
-        ? { reason: "timeout", message: `No complete answer in ${timeoutMs / SECOND} s` }
-        : networkProblem(error, answerBegan);
+      if (deadline.signal.aborted) {
+        attempt.result = { reason: "timeout", message: `No complete answer in ${timeoutMs / SECOND} s` };
+        attempt.mayRetry = true;
+      } else {
+        Object.assign(attempt, networkFailure(error, answerBegan));
+      }
     } finally {
       deadline.clear();
     }
@@ -2381,13 +2597,18 @@ class Transport {
     deadline: Deadline,
   ): Promise<Attempt["result"]> {
     const { status } = head;
-    const wantsBody = request.kind === "robots" ? isSuccess(status) : !attempt.mayRetry && !isRedirect(head);
+    const block = blockInHead(head);
+    const isAnswer = !block && !attempt.mayRetry;
+    const wantsBody = isAnswer && (request.kind === "robots" ? isSuccess(status) : !isRedirect(head));
     // An unread body would hold its socket.
     if (!wantsBody) await response.body?.cancel().catch(() => {});
+    if (block) return { ...block, status };
     if (attempt.mayRetry) return { reason: "http-error", message: `The site answered ${status}`, status };
     const body = wantsBody ? await this.#readBody(response, request, attempt, deadline) : new Uint8Array();
     if ("reason" in body) return { ...body, status };
     attempt.bytes = body.length;
+    const challenge = blockInBody(head, body);
+    if (challenge) return { ...challenge, status };
     return { ...head, body, hash: hashOf(body) };
   }
 
@@ -2417,8 +2638,11 @@ class Transport {
     try {
       return plainBytes(decompress(bytes, { maxOutputLength: mustBeWhole ? maxBytes : 32 * MIB }));
     } catch (error) {
-      if (error instanceof RangeError) return tooLarge(maxBytes);
-      return { reason: "bad-encoding", message: `The body is not the ${coding} that the site calls it` };
+      if ((error as { code?: string }).code === "ERR_BUFFER_TOO_LARGE") return tooLarge(maxBytes);
+      return {
+        reason: "bad-encoding",
+        message: `The body is cut short, or is not the ${coding} that the site calls it`,
+      };
     }
   }
 
@@ -2507,7 +2731,8 @@ function describeAttempt(request: OutgoingRequest, attempt: Attempt, time: Date,
 }
 
 /** Whether an attempt counts towards the breaker. A site that says when to come back, or to slow down, is not broken. */
-function isHostFailure({ mayRetry, status, retryAfterMs }: Attempt): boolean {
+function isHostFailure({ mayRetry, hostIsBroken, status, retryAfterMs }: Attempt): boolean {
+  if (hostIsBroken) return true;
   return Boolean(mayRetry) && status !== 429 && !retryAfterMs;
 }
 
@@ -2527,12 +2752,47 @@ class PendingWrites {
   }
 }
 
+const BLOCKS_TO_STOP = 5;
+const BLOCKED_FOR_MS = HOUR;
+
+/**
+ * The hosts that keep blocking this fetcher. It is not stored: another job, or this one after its user has signed up
+ * with the site, may well be let in.
+ */
+class BlockWatch {
+  readonly #streaks = new Map<string, { count: number; message: string; lastAt: number }>();
+
+  /** Any real answer ends a streak. A failure says nothing either way. */
+  record(host: string, result: Attempt["result"]): void {
+    if (!("reason" in result)) {
+      this.#streaks.delete(host);
+    } else if (result.reason === "blocked") {
+      const count = (this.#streaks.get(host)?.count ?? 0) + 1;
+      this.#streaks.set(host, { count, message: result.message, lastAt: Date.now() });
+    }
+  }
+
+  /** Why the host is left alone, if it is. */
+  problemWith(host: string): Problem | undefined {
+    const streak = this.#streaks.get(host);
+    if (!streak || streak.count < BLOCKS_TO_STOP) return undefined;
+    const retryAt = new Date(streak.lastAt + BLOCKED_FOR_MS);
+    if (retryAt.getTime() <= Date.now()) return undefined;
+    return {
+      reason: "blocked",
+      message: `Not asked, after ${streak.count} blocks in a row. ${streak.message}`,
+      retryAt,
+    };
+  }
+}
+
 /** Paces, sends, reports and retries. Pages, redirect hops and robots.txt all come through here. */
 class Dispatcher {
   readonly #limiters = new Map<string, HostLimiter>();
   /** The places for requests under way, over all hosts. */
   readonly #connections: Semaphore;
   readonly #transport: Transport;
+  readonly #blocks = new BlockWatch();
 
   constructor(readonly state: State, readonly config: Config) {
     this.#connections = new Semaphore(config.concurrency);
@@ -2561,7 +2821,7 @@ class Dispatcher {
 
   async readiness(destination: Destination): Promise<Readiness> {
     let gap: Gap = { gapMs: 0, gapSource: "interval" };
-    let problem: Problem | undefined;
+    let problem = this.#blocks.problemWith(destination.url.host);
     let readyAt = 0;
     for (const { limiter, limits } of this.#limitersFor(destination)) {
       await limiter.refresh();
@@ -2616,7 +2876,10 @@ class Dispatcher {
 
   /** Gets a permit from each limiter, and only then a connection: a request that waits for its host blocks no other. */
   async #waitForTurn(request: OutgoingRequest, events: AttemptEvents): Promise<Permit[] | Problem | undefined> {
+    const { host } = request.url;
     while (true) {
+      const block = this.#blocks.problemWith(host);
+      if (block) return block;
       const permits: Permit[] = [];
       let maySend = false;
       try {
@@ -2627,7 +2890,8 @@ class Dispatcher {
         }
         if (request.isStillNeeded && !await request.isStillNeeded()) return undefined;
         await this.#connections.acquire(request.signal);
-        maySend = !request.signal.aborted && permits.every((permit) => permit.limiter.isStillValid(permit));
+        const isWanted = !request.signal.aborted && !this.#blocks.problemWith(host);
+        maySend = isWanted && permits.every((permit) => permit.limiter.isStillValid(permit));
         if (maySend) return permits;
         this.#connections.release();
       } finally {
@@ -2650,6 +2914,7 @@ class Dispatcher {
     try {
       await this.#transport.send(request, attempt, { mayReuseConnection, onHeaders: updatePace });
       this.#updateBreaker(permits[0].limiter, request.url, attempt);
+      this.#blocks.record(request.url.host, attempt.result);
       if (!("reason" in attempt.result)) writes.add(request.store(attempt.result));
     } catch (error) {
       wasSent = !(error instanceof Deno.errors.NotCapable);
@@ -2711,7 +2976,7 @@ function releaseUnused(permits: Permit[]): void {
 type ResolvedSettings = HostSettings & { intervalMs: number; userAgent: string };
 
 /** How long a caller will wait, and whether anything may be downloaded at all. */
-interface WaitOptions extends WaitLimits, Pick<FetchOptions, "cache"> {
+interface WaitOptions extends WaitLimits, Pick<FetchOptions, "cache" | "recheckRobots"> {
   signal: AbortSignal;
 }
 
@@ -2719,6 +2984,8 @@ interface WaitOptions extends WaitLimits, Pick<FetchOptions, "cache"> {
 interface KnownRobots {
   record: RobotsRecord;
   robots?: Robots;
+  /** Whether the rules come from a real robots.txt, and not from its absence. */
+  hasOwnFile?: boolean;
 }
 
 /** What the state has for an origin. */
@@ -2738,10 +3005,27 @@ const ROBOTS_REDIRECTS = 5;
 /** §2.4: a copy outlives its 24 hours only while the site can't be asked, and here for 30 days at most. */
 const ROBOTS_LONGEST_USE_MS = 30 * DAY;
 const ROBOTS_MEMORY_BYTES = 32 * MIB;
+const LASTING_FAILURE_MS = 300 * SECOND;
 
 /** Whether it is too soon to ask again. A record from more than an hour ahead was written by a wrong clock. */
-function isCurrent({ at, forMs }: RobotsRecord, now: number): boolean {
-  return now < at + forMs && now > at - HOUR;
+function isCurrent({ at, forMs, failure }: RobotsRecord, { recheckRobots }: WaitOptions): boolean {
+  const now = Date.now();
+  const waitMs = failure && recheckRobots ? Math.min(forMs, SECOND) : forMs;
+  return now < at + waitMs && now > at - HOUR;
+}
+
+function knowRobots(record: RobotsRecord, body: Uint8Array, userAgent: string): KnownRobots {
+  return { record, robots: parseRobots(body, userAgent), hasOwnFile: body.length > 0 && !isStandIn(body) };
+}
+
+/** Why an answer tells us nothing about the site's rules, if it doesn't. */
+function whyNotRobots({ status, body }: RawResponse, old: KnownRobots | undefined): string | undefined {
+  if (status >= 500) return `The site answered ${status}`;
+  if (status === 407) return "The proxy answered 407: it wants credentials";
+  // A site that has always answered with its home page has no rules. One that had rules hasn't dropped them this way.
+  const hadRules = old?.robots !== undefined && old.hasOwnFile;
+  if (hadRules && isStandIn(body)) return "The site answered with something else, such as a web page";
+  return undefined;
 }
 
 /** Knows each origin's rules: from memory, from the state, or by one download that all callers share. */
@@ -2765,7 +3049,8 @@ class RobotsCache {
     if (robots) return { robots, robotsVersion: record.body!.hash };
     if (isOffline) return { reason: "not-cached", message: "robots.txt is not stored" };
     const message = `robots.txt could not be read, so nothing is fetched for now. ${record.failure}`;
-    return { reason: "robots-unreachable", message, retryAt: new Date(record.at + record.forMs) };
+    const retryAt = record.failureIsLasting ? undefined : new Date(record.at + record.forMs);
+    return { reason: "robots-unreachable", message, retryAt };
   }
 
   /** Resolves once no download is under way. */
@@ -2776,14 +3061,18 @@ class RobotsCache {
   async #getStored(origin: string): Promise<KnownRobots> {
     const remembered = this.#known.get(origin);
     if (remembered) return remembered;
-    const { known = { record: { at: 0, forMs: 0 } } } = await this.#read(origin);
+    const { known = { record: { at: 0, forMs: 0 } }, version } = await this.#read(origin);
+    if (version) await markUsed(this.dispatcher.state, { key: robotsKey(origin), value: known.record, version });
     this.#remember(origin, known);
     return known;
   }
 
   async #getCurrent(origin: string, options: WaitOptions): Promise<KnownRobots | Problem> {
     const remembered = this.#known.get(origin);
-    if (remembered && isCurrent(remembered.record, Date.now())) return remembered;
+    if (remembered && isCurrent(remembered.record, options)) return remembered;
+    // Without this, each queued URL of a host with a bad certificate would cost a connection.
+    const lastingUntil = remembered?.record.failureIsLasting ? remembered.record.at + LASTING_FAILURE_MS : NEVER;
+    if (remembered && Date.now() < lastingUntil) return remembered;
     while (this.#loading.has(origin)) {
       const shared = await abortable(this.#loading.get(origin)!, options.signal);
       // The caller that began the download may have refused a wait that this one accepts.
@@ -2813,14 +3102,14 @@ class RobotsCache {
     if (!record) return { version };
     const isUsable = record.body && Date.now() < record.body.at + ROBOTS_LONGEST_USE_MS;
     const unpack = isUsable ? await loadBody(state, record.body!) : undefined;
-    return { known: { record, robots: unpack && parseRobots(unpack(), userAgent) }, version };
+    return { known: unpack ? knowRobots(record, unpack(), userAgent) : { record }, version };
   }
 
-  async #load(origin: string, wait: WaitLimits): Promise<KnownRobots | Problem> {
+  async #load(origin: string, wait: WaitOptions): Promise<KnownRobots | Problem> {
     while (true) {
       const stored = await this.#read(origin);
       const { known } = stored;
-      const isEnough = known && isCurrent(known.record, Date.now()) && (known.robots || known.record.failure);
+      const isEnough = known && isCurrent(known.record, wait) && (known.robots || known.record.failure);
       const result = isEnough ? known : await this.#download(origin, stored, wait);
       // Another job has stored its own download meanwhile, so we read that.
       if (!result) continue;
@@ -2839,10 +3128,14 @@ class RobotsCache {
       });
     });
     if (downloaded || !result) return downloaded;
-    if (!("reason" in result)) return await this.#storeFailure(origin, stored, `The site answered ${result.status}`);
+    if (!("reason" in result)) {
+      return await this.#storeFailure(origin, stored, { failure: whyNotRobots(result, stored.known) });
+    }
     // A refusal says nothing about the file, and may depend on this job's settings. So other jobs are not told.
     if (REASONS[result.reason].refused) return result;
-    return await this.#storeFailure(origin, stored, result.message);
+    // The dispatcher gives a time with each network error that is worth another try.
+    const failureIsLasting = result.reason === "network-error" && !result.retryAt;
+    return await this.#storeFailure(origin, stored, { failure: result.message, failureIsLasting });
   }
 
   /** Asks for the URL that `chain` has reached. If the answer settles the rules, it stores them and calls `onRules`. */
@@ -2863,15 +3156,16 @@ class RobotsCache {
     const crawlDelayMs = rulesOfHop?.robots?.crawlDelayMs ?? 0;
     const limits: PaceLimits = { intervalMs, cooldownMs, crawlDelayMs, maxWaitMs, waitForOwnGap, counted: false };
     const store = (response: RawResponse): Promise<unknown> | undefined => {
-      // §2.3.1: a 4xx, or one redirect too many, means that there are no rules. Their body is empty.
-      if (response.status >= 500 || isRedirect(response) && !chain.isFull) return undefined;
+      if (isRedirect(response) && !chain.isFull) return undefined;
+      if (whyNotRobots(response, old)) return undefined;
+      // §2.3.1: a 4xx, or one redirect too many, means that there are no rules. The body of such an answer is empty.
       const newBody = packBody(response.body, response.hash);
       const maxAgeMs = deltaSecondsMs(cacheDirectives(response.fields).get("max-age")) || DAY;
       const record = { body: newBody.ref, at: response.at, forMs: Math.min(Math.max(maxAgeMs, HOUR), DAY) };
-      const robots = parseRobots(response.body, userAgent);
+      const known = knowRobots(record, response.body, userAgent);
       // The new Crawl-delay already applies to the gap after this request.
-      if (url.host === start.host) limits.crawlDelayMs = robots.crawlDelayMs ?? 0;
-      onRules({ record, robots });
+      if (url.host === start.host) limits.crawlDelayMs = known.robots!.crawlDelayMs ?? 0;
+      onRules(known);
       return replaceRecord(state, key, record, { newBody, oldBody: old?.record.body });
     };
     return await this.dispatcher.run({
@@ -2891,15 +3185,21 @@ class RobotsCache {
   }
 
   /** Keeps the old rules, and tells all jobs when to ask again. Resolves to `undefined` if another job was first. */
-  async #storeFailure(origin: string, stored: StoredRobots, failure: string): Promise<KnownRobots | undefined> {
-    const { known: old, version } = stored;
-    const earlierFailures = old?.record.failures ?? 0;
-    // Ask again after 5 s, 20 s, 80 s and so on.
-    const forMs = Math.min(5 * SECOND * 4 ** earlierFailures, HOUR);
-    const record = { body: old?.record.body, at: Date.now(), forMs, failure, failures: earlierFailures + 1 };
+  async #storeFailure(
+    origin: string,
+    { known: old, version }: StoredRobots,
+    cause: Pick<RobotsRecord, "failure" | "failureIsLasting">,
+  ): Promise<KnownRobots | undefined> {
+    const now = Date.now();
+    // Last night's failures don't lengthen tonight's waits.
+    const isSameOutage = old !== undefined && now < old.record.at + old.record.forMs + HOUR;
+    const earlierFailures = isSameOutage ? old.record.failures ?? 0 : 0;
+    // Ask again after 5 s, 20 s, 80 s and so on. A lasting failure is the user's to mend, who will then try at once.
+    const forMs = cause.failureIsLasting ? SECOND : Math.min(5 * SECOND * 4 ** earlierFailures, HOUR);
+    const record = { body: old?.record.body, at: now, forMs, ...cause, failures: earlierFailures + 1 };
     const key = robotsKey(origin);
     const committed = await this.dispatcher.state.commit({ check: [{ key, version }], write: [[key, record]] });
-    return committed ? { record, robots: old?.robots } : undefined;
+    return committed ? { ...old, record } : undefined;
   }
 }
 
@@ -2909,6 +3209,9 @@ interface HopResponse extends ResponseHead {
   hash: string;
   /** A stored body is unpacked on each call. */
   readBody(): Uint8Array;
+  retainedUntil: number;
+  /** See `PageRecord.removed`. */
+  removed?: boolean;
 }
 
 /** A record holds 64 KiB, and a character of a header takes two bytes at most. */
@@ -2918,31 +3221,47 @@ const MOST_STORED_HEADER_CHARACTERS = 32_000;
 class CacheSlot {
   /** As `read` found it, whether or not it answers this request. */
   record?: PageRecord;
+  #version: string | null = null;
   readonly #key: HolderKey;
 
-  constructor(readonly state: State, url: URL, readonly request: RequestHeaders, readonly retainMs = Infinity) {
+  constructor(readonly state: State, url: URL, readonly request: RequestVariant, readonly retainMs = Infinity) {
     this.#key = pageKey(url);
   }
 
   /** The stored copy, if the cache mode allows it, and it answers this request, may still be kept, and is whole. */
   async read(cache: RequestCache, maxBytes: number): Promise<HopResponse | undefined> {
     if (cache === "no-store") return undefined;
-    const { value: record } = await this.state.get<PageRecord>(this.#key);
+    const { value: record, version } = await this.state.get<PageRecord>(this.#key);
     this.record = record;
+    this.#version = version;
     if (!record || cache === "reload") return undefined;
     if (record.variant === undefined || record.variant !== variantOf(record.fields, this.request)) return undefined;
-    if (record.body.size > maxBytes || Date.now() >= retainedUntil(record.body, this.retainMs)) return undefined;
+    const until = retainedUntil(record.body, this.retainMs);
+    if (record.body.size > maxBytes || Date.now() >= until) return undefined;
     const readBody = await loadBody(this.state, record.body);
     if (!readBody) return undefined;
-    const { status, fields, at, latencyMs } = record;
-    return { status, fields, at, latencyMs, outcome: "cached", hash: record.body.hash, readBody };
+    const { status, fields, at, latencyMs, removed, body: { hash } } = record;
+    return { status, fields, at, latencyMs, removed, outcome: "cached", hash, readBody, retainedUntil: until };
+  }
+
+  /** Notes that the copy which `read` gave was served without asking the site. */
+  markUsed(): Promise<void> {
+    return markUsed(this.state, { key: this.#key, value: this.record!, version: this.#version });
+  }
+
+  /** Until when a new answer may be kept. It is 0 if it may not be stored at all. */
+  retentionOf({ fields, at }: ResponseHead): number {
+    return cacheDirectives(fields).has("no-store") ? 0 : at + this.retainMs;
   }
 
   /** Stores an answer if the rules allow it. A 304 renews `validated`, the copy that the request asked about. */
   write(response: RawResponse, validated: HopResponse | undefined): Promise<unknown> | undefined {
     const old = this.record;
     const isRenewal = response.status === 304 && validated !== undefined;
-    if (!isRenewal && !mayStore(response, old)) return undefined;
+    if (!isRenewal && !mayStore(response, old)) {
+      if (!old || old.removed || !showsRemoval(response)) return undefined;
+      return replaceRecord(this.state, this.#key, { ...old, removed: true }, {});
+    }
     const { status, fields: allFields, at, latencyMs } = isRenewal ? renewHead(validated, response) : response;
     const fields = { ...allFields, "set-cookie": undefined };
     if (!this.#mayKeep(fields)) return old && replaceRecord(this.state, this.#key, undefined, { oldBody: old.body });
@@ -2966,6 +3285,7 @@ class CacheSlot {
 interface FetchContext extends WaitOptions, Pick<FetchOptions, "headers" | "follow"> {
   cache: RequestCache;
   maxBytes: number;
+  maxAttempts: number;
   chain: RedirectChain;
   /** Requests sent so far. */
   attempts: number;
@@ -3004,12 +3324,14 @@ function isOutage({ reason, status = 0 }: ProblemWithStatus): boolean {
 }
 
 function mayUseWithoutAsking(stored: HopResponse, cache: RequestCache): boolean {
+  if (stored.removed) return false;
   if (cache === "force-cache" || cache === "only-if-cached") return true;
   return cache === "default" && isFresh(stored, Date.now());
 }
 
 function asStale(stored: HopResponse | undefined): HopResponse | undefined {
-  return stored && mayServeStale(stored, Date.now()) ? { ...stored, outcome: "stale" } : undefined;
+  if (!stored || stored.removed || !mayServeStale(stored, Date.now())) return undefined;
+  return { ...stored, outcome: "stale" };
 }
 
 function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>): PageResult {
@@ -3032,6 +3354,7 @@ function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>):
     status: response.status,
     hash: response.hash,
     fetchedAt: new Date(response.at),
+    retainedUntil: response.retainedUntil,
     get headers(): Headers {
       headers ??= toHeaders(response.fields);
       return headers;
@@ -3076,12 +3399,13 @@ export class PoliteFetcher implements AsyncDisposable {
   /** GETs a URL. It throws for the caller's mistakes, an abort and a broken state. */
   fetch(url: string | URL, options: FetchOptions = {}): Promise<FetchResult> {
     return this.#runCall(options.signal, (signal) => {
-      const { cache = "default", headers, follow, waitForOwnGap } = options;
+      const { cache = "default" } = options;
       if (!CACHE_MODES.includes(cache)) throw new TypeError(`cache is one of ${CACHE_MODES.join(", ")}, not ${cache}`);
       const maxWaitMs = checkNumber("maxWaitMs", options.maxWaitMs ?? this.#config.maxWaitMs);
       const maxBytes = checkNumber("maxBytes", options.maxBytes ?? this.#config.maxBytes);
       const chain = new RedirectChain(checkUrl(url), this.#config.maxRedirects);
-      return this.#fetch({ signal, cache, headers, follow, waitForOwnGap, maxWaitMs, maxBytes, chain, attempts: 0 });
+      const maxAttempts = options.maxAttempts ?? this.#config.maxAttempts;
+      return this.#fetch({ ...options, signal, cache, maxWaitMs, maxBytes, maxAttempts, chain, attempts: 0 });
     });
   }
 
@@ -3091,7 +3415,7 @@ export class PoliteFetcher implements AsyncDisposable {
    */
   explain(
     url: string | URL,
-    options: Pick<FetchOptions, "signal" | "maxWaitMs" | "cache" | "waitForOwnGap"> = {},
+    options: Pick<FetchOptions, "signal" | "maxWaitMs" | "cache" | "waitForOwnGap" | "recheckRobots"> = {},
   ): Promise<Explanation> {
     return this.#runCall(options.signal, async (signal) => {
       const target = checkUrl(url);
@@ -3208,12 +3532,15 @@ export class PoliteFetcher implements AsyncDisposable {
     const callerHeaders = url.origin === chain.start.origin ? context.headers : undefined;
     const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
     const headers = requestHeaders(settings.userAgent, callerHeaders, hostHeaders);
-    const slot = new CacheSlot(this.#state, url, headers, settings.retainMs);
+    const slot = new CacheSlot(this.#state, url, { own: headers, sent: chain.withCookies(headers) }, settings.retainMs);
     let stored = await slot.read(cache, context.maxBytes);
     // A chain that comes back to a URL expects another answer there, so a stored redirect won't do.
     if (stored && REDIRECT_STATUSES.has(stored.status) && chain.isRevisit) stored = undefined;
     if (context.outage) return asStale(stored) ?? context.outage;
-    if (stored && mayUseWithoutAsking(stored, cache)) return stored;
+    if (stored && mayUseWithoutAsking(stored, cache)) {
+      await slot.markUsed();
+      return stored;
+    }
     if (cache === "only-if-cached") return { reason: "not-cached", message: "There is no stored copy" };
 
     const result = await this.#askSite(context, settings, slot, stored);
@@ -3242,9 +3569,9 @@ export class PoliteFetcher implements AsyncDisposable {
       group: settings.group,
       limits,
       kind: "page",
-      headers: { ...chain.withCookies(slot.request), ...validated && conditionalHeaders(validated) },
+      headers: { ...slot.request.sent, ...validated && conditionalHeaders(validated) },
       maxBytes,
-      maxAttempts: this.#config.maxAttempts,
+      maxAttempts: context.maxAttempts,
       signal,
       allowedBy: { rule, robotsVersion },
       storedBody: validated && slot.record?.body,
@@ -3257,7 +3584,8 @@ export class PoliteFetcher implements AsyncDisposable {
     if (validated && result.status === 304) {
       return { ...validated, ...renewHead(validated, result), outcome: "revalidated" };
     }
-    return { ...result, outcome: "fetched", readBody: () => result.body };
+    const retainedUntil = context.cache === "no-store" ? 0 : slot.retentionOf(result);
+    return { ...result, outcome: "fetched", readBody: () => result.body, retainedUntil };
   }
 }
 

@@ -412,10 +412,10 @@ Deno.test("Vary and credentials choose the copy, and no secret reaches the state
 
 Deno.test("errors never replace a good copy, which is offered as stale unless the site forbids that", async () => {
   const strict = { headers: { "cache-control": "must-revalidate" } };
-  await using site = startFakeSite({ routes: { "/": [{ body: "good" }, 403, 404, 500], "/strict": [strict, 500] } });
+  await using site = startFakeSite({ routes: { "/": [{ body: "good" }, 403, 401, 500], "/strict": [strict, 500] } });
   await using fetcher = await open({ maxAttempts: 1 });
   const { fetchedAt } = await fetcher.fetch(site.url);
-  for (const status of [403, 404]) is((await fetcher.fetch(site.url)).status, status);
+  for (const status of [403, 401]) is((await fetcher.fetch(site.url)).status, status);
   const stale = await fetcher.fetch(site.url);
   same([stale.outcome, stale.reason, stale.status, stale.text()], ["stale", "http-error", 200, "good"]);
   same(stale.fetchedAt, fetchedAt);

@@ -122,3 +122,20 @@ Deno.test("five processes on a budget of 100 send exactly 100 page requests, and
   deepStrictEqual([ends.map(({ code }) => code), pagePaths(site).length], [[3, 3, 3, 3, 3, 3], 100]);
   deepStrictEqual(site.audit({ intervalMs: 10 }), []);
 });
+
+Deno.test("over KV Connect, twelve hosts and lost replies cost no page and repeat none", async () => {
+  using dir = scratch();
+  const random = seeded(5);
+  await using server = startKvConnect({ losesReply: () => random() < 0.08 });
+  await using sites = all(Array.from({ length: 12 }, () => startFakeSite({ routes: tree(3) })));
+  const args = [...sites.map(({ url }) => `${url}/0`), "--state", server.url, "--interval", 0];
+  const { code, stdout, stderr } = await run(dir, args, { env: { DENO_KV_ACCESS_TOKEN: server.token } });
+  const urls = jsonLines(stdout).map((row) => row.source_url);
+  deepStrictEqual([code, urls.length, new Set(urls).size], [0, 36, 36], stderr);
+});
+
+Deno.test("a KV Connect server that is down gets a message about a server", async () => {
+  using dir = scratch();
+  const { code, stderr } = await run(dir, ["status", "--state", deadUrl()], { env: { DENO_KV_ACCESS_TOKEN: "x" } });
+  deepStrictEqual([code, /server is running/.test(stderr), /a file/.test(stderr)], [1, true, false]);
+});

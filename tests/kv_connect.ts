@@ -22,7 +22,8 @@ function encode(fields) {
   );
 }
 
-export function startKvConnect() {
+/** As denokv does, it allows 10 checks in a commit. `losesReply` is asked after each commit that was applied. */
+export function startKvConnect({ losesReply = () => false } = {}) {
   const [store, token] = [new MemoryStore(), "test-token"];
   const handlers = {
     snapshot_read: (request) => [
@@ -43,7 +44,10 @@ export function startKvConnect() {
         const [, [value], [encoding]] = decode(packed ?? []);
         return [key.toHex(), type === 1 && { key, value, encoding }];
       });
+      if (checks.length > 10) return new Response("Too many checks", { status: 400 });
       const version = store.commit(checks, writes);
+      // To the client, a proxy's 502 and a dropped connection are alike: it sends the commit again.
+      if (version && losesReply()) return new Response("Bad gateway", { status: 502 });
       return version ? [[1, 1], [2, Uint8Array.fromHex(version)]] : [[1, 2]];
     },
   };
@@ -54,7 +58,9 @@ export function startKvConnect() {
       // A client that was killed leaves half a request.
       const body = await request.bytes().catch(() => undefined);
       if (!body) return new Response(null, { status: 400 });
-      return new Response(encode(handler(decode(body))), {
+      const reply = handler(decode(body));
+      if (reply instanceof Response) return reply;
+      return new Response(encode(reply), {
         headers: { "content-type": "application/x-protobuf" },
       });
     }

@@ -14,7 +14,11 @@ export interface ChangeSize {
 }
 
 /** What Deno.Kv allows in one commit, less room for the crawl's, the worker's and the output's records. */
-const LIMITS = { hosts: 90, refs: 280, keyBytes: 70_000, bytes: 500_000 };
+const LIMITS = { refs: 280, keyBytes: 70_000, bytes: 400_000 };
+/** A host's record can take 6 kB, with what it keeps for the verdict on its pass. */
+const MOST_HOSTS = 64;
+/** Besides its hosts, each commit checks the crawl's record and the worker's. */
+const OTHER_CHECKS = 2;
 /** A URL's record, a queue entry that is removed, and one that is added. */
 const KEYS_PER_REF = 3;
 /** A host's record is checked and written. */
@@ -25,8 +29,13 @@ export function bytesForUrl(url: string): number {
   return 2 * url.length + 500;
 }
 
+/** The most hosts that one commit may change. `maxChecks` is the state's limit. */
+export function mostHostsInCommit(maxChecks: number): number {
+  return Math.min(MOST_HOSTS, maxChecks - OTHER_CHECKS);
+}
+
 /** How many of the changes, from the first on, fit in one commit. It is always at least one. */
-export function countThatFit(changes: ChangeSize[], crawlName: string): number {
+export function countThatFit(changes: ChangeSize[], crawlName: string, maxChecks: number): number {
   // Each key holds the name, at up to three bytes a character, and some short parts.
   const bytesInEveryKey = 3 * crawlName.length + 40;
   const hosts = new Set<string>();
@@ -40,7 +49,7 @@ export function countThatFit(changes: ChangeSize[], crawlName: string): number {
     }
     total.refs += refs.length;
     total.bytes += bytes;
-    if (hosts.size > LIMITS.hosts || total.refs > LIMITS.refs) break;
+    if (hosts.size > mostHostsInCommit(maxChecks) || total.refs > LIMITS.refs) break;
     if (total.keyBytes > LIMITS.keyBytes || total.bytes > LIMITS.bytes) break;
     count++;
   }

@@ -1,7 +1,7 @@
 /** A queue for each host: adding URLs, and reading the next ones. finish.ts records what became of them. */
 import type { SkipCause } from "../discovery/skip.ts";
 import { hostOf, urlKey } from "../discovery/url_key.ts";
-import { bytesForUrl } from "./commit_size.ts";
+import { bytesForUrl, mostHostsInCommit } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { HostQueueRecord } from "./records/host.ts";
@@ -37,9 +37,8 @@ export class Queue {
   /** Resolves to the candidates that were new to this pass. */
   async add(candidates: Candidate[]): Promise<Candidate[]> {
     const changes: Promise<Candidate[]>[] = [];
-    for (let i = 0; i < candidates.length; i += CANDIDATES_PER_CHANGE) {
-      changes.push(this.#addBatch(candidates.slice(i, i + CANDIDATES_PER_CHANGE)));
-    }
+    const mostHosts = mostHostsInCommit(this.store.state.maxChecks);
+    for (const batch of inBatches(candidates, mostHosts)) changes.push(this.#addBatch(batch));
     const added = await Promise.all(changes);
     return added.flat();
   }
@@ -144,6 +143,23 @@ export class Queue {
       return added;
     }, bytes);
   }
+}
+
+/** Splits candidates, in order, into lists that each fit in one change. */
+function* inBatches(candidates: Candidate[], mostHosts: number): Generator<Candidate[]> {
+  let batch: Candidate[] = [];
+  let hosts = new Set<string>();
+  for (const candidate of candidates) {
+    const tooManyHosts = hosts.size === mostHosts && !hosts.has(candidate.host);
+    if (batch.length === CANDIDATES_PER_CHANGE || tooManyHosts) {
+      yield batch;
+      batch = [];
+      hosts = new Set();
+    }
+    batch.push(candidate);
+    hosts.add(candidate.host);
+  }
+  if (batch.length > 0) yield batch;
 }
 
 /** Whether the candidate reaches a page by fewer links than the way that its record was queued by. */
