@@ -25,6 +25,20 @@ Deno.test("links are those that a browser sees", () => {
   for (const [html, expected] of Object.entries(cases)) deepStrictEqual(hrefs(html), expected, html);
 });
 
+Deno.test("an iframe's source is a link, and its content is not", () => {
+  deepStrictEqual(hrefs(`<iframe src="a"><a href="no"></iframe><iframe src=""></iframe><a href="b">`), ["a", "b"]);
+});
+
+Deno.test("a script closes itself only in XHTML", () => {
+  const page = `<script src="a.js"/><title/><template/><a href="a"/><![CDATA[ > <a href="no"> ]]>`;
+  deepStrictEqual(scanHtml(page, 100, { xml: true }).links, [{ href: "a", rel: "" }]);
+  deepStrictEqual(hrefs(page), []);
+});
+
+Deno.test("the scan knows every character reference", () => {
+  strictEqual(scanHtml("<title>&Zcaron;&rightarrow;</title>", 0).title, "Ž→");
+});
+
 Deno.test("the visible text has a line for each block, and no script", () => {
   const html = "<title>T</title><h1>Caf&eacute; <b>&euro;</b>5</h1><script>x</script><p>a\n b<br>c &#150; d<td>e<td>f";
   strictEqual(visibleText(html), "Café €5\na b\nc – d e f");
