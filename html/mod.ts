@@ -29,3 +29,6 @@ export type {
   Text,
 } from "./nodes.ts";
 export { parseHtml, type ParseOptions } from "./parse.ts";
+export { toText } from "./text.ts";
+export { toMarkdown } from "./markdown/markdown.ts";
+export { mainContent } from "./content/main_content.ts";

@@ -19,13 +19,16 @@ export interface Notation {
 }
 
 /** How much of the text before an element {@linkcode notationOf} needs. */
-export const CONTEXT_LENGTH = 8;
+const CONTEXT_LENGTH = 8;
 
 /** How far an element is read to choose its notation. Without a bound, nested elements would take quadratic time. */
 const PREVIEW = { nodes: 16, characters: 40 };
 
 /** Raised endings of ordinals and abbreviations in English and the Romance languages, and trade marks. */
-const RAISED_ENDINGS = wordSet("st nd rd th d e er ers re res ère ème èmes eme es nde me mes lle o a os as º ª tm sm");
+const RAISED_ENDINGS = wordSet("st nd rd th er ers re res ère ème èmes eme es nde me mes lle os as º ª tm sm");
+
+/** These are endings after a numeral or in `n<sup>o</sup>`. After another letter they are exponents. */
+const RAISED_LETTERS = wordSet("a d e o");
 
 /** A struck-out price stands next to the new one. */
 const STRUCK = wordSet("del s strike");
@@ -50,6 +53,7 @@ function superscript(text: string, before: string): Notation | undefined {
   // Brackets, daggers, ® and a price's decimal point set themselves off.
   if (!/^[-−+]?[\p{L}\p{N}]/u.test(text)) return undefined;
   if (RAISED_ENDINGS.has(text.toLowerCase())) return undefined;
+  if (RAISED_LETTERS.has(text) && /[\d.IVXNn]$/.test(before)) return undefined;
   if (isCents(text, before)) return undefined;
   return marked("^", text);
 }

@@ -3,7 +3,7 @@
  * of the HTML standard. Style sheets are not read.
  */
 import { asciiLowerCase, splitOnSpace } from "./ascii.ts";
-import { type Element, ELEMENT_NODE, HTML_NAMESPACE, type Node } from "./nodes.ts";
+import { type Attribute, type Element, ELEMENT_NODE, HTML_NAMESPACE, type Node } from "./nodes.ts";
 
 /** `inline-block` stays on its line, but is a box of its own, so its words don't join those around it. */
 export type Display = "none" | "inline" | "inline-block" | "block" | "table-cell";
@@ -63,13 +63,17 @@ export function displayOf(element: Element): Display {
   const defaults = element.namespaceURI === HTML_NAMESPACE ? HTML_DISPLAYS : FOREIGN_DISPLAYS;
   const usual = defaults.get(name) ?? "inline";
   if (usual === "none") return "none";
-  if (element.attributes.length === 0) return name === "dialog" ? "none" : usual;
   // A page that hides all of itself does so only until its script has run.
   if (name === "html" || name === "body") return usual;
-  if (isHiddenByAttribute(element)) return "none";
+  if (name === "dialog" && !element.hasAttribute("open")) return "none";
 
-  const style = element.getAttribute("style");
-  if (!style) return usual;
+  // This runs for every element of a page, so the attributes are read in one pass.
+  let style = "";
+  for (const attribute of element.attributes) {
+    if (attribute.name === "style") style = attribute.value;
+    else if (hides(attribute, element)) return "none";
+  }
+  if (style === "") return usual;
   const visibility = styleValue(style, "visibility");
   if (visibility === "hidden" || visibility === "collapse") return "none";
   const styled = CSS_DISPLAYS.get(styleValue(style, "display"));
@@ -77,13 +81,15 @@ export function displayOf(element: Element): Display {
   return styled ?? usual;
 }
 
-function isHiddenByAttribute(element: Element): boolean {
-  for (const { name, value } of element.attributes) {
-    // `until-found` marks a folded section. Like a closed <details>, it is part of the page's text.
-    if (name === "hidden" && asciiLowerCase(value) !== "until-found") return true;
-    if (name === "popover") return true;
-  }
-  return element.localName === "dialog" && !element.hasAttribute("open");
+function hides({ name, value }: Attribute, element: Element): boolean {
+  if (name !== "hidden") return name === "popover";
+  // `until-found` marks a folded section. Like a closed <details>, it is part of the page's text.
+  return asciiLowerCase(value) !== "until-found" && !isStreamedPart(element);
+}
+
+/** React sends the late parts of a page as `<div hidden id="S:1">`, and shows each as soon as it has arrived. */
+function isStreamedPart(element: Element): boolean {
+  return /^S:[\da-f]{1,8}$/.test(element.getAttribute("id") ?? "");
 }
 
 /** How an element treats white space, or undefined if it does as its parent does. */
@@ -121,5 +127,5 @@ function styleValue(style: string, property: string): string {
 /** Turns each run of white space into one space, and drops soft hyphens, which show only at the end of a line. */
 export function collapseSpace(text: string): string {
   const unhyphenated = text.includes("\u00ad") ? text.replaceAll("\u00ad", "") : text;
-  return unhyphenated.replace(/[\t\n\f\r ]{2,}|[\t\n\f\r]/g, " ");
+  return unhyphenated.replace(/[\t\n\f\r \u2028\u2029]{2,}|[\t\n\f\r\u2028\u2029]/g, " ");
 }

@@ -64,11 +64,15 @@ export function escapeHeadingEnd(heading: string): string {
 
 /** The part of a link or an image that is in parentheses. */
 export function formatTarget({ url, title }: Target): string {
-  const escaped = url.replace(URL_MARKUP, "\\$&").replace(/[\s<>\p{Cc}]/gu, encodeURIComponent);
-  const hasLoneParenthesis = /[()]/.test(escaped.replace(/\([^()]*\)/g, ""));
-  const destination = hasLoneParenthesis ? escaped.replace(/[()]/g, "\\$&") : escaped;
+  const destination = /[^\w:/?#=%.~+-]/.test(url) ? escapeUrl(url) : url;
   if (title === "") return `(${destination})`;
   return `(${destination || "<>"} "${title.replace(QUOTED_MARKUP, "\\$&")}")`;
+}
+
+function escapeUrl(url: string): string {
+  const escaped = url.replace(URL_MARKUP, "\\$&").replace(/[\s<>\p{Cc}]/gu, encodeURIComponent);
+  const hasLoneParenthesis = /[()]/.test(escaped.replace(/\([^()]*\)/g, ""));
+  return hasLoneParenthesis ? escaped.replace(/[()]/g, "\\$&") : escaped;
 }
 
 /** The length of the longest run of backticks in some code. A fence around the code must be longer. */

@@ -13,7 +13,7 @@ import {
 import { toText } from "../text.ts";
 import { type Visitor, walk } from "../walk.ts";
 import { languageOf } from "./language.ts";
-import type { Block, EmphasisKind, List } from "./model.ts";
+import type { Block, List } from "./model.ts";
 import { InlineReader, type Mark } from "./read_inline.ts";
 import { type Cell, tableBlocks } from "./tables.ts";
 import { Targets } from "./targets.ts";
@@ -22,19 +22,24 @@ import { MAX_ITEM_NUMBER } from "./write_blocks.ts";
 /** Lists, quotes and tables inside more than this many others are read as plain blocks. */
 const MAX_NESTING = 20;
 
+/** Outside code, only so many line breaks in text are kept for `white-space`. Each costs far more than its one byte. */
+const MAX_KEPT_LINE_BREAKS = 100_000;
+
 const CODE_BLOCKS = wordSet("pre listing xmp plaintext");
 const CODE_SPANS = wordSet("code kbd samp tt");
 const LISTS = wordSet("ul ol menu dir");
 const TABLE_PARTS = wordSet("thead tbody tfoot tr");
 const HEADING_LEVELS = new Map([["h1", 1], ["h2", 2], ["h3", 3], ["h4", 4], ["h5", 5], ["h6", 6]]);
-const EMPHASES = new Map<string, EmphasisKind>([
-  ["em", "emphasis"],
-  ["i", "emphasis"],
-  ["strong", "strong"],
-  ["b", "strong"],
-  ["del", "strikethrough"],
-  ["s", "strikethrough"],
-  ["strike", "strikethrough"],
+
+/** An `<em>` inside another is more emphasis, but bold text is no bolder for a second `<b>`. */
+const EMPHASES = new Map<string, Mark>([
+  ["em", { kind: "emphasis", canNest: true }],
+  ["i", { kind: "emphasis", canNest: false }],
+  ["strong", { kind: "strong", canNest: true }],
+  ["b", { kind: "strong", canNest: false }],
+  ["del", { kind: "strikethrough", canNest: false }],
+  ["s", { kind: "strikethrough", canNest: false }],
+  ["strike", { kind: "strikethrough", canNest: false }],
 ]);
 
 /** Where the blocks inside an element go, and what its children may be. */
@@ -72,6 +77,7 @@ class BlockReader implements Visitor {
   readonly #targets = new Targets();
   readonly #inline = new InlineReader((target) => this.#targets.mayWrite(target));
   readonly #open: OpenElement[];
+  #keptLineBreaks = 0;
 
   constructor(root: Node) {
     this.#root = root;
@@ -132,11 +138,17 @@ class BlockReader implements Visitor {
   }
 
   text({ data }: Text): void {
-    if (this.#current.whiteSpace === "normal") return this.#addText(data);
-    for (const [i, line] of data.split("\n").entries()) {
-      if (i > 0) this.#lineBreak();
-      this.#addText(line);
+    const keepsLines = this.#current.whiteSpace !== "normal";
+    let start = 0;
+    while (keepsLines && this.#keptLineBreaks < MAX_KEPT_LINE_BREAKS) {
+      const end = data.indexOf("\n", start);
+      if (end < 0) break;
+      this.#addText(data.slice(start, end));
+      this.#lineBreak();
+      this.#keptLineBreaks++;
+      start = end + 1;
     }
+    this.#addText(data.slice(start));
   }
 
   #addText(text: string): void {
@@ -192,8 +204,7 @@ class BlockReader implements Visitor {
       const target = this.#targets.ofLink(element);
       return target && { kind: "link", target };
     }
-    const kind = EMPHASES.get(element.localName);
-    return kind && !this.#current.inCode ? { kind } : undefined;
+    return this.#current.inCode ? undefined : EMPHASES.get(element.localName);
   }
 
   /** A new container if the element is one, or else `outer`. */
@@ -220,9 +231,10 @@ class BlockReader implements Visitor {
 
 /** Adds what was read in an element to the container around it. */
 function closeContainer(element: Element, inner: Container, outer: Container): void {
+  // A heading, or a list that is nested too deeply, has written into the outer container already.
+  if (inner.blocks === outer.blocks) return;
   // An element that held only an icon or hidden text is dropped. One that the page left empty is kept.
   const isWanted = inner.blocks.length > 0 || (element.children.length === 0 && element.textContent.trim() === "");
-  if (inner.blocks === outer.blocks) return;
   if (inner.list) {
     takeStrayBlocks(inner.list, inner.blocks);
     if (inner.list.items.length > 0) outer.blocks.push(inner.list);

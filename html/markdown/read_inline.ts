@@ -1,13 +1,17 @@
 /** Collects the inline content of one block after another. */
 import { extendContext } from "../notation.ts";
 import { collapseSpace } from "../rendering.ts";
-import type { Emphasis, EmphasisKind, Image, Inline, Link, Target } from "./model.ts";
+import type { EmphasisKind, Image, Inline, Target } from "./model.ts";
 
 /** Emphasis or a link that applies to what comes next. */
-export type Mark = { kind: EmphasisKind } | { kind: "link"; target: Target };
+export type Mark = { kind: EmphasisKind; canNest: boolean } | { kind: "link"; target: Target };
 
 /** Emphasis inside more marks than this is dropped. */
 const MAX_MARKS = 4;
+
+function canNest(mark: Mark): boolean {
+  return mark.kind !== "link" && mark.canNest;
+}
 
 /**
  * A mark begins only once it has content, and white space is written only once content follows it. So no emphasis is
@@ -41,8 +45,8 @@ export class InlineReader {
 
   /** Returns false if Markdown can't put this mark inside the current ones. Else {@linkcode closeMark} must follow. */
   openMark(mark: Mark): boolean {
-    const canNest = mark.kind === "emphasis" || mark.kind === "strong";
-    if (!canNest && this.#marks.some(({ kind }) => kind === mark.kind)) return false;
+    const outer = this.#marks.find(({ kind }) => kind === mark.kind);
+    if (outer && !(canNest(outer) && canNest(mark))) return false;
     if (mark.kind !== "link" && this.#marks.length >= MAX_MARKS) return false;
     this.#marks.push(mark);
     return true;
@@ -131,9 +135,9 @@ export class InlineReader {
     // `<b>a</b><b>b</b>` can only be written as one.
     const last = siblings.at(-1);
     if (mark.kind !== "link" && last?.kind === mark.kind) return last.children;
-    const inline: Emphasis | Link = { ...mark, children: [] };
-    siblings.push(inline);
-    return inline.children;
+    const children: Inline[] = [];
+    siblings.push(mark.kind === "link" ? { ...mark, children } : { kind: mark.kind, children });
+    return children;
   }
 
   #append(inline: Inline): void {

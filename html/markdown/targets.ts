@@ -18,6 +18,8 @@ const LENGTHS = { ordinary: 300, allowance: 4_000_000 };
 /** The targets of one page. */
 export class Targets {
   #allowance = LENGTHS.allowance;
+  /** Resolving a URL is slow, and a manual links to the same few over and over. */
+  readonly #urls = new Map<string, string | undefined>();
 
   /** A link's target, or undefined if it has none that is safe to follow. */
   ofLink(link: Element): Target | undefined {
@@ -53,10 +55,16 @@ export class Targets {
     if (reference.startsWith("data:")) return undefined;
     const title = element.getAttribute("title") ?? "";
     if (!this.#spend(element.baseURI.length + reference.length + title.length)) return undefined;
-    const url = absolute(reference, element.baseURI);
-    const scheme = /^([a-z]+):/i.exec(url)?.[1].toLowerCase() ?? "";
-    return UNSAFE_SCHEMES.has(scheme) ? undefined : { url, title: collapseSpace(title) };
+    if (!this.#urls.has(reference)) this.#urls.set(reference, safeUrl(reference, element.baseURI));
+    const url = this.#urls.get(reference);
+    return url === undefined ? undefined : { url, title: collapseSpace(title) };
   }
+}
+
+function safeUrl(reference: string, base: string): string | undefined {
+  const url = absolute(reference, base);
+  const scheme = /^([a-z]+):/i.exec(url)?.[1].toLowerCase() ?? "";
+  return UNSAFE_SCHEMES.has(scheme) ? undefined : url;
 }
 
 /** A URL that is absolute already, or that has nothing to be resolved against, stays as the page has it. */

@@ -1,5 +1,6 @@
 /** Writes the content of a paragraph, a heading or a table cell. */
-import { delimit, type Piece } from "./emphasis.ts";
+import type { Piece } from "./delimiters.ts";
+import { delimit } from "./emphasis.ts";
 import {
   escapeDefinition,
   escapeHeadingEnd,

@@ -1,0 +1,72 @@
+/** Finds the parts of a page that are content for certain. No later step removes them. */
+import type { Document } from "../nodes.ts";
+import { findHeading } from "./heading.ts";
+import { type Box, type Outline, total } from "./outline.ts";
+
+const PRICE = {
+  /** A product's price follows its name within this much text, or is its sibling. */
+  maxDistance: 300,
+  /** Its line has little else on it. */
+  maxLineLength: 40,
+};
+
+/** An amount with a currency's sign or code on either side. */
+const AMOUNT = /(?:\p{Sc}|\b[A-Z]{3})\s?\d+[.,]\d|\p{Sc}\s?\d|\d\s?(?:\p{Sc}|円|元|원|zł|Kč|kr\b|EUR|USD|CHF)/u;
+
+const MAIN = {
+  /** A `<main>` without the heading, and with less of the page's weight than this, is misplaced. */
+  minShare: 0.1,
+};
+
+export interface Landmarks {
+  /** The content's heading. */
+  heading: Box | undefined;
+  /** The price of the product that the heading names. */
+  price: Box | undefined;
+  /** What the page declares to be its main part. */
+  main: Box | undefined;
+}
+
+export function findLandmarks(document: Document, outline: Outline): Landmarks {
+  const heading = findHeading(document, outline);
+  return { heading, price: heading && findPrice(outline, heading), main: findMain(outline, heading) };
+}
+
+/** Whether a box is a landmark or holds one. */
+export function holdsLandmark(box: Box, { heading, price, main }: Landmarks): boolean {
+  return box.contains(heading) || box.contains(price) || box.contains(main);
+}
+
+function findPrice(outline: Outline, heading: Box): Box | undefined {
+  let index = heading.end;
+  while (index < outline.boxes.length) {
+    const box = outline.boxes[index];
+    const isNear = box.offset - heading.offset - heading.length <= PRICE.maxDistance || box.parent === heading.parent;
+    const isElsewhere = !isNear || box.inLink || box.inCode || standsApart(box);
+    const isShort = box.length <= PRICE.maxLineLength;
+    if (!isElsewhere && isShort && isPrice(box)) return box;
+    index = isElsewhere || isShort ? box.end : index + 1;
+  }
+  return undefined;
+}
+
+/** An amount in the middle of a sentence is no product's price. */
+function isPrice(box: Box): boolean {
+  if (box.length === 0 || box.linkLength === box.length) return false;
+  if (box.is("price")) return true;
+  const standsAlone = box.isBlock || box.parent!.ownLength <= PRICE.maxLineLength;
+  return standsAlone && AMOUNT.test(box.element.textContent);
+}
+
+function findMain(outline: Outline, heading: Box | undefined): Box | undefined {
+  const mains = outline.outermost(outline.body, (box) => box.declared === "main" && box.length > 0);
+  const [largest] = mains.sort((first, second) => second.weight - first.weight);
+  if (!largest) return undefined;
+  const apart = outline.outermost(outline.body, (box) => standsApart(box) && !box.contains(largest));
+  const restWeight = outline.body.weight - total(apart, "weight");
+  return largest.contains(heading) || largest.weight >= MAIN.minShare * restWeight ? largest : undefined;
+}
+
+function standsApart({ declared }: Box): boolean {
+  return declared === "furniture" || declared === "aside";
+}

@@ -1,0 +1,255 @@
+/** Measures a page's visible elements. The later steps work on these measurements, and leave the page as it is. */
+import { isSpace } from "../ascii.ts";
+import type { Element, Text } from "../nodes.ts";
+import { displayOf, wordSet } from "../rendering.ts";
+import { type Visitor, walk } from "../walk.ts";
+import { type Clue, Clues, declaredHint, type Hint, NO_CLUES } from "./hints.ts";
+
+const PROSE = {
+  /** Labels, dates and buttons are shorter than this, so only what a paragraph has beyond it counts as prose. */
+  labelLength: 25,
+  /** A paragraph with more of its text in links is a list of links. */
+  maxLinkShare: 0.6,
+};
+
+/** What a character counts for, next to one of prose. */
+const WEIGHTS = { label: 0.15, link: 0.1 };
+
+/** A Chinese, Japanese or Korean character says about as much as this many letters. */
+const IDEOGRAPH_LENGTH = 3;
+
+/** How much of a class is read to compare boxes. */
+const MAX_CLASS_LENGTH = 100;
+
+export const HEADINGS = wordSet("h1 h2 h3 h4 h5 h6");
+
+/**
+ * A visible element, other than a plain `<span>`.
+ *
+ * Lengths are in characters, without white space, and leave out the boxes that are removed.
+ */
+export class Box {
+  readonly element: Element;
+  readonly name: string;
+  readonly parent: Box | undefined;
+  readonly children: Box[] = [];
+  readonly isBlock: boolean;
+  /** Whether it is a link, or is in one. */
+  readonly inLink: boolean;
+  /** Whether it is a `<pre>`, or is in one. */
+  readonly inCode: boolean;
+  /** What its name or role says that it is for. */
+  declared: Hint | undefined;
+  /** The words of its class and id that say what it is for. */
+  clues: readonly Clue[] = NO_CLUES;
+  /** Its place in document order. */
+  readonly index: number;
+  /** The place of the first box after all that it holds. */
+  end = 0;
+  /** Whether it, or a box around it, is left out of the content. */
+  removed = false;
+  /** The length of the text that is in none of its children. */
+  ownLength = 0;
+  /** The length of the page's text that comes before it, removed or not. */
+  offset = 0;
+
+  /** The length of all its text. */
+  length = 0;
+  /** The length of its text that is in links. */
+  linkLength = 0;
+  /** The length of its running text. */
+  prose = 0;
+  /** How many code blocks it holds. */
+  codeBlocks = 0;
+  /** How many `<code>` elements it holds. */
+  codeSpans = 0;
+  /** How many links it holds. */
+  links = 0;
+  /** How many of its blocks are a link and nothing else, as a title in a list of pages is. */
+  linkLines = 0;
+  /** How many images it holds. */
+  images = 0;
+  /** The length of its text that is in no block inside it. */
+  lineLength = 0;
+  /** How much of that is in links. */
+  lineLinkLength = 0;
+
+  constructor(element: Element, parent: Box | undefined, isBlock: boolean, index: number) {
+    this.element = element;
+    this.name = element.localName;
+    this.parent = parent;
+    this.isBlock = isBlock;
+    this.index = index;
+    this.inLink = parent?.inLink || (this.name === "a" && element.hasAttribute("href"));
+    this.inCode = parent?.inCode || this.name === "pre";
+  }
+
+  /** How much it counts for when parts of a page are compared. Prose counts most, but a listing may have none. */
+  get weight(): number {
+    const labelLength = this.length - this.linkLength - this.prose;
+    return this.prose + WEIGHTS.label * labelLength + WEIGHTS.link * this.linkLength;
+  }
+
+  /** Whether its name, role, class or id gives this hint. */
+  is(hint: Hint): boolean {
+    return this.declared === hint || this.clues.some((clue) => clue.hint === hint);
+  }
+
+  /** Whether `other` is this box or is inside it. */
+  contains(other: Box | undefined): boolean {
+    return other !== undefined && other.index >= this.index && other.index < this.end;
+  }
+}
+
+/** The visible elements of a page. */
+export class Outline {
+  /** In document order. */
+  readonly boxes: Box[];
+
+  constructor(body: Element) {
+    const builder = new OutlineBuilder();
+    walk(body, builder);
+    this.boxes = builder.boxes;
+    this.measure();
+  }
+
+  get body(): Box {
+    return this.boxes[0];
+  }
+
+  /** The boxes inside `root` that are not removed, in document order. */
+  inside(root: Box): Box[] {
+    return this.boxes.slice(root.index + 1, root.end).filter((box) => !box.removed);
+  }
+
+  /** The boxes inside `root` that pass a test, but for those inside one that does. */
+  outermost(root: Box, test: (box: Box) => boolean): Box[] {
+    const found: Box[] = [];
+    let index = root.index + 1;
+    while (index < root.end) {
+      const box = this.boxes[index];
+      const passes = !box.removed && test(box);
+      if (passes) found.push(box);
+      index = passes || box.removed ? box.end : index + 1;
+    }
+    return found;
+  }
+
+  /** Leaves out some boxes, and measures what is left. */
+  removeAll(boxes: Box[]): void {
+    for (const box of boxes) this.remove(box);
+    if (boxes.length > 0) this.measure();
+  }
+
+  /** Leaves out a box and all that is in it. The lengths around it stay as they are until {@linkcode measure}. */
+  remove(box: Box): void {
+    let index = box.index;
+    while (index < box.end) {
+      const inner = this.boxes[index];
+      index = inner.removed ? inner.end : index + 1;
+      inner.removed = true;
+    }
+  }
+
+  /** Brings the lengths up to date. */
+  measure(): void {
+    for (let i = this.boxes.length - 1; i >= 0; i--) measureBox(this.boxes[i]);
+  }
+}
+
+function measureBox(box: Box): void {
+  const ownLength = box.removed ? 0 : box.ownLength;
+  box.length = ownLength;
+  box.lineLength = ownLength;
+  box.linkLength = box.inLink ? ownLength : 0;
+  box.lineLinkLength = box.linkLength;
+  box.prose = 0;
+  box.linkLines = 0;
+  box.codeBlocks = box.name === "pre" && !box.removed ? 1 : 0;
+  box.codeSpans = box.name === "code" && !box.removed ? 1 : 0;
+  box.links = box.name === "a" && box.inLink && !box.removed ? 1 : 0;
+  box.images = box.name === "img" && !box.removed ? 1 : 0;
+  for (const child of box.children) {
+    box.length += child.length;
+    box.linkLength += child.linkLength;
+    box.prose += child.prose;
+    box.codeBlocks += child.codeBlocks;
+    box.codeSpans += child.codeSpans;
+    box.linkLines += child.linkLines;
+    box.links += child.links;
+    box.images += child.images;
+    if (child.isBlock) continue;
+    box.lineLength += child.lineLength;
+    box.lineLinkLength += child.lineLinkLength;
+  }
+  if (!box.isBlock) return;
+  if (box.lineLength > 0 && box.lineLinkLength === box.lineLength) box.linkLines++;
+  if (box.lineLinkLength <= PROSE.maxLinkShare * box.lineLength) {
+    box.prose += Math.max(0, box.lineLength - box.lineLinkLength - PROSE.labelLength);
+  }
+}
+
+class OutlineBuilder implements Visitor {
+  readonly boxes: Box[] = [];
+  readonly #clues = new Clues();
+  #current: Box | undefined;
+  #offset = 0;
+
+  enter(element: Element): boolean {
+    const display = displayOf(element);
+    if (display === "none") return false;
+    const declared = declaredHint(element);
+    // A highlighter's classes, such as `comment` and `meta`, are about the code.
+    const clues = this.#current?.inCode ? NO_CLUES : this.#clues.of(element);
+    // Half of a page's elements may be spans that only style their text.
+    if (element.localName === "span" && display === "inline" && !declared && clues.length === 0) return true;
+
+    const box = new Box(element, this.#current, display === "block" || display === "table-cell", this.boxes.length);
+    box.offset = this.#offset;
+    box.declared = declared;
+    box.clues = clues;
+    this.boxes.push(box);
+    this.#current?.children.push(box);
+    this.#current = box;
+    return true;
+  }
+
+  leave(element: Element): void {
+    if (element !== this.#current!.element) return;
+    this.#current!.end = this.boxes.length;
+    this.#current = this.#current!.parent;
+  }
+
+  text({ data }: Text): void {
+    const length = lengthOf(data);
+    this.#current!.ownLength += length;
+    this.#offset += length;
+  }
+}
+
+/** A text's length, in a measure that is fair to all scripts. */
+function lengthOf(text: string): number {
+  let length = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    // From the CJK radicals to the end of Hangul.
+    if (code >= 0x2e80 && code <= 0xd7af) length += IDEOGRAPH_LENGTH;
+    else if (!isSpace(code) && code !== 0xa0) length++;
+  }
+  return length;
+}
+
+/** The sum of one measure over some boxes. */
+export function total(boxes: Box[], measure: "length" | "prose" | "weight"): number {
+  return boxes.reduce((sum, box) => sum + box[measure], 0);
+}
+
+/** Whether two boxes come from one template, as the posts of a thread and the sections of a manual do. */
+export function areAlike(first: Box, second: Box): boolean {
+  return first.name === second.name && firstClass(first) === firstClass(second);
+}
+
+/** Later classes tell an item's state, such as `odd` or `accepted`. */
+export function firstClass({ element }: Box): string {
+  return element.getAttribute("class")?.slice(0, MAX_CLASS_LENGTH).match(/[^\s\d]+/)?.[0] ?? "";
+}

@@ -1,0 +1,98 @@
+/** Finds the smallest part of the page that has nearly all of its content. */
+import { wordSet } from "../rendering.ts";
+import type { Landmarks } from "./landmarks.ts";
+import { areAlike, type Box, firstClass, type Outline } from "./outline.ts";
+
+/** The share of the weight that a part needs, for the rest to be dropped. */
+const MIN_SHARES = {
+  main: 0.15,
+  article: 0.55,
+  plain: 0.85,
+  /** For a part that lacks the heading. */
+  headless: 0.95,
+};
+
+const LIMITS = {
+  /** A sibling from the same template is more of the content, if it has this share of the other's prose. */
+  siblingShare: 0.03,
+  /** Less text than this, next to the heading, is worth keeping: a price, a date, or whether it is in stock. */
+  smallRest: 150,
+};
+
+/** A summary is longer than a byline, and begins within this much text of the heading. */
+const LEAD = { minLength: 60, maxDistance: 1500 };
+
+/** These are pieces of content, and never the whole of it. */
+const PIECES = wordSet("p pre ul ol dl blockquote figure h1 h2 h3 h4 h5 h6");
+
+/** These mean nothing without their table. */
+const TABLE_PARTS = wordSet("thead tbody tfoot tr");
+
+/** Follows the heaviest child down from the body, and keeps the last one that has a large enough share. */
+export function findRoot(outline: Outline, landmarks: Landmarks, isDiscussion: boolean): Box {
+  const { body } = outline;
+  const { heading, main } = landmarks;
+  let root = main && main.weight >= MIN_SHARES.main * body.weight ? main : body;
+  // Shares are of this box, not of the latest root. Else small losses would add up, level by level.
+  let whole = root;
+  for (let box = heaviestChild(root); box && canHoldAll(box, root, landmarks); box = heaviestChild(box)) {
+    // The answers may outweigh the question by far.
+    if (isDiscussion && heading && !box.contains(heading)) break;
+    if (TABLE_PARTS.has(box.name) || box.weight < minShare(box, root, landmarks) * whole.weight) continue;
+    root = box;
+    if (box.is("article")) whole = box;
+  }
+  return root;
+}
+
+function heaviestChild({ children }: Box): Box | undefined {
+  let heaviest: Box | undefined;
+  for (const child of children) {
+    if (child.weight > (heaviest?.weight ?? 0)) heaviest = child;
+  }
+  return heaviest;
+}
+
+function canHoldAll(box: Box, root: Box, { heading, price }: Landmarks): boolean {
+  if (PIECES.has(box.name) || box.inLink || box.codeBlocks < root.codeBlocks) return false;
+  // The wrapper of a lone code block may name its language.
+  if (box.codeBlocks === 1 && box.children.length === 1 && box.children[0].inCode) return false;
+  if (root.contains(price) && !box.contains(price)) return false;
+  if (root.length - box.length < LIMITS.smallRest && root.contains(heading) && !box.contains(heading)) return false;
+  if (box.name === "article" && box.contains(heading)) return true;
+  if (continuesParent(box)) return false;
+  // Elements with no class are alike only by chance.
+  if (box.name !== "section" && box.name !== "article" && !box.element.hasAttribute("class")) return true;
+  return !box.parent!.children.some((sibling) => {
+    return sibling !== box && sibling.prose > LIMITS.siblingShare * box.prose && areAlike(sibling, box);
+  });
+}
+
+/** Whether the text around a box goes on inside it, as it does where a page forgets its end tags. */
+function continuesParent(box: Box): boolean {
+  const parent = box.parent!;
+  if (parent.name === "body") return false;
+  if (parent.ownLength > 0) return true;
+  const isChain = areAlike(parent, box) && box.children.some((child) => areAlike(child, box));
+  return isChain && firstClass(box) !== "" && parent.length > box.length;
+}
+
+function minShare(box: Box, root: Box, { heading }: Landmarks): number {
+  if (box.is("article")) return MIN_SHARES.article;
+  return root.contains(heading) && !box.contains(heading) ? MIN_SHARES.headless : MIN_SHARES.plain;
+}
+
+/**
+ * What belongs to the content though it is outside the root, in document order: the heading, the price, and the
+ * paragraphs between the heading and the root, where a news article's summary often stands.
+ */
+export function findOutliers(outline: Outline, root: Box, { heading, price }: Landmarks): Box[] {
+  if (!heading || root.contains(heading)) return [];
+  return outline.outermost(outline.body, (box) => {
+    if (box.contains(root) || root.contains(box)) return false;
+    if (box === heading || box === price) return true;
+    const isBetween = box.index >= heading.end && box.end <= root.index;
+    const isNear = box.offset - heading.offset < LEAD.maxDistance;
+    return isBetween && isNear && box.isBlock && box.lineLength - box.lineLinkLength >= LEAD.minLength;
+  });
+}
