@@ -150,6 +150,8 @@ export class Document extends ContainerNode {
   /** `BackCompat` for a page in quirks mode, where classes and ids match in any case. */
   readonly compatMode: "CSS1Compat" | "BackCompat" = "CSS1Compat";
   #baseURI: string;
+  // Held here, since a WeakMap keyed by documents keeps dead pages alive until a full garbage collection.
+  readonly #selectorStore = new WeakMap<object, unknown>();
 
   /** @internal */
   constructor(url: string) {
@@ -161,6 +163,11 @@ export class Document extends ContainerNode {
   /** @internal Records the URL of the page's `<base href>`. */
   static setBase(document: Document, url: string): void {
     document.#baseURI = url;
+  }
+
+  /** @internal What selectors have learnt about the page. */
+  static selectorStore(document: Document): WeakMap<object, unknown> {
+    return document.#selectorStore;
   }
 
   /** Always 9. */

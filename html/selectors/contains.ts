@@ -47,8 +47,8 @@ function outermostOf(element: Element): Element {
 /** Answers for an element and all that are inside it at once, so that nested elements don't each read the same text. */
 export function containsTest(wanted: string): Test {
   const memory = new Memory<boolean>();
-  return (element) => {
-    const known = memory.tableFor(element.ownerDocument);
+  return (element, query) => {
+    const known = memory.tableIn(query.pageStore);
     if (known.has(element)) return known.get(element)!;
 
     let spanned = spannedTextOf(element);

@@ -1,5 +1,5 @@
 /** `querySelector`, `querySelectorAll`, `matches` and `closest` (DOM standard, §4.2.6 and 4.9). */
-import { DOCUMENT_NODE, type Element, ELEMENT_NODE, nextNode, type ParentNode } from "../nodes.ts";
+import { Document, DOCUMENT_NODE, type Element, ELEMENT_NODE, nextNode, type ParentNode } from "../nodes.ts";
 import { cached } from "./cache.ts";
 import { compileList, usesScope } from "./compile.ts";
 import { parseSelector } from "./parse.ts";
@@ -13,9 +13,13 @@ const compile = cached((selector) => {
 /** A query that is made on `root`. */
 export function queryOn(root: ParentNode, dependsOnScope: boolean): Query {
   const document = root.nodeType === DOCUMENT_NODE ? root : root.ownerDocument;
-  const lifetime = dependsOnScope ? {} : document;
-  if (root.nodeType === DOCUMENT_NODE) return { scope: root.documentElement, lifetime };
-  return { scope: root.nodeType === ELEMENT_NODE ? root : null, lifetime };
+  const pageStore = Document.selectorStore(document);
+  return { scope: scopeOf(root), pageStore, store: dependsOnScope ? new WeakMap() : pageStore };
+}
+
+function scopeOf(root: ParentNode): Element | null {
+  if (root.nodeType === DOCUMENT_NODE) return root.documentElement;
+  return root.nodeType === ELEMENT_NODE ? root : null;
 }
 
 /** The first `limit` elements inside `root` that match, in document order. */

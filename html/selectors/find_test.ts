@@ -113,6 +113,9 @@ Deno.test("a query looks inside its element, which :scope stands for", () => {
   strictEqual(idsOf(list.querySelectorAll("ul, body i")), "i");
   strictEqual(idsOf(list.querySelectorAll(":is(:scope) > :first-child")), "a");
   strictEqual(idsOf(paragraph.querySelectorAll(":is(:scope) > :first-child")), "e");
+  // What the first query learns about its :scope must not serve the second.
+  strictEqual(idsOf(document.body.querySelectorAll(":scope > i")), "");
+  strictEqual(idsOf(paragraph.querySelectorAll(":scope > i")), "f");
   strictEqual(document.querySelector(":scope"), document.querySelector(":root"));
   strictEqual(list.querySelector("b"), null);
 });

@@ -30,12 +30,12 @@ export function isTarget(element: Element): boolean {
 /** Whether an element is an `<option>` that is selected when its page has loaded. */
 export function selectedTest(): Test {
   const memory = new Memory<Set<Element>>();
-  return (option) => {
+  return (option, query) => {
     if (!isHtmlElement(option, "option")) return false;
     let select = option.parentElement;
     while (select && !isHtmlElement(select, "select")) select = select.parentElement;
     if (!select) return option.hasAttribute("selected");
-    const known = memory.tableFor(option.ownerDocument);
+    const known = memory.tableIn(query.pageStore);
     if (!known.has(select)) known.set(select, new Set(selectedOptions(select)));
     return known.get(select)!.has(option);
   };
@@ -76,7 +76,7 @@ export function nthTest({ step, offset, fromEnd, among }: NthSelector, filter: T
 
   const memory = new Memory<number>();
   return (element, query) => {
-    const positions = memory.tableFor(filter ? query.lifetime : element.ownerDocument);
+    const positions = memory.tableIn(filter ? query.store : query.pageStore);
     if (!positions.has(element)) numberSiblings(element, query, positions);
     const position = positions.get(element)!;
     if (position === 0) return false;

@@ -7,12 +7,17 @@
  */
 import { type ChildNode, type Element, ELEMENT_NODE, nextNode, nextNodeOutside } from "../nodes.ts";
 
+/** The table of each {@linkcode Memory}. */
+export type Store = WeakMap<object, unknown>;
+
 /** One call of `querySelector` or the like. */
 export interface Query {
   /** What `:scope` matches. */
   readonly scope: Element | null;
-  /** What answers are remembered for: the page, or only this query if they may depend on `:scope`. */
-  readonly lifetime: object;
+  /** For answers that hold in every query on the page. */
+  readonly pageStore: Store;
+  /** For the others. It is the page's store too, unless the selector uses `:scope`. */
+  readonly store: Store;
 }
 
 /** A compiled selector, or a part of one. */
@@ -22,13 +27,12 @@ type Step = (element: Element) => Element | null;
 
 /** What one test knows of elements. */
 export class Memory<Value> {
-  readonly #tables = new WeakMap<object, Map<Element, Value>>();
-
-  tableFor(lifetime: object): Map<Element, Value> {
-    let table = this.#tables.get(lifetime);
+  /** This test's table in a store. */
+  tableIn(store: Store): Map<Element, Value> {
+    let table = store.get(this) as Map<Element, Value> | undefined;
     if (!table) {
       table = new Map();
-      this.#tables.set(lifetime, table);
+      store.set(this, table);
     }
     return table;
   }
@@ -54,7 +58,7 @@ export function nextOf(element: Element): Element | null {
 export function remembered(test: Test): Test {
   const memory = new Memory<boolean>();
   return (element, query) => {
-    const known = memory.tableFor(query.lifetime);
+    const known = memory.tableIn(query.store);
     let answer = known.get(element);
     if (answer === undefined) {
       answer = test(element, query);
@@ -76,7 +80,7 @@ export function oneStepAway(step: Step, test: Test): Test {
 export function firstAnswer(step: Step, decide: (element: Element, query: Query) => boolean | undefined): Test {
   const memory = new Memory<boolean>();
   return (element, query) => {
-    const known = memory.tableFor(query.lifetime);
+    const known = memory.tableIn(query.store);
     const passed: Element[] = [];
     let answer: boolean | undefined;
     for (let relative: Element | null = element; relative && answer === undefined; relative = step(relative)) {
@@ -114,7 +118,7 @@ export function anyDescendant(test: Test): Test {
   // For each element: whether it passes, or anything inside it does.
   const memory = new Memory<boolean>();
   return (root, query) => {
-    const known = memory.tableFor(query.lifetime);
+    const known = memory.tableIn(query.store);
     let node: ChildNode | null = root.firstChild;
     while (node) {
       if (node.nodeType !== ELEMENT_NODE || known.get(node) === false) {
