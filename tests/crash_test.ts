@@ -1,9 +1,11 @@
 /** Real processes, killed and crowded, judged by the sites' own logs. */
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { startFakeSite } from "../fake_site.ts";
+import { State } from "../mod.ts";
 import {
   AGENT,
   all,
+  deadUrl,
   delay,
   jsonLines,
   links,
@@ -138,4 +140,14 @@ Deno.test("a KV Connect server that is down gets a message about a server", asyn
   using dir = scratch();
   const { code, stderr } = await run(dir, ["status", "--state", deadUrl()], { env: { DENO_KV_ACCESS_TOKEN: "x" } });
   deepStrictEqual([code, /server is running/.test(stderr), /a file/.test(stderr)], [1, true, false]);
+});
+
+Deno.test("a commit whose reply was lost counts as applied", async () => {
+  let lost = 0;
+  await using server = startKvConnect({ losesReply: () => ++lost % 2 === 1 });
+  Deno.env.set("DENO_KV_ACCESS_TOKEN", server.token);
+  await using state = await State.open(server.url);
+  const version = await state.commit({ check: [{ key: ["n"], version: null }], write: [[["n"], 1]] });
+  deepStrictEqual(await state.get(["n"]), { key: ["n"], value: 1, version });
+  strictEqual(await state.commit({ check: [{ key: ["n"], version: null }], write: [[["n"], 2]] }), null);
 });

@@ -24,9 +24,10 @@ Deno.test("a request that waited for a connection is not sent once its job's lea
   await using site = startFakeSite();
   using kv = await Deno.openKv(":memory:");
   const slowAnswer = Promise.withResolvers();
-  let stall;
+  const stall = Promise.withResolvers();
+  let isStalled = false;
   await using stalled = await open({
-    state: withSlowCommits(kv, () => stall?.promise),
+    state: withSlowCommits(kv, () => isStalled && stall.promise),
     leaseMs: 300,
     concurrency: 1,
     fetch: (url, init) => url.includes("slow.test") ? slowAnswer.promise : fetch(url, init),
@@ -38,7 +39,7 @@ Deno.test("a request that waited for a connection is not sent once its job's lea
   await until(() => readHost(state, "slow.test"));
   const late = stalled.fetch(`${site.url}/late`);
   await until(async () => (await readHost(state, new URL(site.url).host))?.used === 1);
-  stall = Promise.withResolvers();
+  isStalled = true;
   await other.fetch(`${site.url}/new-owner`);
   slowAnswer.resolve(new Response("at last"));
   await blocker;
