@@ -1,4 +1,7 @@
-/** Turns a page into a tree, as a browser with scripting off does (HTML standard, §13.2). The steps are in `parser/`. */
+/**
+ * Turns a page into a tree, as a browser with scripting off does (HTML standard, §13.2). The steps are in
+ * `parser/`.
+ */
 import { Document, ELEMENT_NODE, isHtmlElement, nextNode } from "./nodes.ts";
 import { TreeBuilder } from "./parser/builder.ts";
 import { HTML } from "./parser/categories.ts";

@@ -16,7 +16,10 @@ function readIdentifier(text: string, at: number): Identifier | undefined {
   return { value: text.slice(at + 1, closing), end: skipSpace(text, closing + 1) };
 }
 
-/** HTML standard, §13.2.5.53 to 68. In each of these states `>` ends the token, so `text` is all that comes before it. */
+/**
+ * HTML standard, §13.2.5.53 to 68. In each of these states `>` ends the token, so `text` is all that comes
+ * before it.
+ */
 export function readDoctype(text: string): DoctypeToken {
   const token: DoctypeToken = { type: "doctype", forceQuirks: true };
 

@@ -52,7 +52,10 @@ function leaveForeignContent(builder: TreeBuilder, tag: TagToken): void {
   builder.mode(builder, tag);
 }
 
-/** Adjusts the case of a tag's names, and inserts its element. An attribute such as `xlink:href` keeps its whole name. */
+/**
+ * Adjusts the case of a tag's names, and inserts its element. An attribute such as `xlink:href` keeps its whole
+ * name.
+ */
 export function insertForeignElement(builder: TreeBuilder, tag: TagToken, namespace: string): void {
   const isSvg = namespace === SVG_NAMESPACE;
   const attributeNames = isSvg ? SVG_ATTRIBUTE_NAMES : MATHML_ATTRIBUTE_NAMES;

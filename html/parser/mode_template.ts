@@ -1,4 +1,7 @@
-/** Templates (HTML standard, §13.2.6.4.4 and 16), and the step that finds the mode again after a template or a table. */
+/**
+ * Templates (HTML standard, §13.2.6.4.4 and 16), and the step that finds the mode again after a template or a
+ * table.
+ */
 import type { InsertionMode, TreeBuilder } from "./builder.ts";
 import { SETS_MODE } from "./categories.ts";
 import { inBody } from "./mode_body.ts";

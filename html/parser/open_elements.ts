@@ -1,4 +1,7 @@
-/** The stack of open elements (HTML standard, §13.2.4.2). `depth_limit.ts` keeps it short, so a search of it is cheap. */
+/**
+ * The stack of open elements (HTML standard, §13.2.4.2). `depth_limit.ts` keeps it short, so a search of it is
+ * cheap.
+ */
 import type { Element } from "../nodes.ts";
 import { categoriesOf, HTML, IMPLIED_END_TAG, SCOPE } from "./categories.ts";
 

@@ -17,7 +17,10 @@ interface Extractor {
   ownTest: Test;
 }
 
-/** As in Scrapy, `p ::text` takes from `p` and all that is inside it, and `::text` alone from the node that is asked. */
+/**
+ * As in Scrapy, `p ::text` takes from `p` and all that is inside it, and `::text` alone from the node that is
+ * asked.
+ */
 function takesFromWholeTree({ compounds, extraction }: ComplexSelector): boolean {
   const { combinator, conditions } = compounds.at(-1)!;
   return extraction !== undefined && combinator === " " && conditions.length === 0;
