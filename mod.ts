@@ -99,6 +99,12 @@ export interface HostSettings {
 
 /** Options of {@linkcode PoliteFetcher.fetch}. */
 export interface FetchOptions {
+  /** An answer to any method but GET is never stored. Default `GET`. */
+  method?: string;
+  /** What `fetch` takes as a body. It is read once and kept, so that a retry or a 307 can send it again. */
+  body?: BodyInit | null;
+  /** Whether sending it twice does no harm. If not, it is retried only after a 429. Default: `true` for GET and HEAD. */
+  idempotent?: boolean;
   /** Ends any wait or request; the call then throws the signal's reason. */
   signal?: AbortSignal;
   /** As on the web. `force-cache` replays what is stored; `only-if-cached` is offline. Default `default`. */
@@ -109,8 +115,8 @@ export interface FetchOptions {
   maxWaitMs?: number;
   /** Overrides the fetcher's `maxBytes`. */
   maxBytes?: number;
-  /** Asked before each redirect is followed. `false` ends the call as `redirect-declined`. */
-  follow?: (target: URL) => boolean | Promise<boolean>;
+  /** Asked before each redirect is followed, with the next request's method. `false` gives `redirect-declined`. */
+  follow?: (target: URL, next: { method: string }) => boolean | Promise<boolean>;
   /** @internal Waits for a gap that we chose ourselves, even one that is longer than `maxWaitMs`. */
   waitForOwnGap?: boolean;
   /** @internal Asks again for a robots.txt that has failed, even if it isn't due. A crawl does so before it gives up. */
@@ -146,7 +152,7 @@ export interface Problem {
   message: string;
   /** The line of robots.txt or the setting that decided. */
   rule?: string;
-  /** When to try again. Absent where waiting won't help. */
+  /** When to try again. Absent where waiting won't help, or where the site may have acted on a POST. */
   retryAt?: Date;
 }
 
@@ -228,6 +234,8 @@ export interface RequestEvent extends Partial<Problem> {
   time: Date;
   /** What was asked for. */
   url: string;
+  /** The request's method. Its body is in no event. */
+  method: string;
   /** Whether it was for robots.txt. */
   kind: "page" | "robots";
   /** 1 for the first try. */
@@ -257,9 +265,9 @@ export interface RequestEvent extends Partial<Problem> {
  * `intent`; a `request` or a `withdrawal` with the same `id` follows. Later versions may add types.
  */
 export type FetcherEvent =
-  | { type: "intent" | "withdrawal"; id: string; time: Date; url: string; kind: "page" | "robots" }
+  | { type: "intent" | "withdrawal"; id: string; time: Date; url: string; method: string; kind: "page" | "robots" }
   | RequestEvent
-  | ({ type: "refusal"; time: Date; url: string; robotsVersion?: string } & Problem);
+  | ({ type: "refusal"; time: Date; url: string; method?: string; robotsVersion?: string } & Problem);
 
 const SECOND = 1000;
 const HOUR = 3600 * SECOND;
@@ -290,6 +298,8 @@ const REASONS: Record<Reason, { refused: boolean; outage: boolean }> = {
 /** A problem, with the last status that the site gave if there was one. */
 interface ProblemWithStatus extends Problem {
   status?: number;
+  /** The answer that had that status. It is kept only for `asFetch`. */
+  response?: RawResponse;
 }
 
 const NUMBER_OPTIONS = {
@@ -328,6 +338,29 @@ function checkOptions(options: FetcherOptions): Config {
     config[name] = checkNumber(name, options[name]);
   }
   return config;
+}
+
+const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
+  method: true,
+  body: true,
+  idempotent: true,
+  signal: true,
+  cache: true,
+  headers: true,
+  maxWaitMs: true,
+  maxBytes: true,
+  follow: true,
+  waitForOwnGap: true,
+  recheckRobots: true,
+  maxAttempts: true,
+};
+
+function checkFetchOptions(options: FetchOptions): void {
+  const unknown = Object.keys(options).find((name) => !Object.hasOwn(FETCH_OPTION_NAMES, name));
+  if (unknown !== undefined) throw new TypeError(`fetch has no option "${unknown}"`);
+  const { cache = "default", idempotent = false } = options;
+  if (!CACHE_MODES.includes(cache)) throw new TypeError(`cache is one of ${CACHE_MODES.join(", ")}, not ${cache}`);
+  if (typeof idempotent !== "boolean") throw new TypeError(`idempotent is true or false, not ${idempotent}`);
 }
 
 function checkUrl(input: string | URL): URL {
@@ -739,8 +772,46 @@ function deltaSecondsMs(seconds = ""): number {
   return /^\d+$/.test(seconds) ? Number(seconds) * SECOND : 0;
 }
 
+/** §5.2.1: what a request's own Cache-Control asks of a stored copy. */
+interface FreshnessLimits {
+  maxAgeMs: number;
+  minFreshMs: number;
+}
+
+const ANY_FRESH_COPY: FreshnessLimits = { maxAgeMs: Infinity, minFreshMs: 0 };
+/** With one of these the caller wants the site's own 304, 206 or 412, and not a stored page. */
+const CACHE_BYPASS_HEADERS = [
+  "if-none-match",
+  "if-modified-since",
+  "if-match",
+  "if-unmodified-since",
+  "if-range",
+  "range",
+];
+
+/** The cache mode and the limits that follow from the mode and the headers that the caller gave. */
+function cacheUseFor(
+  cache: RequestCache,
+  headers: RequestHeaders,
+): { cache: RequestCache; freshness: FreshnessLimits } {
+  if (cache === "only-if-cached") return { cache, freshness: ANY_FRESH_COPY };
+  const directives = cacheDirectives(headers);
+  const bypasses = directives.has("no-store") || CACHE_BYPASS_HEADERS.some((name) => name in headers);
+  if (bypasses) return { cache: "no-store", freshness: ANY_FRESH_COPY };
+  let maxAgeMs = Infinity;
+  if (directives.has("max-age")) maxAgeMs = deltaSecondsMs(directives.get("max-age"));
+  if (directives.has("no-cache")) maxAgeMs = 0;
+  return { cache, freshness: { maxAgeMs, minFreshMs: deltaSecondsMs(directives.get("min-fresh")) } };
+}
+
+/** What the web's `fetch` sends in these modes, so that a cache on the way doesn't answer in the site's place. */
+const CACHE_MODE_HEADERS: Partial<Record<RequestCache, RequestHeaders>> = {
+  "no-cache": { "cache-control": "max-age=0" },
+  "reload": { "cache-control": "no-cache", "pragma": "no-cache" },
+};
+
 /** §4.2.1 and §4.2.3. There is no heuristic lifetime: a page is fresh only if the site says so. */
-function isFresh({ fields, at, latencyMs }: ResponseHead, now: number): boolean {
+function isFresh({ fields, at, latencyMs }: ResponseHead, now: number, limits = ANY_FRESH_COPY): boolean {
   const directives = cacheDirectives(fields);
   if (directives.has("no-cache")) return false;
   if (!directives.has("max-age") && !fields.expires) return false;
@@ -752,7 +823,8 @@ function isFresh({ fields, at, latencyMs }: ResponseHead, now: number): boolean 
     : (parseHttpDate(fields.expires, now) ?? date) - date;
   const statedAge = deltaSecondsMs(fields.age?.split(",", 1)[0].trim());
   const initialAge = Math.max(at - date, statedAge + latencyMs);
-  return lifetime > initialAge + now - at;
+  const age = initialAge + now - at;
+  return age < limits.maxAgeMs && age + limits.minFreshMs < lifetime;
 }
 
 /** §4.2.4: a site can forbid the use of a copy that it hasn't confirmed. */
@@ -805,7 +877,51 @@ function conditionalHeaders({ fields }: ResponseHead): RequestHeaders {
   return headers;
 }
 
-// ── 5. Redirects, cookies and text ──────────────────────────────────────────────────────────────────
+// ── 5. Methods, redirects, cookies and text ─────────────────────────────────────────────────────────
+
+/** What a hop asks the site to do. */
+interface Action {
+  method: string;
+  /** Whether it may be sent again when we don't know what came of it. */
+  idempotent: boolean;
+  body?: Uint8Array<ArrayBuffer>;
+  /** The headers that describe the body. They go wherever the body goes, and nowhere else. */
+  bodyHeaders?: RequestHeaders;
+}
+
+const PLAIN_GET: Action = { method: "GET", idempotent: true };
+/** RFC 9110 §9.2.1: these change nothing on the site. */
+const SAFE_METHODS = ["GET", "HEAD", "OPTIONS"];
+/** The Fetch standard's request-body-header names. */
+const BODY_HEADERS = ["content-type", "content-encoding", "content-language", "content-location"];
+
+function pickHeaders(headers: RequestHeaders, isWanted: (name: string) => boolean): RequestHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => isWanted(name)));
+}
+
+/** Checks the method and the body as `fetch` does, and reads the body. */
+async function readAction(url: URL, { method, body, idempotent, headers }: FetchOptions): Promise<Action> {
+  const request = new Request(url, { method, body, headers });
+  const onlyReads = request.method === "GET" || request.method === "HEAD";
+  const action = { method: request.method, idempotent: idempotent ?? onlyReads };
+  if (onlyReads) return action;
+  const bodyHeaders = pickHeaders(Object.fromEntries(request.headers), (name) => BODY_HEADERS.includes(name));
+  return { ...action, bodyHeaders, body: await request.bytes() };
+}
+
+/** The caller's headers, less those that `action` carries, and the body's length, which the runtime states itself. */
+function headersBesideBody(given: HeadersInit, action: Action): RequestHeaders {
+  const headers = Object.fromEntries(new Headers(given));
+  if (!action.body) return headers;
+  return pickHeaders(headers, (name) => !BODY_HEADERS.includes(name) && name !== "content-length");
+}
+
+/** The Fetch standard's HTTP-redirect fetch: a 303 leads to a GET, and so does a 301 or 302 after a POST. */
+function actionAfterRedirect(action: Action, status: number): Action {
+  if (status === 303 && action.method !== "HEAD") return PLAIN_GET;
+  if ((status === 301 || status === 302) && action.method === "POST") return PLAIN_GET;
+  return action;
+}
 
 const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
 const LONGEST_HOSTNAME = 254;
@@ -857,8 +973,12 @@ class RedirectChain {
   /** For each host, its `name=value` pairs by name. Some sites set a cookie and redirect until it comes back. */
   readonly #cookies = new Map<string, Map<string, string>>();
 
-  constructor(readonly start: URL, readonly maxRedirects: number) {
+  /** What the current hop asks for. */
+  action: Action;
+
+  constructor(readonly start: URL, readonly maxRedirects: number, readonly firstAction = PLAIN_GET) {
     this.#urls = [start];
+    this.action = firstAction;
   }
 
   /** The hop that the fetch has reached. */
@@ -909,15 +1029,17 @@ class RedirectChain {
     }
   }
 
-  async #advance({ fields }: ResponseHead, mayFollow: FetchOptions["follow"]): Promise<Problem | undefined> {
+  async #advance({ status, fields }: ResponseHead, mayFollow: FetchOptions["follow"]): Promise<Problem | undefined> {
     if (fields["set-cookie"]) this.#keepCookies(fields["set-cookie"].split("\n"));
     const target = redirectTarget(this.url, fields.location!);
     if (!(target instanceof URL)) return target;
     if (this.isFull) return { reason: "too-many-redirects", message: `More than ${this.maxRedirects} redirects` };
-    if (mayFollow && !await mayFollow(new URL(target))) {
+    const action = actionAfterRedirect(this.action, status);
+    if (mayFollow && !await mayFollow(new URL(target), { method: action.method })) {
       return { reason: "redirect-declined", message: `The redirect to ${target} was not followed` };
     }
     this.#urls.push(target);
+    this.action = action;
     return undefined;
   }
 
@@ -1038,6 +1160,8 @@ interface PaceFeedback {
   latencyMs: number;
   /** Absent if no answer came. */
   status?: number;
+  /** Whether the site turned the request away for coming too soon. */
+  isRateLimited?: boolean;
   retryAfterMs?: number;
 }
 
@@ -1661,7 +1785,7 @@ interface PageRecord extends ResponseHead {
   /** See `variantOf`. */
   variant?: string;
   body: BodyRef;
-  /** The site has since said that the page is gone or has moved. The copy is kept only in case a 304 brings it back. */
+  /** The page has since gone, moved or taken a POST. The copy is kept only in case a 304 brings it back. */
   removed?: boolean;
   /** When it was last served without asking the site. It counts as in use from then, as it does from `at`. */
   usedAt?: number;
@@ -2325,7 +2449,11 @@ interface Destination {
 /** One hop to ask for, with as many attempts as it takes. */
 interface OutgoingRequest extends Destination {
   kind: "page" | "robots";
+  action: Action;
   headers: RequestHeaders;
+  /** Reads the body of a 429, a 5xx or a challenge, and gives it with the problem. */
+  keepsErrorBodies?: boolean;
+  keepsRedirectBodies?: boolean;
   maxBytes: number;
   maxAttempts: number;
   signal: AbortSignal;
@@ -2336,7 +2464,7 @@ interface OutgoingRequest extends Destination {
   /** Asked when its turn has come. `false` cancels the request. */
   isStillNeeded?(): Promise<boolean>;
   /** Told of each attempt that was sent. */
-  onSent?(): void;
+  onSent?(attempt: Attempt): void;
   /** Starts to store the answer. It is called before the permit is released, so the next job finds the answer. */
   store(response: RawResponse): Promise<unknown> | undefined;
 }
@@ -2403,10 +2531,11 @@ function decompressZstd(bytes: Uint8Array, { maxOutputLength }: { maxOutputLengt
   return Buffer.concat(parts);
 }
 
-function toHeaderMap(headers: Headers): HeaderMap {
+function toHeaderMap(headers: Headers, method: string): HeaderMap {
   const fields: HeaderMap = {};
   for (const [name, value] of headers) {
-    if (TRANSFER_HEADERS.has(name)) continue;
+    // The length and coding of the body are often what a HEAD is sent for.
+    if (TRANSFER_HEADERS.has(name) && method !== "HEAD") continue;
     fields[name] = name === "set-cookie" && fields[name] ? `${fields[name]}\n${value}` : value;
   }
   return fields;
@@ -2441,6 +2570,17 @@ function statedLength(headers: Headers): number | undefined {
 
 function tooLarge(maxBytes: number): Problem {
   return { reason: "too-large", message: `The body is larger than the limit of ${maxBytes} bytes` };
+}
+
+/** Why an answer is no page, where its status and headers already show that. */
+function problemInHead(head: ResponseHead, { mayRetry }: Attempt): Problem | undefined {
+  if (mayRetry) return { reason: "http-error", message: `The site answered ${head.status}` };
+  return blockInHead(head);
+}
+
+function hasUsefulBody(head: ResponseHead, { kind, keepsRedirectBodies = false }: OutgoingRequest): boolean {
+  if (kind === "robots") return isSuccess(head.status);
+  return keepsRedirectBodies || !isRedirect(head);
 }
 
 /** Failures that would be the same on every try, known by the runtime's words for them. */
@@ -2540,9 +2680,11 @@ class Transport {
       const response = await this.#open(request, mayReuseConnection, deadline.signal);
       const { status } = response;
       const latencyMs = performance.now() - start;
-      const head: ResponseHead = { status, fields: toHeaderMap(response.headers), at: Date.now(), latencyMs };
+      const fields = toHeaderMap(response.headers, request.action.method);
+      const head: ResponseHead = { status, fields, at: Date.now(), latencyMs };
       attempt.status = status;
       attempt.latencyMs = latencyMs;
+      attempt.isRateLimited = status === 429;
       attempt.retryAfterMs = retryAfterOf(head);
       attempt.mayRetry = isRetriedStatus(status) && !blockInHead(head);
       onHeaders();
@@ -2568,8 +2710,12 @@ class Transport {
     this.#oneShotClient?.close();
   }
 
-  #open({ url, headers }: OutgoingRequest, mayReuseConnection: boolean, signal: AbortSignal): Promise<Response> {
-    const init: RequestInit = { headers, signal, redirect: "manual" };
+  #open(
+    { url, action, headers }: OutgoingRequest,
+    mayReuseConnection: boolean,
+    signal: AbortSignal,
+  ): Promise<Response> {
+    const init: RequestInit = { method: action.method, body: action.body, headers, signal, redirect: "manual" };
     const customFetch = this.config.fetch;
     if (customFetch) return abortable(Promise.try(customFetch, url.href, init), signal);
     return fetch(url.href, { ...init, client: this.#clientFor(url.origin, mayReuseConnection) });
@@ -2597,19 +2743,18 @@ class Transport {
     deadline: Deadline,
   ): Promise<Attempt["result"]> {
     const { status } = head;
-    const block = blockInHead(head);
-    const isAnswer = !block && !attempt.mayRetry;
-    const wantsBody = isAnswer && (request.kind === "robots" ? isSuccess(status) : !isRedirect(head));
+    const problem = problemInHead(head, attempt);
+    const wantsBody = problem ? request.keepsErrorBodies : hasUsefulBody(head, request);
+    const readsBody = wantsBody && request.action.method !== "HEAD";
     // An unread body would hold its socket.
-    if (!wantsBody) await response.body?.cancel().catch(() => {});
-    if (block) return { ...block, status };
-    if (attempt.mayRetry) return { reason: "http-error", message: `The site answered ${status}`, status };
-    const body = wantsBody ? await this.#readBody(response, request, attempt, deadline) : new Uint8Array();
-    if ("reason" in body) return { ...body, status };
+    if (!readsBody) await response.body?.cancel().catch(() => {});
+    const body = readsBody ? await this.#readBody(response, request, attempt, deadline) : new Uint8Array();
+    if ("reason" in body) return { ...problem ?? body, status };
     attempt.bytes = body.length;
-    const challenge = blockInBody(head, body);
-    if (challenge) return { ...challenge, status };
-    return { ...head, body, hash: hashOf(body) };
+    const answer = { ...head, body, hash: hashOf(body) };
+    const failure = problem ?? blockInBody(head, body);
+    if (!failure) return answer;
+    return request.keepsErrorBodies ? { ...failure, status, response: answer } : { ...failure, status };
   }
 
   async #readBody(
@@ -2689,7 +2834,7 @@ interface Readiness extends Gap {
 }
 
 /** What a request's event says about one attempt. */
-type AttemptFacts = Omit<RequestEvent, "type" | "id" | "url" | "kind" | "attempt">;
+type AttemptFacts = Omit<RequestEvent, "type" | "id" | "url" | "method" | "kind" | "attempt">;
 
 /** Idle limiters are forgotten each time that so many more hosts have been met. */
 const LIMITERS_PER_CLEAN_UP = 20_000;
@@ -2698,11 +2843,11 @@ const LIMITERS_PER_CLEAN_UP = 20_000;
 class AttemptEvents {
   /** Set once the request has been sent. */
   facts?: AttemptFacts;
-  readonly #about: Pick<RequestEvent, "id" | "url" | "kind">;
+  readonly #about: Pick<RequestEvent, "id" | "url" | "method" | "kind">;
   #intent?: Promise<void>;
 
   constructor(readonly request: OutgoingRequest, readonly number: number, readonly onEvent: Config["onEvent"]) {
-    this.#about = { id: newId(), url: request.url.href, kind: request.kind };
+    this.#about = { id: newId(), url: request.url.href, method: request.action.method, kind: request.kind };
   }
 
   /** Resolves once the handler has dealt with the intent, which it is told only once. */
@@ -2801,13 +2946,15 @@ class Dispatcher {
 
   /** Sends a request, and again while that may help. Resolves to `undefined` if it was no longer needed. */
   async run(request: OutgoingRequest): Promise<RawResponse | ProblemWithStatus | undefined> {
-    let lastStatus: number | undefined;
+    let lastAnswer: Pick<ProblemWithStatus, "status" | "response"> = { status: undefined };
     for (let number = 1;; number++) {
       const attempt = await this.#tryOnce(request, number);
       if (!attempt) return undefined;
-      if ("reason" in attempt) return { ...attempt, status: lastStatus };
-      if (!attempt.mayRetry) return attempt.result;
-      lastStatus = attempt.status;
+      if ("reason" in attempt) return { ...attempt, ...lastAnswer };
+      const isSafeToRepeat = request.action.idempotent || attempt.isRateLimited;
+      if (!attempt.mayRetry || !isSafeToRepeat) return attempt.result;
+      lastAnswer = { status: attempt.status };
+      if ("response" in attempt.result) lastAnswer.response = attempt.result.response;
       const backoffMs = backoffDelay(number - 1);
       if (number >= request.maxAttempts) {
         const { readyAt } = await this.readiness(request);
@@ -2907,8 +3054,10 @@ class Dispatcher {
     const stopped: Problem = { reason: "network-error", message: "The caller stopped the request" };
     const attempt: Attempt = { result: stopped, bytes: 0, latencyMs: 0 };
     const writes = new PendingWrites();
-    // When a reused connection drops, the runtime silently sends the request again. That would break a gap or a budget.
-    const mayReuseConnection = gap.gapMs === 0 && request.limits.dailyBudget === undefined;
+    // When a reused connection drops, the runtime silently sends the request again. That would break a gap or a budget,
+    // or make the site act twice.
+    const isPlainGet = request.action.method === "GET" && request.action.idempotent;
+    const mayReuseConnection = isPlainGet && gap.gapMs === 0 && request.limits.dailyBudget === undefined;
     const updatePace = () => writes.add(this.#updatePace(permits, attempt));
     let wasSent = true;
     try {
@@ -2925,7 +3074,7 @@ class Dispatcher {
         // The site may have seen a request that got no answer, so the gap starts all the same.
         if (attempt.status === undefined) updatePace();
         releaseUsed(permits, request.limits.crawlDelayMs);
-        request.onSent?.();
+        request.onSent?.(attempt);
         events.facts = describeAttempt(request, attempt, time, gap);
       } else {
         releaseUnused(permits);
@@ -3173,6 +3322,7 @@ class RobotsCache {
       group,
       limits,
       kind: "robots",
+      action: PLAIN_GET,
       headers: chain.withCookies(requestHeaders(userAgent, chain.isDowngraded ? undefined : headers)),
       maxBytes: ROBOTS_BYTES,
       // A site that failed the last time gets one request, not a burst of retries.
@@ -3249,6 +3399,15 @@ class CacheSlot {
     return markUsed(this.state, { key: this.#key, value: this.record!, version: this.#version });
   }
 
+  /** RFC 9111 §4.4: after the site has taken a POST or the like, the stored copy needs the site's word again. */
+  async invalidate(): Promise<void> {
+    while (true) {
+      const entry = await this.state.get<PageRecord>(this.#key);
+      if (!entry.value || entry.value.removed) return;
+      if (await this.state.commit({ check: [entry], write: [[this.#key, { ...entry.value, removed: true }]] })) return;
+    }
+  }
+
   /** Until when a new answer may be kept. It is 0 if it may not be stored at all. */
   retentionOf({ fields, at }: ResponseHead): number {
     return cacheDirectives(fields).has("no-store") ? 0 : at + this.retainMs;
@@ -3282,8 +3441,15 @@ class CacheSlot {
 // ── 13. The fetcher ─────────────────────────────────────────────────────────────────────────────────
 
 /** One call of `fetch`, over all its hops. */
-interface FetchContext extends WaitOptions, Pick<FetchOptions, "headers" | "follow"> {
+interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow"> {
+  /** The caller's headers, less those that go with the body. */
+  headers?: RequestHeaders;
   cache: RequestCache;
+  freshness: FreshnessLimits;
+  /** Set for a call through `asFetch`: what that caller wants done with a redirect. */
+  webRedirect?: RequestRedirect;
+  /** Set once a request that isn't idempotent may have taken effect. Making the call again could then do harm. */
+  mayHaveActed?: boolean;
   maxBytes: number;
   maxAttempts: number;
   chain: RedirectChain;
@@ -3323,10 +3489,59 @@ function isOutage({ reason, status = 0 }: ProblemWithStatus): boolean {
   return REASONS[reason].outage || status >= 500;
 }
 
-function mayUseWithoutAsking(stored: HopResponse, cache: RequestCache): boolean {
-  if (stored.removed) return false;
+function mayUseWithoutAsking(stored: HopResponse, { cache, freshness, chain }: FetchContext): boolean {
+  // The page that a POST redirects to shows what the POST did, which no earlier copy can.
+  if (stored.removed || chain.firstAction.method !== "GET") return false;
   if (cache === "force-cache" || cache === "only-if-cached") return true;
-  return cache === "default" && isFresh(stored, Date.now());
+  return cache === "default" && isFresh(stored, Date.now(), freshness);
+}
+
+/** These hold no secret, and a caller of `asFetch` counts on them wherever a redirect leads. */
+const PORTABLE_HEADERS = ["accept", "accept-language", "cache-control", "pragma", ...CACHE_BYPASS_HEADERS];
+
+/** Those of the caller's headers that the current hop gets. */
+function callerHeadersFor({ chain, headers, webRedirect }: FetchContext): RequestHeaders | undefined {
+  if (!headers || chain.url.origin === chain.start.origin) return headers;
+  return webRedirect && pickHeaders(headers, (name) => PORTABLE_HEADERS.includes(name));
+}
+
+/** A hop's problem as the caller is told of it. */
+function problemToReturn(last: HopProblem, { mayHaveActed }: FetchContext): ProblemWithStatus {
+  const { robotsVersion: _, ...problem } = last;
+  if (mayHaveActed) delete problem.retryAt;
+  return problem;
+}
+
+function fetchedHop(response: RawResponse, retainedUntil: number): HopResponse {
+  return { ...response, outcome: "fetched", readBody: () => response.body, retainedUntil };
+}
+
+const NULL_BODY_STATUSES = [204, 205, 304];
+
+/** Gives a response the properties that its constructor can't set. Its clones get them too. */
+function withProperties(response: Response, properties: Partial<Response>): Response {
+  const clone = (): Response => withProperties(Response.prototype.clone.call(response), properties);
+  for (const [name, value] of Object.entries({ ...properties, clone })) {
+    Object.defineProperty(response, name, { value, configurable: true, writable: true });
+  }
+  return response;
+}
+
+/** The last hop's answer as the web's `fetch` would give it. */
+async function webResponse({ status, fields, readBody }: HopResponse, chain: RedirectChain): Promise<Response> {
+  // It is loaded only here, because loading it slows down the start of a process.
+  const { STATUS_CODES } = await import("node:http");
+  const hasBody = chain.action.method !== "HEAD" && !NULL_BODY_STATUSES.includes(status);
+  const body = hasBody ? readBody() as Uint8Array<ArrayBuffer> : null;
+  const headers = toHeaders(fields);
+  if (body) headers.set("content-length", String(body.length));
+  // A site can send a status such as 999, which the constructor refuses.
+  const init = { status: Math.min(status, 599), statusText: STATUS_CODES[status], headers };
+  return withProperties(new Response(body, init), {
+    status,
+    url: chain.url.href,
+    redirected: chain.redirects.length > 0,
+  });
 }
 
 function asStale(stored: HopResponse | undefined): HopResponse | undefined {
@@ -3396,17 +3611,40 @@ export class PoliteFetcher implements AsyncDisposable {
     return new PoliteFetcher(config, state, options.intervalMs ?? 0);
   }
 
-  /** GETs a URL. It throws for the caller's mistakes, an abort and a broken state. */
+  /** Fetches a URL. It throws for the caller's mistakes, an abort and a broken state. */
   fetch(url: string | URL, options: FetchOptions = {}): Promise<FetchResult> {
-    return this.#runCall(options.signal, (signal) => {
-      const { cache = "default" } = options;
-      if (!CACHE_MODES.includes(cache)) throw new TypeError(`cache is one of ${CACHE_MODES.join(", ")}, not ${cache}`);
-      const maxWaitMs = checkNumber("maxWaitMs", options.maxWaitMs ?? this.#config.maxWaitMs);
-      const maxBytes = checkNumber("maxBytes", options.maxBytes ?? this.#config.maxBytes);
-      const chain = new RedirectChain(checkUrl(url), this.#config.maxRedirects);
-      const maxAttempts = options.maxAttempts ?? this.#config.maxAttempts;
-      return this.#fetch({ ...options, signal, cache, maxWaitMs, maxBytes, maxAttempts, chain, attempts: 0 });
-    });
+    return this.#runCall(options.signal, async (signal) => await this.#fetch(await this.#begin(url, options, signal)));
+  }
+
+  /**
+   * A function to use in the place of the web's `fetch`. Where there is no response, as after a refusal, it rejects with
+   * a `TypeError` that has the fields of a {@linkcode Problem}, such as `reason`.
+   *
+   * ```ts
+   * import { strictEqual } from "node:assert";
+   * import { PoliteFetcher } from "@doorstep/fetch";
+   * import { startFakeSite } from "@doorstep/fetch/fake-site";
+   *
+   * await using site = startFakeSite({ routes: { "/api": { body: '{"price": 5}' } } });
+   * await using fetcher = await PoliteFetcher.open({ userAgent: "PriceBot/1.0", state: ":memory:", intervalMs: 10 });
+   * const politeFetch = fetcher.asFetch();
+   * const response = await politeFetch(`${site.url}/api`, { method: "POST", body: "sku=1" });
+   * strictEqual((await response.json()).price, 5);
+   * ```
+   */
+  asFetch(): (input: string | URL | Request, init?: RequestInit) => Promise<Response> {
+    return async (input, init) => {
+      if (init && "client" in init && init.client) {
+        throw new TypeError('asFetch takes no "client". Use it in the option "fetch" of PoliteFetcher.open');
+      }
+      const request = new Request(input, init);
+      const { method, body, headers } = request;
+      const options = { method, body, headers, cache: init?.cache ?? request.cache };
+      return await this.#runCall(request.signal, async (signal) => {
+        const context = await this.#begin(request.url, options, signal);
+        return await this.#fetchForWeb({ ...context, webRedirect: request.redirect });
+      });
+    };
   }
 
   /**
@@ -3505,6 +3743,22 @@ export class PoliteFetcher implements AsyncDisposable {
     return { ...verdict, problem: { reason: "robots-disallowed", message: "robots.txt forbids it", rule: line } };
   }
 
+  /** Checks the arguments of a call, and reads its body. */
+  async #begin(input: string | URL, options: FetchOptions, signal: AbortSignal): Promise<FetchContext> {
+    checkFetchOptions(options);
+    const url = checkUrl(input);
+    const maxWaitMs = checkNumber("maxWaitMs", options.maxWaitMs ?? this.#config.maxWaitMs);
+    const maxBytes = checkNumber("maxBytes", options.maxBytes ?? this.#config.maxBytes);
+    const maxAttempts = options.maxAttempts ?? this.#config.maxAttempts;
+    const { method = "GET", body = null, idempotent = true } = options;
+    const isPlainGet = method === "GET" && body === null && idempotent;
+    const action = isPlainGet ? PLAIN_GET : await abortable(readAction(url, options), signal);
+    const chain = new RedirectChain(url, this.#config.maxRedirects, action);
+    const headers = options.headers && headersBesideBody(options.headers, action);
+    const cacheUse = cacheUseFor(options.cache ?? "default", headers ?? {});
+    return { ...options, ...cacheUse, signal, headers, maxWaitMs, maxBytes, maxAttempts, chain, attempts: 0 };
+  }
+
   async #fetch(context: FetchContext): Promise<FetchResult> {
     const { chain } = context;
     const last = await chain.walk(() => this.#fetchHop(context), context.follow);
@@ -3512,14 +3766,27 @@ export class PoliteFetcher implements AsyncDisposable {
     if ("fields" in last) return pageResult(last, { ...context.outage, ...base });
     // The stale copy was a redirect that led to no stored page. The outage is what the caller needs to hear of.
     if (context.outage) return { hasPage: false, outcome: outcomeOf(context.outage), ...base, ...context.outage };
-    await this.#reportRefusal(chain.url, last);
-    const { robotsVersion: _, ...problem }: HopProblem = last;
-    return { hasPage: false, outcome: outcomeOf(problem), ...base, ...problem };
+    await this.#reportRefusal(chain, last);
+    return { hasPage: false, outcome: outcomeOf(last), ...base, ...problemToReturn(last, context) };
   }
 
-  async #reportRefusal(url: URL, problem: HopProblem): Promise<void> {
+  async #fetchForWeb(context: FetchContext): Promise<Response> {
+    const { chain, webRedirect } = context;
+    const fetchHop = () => this.#fetchHop(context);
+    const last = webRedirect === "manual"
+      ? await fetchHop()
+      : await chain.walk(fetchHop, () => webRedirect === "follow");
+    if ("fields" in last) return await webResponse(last, chain);
+    const { response, ...problem }: HopProblem = last;
+    await this.#reportRefusal(chain, problem);
+    if (response) return await webResponse(fetchedHop(response, 0), chain);
+    const { message, ...details } = problemToReturn(problem, context);
+    throw Object.assign(new TypeError(`Cannot fetch ${chain.url} (${problem.reason}). ${message}`), details);
+  }
+
+  async #reportRefusal({ url, action: { method } }: RedirectChain, problem: HopProblem): Promise<void> {
     if (!REASONS[problem.reason].refused && !REDIRECT_FAILURES.includes(problem.reason)) return;
-    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url: url.href, ...problem });
+    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url: url.href, method, ...problem });
   }
 
   /** One hop: the settings, then the cache, then the site, and a stale copy if the site is down. */
@@ -3529,15 +3796,14 @@ export class PoliteFetcher implements AsyncDisposable {
     const settings = await this.#settingsFor(url);
     if (settings.refuse) return { reason: "policy", message: settings.refuse, rule: settings.rule };
 
-    const callerHeaders = url.origin === chain.start.origin ? context.headers : undefined;
     const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
-    const headers = requestHeaders(settings.userAgent, callerHeaders, hostHeaders);
+    const headers = requestHeaders(settings.userAgent, callerHeadersFor(context), hostHeaders);
     const slot = new CacheSlot(this.#state, url, { own: headers, sent: chain.withCookies(headers) }, settings.retainMs);
-    let stored = await slot.read(cache, context.maxBytes);
+    let stored = chain.action.method === "GET" ? await slot.read(cache, context.maxBytes) : undefined;
     // A chain that comes back to a URL expects another answer there, so a stored redirect won't do.
     if (stored && REDIRECT_STATUSES.has(stored.status) && chain.isRevisit) stored = undefined;
     if (context.outage) return asStale(stored) ?? context.outage;
-    if (stored && mayUseWithoutAsking(stored, cache)) {
+    if (stored && mayUseWithoutAsking(stored, context)) {
       await slot.markUsed();
       return stored;
     }
@@ -3545,10 +3811,11 @@ export class PoliteFetcher implements AsyncDisposable {
 
     const result = await this.#askSite(context, settings, slot, stored);
     if (!("reason" in result) || !isOutage(result)) return result;
-    const stale = asStale(stored);
+    const acceptsStale = chain.firstAction.method === "GET" && !context.webRedirect;
+    const stale = acceptsStale ? asStale(stored) : undefined;
     if (!stale) return result;
     const { robotsVersion: _, ...outage } = result;
-    await this.#reportRefusal(url, outage);
+    await this.#reportRefusal(chain, outage);
     context.outage = outage;
     return stale;
   }
@@ -3560,32 +3827,46 @@ export class PoliteFetcher implements AsyncDisposable {
     slot: CacheSlot,
     stored: HopResponse | undefined,
   ): Promise<HopResponse | HopProblem> {
-    const { chain, signal, maxBytes } = context;
+    const { chain, signal, maxBytes, cache } = context;
+    const { action } = chain;
     const { problem, limits, rule, robotsVersion } = await this.#checkRules(chain.url, settings, context);
     if (problem) return { ...problem, robotsVersion };
     const validated = stored && isSuccess(stored.status) ? stored : undefined;
+    const isStored = action.method === "GET" && cache !== "no-store";
     const request: OutgoingRequest = {
       url: chain.url,
       group: settings.group,
       limits,
       kind: "page",
-      headers: { ...slot.request.sent, ...validated && conditionalHeaders(validated) },
+      action,
+      headers: {
+        ...CACHE_MODE_HEADERS[cache],
+        ...action.bodyHeaders,
+        ...slot.request.sent,
+        ...validated && conditionalHeaders(validated),
+      },
+      keepsErrorBodies: context.webRedirect !== undefined,
+      keepsRedirectBodies: context.webRedirect === "manual",
       maxBytes,
       maxAttempts: context.maxAttempts,
       signal,
       allowedBy: { rule, robotsVersion },
       storedBody: validated && slot.record?.body,
-      onSent: () => context.attempts++,
-      store: (response) => context.cache === "no-store" ? undefined : slot.write(response, validated),
+      onSent({ isRateLimited }: Attempt): void {
+        context.attempts++;
+        if (!action.idempotent && !isRateLimited) context.mayHaveActed = true;
+      },
+      store: (response) => isStored ? slot.write(response, validated) : undefined,
     };
     // Only a request with `isStillNeeded` can be cancelled.
     const result = (await this.#dispatcher.run(request))!;
+    const wasAccepted = result.status !== undefined && result.status < 400;
+    if (wasAccepted && !SAFE_METHODS.includes(action.method)) await slot.invalidate();
     if ("reason" in result) return { ...result, robotsVersion };
     if (validated && result.status === 304) {
       return { ...validated, ...renewHead(validated, result), outcome: "revalidated" };
     }
-    const retainedUntil = context.cache === "no-store" ? 0 : slot.retentionOf(result);
-    return { ...result, outcome: "fetched", readBody: () => result.body, retainedUntil };
+    return fetchedHop(result, cache === "no-store" ? 0 : slot.retentionOf(result));
   }
 }
 

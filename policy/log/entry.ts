@@ -15,6 +15,8 @@ export interface LogEntry {
   time: string;
   /** Cut at 8,000 characters. */
   url: string;
+  /** Present unless it is GET. A request's body is never logged. */
+  method?: string;
   /** With its port, if it has one. */
   host: string;
   /** `fetched` is any answer but a 304 or one that is retried. `skipped` is outside a crawl's bounds. */

@@ -12,7 +12,7 @@ type RefusalEvent = Extract<FetcherEvent, { type: "refusal" }>;
 type Facts = Partial<LogEntry> & { outcome: LogOutcome };
 
 /** Longer texts are cut, so that any entry fits in a block. */
-const LONGEST = { url: 8000, message: 1000, skipRule: 1000, userAgent: 500, crawlName: 100 };
+const LONGEST = { url: 8000, message: 1000, skipRule: 1000, method: 100, userAgent: 500, crawlName: 100 };
 
 /** The fetcher has already reported a crawl's skip for one of these reasons, as a refusal. */
 const LOGGED_AS_REFUSALS = ["policy", "robots-disallowed", "not-cached"];
@@ -26,9 +26,15 @@ export interface Job {
   crawlName: () => string | undefined;
 }
 
-/** Which rule decided, and what went wrong if anything did. */
-function decisionFacts({ rule, robotsVersion, reason, message }: RequestEvent | RefusalEvent): Partial<LogEntry> {
-  return { rule, robots_version: robotsVersion, reason, message: message?.slice(0, LONGEST.message) };
+function methodToLog({ method = "GET" }: FetcherEvent): string | undefined {
+  return method === "GET" ? undefined : method.slice(0, LONGEST.method);
+}
+
+/** The method, which rule decided, and what went wrong if anything did. */
+function decisionFacts(event: RequestEvent | RefusalEvent): Partial<LogEntry> {
+  const { rule, robotsVersion, reason } = event;
+  const message = event.message?.slice(0, LONGEST.message);
+  return { method: methodToLog(event), rule, robots_version: robotsVersion, reason, message };
 }
 
 function outcomeOf({ reason, status }: RequestEvent): LogOutcome {
@@ -74,9 +80,10 @@ export class Recorder {
   }
 
   /** Resolves once the intent, and the policy that allows the request, would survive a crash. */
-  async recordIntent({ id, url, time, kind }: IntentEvent): Promise<void> {
+  async recordIntent(event: IntentEvent): Promise<void> {
+    const { id, url, time, kind } = event;
     this.#storePolicyOnce();
-    const entry = this.#entry(url, time, { outcome: "unconfirmed", kind });
+    const entry = this.#entry(url, time, { outcome: "unconfirmed", kind, method: methodToLog(event) });
     await Promise.all([this.#policyStored, this.#writer.announce(id, entry)]);
   }
 
