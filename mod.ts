@@ -71,6 +71,20 @@ export interface FetcherOptions {
   onEvent?: (event: FetcherEvent) => void | Promise<void>;
   /** Stands in for the native `fetch`: a proxy, a test double. It must not follow redirects. */
   fetch?: (url: string, init: RequestInit) => Response | Promise<Response>;
+  /** Keeps cookies from one call to the next. Without it, a cookie lasts for one chain of redirects. */
+  cookies?: CookieStore;
+  /** Gives headers for a request just before it leaves: for each try, redirect and robots.txt. They are never stored. */
+  sign?: (request: { url: URL; method: string }) => HeadersInit | Promise<HeadersInit>;
+}
+
+/** What {@linkcode FetcherOptions.cookies} takes. It is not used for robots.txt, which all jobs share. */
+export interface CookieStore {
+  /** The Cookie header for a request that is about to leave, if it has any cookies. */
+  cookieHeader(url: URL): string | undefined;
+  /** Takes the Set-Cookie lines of an answer. */
+  setCookies(url: URL, setCookieLines: string[]): void;
+  /** Whose cookies these are. Each identity has its own stored pages, so keep it the same from run to run. */
+  readonly identity: string;
 }
 
 /** What {@linkcode FetcherOptions.hostSettings} says about a URL. */
@@ -333,6 +347,10 @@ function checkOptions(options: FetcherOptions): Config {
   if (typeof options?.userAgent !== "string" || !/^ *[!-~][ -~]*$/.test(options.userAgent)) {
     throw new TypeError('userAgent must be a line of ASCII, such as "MyBot/1.0 (+https://example.org/bot)"');
   }
+  if (options.cookies !== undefined && typeof options.cookies?.identity !== "string") {
+    throw new TypeError('cookies must be a CookieStore, such as a CookieJar from "@doorstep/fetch/client"');
+  }
+  if (options.sign !== undefined && typeof options.sign !== "function") throw new TypeError("sign must be a function");
   const config = { ...options } as Config;
   for (const name of Object.keys(NUMBER_OPTIONS) as NumberOption[]) {
     config[name] = checkNumber(name, options[name]);
@@ -729,8 +747,10 @@ type RequestHeaders = Record<string, string>;
 interface RequestVariant {
   /** Those that the caller and the settings gave. */
   own: RequestHeaders;
-  /** The same, with the cookies that the site has set. Those are often new on each visit, so they count only by Vary. */
+  /** The same, with the cookies of the redirect chain. Those are often new on each visit, so they count only by Vary. */
   sent: RequestHeaders;
+  /** Its identity chooses the copy. Its cookies decide only whether that copy may be used without asking. */
+  cookies?: CookieStore;
 }
 
 /** A response without its body. */
@@ -967,6 +987,18 @@ function redirectTarget(from: URL, location: string): URL | Problem {
   return target;
 }
 
+function addCookies(headers: RequestHeaders, cookies: string | undefined): RequestHeaders {
+  if (!cookies) return headers;
+  return { ...headers, cookie: headers.cookie ? `${headers.cookie}; ${cookies}` : cookies };
+}
+
+/** The runtime would refuse a bad header too, but with the cookies' values in its message. */
+function cookiesFor(store: CookieStore, url: URL): string {
+  const cookies = store.cookieHeader(new URL(url)) ?? "";
+  if (/^[\t -~\x80-\xff]*$/.test(cookies)) return cookies;
+  throw new TypeError(`A cookie for ${url.host} has a character that a header can't hold`);
+}
+
 /** The URLs that one fetch has gone through, and the cookies that were set on the way. */
 class RedirectChain {
   readonly #urls: URL[];
@@ -1010,7 +1042,7 @@ class RedirectChain {
   withCookies(headers: RequestHeaders): RequestHeaders {
     const cookies = this.#cookies.get(this.url.host);
     if (!cookies?.size) return headers;
-    return { ...headers, cookie: [headers.cookie, ...cookies.values()].filter(Boolean).join("; ") };
+    return addCookies(headers, [...cookies.values()].join("; "));
   }
 
   /**
@@ -1756,7 +1788,7 @@ export class State implements AsyncDisposable {
 // No other file spells these keys or knows these shapes.
 //
 //   ["host", host or group]       HostRecord
-//   ["page", host, hash of URL]   PageRecord
+//   ["page", host, hash of URL]   PageRecord. With a cookie store, the hash covers its identity too
 //   ["robots", origin]            RobotsRecord
 //   ["blob", id]                  the number of chunks of a body
 //   ["body", id, n]               chunk n of that body
@@ -1784,6 +1816,8 @@ interface BodyRef {
 interface PageRecord extends ResponseHead {
   /** See `variantOf`. */
   variant?: string;
+  /** A hash of the cookie store's header that the page was last asked for with, unless the answer set a cookie. */
+  cookiesHash?: string;
   body: BodyRef;
   /** The page has since gone, moved or taken a POST. The copy is kept only in case a 304 brings it back. */
   removed?: boolean;
@@ -1824,9 +1858,10 @@ function hostKey(name: string): StateKey {
   return ["host", name];
 }
 
-function pageKey(url: URL): HolderKey {
+function pageKey(url: URL, identity: string | undefined): HolderKey {
+  const name = identity === undefined ? url.href : `${url.href}\n${identity}`;
   // A key holds 2 KiB, and a URL can be longer.
-  return ["page", url.host, digest("sha256", url.href, "base64url").slice(0, 22)];
+  return ["page", url.host, digest("sha256", name, "base64url").slice(0, 22)];
 }
 
 function robotsKey(origin: string): HolderKey {
@@ -2438,6 +2473,15 @@ interface RawResponse extends ResponseHead {
   hash: string;
 }
 
+/** What is settled only at the moment of sending. */
+interface Departure {
+  permits: Permit[];
+  /** The request's own, with the cookies and the signature. */
+  headers: RequestHeaders;
+  /** What the cookie store gave. */
+  cookies?: string;
+}
+
 /** What a request has to wait for. */
 interface Destination {
   url: URL;
@@ -2451,6 +2495,7 @@ interface OutgoingRequest extends Destination {
   kind: "page" | "robots";
   action: Action;
   headers: RequestHeaders;
+  cookies?: CookieStore;
   /** Reads the body of a 429, a 5xx or a challenge, and gives it with the problem. */
   keepsErrorBodies?: boolean;
   keepsRedirectBodies?: boolean;
@@ -2466,7 +2511,7 @@ interface OutgoingRequest extends Destination {
   /** Told of each attempt that was sent. */
   onSent?(attempt: Attempt): void;
   /** Starts to store the answer. It is called before the permit is released, so the next job finds the answer. */
-  store(response: RawResponse): Promise<unknown> | undefined;
+  store(response: RawResponse, departure: Departure): Promise<unknown> | undefined;
 }
 
 /** One try of a request. It is filled in as the answer arrives. */
@@ -2622,15 +2667,27 @@ function networkFailure(error: unknown, answerBegan: boolean): Pick<Attempt, "re
   return { result: { reason, message }, mayRetry: false, hostIsBroken };
 }
 
+/** Carries an error of the caller's own code out of the transport, which would take it for a failure of the network. */
+class HookError extends Error {}
+
+function callHook<T>(hook: () => T): T {
+  try {
+    return hook();
+  } catch (cause) {
+    throw new HookError("A hook failed", { cause });
+  }
+}
+
 /** Aborts one attempt when its time is up, or when the caller aborts. */
 class Deadline {
   readonly #controller = new AbortController();
-  readonly #abort = (): void => this.#controller.abort();
+  /** Ends the request at once, which frees its socket. */
+  readonly abort = (): void => this.#controller.abort();
   #timer?: ReturnType<typeof setTimeout>;
   #endsAt = 0;
 
   constructor(timeoutMs: number, readonly callerSignal: AbortSignal) {
-    callerSignal.addEventListener("abort", this.#abort);
+    callerSignal.addEventListener("abort", this.abort);
     this.#start(timeoutMs);
   }
 
@@ -2648,12 +2705,12 @@ class Deadline {
 
   clear(): void {
     clearTimeout(this.#timer);
-    this.callerSignal.removeEventListener("abort", this.#abort);
+    this.callerSignal.removeEventListener("abort", this.abort);
   }
 
   #start(ms: number): void {
     this.#endsAt = performance.now() + ms;
-    this.#timer = setTimeout(this.#abort, timerMs(ms));
+    this.#timer = setTimeout(this.abort, timerMs(ms));
   }
 }
 
@@ -2667,7 +2724,7 @@ class Transport {
 
   constructor(readonly config: Config) {}
 
-  /** Fills in `attempt`. It throws only for an abort or a missing permission. */
+  /** Fills in `attempt`. It throws only for an abort, a missing permission or an error in a hook. */
   async send(
     request: OutgoingRequest,
     attempt: Attempt,
@@ -2688,10 +2745,16 @@ class Transport {
       attempt.retryAfterMs = retryAfterOf(head);
       attempt.mayRetry = isRetriedStatus(status) && !blockInHead(head);
       onHeaders();
+      const setCookie = fields["set-cookie"];
+      if (setCookie) callHook(() => request.cookies?.setCookies(new URL(request.url), setCookie.split("\n")));
       attempt.result = await this.#receive(response, head, request, attempt, deadline);
     } catch (error) {
       const answerBegan = attempt.status !== undefined;
       if (!answerBegan) attempt.latencyMs = performance.now() - start;
+      if (error instanceof HookError) {
+        deadline.abort();
+        throw error.cause;
+      }
       if (error instanceof Deno.errors.NotCapable) throw error;
       request.signal.throwIfAborted();
       if (deadline.signal.aborted) {
@@ -3013,22 +3076,22 @@ class Dispatcher {
   async #tryOnce(request: OutgoingRequest, number: number): Promise<Attempt | Problem | undefined> {
     const events = new AttemptEvents(request, number, this.config.onEvent);
     try {
-      const permits = await this.#waitForTurn(request, events);
-      if (!Array.isArray(permits)) return permits;
-      return await this.#send(request, permits, events);
+      const departure = await this.#waitForTurn(request, events);
+      if (!departure || "reason" in departure) return departure;
+      return await this.#send(request, departure, events);
     } finally {
       await events.end();
     }
   }
 
   /** Gets a permit from each limiter, and only then a connection: a request that waits for its host blocks no other. */
-  async #waitForTurn(request: OutgoingRequest, events: AttemptEvents): Promise<Permit[] | Problem | undefined> {
+  async #waitForTurn(request: OutgoingRequest, events: AttemptEvents): Promise<Departure | Problem | undefined> {
     const { host } = request.url;
     while (true) {
       const block = this.#blocks.problemWith(host);
       if (block) return block;
       const permits: Permit[] = [];
-      let maySend = false;
+      let departure: Departure | undefined;
       try {
         for (const { limiter, limits } of this.#limitersFor(request)) {
           const permit = await limiter.acquire(limits, request.signal, () => events.announce());
@@ -3036,19 +3099,33 @@ class Dispatcher {
           permits.push(permit);
         }
         if (request.isStillNeeded && !await request.isStillNeeded()) return undefined;
-        await this.#connections.acquire(request.signal);
-        const isWanted = !request.signal.aborted && !this.#blocks.problemWith(host);
-        maySend = isWanted && permits.every((permit) => permit.limiter.isStillValid(permit));
-        if (maySend) return permits;
-        this.#connections.release();
+        departure = await this.#takeConnection(request, permits);
+        if (departure) return departure;
       } finally {
-        if (!maySend) releaseUnused(permits);
+        if (!departure) releaseUnused(permits);
       }
     }
   }
 
+  /** The last steps before sending. They take time, so it gives the connection back if the request may no longer go. */
+  async #takeConnection(request: OutgoingRequest, permits: Permit[]): Promise<Departure | undefined> {
+    const { url, signal } = request;
+    await this.#connections.acquire(signal);
+    let maySend = false;
+    try {
+      const signed = this.config.sign ? await signedHeaders(request, this.config.sign) : request.headers;
+      const cookies = request.cookies && cookiesFor(request.cookies, url);
+      const isWanted = !signal.aborted && !this.#blocks.problemWith(url.host);
+      maySend = isWanted && permits.every((permit) => permit.limiter.isStillValid(permit));
+      return maySend ? { permits, headers: addCookies(signed, cookies), cookies } : undefined;
+    } finally {
+      if (!maySend) this.#connections.release();
+    }
+  }
+
   /** Makes one attempt. Whatever happens, it releases the permits and the connection that `#waitForTurn` took. */
-  async #send(request: OutgoingRequest, permits: Permit[], events: AttemptEvents): Promise<Attempt> {
+  async #send(request: OutgoingRequest, departure: Departure, events: AttemptEvents): Promise<Attempt> {
+    const { permits, headers } = departure;
     const time = new Date();
     const gap = permits.reduce<Gap>(longerGap, permits[0]);
     const stopped: Problem = { reason: "network-error", message: "The caller stopped the request" };
@@ -3061,10 +3138,10 @@ class Dispatcher {
     const updatePace = () => writes.add(this.#updatePace(permits, attempt));
     let wasSent = true;
     try {
-      await this.#transport.send(request, attempt, { mayReuseConnection, onHeaders: updatePace });
+      await this.#transport.send({ ...request, headers }, attempt, { mayReuseConnection, onHeaders: updatePace });
       this.#updateBreaker(permits[0].limiter, request.url, attempt);
       this.#blocks.record(request.url.host, attempt.result);
-      if (!("reason" in attempt.result)) writes.add(request.store(attempt.result));
+      if (!("reason" in attempt.result)) writes.add(request.store(attempt.result, departure));
     } catch (error) {
       wasSent = !(error instanceof Deno.errors.NotCapable);
       throw error;
@@ -3107,6 +3184,12 @@ class Dispatcher {
       if (attempt.hasLargeBodyPlace) this.#transport.largeBodies.release();
     }
   }
+}
+
+async function signedHeaders(request: OutgoingRequest, sign: NonNullable<Config["sign"]>): Promise<RequestHeaders> {
+  const { url, action: { method }, headers, signal } = request;
+  const signature = await abortable(Promise.try(sign, { url: new URL(url), method }), signal);
+  return requestHeaders(headers["user-agent"], headers, signature);
 }
 
 /** `crawlDelayMs` is the host's value now, which is new if the request was for robots.txt. */
@@ -3374,8 +3457,19 @@ class CacheSlot {
   #version: string | null = null;
   readonly #key: HolderKey;
 
-  constructor(readonly state: State, url: URL, readonly request: RequestVariant, readonly retainMs = Infinity) {
-    this.#key = pageKey(url);
+  constructor(
+    readonly state: State,
+    readonly url: URL,
+    readonly request: RequestVariant,
+    readonly retainMs = Infinity,
+  ) {
+    this.#key = pageKey(url, request.cookies?.identity);
+  }
+
+  /** Whether the cookie store has changed since the copy was stored. After a login, a fresh copy is the wrong one. */
+  hasOtherCookies(): boolean {
+    const { cookies } = this.request;
+    return cookies !== undefined && this.record?.cookiesHash !== hashOf(cookiesFor(cookies, this.url));
   }
 
   /** The stored copy, if the cache mode allows it, and it answers this request, may still be kept, and is whole. */
@@ -3414,7 +3508,11 @@ class CacheSlot {
   }
 
   /** Stores an answer if the rules allow it. A 304 renews `validated`, the copy that the request asked about. */
-  write(response: RawResponse, validated: HopResponse | undefined): Promise<unknown> | undefined {
+  write(
+    response: RawResponse,
+    validated: HopResponse | undefined,
+    { cookies }: Departure,
+  ): Promise<unknown> | undefined {
     const old = this.record;
     const isRenewal = response.status === 304 && validated !== undefined;
     if (!isRenewal && !mayStore(response, old)) {
@@ -3425,7 +3523,9 @@ class CacheSlot {
     const fields = { ...allFields, "set-cookie": undefined };
     if (!this.#mayKeep(fields)) return old && replaceRecord(this.state, this.#key, undefined, { oldBody: old.body });
 
-    const head = { status, fields, at, latencyMs, variant: variantOf(fields, this.request) };
+    // Set-Cookie is not stored. So a page that sets a cookie, such as a login form, must come from the site each time.
+    const cookiesHash = cookies === undefined || response.fields["set-cookie"] ? undefined : hashOf(cookies);
+    const head = { status, fields, at, latencyMs, cookiesHash, variant: variantOf(fields, this.request) };
     if (isRenewal) return replaceRecord(this.state, this.#key, { ...head, body: old!.body }, {});
     const until = this.retainMs < Infinity ? at + this.retainMs : undefined;
     const newBody = packBody(response.body, response.hash, until);
@@ -3489,11 +3589,11 @@ function isOutage({ reason, status = 0 }: ProblemWithStatus): boolean {
   return REASONS[reason].outage || status >= 500;
 }
 
-function mayUseWithoutAsking(stored: HopResponse, { cache, freshness, chain }: FetchContext): boolean {
+function mayUseWithoutAsking(stored: HopResponse, slot: CacheSlot, { cache, freshness, chain }: FetchContext): boolean {
   // The page that a POST redirects to shows what the POST did, which no earlier copy can.
   if (stored.removed || chain.firstAction.method !== "GET") return false;
   if (cache === "force-cache" || cache === "only-if-cached") return true;
-  return cache === "default" && isFresh(stored, Date.now(), freshness);
+  return cache === "default" && isFresh(stored, Date.now(), freshness) && !slot.hasOtherCookies();
 }
 
 /** These hold no secret, and a caller of `asFetch` counts on them wherever a redirect leads. */
@@ -3798,12 +3898,14 @@ export class PoliteFetcher implements AsyncDisposable {
 
     const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
     const headers = requestHeaders(settings.userAgent, callerHeadersFor(context), hostHeaders);
-    const slot = new CacheSlot(this.#state, url, { own: headers, sent: chain.withCookies(headers) }, settings.retainMs);
+    const { cookies } = this.#config;
+    const sent = cookies ? headers : chain.withCookies(headers);
+    const slot = new CacheSlot(this.#state, url, { own: headers, sent, cookies }, settings.retainMs);
     let stored = chain.action.method === "GET" ? await slot.read(cache, context.maxBytes) : undefined;
     // A chain that comes back to a URL expects another answer there, so a stored redirect won't do.
     if (stored && REDIRECT_STATUSES.has(stored.status) && chain.isRevisit) stored = undefined;
     if (context.outage) return asStale(stored) ?? context.outage;
-    if (stored && mayUseWithoutAsking(stored, context)) {
+    if (stored && mayUseWithoutAsking(stored, slot, context)) {
       await slot.markUsed();
       return stored;
     }
@@ -3845,6 +3947,7 @@ export class PoliteFetcher implements AsyncDisposable {
         ...slot.request.sent,
         ...validated && conditionalHeaders(validated),
       },
+      cookies: this.#config.cookies,
       keepsErrorBodies: context.webRedirect !== undefined,
       keepsRedirectBodies: context.webRedirect === "manual",
       maxBytes,
@@ -3856,7 +3959,7 @@ export class PoliteFetcher implements AsyncDisposable {
         context.attempts++;
         if (!action.idempotent && !isRateLimited) context.mayHaveActed = true;
       },
-      store: (response) => isStored ? slot.write(response, validated) : undefined,
+      store: (response, departure) => isStored ? slot.write(response, validated, departure) : undefined,
     };
     // Only a request with `isStillNeeded` can be cancelled.
     const result = (await this.#dispatcher.run(request))!;
