@@ -1,0 +1,43 @@
+/** What the formats of cookie files have in common. Their errors say where a fault is, never what stands there. */
+import { Buffer } from "node:buffer";
+import { isIPv6 } from "node:net";
+import type { Cookie } from "./cookie.ts";
+
+/** The cookies of a file, and the way to write others in the same format. */
+export interface CookieFile {
+  cookies: Cookie[];
+  serialize(cookies: Cookie[]): Uint8Array;
+}
+
+/** As seconds this would be past the year 30,000, and as milliseconds it is in 2001. */
+const LEAST_MILLISECONDS = 1e12;
+const LATEST_EXPIRY = Date.UTC(9999, 11, 31, 23, 59, 59);
+
+/** The UTF-8 of a text, with one character for each byte. */
+export function toByteString(text: string): string {
+  return Buffer.from(text, "utf8").toString("latin1");
+}
+
+export function fromByteString(bytes: string): string {
+  return Buffer.from(bytes, "latin1").toString("utf8");
+}
+
+/** Reads a host as files have it: perhaps with a leading dot, with a port, or as IPv6 without brackets. */
+export function parseHost(text: string): { domain: string; port?: string } | undefined {
+  const host = isIPv6(text) ? `[${text}]` : text.replace(/^\./, "");
+  if (/[\s/\\?#@]/.test(host)) return undefined;
+  const domain = URL.parse(`http://${host}/`)?.hostname;
+  if (!domain) return undefined;
+  return { domain, port: /:(\d+)$/.exec(host)?.[1] };
+}
+
+/** Reads seconds or milliseconds since 1970. Programs write 0 or -1 for a session cookie. */
+export function parseExpiry(time: number): number | undefined {
+  if (time <= 0) return undefined;
+  const milliseconds = time >= LEAST_MILLISECONDS ? time : time * 1000;
+  return Math.min(milliseconds, LATEST_EXPIRY);
+}
+
+export function expirySeconds({ expiresAt }: Cookie): number | undefined {
+  return expiresAt === undefined ? undefined : Math.ceil(expiresAt / 1000);
+}
