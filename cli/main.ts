@@ -16,6 +16,7 @@ const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   report: () => import("./report.ts"),
   prune: () => import("./prune.ts"),
   policy: () => import("./policy.ts"),
+  keygen: () => import("./keygen.ts"),
 };
 const DEFAULT_COMMAND = "crawl";
 
@@ -30,6 +31,7 @@ async function loadCommand(name: string): Promise<Command> {
 }
 
 function flagsHelp(name: string, command: Command): string[] {
+  if (command.flags.length === 0) return [`${name} has no flags.`];
   return [`Flags of ${name}:`, ...command.flags.map(flagHelp)];
 }
 
