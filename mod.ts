@@ -65,6 +65,8 @@ export interface FetcherOptions {
   breakerMs?: number;
   /** How long a killed process keeps the hosts that it was using. Default 6000. */
   leaseMs?: number;
+  /** The character encoding of a page that declares none, such as `windows-1252`. Default `utf-8`. */
+  defaultEncoding?: string;
   /** Asked before every hop, robots.txt included, and before the cache. */
   hostSettings?: (url: URL) => HostSettings | undefined | Promise<HostSettings | undefined>;
   /** Told of each request and refusal. A promise that it returns is awaited. */
@@ -131,6 +133,8 @@ export interface FetchOptions {
   maxBytes?: number;
   /** Asked before each redirect is followed, with the next request's method. `false` gives `redirect-declined`. */
   follow?: (target: URL, next: { method: string }) => boolean | Promise<boolean>;
+  /** Asked with the Content-Type of a 2xx, before its body is read. `false` ends the call as `unwanted-type`. */
+  wantsType?: (contentType: string | undefined) => boolean;
   /** @internal Waits for a gap that we chose ourselves, even one that is longer than `maxWaitMs`. */
   waitForOwnGap?: boolean;
   /** @internal Asks again for a robots.txt that has failed, even if it isn't due. A crawl does so before it gives up. */
@@ -149,6 +153,7 @@ export type Reason =
   | "budget-spent"
   | "not-cached"
   | "redirect-declined"
+  | "unwanted-type"
   | "blocked"
   | "http-error"
   | "network-error"
@@ -192,8 +197,10 @@ export interface PageResult extends ResultBase, Partial<Problem> {
   readonly headers: Headers;
   /** The decompressed body. */
   readonly body: Uint8Array;
-  /** The body's character encoding: by its BOM, its Content-Type or its `<meta>`, else `utf-8`. */
+  /** The body's character encoding: by its BOM, its Content-Type or its markup, else the `defaultEncoding`. */
   readonly encoding: string;
+  /** @internal `false` where `encoding` is only the default. JSON and XML are UTF-8 unless they say otherwise. */
+  readonly encodingIsDeclared: boolean;
   /** The body as text, in that encoding. */
   text(): string;
   /** `sha256:` and the body's hash in hexadecimal. */
@@ -299,6 +306,7 @@ const REASONS: Record<Reason, { refused: boolean; outage: boolean }> = {
   "budget-spent": { refused: true, outage: false },
   "not-cached": { refused: true, outage: false },
   "redirect-declined": { refused: true, outage: false },
+  "unwanted-type": { refused: true, outage: false },
   "blocked": { refused: false, outage: true },
   "http-error": { refused: false, outage: true },
   "network-error": { refused: false, outage: true },
@@ -351,6 +359,10 @@ function checkOptions(options: FetcherOptions): Config {
     throw new TypeError('cookies must be a CookieStore, such as a CookieJar from "@doorstep/fetch/client"');
   }
   if (options.sign !== undefined && typeof options.sign !== "function") throw new TypeError("sign must be a function");
+  const { defaultEncoding = "utf-8" } = options;
+  if (!decoderForLabel(String(defaultEncoding))) {
+    throw new RangeError(`defaultEncoding must name an encoding, such as "windows-1252", not "${defaultEncoding}"`);
+  }
   const config = { ...options } as Config;
   for (const name of Object.keys(NUMBER_OPTIONS) as NumberOption[]) {
     config[name] = checkNumber(name, options[name]);
@@ -368,6 +380,7 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
   maxWaitMs: true,
   maxBytes: true,
   follow: true,
+  wantsType: true,
   waitForOwnGap: true,
   recheckRobots: true,
   maxAttempts: true,
@@ -1088,19 +1101,6 @@ class RedirectChain {
   }
 }
 
-function encodingOfBom(body: Uint8Array): string | undefined {
-  if (body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf) return "utf-8";
-  if (body[0] === 0xff && body[1] === 0xfe) return "utf-16le";
-  if (body[0] === 0xfe && body[1] === 0xff) return "utf-16be";
-  return undefined;
-}
-
-function encodingInMarkup(body: Uint8Array): string | undefined {
-  const start = Buffer.from(body.subarray(0, 1024)).toString("latin1").replace(/<!--[^]*?(-->|$)/g, "");
-  // A declaration that could be read as ASCII is wrong about UTF-16.
-  return /<(?:meta\s[^>]*?charset|\?xml\s[^>]*?encoding)\s*=\s*["']?\s*(?!utf-16)([\w:.-]+)/i.exec(start)?.[1];
-}
-
 /** An unknown label counts as none. */
 function decoderForLabel(label: string | undefined): TextDecoder | undefined {
   if (!label) return undefined;
@@ -1112,14 +1112,132 @@ function decoderForLabel(label: string | undefined): TextDecoder | undefined {
   }
 }
 
-/** The HTML standard's order: BOM, header, a declaration in the first 1,024 bytes, else UTF-8. */
-function decoderFor(body: Uint8Array, contentType = ""): TextDecoder {
-  const headerLabel = /charset ?= ?["']?([\w:.-]+)/i.exec(contentType)?.[1];
-  const declared = decoderForLabel(encodingOfBom(body)) ?? decoderForLabel(headerLabel);
-  if (declared) return declared;
-  const isMarkup = contentType === "" || /html|xml/i.test(contentType);
-  if (!isMarkup) return utf8;
-  return decoderForLabel(encodingInMarkup(body)) ?? utf8;
+/** The same for a label inside the body. One that could be read as ASCII is wrong if it says UTF-16. */
+function decoderForMarkupLabel(label: string | undefined): TextDecoder | undefined {
+  const decoder = decoderForLabel(label);
+  if (decoder?.encoding.startsWith("utf-16")) return utf8;
+  if (decoder?.encoding === "x-user-defined") return decoderForLabel("windows-1252");
+  return decoder;
+}
+
+/** Each byte as one character. Markup is ASCII in every encoding that a page can declare from within. */
+function asLatin1(body: Uint8Array, length: number): string {
+  return Buffer.from(body.buffer, body.byteOffset, body.length).toString("latin1", 0, length);
+}
+
+function encodingOfBom(body: Uint8Array): string | undefined {
+  if (body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf) return "utf-8";
+  if (body[0] === 0xff && body[1] === 0xfe) return "utf-16le";
+  if (body[0] === 0xfe && body[1] === 0xff) return "utf-16be";
+  return undefined;
+}
+
+/** HTML's "algorithm for extracting a character encoding from a meta element". It reads a Content-Type too. */
+function charsetIn(contentType: string): string | undefined {
+  return /charset\s*=\s*["']?\s*([^\s"';,]+)/i.exec(contentType)?.[1];
+}
+
+/** A `<meta>` is meant to stand within so many bytes. One that comes later still counts. */
+const PRESCAN_BYTES = 1024;
+/** A tag inside one of these elements is only text. */
+const TEXT_ELEMENTS = ["script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes"];
+/** The start of a tag with its name, or of a comment, a doctype or the like. */
+const MARKUP_START = /<(?:(?<tag>\/?[a-z][^\t-\r />]*)|(?<comment>!--)|[!/?])/gi;
+/** The next attribute of a tag, if it has one more. A quote that is never closed runs to the end of the text. */
+const ATTRIBUTE =
+  /[\t-\r /]*(?:(?<name>[^>][^\t-\r />=]*)(?:[\t-\r ]*=[\t-\r ]*(?:"(?<double>[^"]*)"?|'(?<single>[^']*)'?|(?<bare>[^\t-\r >]*)))?)?/y;
+
+/** Finds the `<meta>` that declares an encoding, as HTML's prescan does. Like the parser, it passes over scripts. */
+class MetaScanner {
+  #position = 0;
+
+  constructor(readonly html: string) {}
+
+  /** Looks at the tags that begin before `end`. The first one that names a known encoding decides. */
+  findDecoder(end: number): TextDecoder | undefined {
+    while (this.#position < end) {
+      const start = this.#moveBehind(MARKUP_START)?.groups;
+      if (!start) return undefined;
+      if (!start.tag) {
+        this.#skipComment({ hasDashes: start.comment !== undefined });
+        continue;
+      }
+      const tag = start.tag.toLowerCase();
+      const attributes = this.#readAttributes();
+      const isWhole = this.#position < this.html.length;
+      const decoder = tag === "meta" && isWhole ? decoderOfMeta(attributes) : undefined;
+      if (decoder) return decoder;
+      // XHTML that is served as HTML has `<script src="a.js"/>`, with no end tag.
+      const closesItself = this.html[this.#position - 1] === "/";
+      if (TEXT_ELEMENTS.includes(tag) && !closesItself) this.#moveBehind(new RegExp(`</${tag}(?=[\\s/>])`, "gi"));
+    }
+    return undefined;
+  }
+
+  /** Moves behind the next match, or to the end of the text if there is none. */
+  #moveBehind(pattern: RegExp): RegExpExecArray | null {
+    pattern.lastIndex = this.#position;
+    const match = pattern.exec(this.html);
+    this.#position = match ? pattern.lastIndex : this.html.length;
+    return match;
+  }
+
+  #skipComment({ hasDashes }: { hasDashes: boolean }): void {
+    // In `<!-->` the dashes that open the comment also close it.
+    if (hasDashes) this.#position -= 2;
+    this.#moveBehind(hasDashes ? /--!?>/g : />/g);
+  }
+
+  /** Reads up to the tag's `>`. Of a repeated attribute the first counts. */
+  #readAttributes(): Map<string, string> {
+    const attributes = new Map<string, string>();
+    while (true) {
+      const { name, double, single, bare } = this.#moveBehind(ATTRIBUTE)!.groups!;
+      if (name === undefined) return attributes;
+      const key = name.toLowerCase();
+      if (META_ATTRIBUTES.includes(key) && !attributes.has(key)) attributes.set(key, double ?? single ?? bare ?? "");
+    }
+  }
+}
+
+const META_ATTRIBUTES = ["charset", "http-equiv", "content"];
+
+function decoderOfMeta(attributes: Map<string, string>): TextDecoder | undefined {
+  const isContentType = attributes.get("http-equiv")?.toLowerCase() === "content-type";
+  const labelInContent = isContentType ? charsetIn(attributes.get("content") ?? "") : undefined;
+  return decoderForMarkupLabel(attributes.get("charset")) ?? decoderForMarkupLabel(labelInContent);
+}
+
+function decoderInMeta(body: Uint8Array): TextDecoder | undefined {
+  const early = new MetaScanner(asLatin1(body, PRESCAN_BYTES)).findDecoder(PRESCAN_BYTES);
+  if (early || body.length <= PRESCAN_BYTES) return early;
+  // Reading every tag is slow. So it goes only as far as the last place that looks like a declaration, if any does.
+  const html = asLatin1(body, body.length);
+  let end = 0;
+  for (const { index } of html.matchAll(/charset/gi)) {
+    if (/<meta[\s/]/i.test(html.slice(Math.max(end, index - PRESCAN_BYTES), index))) end = index;
+  }
+  return new MetaScanner(html).findDecoder(end);
+}
+
+function decoderInXmlDeclaration(body: Uint8Array): TextDecoder | undefined {
+  const start = asLatin1(body, PRESCAN_BYTES);
+  if (start.startsWith("<\0?\0x\0")) return decoderForLabel("utf-16le");
+  if (start.startsWith("\0<\0?\0x")) return decoderForLabel("utf-16be");
+  return decoderForMarkupLabel(/^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"'>]*)["']/.exec(start)?.[1]);
+}
+
+/** The encoding that a page declares, in the HTML standard's order: BOM, Content-Type, then the markup. */
+function declaredDecoder(body: Uint8Array, contentType = ""): TextDecoder | undefined {
+  const outer = decoderForLabel(encodingOfBom(body)) ?? decoderForLabel(charsetIn(contentType));
+  if (outer) return outer;
+  const type = contentType.split(/[;,]/, 1)[0].trim().toLowerCase();
+  if (type === "" || type === "text/html") return decoderInMeta(body) ?? decoderInXmlDeclaration(body);
+  if (type === "application/xhtml+xml") return decoderInXmlDeclaration(body) ?? decoderInMeta(body);
+  // These formats have a default of their own.
+  if (/[/+]xml$/.test(type)) return decoderInXmlDeclaration(body) ?? utf8;
+  if (/[/+]json$/.test(type)) return utf8;
+  return undefined;
 }
 
 // ── 6. A host's pace and lease ──────────────────────────────────────────────────────────────────────
@@ -2491,7 +2609,7 @@ interface Destination {
 }
 
 /** One hop to ask for, with as many attempts as it takes. */
-interface OutgoingRequest extends Destination {
+interface OutgoingRequest extends Destination, Pick<FetchOptions, "wantsType"> {
   kind: "page" | "robots";
   action: Action;
   headers: RequestHeaders;
@@ -2617,10 +2735,18 @@ function tooLarge(maxBytes: number): Problem {
   return { reason: "too-large", message: `The body is larger than the limit of ${maxBytes} bytes` };
 }
 
+/** The refusal, if the caller has no use for a page of this type. */
+function unwantedType({ status, fields }: ResponseHead, wantsType: FetchOptions["wantsType"]): Problem | undefined {
+  const type = fields["content-type"];
+  if (!wantsType || !isSuccess(status) || wantsType(type)) return undefined;
+  const what = type ? `Its type, ${quotable(type)},` : "A page without a Content-Type";
+  return { reason: "unwanted-type", message: `${what} is not wanted` };
+}
+
 /** Why an answer is no page, where its status and headers already show that. */
-function problemInHead(head: ResponseHead, { mayRetry }: Attempt): Problem | undefined {
+function problemInHead(head: ResponseHead, { wantsType }: OutgoingRequest, { mayRetry }: Attempt): Problem | undefined {
   if (mayRetry) return { reason: "http-error", message: `The site answered ${head.status}` };
-  return blockInHead(head);
+  return blockInHead(head) ?? callHook(() => unwantedType(head, wantsType));
 }
 
 function hasUsefulBody(head: ResponseHead, { kind, keepsRedirectBodies = false }: OutgoingRequest): boolean {
@@ -2806,7 +2932,7 @@ class Transport {
     deadline: Deadline,
   ): Promise<Attempt["result"]> {
     const { status } = head;
-    const problem = problemInHead(head, attempt);
+    const problem = problemInHead(head, request, attempt);
     const wantsBody = problem ? request.keepsErrorBodies : hasUsefulBody(head, request);
     const readsBody = wantsBody && request.action.method !== "HEAD";
     // An unread body would hold its socket.
@@ -2933,6 +3059,8 @@ function describeAttempt(request: OutgoingRequest, attempt: Attempt, time: Date,
   const { result, status, bytes, latencyMs, holdMs } = attempt;
   const heldUntil = holdMs ? new Date(time.getTime() + latencyMs + holdMs) : undefined;
   const facts = { time, status, bytes, latencyMs, gapMs: gap.gapMs, gapSource: gap.gapSource, heldUntil };
+  // An unwanted type is no failure of the request. The refusal that follows tells of it.
+  if ("reason" in result && result.reason === "unwanted-type") return facts;
   if ("reason" in result) return { ...facts, reason: result.reason, message: result.message };
   if (status === 304) return { ...facts, hash: request.storedBody?.hash, savedBytes: request.storedBody?.size };
   return { ...facts, hash: bytes ? result.hash : undefined };
@@ -2972,7 +3100,7 @@ class BlockWatch {
 
   /** Any real answer ends a streak. A failure says nothing either way. */
   record(host: string, result: Attempt["result"]): void {
-    if (!("reason" in result)) {
+    if (!("reason" in result) || result.reason === "unwanted-type" || result.reason === "too-large") {
       this.#streaks.delete(host);
     } else if (result.reason === "blocked") {
       const count = (this.#streaks.get(host)?.count ?? 0) + 1;
@@ -3541,7 +3669,7 @@ class CacheSlot {
 // ── 13. The fetcher ─────────────────────────────────────────────────────────────────────────────────
 
 /** One call of `fetch`, over all its hops. */
-interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow"> {
+interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType"> {
   /** The caller's headers, less those that go with the body. */
   headers?: RequestHeaders;
   cache: RequestCache;
@@ -3649,18 +3777,20 @@ function asStale(stored: HopResponse | undefined): HopResponse | undefined {
   return { ...stored, outcome: "stale" };
 }
 
-function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>): PageResult {
+function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>, defaultEncoding = "utf-8"): PageResult {
   // A crawl never looks at most unchanged pages, so these are made on first use.
   let body: Uint8Array | undefined;
   let headers: Headers | undefined;
-  let decoder: TextDecoder | undefined;
+  let decoding: { decoder: TextDecoder; isDeclared: boolean } | undefined;
   function getBody(): Uint8Array {
     body ??= response.readBody();
     return body;
   }
-  function getDecoder(): TextDecoder {
-    decoder ??= decoderFor(getBody(), response.fields["content-type"]);
-    return decoder;
+  function getDecoding(): NonNullable<typeof decoding> {
+    if (decoding) return decoding;
+    const declared = declaredDecoder(getBody(), response.fields["content-type"]);
+    decoding = { decoder: declared ?? decoderForLabel(defaultEncoding)!, isDeclared: declared !== undefined };
+    return decoding;
   }
   return {
     ...base,
@@ -3678,9 +3808,12 @@ function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>):
       return getBody();
     },
     get encoding(): string {
-      return getDecoder().encoding;
+      return getDecoding().decoder.encoding;
     },
-    text: () => getDecoder().decode(getBody()),
+    get encodingIsDeclared(): boolean {
+      return getDecoding().isDeclared;
+    },
+    text: () => getDecoding().decoder.decode(getBody()),
   };
 }
 
@@ -3861,9 +3994,17 @@ export class PoliteFetcher implements AsyncDisposable {
 
   async #fetch(context: FetchContext): Promise<FetchResult> {
     const { chain } = context;
-    const last = await chain.walk(() => this.#fetchHop(context), context.follow);
+    let last: HopResponse | HopProblem = await chain.walk(() => this.#fetchHop(context), context.follow);
+    // A new page's type was checked before its body was read.
+    if ("fields" in last && last.outcome !== "fetched") {
+      const refusal = unwantedType(last, context.wantsType);
+      if (refusal) {
+        last = { ...refusal, status: last.status };
+        context.outage = undefined;
+      }
+    }
     const base = { url: chain.url.href, redirects: chain.redirects, attempts: context.attempts };
-    if ("fields" in last) return pageResult(last, { ...context.outage, ...base });
+    if ("fields" in last) return pageResult(last, { ...context.outage, ...base }, this.#config.defaultEncoding);
     // The stale copy was a redirect that led to no stored page. The outage is what the caller needs to hear of.
     if (context.outage) return { hasPage: false, outcome: outcomeOf(context.outage), ...base, ...context.outage };
     await this.#reportRefusal(chain, last);
@@ -3948,6 +4089,7 @@ export class PoliteFetcher implements AsyncDisposable {
         ...validated && conditionalHeaders(validated),
       },
       cookies: this.#config.cookies,
+      wantsType: context.wantsType,
       keepsErrorBodies: context.webRedirect !== undefined,
       keepsRedirectBodies: context.webRedirect === "manual",
       maxBytes,

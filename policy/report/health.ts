@@ -27,8 +27,9 @@ const REQUESTS_TO_CALL_DEAD = 4;
 const FORBIDDEN_IN_A_ROW = 5;
 
 /** Whether the site gave a request a proper answer. */
-export function succeeded({ outcome, status = 0, kind }: LogEntry): boolean {
-  if (outcome === "failed") return false;
+export function succeeded({ outcome, status = 0, kind, reason }: LogEntry): boolean {
+  // A file that is too large for us says nothing against the site.
+  if (outcome === "failed" && reason !== "too-large") return false;
   // Any 4xx for robots.txt only means that the site has no rules.
   if (kind === "robots") return status < 500;
   // "There is no such page" is an answer. A 401 or a 403 is not.
