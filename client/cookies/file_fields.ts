@@ -22,9 +22,16 @@ export function fromByteString(bytes: string): string {
   return Buffer.from(bytes, "latin1").toString("utf8");
 }
 
+/** curl and wget write IPv6 without brackets. What is an address as it stands, such as `::1:80`, is taken to be one. */
+function withBrackets(host: string): string {
+  if (isIPv6(host)) return `[${host}]`;
+  const address = host.replace(/:\d+$/, "");
+  return isIPv6(address) ? `[${address}]${host.slice(address.length)}` : host;
+}
+
 /** Reads a host as files have it: perhaps with a leading dot, with a port, or as IPv6 without brackets. */
 export function parseHost(text: string): { domain: string; port?: string } | undefined {
-  const host = isIPv6(text) ? `[${text}]` : text.replace(/^\./, "");
+  const host = withBrackets(text.replace(/^\./, ""));
   if (/[\s/\\?#@]/.test(host)) return undefined;
   const domain = URL.parse(`http://${host}/`)?.hostname;
   if (!domain) return undefined;

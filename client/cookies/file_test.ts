@@ -32,8 +32,11 @@ Deno.test("the Netscape format is read as each program writes it", async () => {
   };
   for (const [text, header] of Object.entries(cases)) strictEqual(sent(await load(dir("c"), text)), header, text);
   strictEqual(sent(await load(dir("c"), Buffer.from(`\ufeff${LINE}`, "utf16le"))), "a=1");
-  for (const host of ["::1", "[::1]:8080"]) {
-    strictEqual(sent(await load(dir("c"), LINE.replace("example.com", host)), "http://[::1]/"), "a=1");
+  for (const host of ["::1", "[::1]:8080", "::1:45989"]) {
+    const jar = await load(dir("c"), LINE.replace("example.com", host));
+    strictEqual(sent(jar, "http://[::1]/"), "a=1");
+    await jar.save(dir("c"));
+    ok(Deno.readTextFileSync(dir("c")).includes(`\n${host}\t`));
   }
 });
 

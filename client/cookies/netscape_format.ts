@@ -1,5 +1,6 @@
 /** The cookie files of curl and wget. A line has a host, a flag for subdomains, a path, Secure, expiry, name and value. */
 import { Buffer } from "node:buffer";
+import { isIPv6 } from "node:net";
 import { type Cookie, hasControlCharacter, trimBlanks } from "./cookie.ts";
 import { type CookieFile, expirySeconds, fromByteString, parseExpiry, parseHost } from "./file_fields.ts";
 
@@ -53,13 +54,18 @@ function parseLine(line: string, lineNumber: number): Cookie {
   };
 }
 
+/** curl and wget know an IPv6 address only without brackets. Those stay if the port would read as part of it. */
+function formatHost({ domain, port }: Cookie): string {
+  const bare = domain.replace(/[[\]]/g, "");
+  if (!port) return bare;
+  return isIPv6(`${bare}:${port}`) ? `${domain}:${port}` : `${bare}:${port}`;
+}
+
 function formatLine(cookie: Cookie): string {
   const formatFlag = (flag: boolean): string => flag ? "TRUE" : "FALSE";
   const dot = cookie.hostOnly ? "" : ".";
-  // curl knows an IPv6 address only without its brackets.
-  const host = cookie.port ? `${cookie.domain}:${cookie.port}` : cookie.domain.replace(/[[\]]/g, "");
   return [
-    dot + host,
+    dot + formatHost(cookie),
     formatFlag(!cookie.hostOnly),
     cookie.path,
     formatFlag(cookie.secure),
