@@ -267,6 +267,8 @@ export interface RequestEvent extends Partial<Problem> {
   bytes: number;
   /** The size of the stored body that a 304 confirmed. */
   savedBytes?: number;
+  /** Set where we asked whether the page had changed, and the site sent the very same body again instead of a 304. */
+  validatorsIgnored?: boolean;
   /** The hash of the body that was read or confirmed. */
   hash?: string;
   /** The time until the headers, or the failure. */
@@ -902,10 +904,28 @@ function renewHead(stored: ResponseHead, notModified: ResponseHead): ResponseHea
   return { status: stored.status, fields, at: notModified.at, latencyMs: notModified.latencyMs };
 }
 
-/** §4.3.1: the headers that ask whether a stored copy is still good. */
-function conditionalHeaders({ fields }: ResponseHead): RequestHeaders {
+/** What Apache, Jetty, Caddy and others add to the ETag of a body that they compress, inside the quotes or after them. */
+const CODING_IN_ETAG = /(?:--?|[;:+_.])(?:gzip|br|brotli|zstd|deflate|df)(?="?$)/i;
+
+/**
+ * The ways to send an ETag back, the likeliest first. A server that compresses may change the ETag on its way out, and
+ * then know only the original: Apache sends `"x-gzip"` for `"x"`, and nginx as a proxy sends `W/"x"`.
+ */
+function etagSpellings(etag: string): string[] {
+  const withoutCoding = etag.replace(CODING_IN_ETAG, "");
+  const original = withoutCoding.replace(/^W\//, "");
+  // Some servers compare the whole header as text, so a list is never the only spelling.
+  const first = withoutCoding === etag ? etag : `${etag}, ${withoutCoding}`;
+  return [...new Set([first, original, withoutCoding, etag])];
+}
+
+/** §4.3.1: the headers that ask whether a stored copy is still good. Each earlier miss moves on to the next spelling. */
+function conditionalHeaders({ fields }: ResponseHead, etagMisses = 0): RequestHeaders {
   const headers: RequestHeaders = {};
-  if (fields.etag) headers["if-none-match"] = fields.etag;
+  if (fields.etag) {
+    const spellings = etagSpellings(fields.etag);
+    headers["if-none-match"] = spellings[etagMisses % spellings.length];
+  }
   if (fields["last-modified"]) headers["if-modified-since"] = fields["last-modified"];
   return headers;
 }
@@ -1934,6 +1954,8 @@ interface BodyRef {
 interface PageRecord extends ResponseHead {
   /** See `variantOf`. */
   variant?: string;
+  /** How often the site has sent the page again under the very ETag that we asked about. See `etagSpellings`. */
+  etagMisses?: number;
   /** A hash of the cookie store's header that the page was last asked for with, unless the answer set a cookie. */
   cookiesHash?: string;
   body: BodyRef;
@@ -3063,7 +3085,9 @@ function describeAttempt(request: OutgoingRequest, attempt: Attempt, time: Date,
   if ("reason" in result && result.reason === "unwanted-type") return facts;
   if ("reason" in result) return { ...facts, reason: result.reason, message: result.message };
   if (status === 304) return { ...facts, hash: request.storedBody?.hash, savedBytes: request.storedBody?.size };
-  return { ...facts, hash: bytes ? result.hash : undefined };
+  const hash = bytes ? result.hash : undefined;
+  const isSameAgain = status === 200 && result.hash === request.storedBody?.hash;
+  return isSameAgain ? { ...facts, hash, validatorsIgnored: true } : { ...facts, hash };
 }
 
 /** Whether an attempt counts towards the breaker. A site that says when to come back, or to slow down, is not broken. */
@@ -3653,7 +3677,10 @@ class CacheSlot {
 
     // Set-Cookie is not stored. So a page that sets a cookie, such as a login form, must come from the site each time.
     const cookiesHash = cookies === undefined || response.fields["set-cookie"] ? undefined : hashOf(cookies);
-    const head = { status, fields, at, latencyMs, cookiesHash, variant: variantOf(fields, this.request) };
+    const { etag } = response.fields;
+    const isEtagMiss = !isRenewal && response.hash === validated?.hash && etag && etag === validated.fields.etag;
+    const etagMisses = isEtagMiss ? (old?.etagMisses ?? 0) + 1 : old?.etagMisses;
+    const head = { status, fields, at, latencyMs, cookiesHash, etagMisses, variant: variantOf(fields, this.request) };
     if (isRenewal) return replaceRecord(this.state, this.#key, { ...head, body: old!.body }, {});
     const until = this.retainMs < Infinity ? at + this.retainMs : undefined;
     const newBody = packBody(response.body, response.hash, until);
@@ -4076,18 +4103,15 @@ export class PoliteFetcher implements AsyncDisposable {
     if (problem) return { ...problem, robotsVersion };
     const validated = stored && isSuccess(stored.status) ? stored : undefined;
     const isStored = action.method === "GET" && cache !== "no-store";
+    const conditions = validated ? conditionalHeaders(validated, slot.record?.etagMisses) : {};
+    const isConditional = Object.keys(conditions).length > 0;
     const request: OutgoingRequest = {
       url: chain.url,
       group: settings.group,
       limits,
       kind: "page",
       action,
-      headers: {
-        ...CACHE_MODE_HEADERS[cache],
-        ...action.bodyHeaders,
-        ...slot.request.sent,
-        ...validated && conditionalHeaders(validated),
-      },
+      headers: { ...CACHE_MODE_HEADERS[cache], ...action.bodyHeaders, ...slot.request.sent, ...conditions },
       cookies: this.#config.cookies,
       wantsType: context.wantsType,
       keepsErrorBodies: context.webRedirect !== undefined,
@@ -4096,7 +4120,7 @@ export class PoliteFetcher implements AsyncDisposable {
       maxAttempts: context.maxAttempts,
       signal,
       allowedBy: { rule, robotsVersion },
-      storedBody: validated && slot.record?.body,
+      storedBody: isConditional ? slot.record?.body : undefined,
       onSent({ isRateLimited }: Attempt): void {
         context.attempts++;
         if (!action.idempotent && !isRateLimited) context.mayHaveActed = true;

@@ -29,6 +29,8 @@ export interface LogEntry {
   bytes?: number;
   /** The size of the body that a 304 confirmed. */
   saved_bytes?: number;
+  /** Present where the site was asked whether the page had changed, and sent the same body again instead of a 304. */
+  validators_ignored?: boolean;
   /** The hash of the body that was read or confirmed. */
   hash?: string;
   /** 1 for the first try. */

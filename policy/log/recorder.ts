@@ -49,6 +49,7 @@ function requestFacts(event: RequestEvent): Facts {
     status: event.status,
     bytes: event.bytes,
     saved_bytes: event.savedBytes,
+    validators_ignored: event.validatorsIgnored,
     hash: event.hash,
     attempt: event.attempt,
     latency_ms: Math.round(event.latencyMs),

@@ -29,6 +29,11 @@ function requiredGap({ requiredGapMs }: HostReport): string {
   return requiredGapMs === undefined ? NO_FIGURE : formatDuration(requiredGapMs);
 }
 
+function shareOf304s({ requests, revalidatedShare, neverHonoursValidators }: HostReport): string {
+  if (neverHonoursValidators) return "0% (ignores validators)";
+  return requests ? percent(revalidatedShare) : NO_FIGURE;
+}
+
 function budgetUsed({ budget }: HostReport): string {
   return budget ? `${budget.used} of ${budget.limit} on ${budget.day}` : NO_FIGURE;
 }
@@ -39,7 +44,7 @@ export const COLUMNS: Column[] = [
   { heading: "Required", figure: requiredGap },
   { heading: "Holds kept", figure: (host) => host.holds ? `${host.holdsKept} of ${host.holds}` : NO_FIGURE },
   { heading: "Success", figure: (host) => host.requests ? percent(host.successRate) : NO_FIGURE },
-  { heading: "304s", figure: (host) => host.requests ? percent(host.revalidatedShare) : NO_FIGURE },
+  { heading: "304s", figure: shareOf304s },
   { heading: "Read", figure: (host) => formatBytes(host.bytes) },
   { heading: "Saved", figure: (host) => formatBytes(host.bytesSaved) },
   { heading: "Budget used", figure: budgetUsed },

@@ -25,6 +25,10 @@ export interface HostReport {
   successRate: number;
   /** The share of page requests that were answered 304, from 0 to 1. */
   revalidatedShare: number;
+  /** Requests that asked whether a page had changed, and got the same body again instead of a 304. */
+  validatorsIgnored: number;
+  /** Whether that happened three times or more, and there was not one 304. */
+  neverHonoursValidators: boolean;
   /** Decompressed bytes read. */
   bytes: number;
   /** Bytes that 304s spared. */
@@ -43,6 +47,8 @@ export interface HostReport {
 const SLACK_MS = 5;
 /** A request is compared with this many of the latest holds, so that a log with very many holds stays quick to read. */
 const HOLDS_COMPARED = 100;
+/** A page or two may come again only because their files were saved again. */
+const MISSES_TO_JUDGE_VALIDATORS = 3;
 
 /** A pause that an answer asked for. */
 interface Hold {
@@ -67,6 +73,7 @@ export class HostTally {
   #successes = 0;
   #pageRequests = 0;
   #revalidated = 0;
+  #validatorsIgnored = 0;
   #unconfirmed = 0;
   #bytes = 0;
   #bytesSaved = 0;
@@ -100,6 +107,8 @@ export class HostTally {
       holdsKept: this.#holds.filter(({ kept }) => kept).length,
       successRate: share(this.#successes, this.#requests),
       revalidatedShare: this.#revalidated / Math.max(this.#pageRequests, 1),
+      validatorsIgnored: this.#validatorsIgnored,
+      neverHonoursValidators: this.#revalidated === 0 && this.#validatorsIgnored >= MISSES_TO_JUDGE_VALIDATORS,
       bytes: this.#bytes,
       bytesSaved: this.#bytesSaved,
       skips: this.#skips,
@@ -122,6 +131,7 @@ export class HostTally {
     else this.timeline.addError(step);
     if (entry.kind === "page") this.#pageRequests++;
     if (entry.status === 304) this.#revalidated++;
+    if (entry.validators_ignored) this.#validatorsIgnored++;
     this.#bytes += entry.bytes ?? 0;
     this.#bytesSaved += entry.saved_bytes ?? 0;
     this.#userAgents.add(entry.user_agent!);

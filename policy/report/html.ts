@@ -37,6 +37,7 @@ const READING_NOTES = `<h2>How to read this</h2>
 <li>The required gap is the longest of the crawler's interval, the site's Crawl-delay and its time to answer.
 <li>A hold is a pause after Retry-After, a 429 or a 503. It is kept if nothing was sent until it ended.
 <li>A 304 confirms a stored page without sending it again. A 404 counts as a success; a 403 does not.
+<li>A host that ignores validators never answered 304: it sent unchanged pages again, in spite of their ETag or date.
 <li>A skip is a URL that was not requested, such as one that robots.txt forbids.
 </ul>`;
 
