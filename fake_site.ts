@@ -41,6 +41,19 @@ export interface Reply {
 /** How a path is answered: a status or a reply; a list of them, whose last repeats; or a function that chooses. */
 export type Script = number | Reply | (number | Reply)[] | ((request: Request) => number | Reply);
 
+/** So many requests in a window of time. A window begins with the first request after the last one has ended. */
+export interface Quota {
+  /** Requests in one window, robots.txt included. */
+  limit: number;
+  /** The length of a window. */
+  windowMs: number;
+  /**
+   * The headers' form: one of the IETF draft's three, or `X-RateLimit-*` with its reset as seconds from now, a Unix time
+   * or an ISO 8601 time. Default `ietf-08`.
+   */
+  form?: "ietf-06" | "ietf-07" | "ietf-08" | "x-seconds" | "x-unix" | "x-iso";
+}
+
 /** Options of {@linkcode startFakeSite}. */
 export interface FakeSiteOptions {
   /** Default: a free one. The site listens on 127.0.0.1 only. */
@@ -55,6 +68,8 @@ export interface FakeSiteOptions {
   latencyMs?: number;
   /** How far the site's clock is ahead of this machine's. Default 0. */
   clockSkewMs?: number;
+  /** A rate limit, which every answer states in its headers. A request past it is answered 429. Default: none. */
+  quota?: Quota;
   /** Called with each log entry once it is answered. */
   onAnswer?: (entry: AccessEntry) => void;
 }
@@ -73,6 +88,8 @@ export interface AccessEntry {
   answeredAt?: number;
   /** The Retry-After header that was sent. */
   retryAfter?: string;
+  /** What its rate-limit headers said: the requests that were left, and when more would be allowed. */
+  quota?: { remaining: number; resetAt: number };
   /** The shop's day. */
   day?: number;
 }
@@ -337,6 +354,62 @@ function respond(reply: Reply, request: Request, now: number, closing: AbortSign
   return new Response(bodyToSend(body, reply.fault, closing), { status, headers });
 }
 
+// ── The quota ────────────────────────────────────────────────────────────────────────────────────────
+
+type QuotaLeft = NonNullable<AccessEntry["quota"]>;
+
+class QuotaCounter {
+  #used = 0;
+  #resetAt = -Infinity;
+
+  constructor(readonly quota: Quota) {}
+
+  /** Counts a request that has arrived. */
+  count(time: number): { left: QuotaLeft; isOver: boolean } {
+    const { limit, windowMs } = this.quota;
+    if (time >= this.#resetAt) {
+      this.#used = 0;
+      this.#resetAt = time + windowMs;
+    }
+    this.#used++;
+    return { left: { remaining: Math.max(limit - this.#used, 0), resetAt: this.#resetAt }, isOver: this.#used > limit };
+  }
+}
+
+/** Times are rounded up, so that a client that believes them never comes too soon. */
+function quotaHeaders(quota: Quota, { remaining, resetAt }: QuotaLeft, now: number): Record<string, string> {
+  const { limit, form = "ietf-08" } = quota;
+  const window = Math.ceil(quota.windowMs / 1000);
+  const seconds = Math.max(Math.ceil((resetAt - now) / 1000), 0);
+  function threeHeaders(prefix: string, reset: string | number): Record<string, string> {
+    return {
+      [`${prefix}-limit`]: `${limit}`,
+      [`${prefix}-remaining`]: `${remaining}`,
+      [`${prefix}-reset`]: `${reset}`,
+    };
+  }
+  switch (form) {
+    case "ietf-06":
+      return { ...threeHeaders("ratelimit", seconds), "ratelimit-policy": `${limit};w=${window}` };
+    case "ietf-07":
+      return {
+        "ratelimit": `limit=${limit}, remaining=${remaining}, reset=${seconds}`,
+        "ratelimit-policy": `${limit};w=${window}`,
+      };
+    case "ietf-08":
+      return {
+        "ratelimit": `"default";r=${remaining};t=${seconds}`,
+        "ratelimit-policy": `"default";q=${limit};w=${window}`,
+      };
+    case "x-seconds":
+      return threeHeaders("x-ratelimit", seconds);
+    case "x-unix":
+      return threeHeaders("x-ratelimit", Math.ceil(resetAt / 1000));
+    case "x-iso":
+      return threeHeaders("x-ratelimit", new Date(Math.ceil(resetAt)).toISOString());
+  }
+}
+
 // ── The server ───────────────────────────────────────────────────────────────────────────────────────
 
 /** Starts the site. */
@@ -344,6 +417,7 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
   const { port = 0, products = 12, latencyMs = 0, clockSkewMs = 0 } = options;
   const closing = new AbortController();
   const player = new ScriptPlayer();
+  const counter = options.quota && new QuotaCounter(options.quota);
 
   /** Unlike `Date.now()`, this has fractions of a millisecond, which the auditor needs for short gaps. */
   function siteTime(): number {
@@ -362,7 +436,8 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
   async function answer(request: Request): Promise<Response> {
     const entry = logArrival(request);
     const content = { robots, routes: site.routes, shop: { products, day: site.day } };
-    const reply = chooseReply(content, player, request);
+    const counted = counter?.count(entry.time);
+    const reply: Reply = counted?.isOver ? { status: 429 } : chooseReply(content, player, request);
     if (reply.fault === "hang") {
       await pause(HANG_MS, closing.signal);
       // The server can't shut down until every handler has returned. The log keeps the request as unanswered.
@@ -372,7 +447,9 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
     if (delayMs) await pause(delayMs, closing.signal);
 
     entry.answeredAt = siteTime();
-    const response = respond(reply, request, entry.answeredAt, closing.signal);
+    entry.quota = counted?.left;
+    const headers = { ...counted && quotaHeaders(options.quota!, counted.left, entry.answeredAt), ...reply.headers };
+    const response = respond({ ...reply, headers }, request, entry.answeredAt, closing.signal);
     entry.status = response.status;
     entry.retryAfter = response.headers.get("retry-after") ?? undefined;
     options.onAnswer?.(entry);
@@ -467,9 +544,17 @@ function forbids(lines: RobotsLine[], path: string): boolean {
   return longestMatch(valuesOf(lines, "disallow"), path) > longestMatch(valuesOf(lines, "allow"), path);
 }
 
+/** `1/10` is one request in ten seconds, and `5/1m` five in a minute. */
+function requestRateGapMs(rate: string): number {
+  const parts = /^(?<requests>[1-9]\d*)\/(?<time>[\d.]+)(?<unit>[mh]?)/.exec(rate)?.groups;
+  if (!parts) return 0;
+  const unitMs = { m: 60_000, h: 3_600_000 }[parts.unit] ?? 1000;
+  return Number(parts.time) * unitMs / Number(parts.requests);
+}
+
 function crawlDelayMs(lines: RobotsLine[]): number {
   const delaysMs = valuesOf(lines, "crawl-delay").map((seconds) => 1000 * Number(seconds) || 0);
-  return Math.max(0, ...delaysMs);
+  return Math.max(0, ...delaysMs, ...valuesOf(lines, "request-rate").map(requestRateGapMs));
 }
 
 // ── The auditor. A new rule is a kind of Breach, a function, and a line in RULES ─────────────────────
@@ -480,14 +565,17 @@ export interface AuditOptions {
   robots?: string;
   /** The least gap between two requests. A longer Crawl-delay counts instead. Default 0. */
   intervalMs?: number;
-  /** Excuses requests that arrive this soon after a Retry-After left, as already under way. Default 0. */
+  /** Excuses requests that arrive this soon after a Retry-After or a spent quota left, as already under way. Default 0. */
   graceMs?: number;
 }
 
 /** A request that a polite client would not have sent. */
 export interface Breach {
-  /** `robots-unread` is a page fetched while robots.txt had only ever failed. */
-  kind: "forbidden-path" | "short-gap" | "inside-retry-after" | "retried-404" | "robots-unread";
+  /**
+   * `robots-unread` is a page fetched while robots.txt had only ever failed. `over-quota` is a request sent after
+   * rate-limit headers had said that none were left, and before their reset.
+   */
+  kind: "forbidden-path" | "short-gap" | "inside-retry-after" | "over-quota" | "retried-404" | "robots-unread";
   /** A sentence for people. */
   message: string;
   /** The request. */
@@ -496,7 +584,9 @@ export interface Breach {
 
 /** When the wait that an answer asked for ends. Without a Retry-After that can be read, it is NaN. */
 function retryAfterEnd({ time, answeredAt = time, retryAfter = "" }: AccessEntry): number {
-  if (/^\d+$/.test(retryAfter)) return answeredAt + 1000 * Number(retryAfter);
+  const isUnixTime = /^\d{10}(\.\d+)?$/.test(retryAfter);
+  if (isUnixTime) return 1000 * Number(retryAfter);
+  if (/^\d+(\.\d+)?$/.test(retryAfter)) return answeredAt + 1000 * Number(retryAfter);
   const isDate = /\d\d:\d\d:\d\d/.test(retryAfter);
   if (!isDate) return NaN;
   // The oldest form of HTTP-date ends with the year. It is in GMT, but Date.parse would take it for local time.
@@ -519,6 +609,8 @@ class History {
   robots: "unasked" | "failing" | "read" = "unasked";
   /** The answers whose Retry-After had not ended at the time of the last request. */
   waits: AccessEntry[] = [];
+  /** The answers that said that the quota is spent, and whose reset had not come at the time of the last request. */
+  spentQuotas: AccessEntry[] = [];
   /** The `dayAndPath` of each 404. */
   readonly notFound = new Set<string>();
 
@@ -526,6 +618,9 @@ class History {
     this.previous = entry;
     this.waits = this.waits.filter((wait) => retryAfterEnd(wait) > entry.time);
     if (entry.retryAfter) this.waits.push(entry);
+    this.spentQuotas = this.spentQuotas.filter(({ quota }) => quota!.resetAt > entry.time);
+    // Where an answer has both, Retry-After counts.
+    if (entry.quota?.remaining === 0 && !entry.retryAfter) this.spentQuotas.push(entry);
     if (!isForRobots(entry)) {
       if (entry.status === 404) this.notFound.add(dayAndPath(entry));
     } else if (this.robots !== "read") {
@@ -579,6 +674,16 @@ function insideRetryAfter({ entry, history, graceMs }: Evidence): string | undef
   return undefined;
 }
 
+function overQuota({ entry, history, graceMs }: Evidence): string | undefined {
+  for (const { quota, time, answeredAt = time } of history.spentQuotas) {
+    const leftMs = quota!.resetAt - entry.time;
+    if (entry.time >= answeredAt + graceMs && leftMs > 0) {
+      return `came ${Math.ceil(leftMs)} ms before the quota's reset`;
+    }
+  }
+  return undefined;
+}
+
 function retried404({ entry, history }: Evidence): string | undefined {
   return history.notFound.has(dayAndPath(entry)) ? "was asked for again after a 404" : undefined;
 }
@@ -589,6 +694,7 @@ const RULES: Record<Breach["kind"], Rule> = {
   "robots-unread": robotsUnread,
   "short-gap": shortGap,
   "inside-retry-after": insideRetryAfter,
+  "over-quota": overQuota,
   "retried-404": retried404,
 };
 const BREACH_KINDS = Object.keys(RULES) as Breach["kind"][];

@@ -22,14 +22,15 @@
  * - A **gap** is the time between one request to a host and the next.
  * - A **hold** is a time before which a host gets no request at all, such as the end of a Retry-After.
  * - The **breaker** stops requests to a host that keeps failing. Later it lets one through, as a probe.
- * - A host's **pace** is all three together, with its count of requests.
+ * - A **quota** is the number of requests that a site's rate-limit headers still allow.
+ * - A host's **pace** is all of these together, with its count of requests.
  * - A **lease** is one job's right to send to a host. Jobs that share a state take it in turns.
  * - A **hop** is one URL in a chain of redirects.
  *
  * @module
  */
 import { Buffer } from "node:buffer";
-import { hash as digest } from "node:crypto";
+import nodeCrypto from "node:crypto";
 import { dirname } from "node:path";
 import zlib from "node:zlib";
 
@@ -43,6 +44,8 @@ export interface FetcherOptions {
   state?: string | Deno.Kv | State;
   /** The least gap between requests to a host. 0 switches our own pacing off. Default 1000. */
   intervalMs?: number;
+  /** The least gap between requests to an IP address that several names share. Default: a tenth of the interval. */
+  serverIntervalMs?: number;
   /** Adds a random share of the gap, from 0 up to this, to each gap. Default 0. */
   jitter?: number;
   /** Requests at once to a host that has no gap to keep. Default 1. */
@@ -71,6 +74,8 @@ export interface FetcherOptions {
   hostSettings?: (url: URL) => HostSettings | undefined | Promise<HostSettings | undefined>;
   /** Told of each request and refusal. A promise that it returns is awaited. */
   onEvent?: (event: FetcherEvent) => void | Promise<void>;
+  /** Told of each warning, once. Default `console.error`. */
+  onNotice?: (message: string) => void;
   /** Stands in for the native `fetch`: a proxy, a test double. It must not follow redirects. */
   fetch?: (url: string, init: RequestInit) => Response | Promise<Response>;
   /** Keeps cookies from one call to the next. Without it, a cookie lasts for one chain of redirects. */
@@ -224,8 +229,11 @@ export interface NoPageResult extends ResultBase, Problem {
 /** What {@linkcode PoliteFetcher.fetch} resolves to. Tell the two apart by `hasPage` or `outcome`. */
 export type FetchResult = PageResult | NoPageResult;
 
-/** What set a gap. `slow-down` follows a 429 that named no time. */
-export type GapSource = "interval" | "crawl-delay" | "latency" | "slow-down";
+/**
+ * What set a gap. `crawl-delay` covers Request-rate too. `slow-down` follows a 429 that named no time. `rate-limit` is a
+ * quota that runs low. `server-interval` is the wait for other names at the same address. Later versions may add more.
+ */
+export type GapSource = "interval" | "crawl-delay" | "latency" | "slow-down" | "rate-limit" | "server-interval";
 
 /** Whether a URL may be fetched, when, and by which rule. */
 export interface Explanation extends Partial<Problem> {
@@ -239,6 +247,8 @@ export interface Explanation extends Partial<Problem> {
   gapMs: number;
   /** What set it. */
   gapSource: GapSource;
+  /** The line of robots.txt, the quota or the shared address behind that gap, where there is one. */
+  gapRule?: string;
   /** The origin's robots.txt, where it was read. */
   robots?: Robots;
   /** Its hash. */
@@ -297,6 +307,8 @@ const HOUR = 3600 * SECOND;
 const DAY = 24 * HOUR;
 const MIB = 1024 * 1024;
 const utf8 = new TextDecoder();
+// Importing it by name would fail on an old Deno before `checkRuntime` could say why.
+const digest = nodeCrypto.hash;
 
 /** `refused`: we chose not to ask. `outage`: the site can't serve us just now, so a stored copy may be served as stale. */
 const REASONS: Record<Reason, { refused: boolean; outage: boolean }> = {
@@ -365,6 +377,10 @@ function checkOptions(options: FetcherOptions): Config {
   if (!decoderForLabel(String(defaultEncoding))) {
     throw new RangeError(`defaultEncoding must name an encoding, such as "windows-1252", not "${defaultEncoding}"`);
   }
+  const { serverIntervalMs = 0 } = options;
+  if (!Number.isFinite(serverIntervalMs) || serverIntervalMs < 0) {
+    throw new RangeError(`serverIntervalMs must be a number from 0 up, not ${serverIntervalMs}`);
+  }
   const config = { ...options } as Config;
   for (const name of Object.keys(NUMBER_OPTIONS) as NumberOption[]) {
     config[name] = checkNumber(name, options[name]);
@@ -394,6 +410,33 @@ function checkFetchOptions(options: FetchOptions): void {
   const { cache = "default", idempotent = false } = options;
   if (!CACHE_MODES.includes(cache)) throw new TypeError(`cache is one of ${CACHE_MODES.join(", ")}, not ${cache}`);
   if (typeof idempotent !== "boolean") throw new TypeError(`idempotent is true or false, not ${idempotent}`);
+}
+
+const NEEDED_DENO = "2.9.6";
+
+function checkRuntime(): void {
+  const needs = [digest, zlib.zstdCompressSync, Promise.try, Deno.createHttpClient];
+  if (needs.every(Boolean)) return;
+  throw new Error(`Doorstep needs Deno ${NEEDED_DENO} or later, and this is ${Deno.version.deno}. Run: deno upgrade`);
+}
+
+function notify({ onNotice = console.error }: FetcherOptions, message: string): void {
+  onNotice(message);
+}
+
+function sortableVersion(version: string): string {
+  return version.replace(/\d+/g, (number) => number.padStart(4, "0"));
+}
+
+let hasWarnedOfOldDeno = false;
+
+function warnOfOldDeno(options: FetcherOptions): void {
+  const version = Deno.version.deno;
+  if (hasWarnedOfOldDeno || sortableVersion(version) >= sortableVersion(NEEDED_DENO)) return;
+  hasWarnedOfOldDeno = true;
+  const fault =
+    "sends a request a second time when its connection drops, without the gap and without a trace in the log";
+  notify(options, `Deno ${version} ${fault}. Upgrade to Deno ${NEEDED_DENO} or later`);
 }
 
 function checkUrl(input: string | URL): URL {
@@ -441,7 +484,8 @@ function parseHttpDate(value: string | null | undefined, nowMs: number): number 
 }
 
 /**
- * Reads a Retry-After header as milliseconds to wait: 0 for a past date, `undefined` for junk.
+ * Reads a Retry-After header as milliseconds to wait: 0 for a past date, `undefined` for junk. Besides the standard's
+ * forms it takes decimals, and a Unix time.
  *
  * ```ts
  * import { strictEqual } from "node:assert";
@@ -458,10 +502,155 @@ export function parseRetryAfter(value: string | null | undefined, nowMs: number 
   return waits.length ? Math.max(...waits) : undefined;
 }
 
+function parseNumber(text: string | undefined): number | undefined {
+  return text !== undefined && /^\d+(\.\d+)?$/.test(text) ? Number(text) : undefined;
+}
+
+/** No site means a wait of 31 years. So a number from here up is a Unix time, in seconds or in milliseconds. */
+const LEAST_UNIX_SECONDS = 1e9;
+const LEAST_UNIX_MS = 1e12;
+const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:?\d\d)$/;
+
+/** Seconds from now, or a point in time, as the milliseconds to wait. */
 function parseWait(text: string, nowMs: number): number | undefined {
-  if (/^\d+$/.test(text)) return Math.min(Number(text) * SECOND, Number.MAX_SAFE_INTEGER);
-  const date = parseHttpDate(text, nowMs);
-  return date === undefined ? undefined : Math.max(0, date - nowMs);
+  const number = parseNumber(text);
+  if (number !== undefined && number < LEAST_UNIX_SECONDS) return Math.ceil(number * SECOND);
+  const time = number === undefined ? parseDate(text, nowMs) : unixTimeMs(number);
+  return time === undefined ? undefined : Math.min(Math.max(0, time - nowMs), Number.MAX_SAFE_INTEGER);
+}
+
+function unixTimeMs(number: number): number {
+  return number < LEAST_UNIX_MS ? number * SECOND : number;
+}
+
+function parseDate(text: string, nowMs: number): number | undefined {
+  if (!ISO_TIME.test(text)) return parseHttpDate(text, nowMs);
+  // `Date.parse` drops what is less than a millisecond, so one is added.
+  const time = Date.parse(text) + 1;
+  return Number.isNaN(time) ? undefined : time;
+}
+
+/** What an answer's rate-limit headers say. */
+interface StatedQuota {
+  remaining: number;
+  /** The size of the whole quota. */
+  limit?: number;
+  /** The time until more requests are allowed. */
+  resetMs: number;
+}
+
+/** An item of a Structured Field list (RFC 9651), such as `"default";r=50;t=30`. Strings keep their quotes. */
+interface ListItem {
+  name: string;
+  parameters: Map<string, string>;
+}
+
+const LONGEST_LIST_HEADER = 4096;
+/** Where a site says neither when its quota comes back nor how long its window is. A 429 would then tell us more. */
+const UNSTATED_RESET_MS = SECOND;
+const RATE_LIMIT_PREFIXES = ["ratelimit", "x-ratelimit", "x-rate-limit"];
+const RATE_LIMIT_HEADERS = ["ratelimit", ...RATE_LIMIT_PREFIXES.map((prefix) => `${prefix}-remaining`)];
+
+/** Splits at a comma or a semicolon, unless that is inside quotes. */
+function splitOutsideQuotes(text: string, separator: "," | ";"): string[] {
+  const parts = text.match(new RegExp(String.raw`(?:"(?:[^"\\]|\\.)*"|[^"${separator}])+`, "g")) ?? [];
+  return parts.map((part) => part.trim());
+}
+
+function parsePairs(pairs: string[]): Map<string, string> {
+  const values = new Map<string, string>();
+  for (const pair of pairs) {
+    const [key, ...value] = pair.split("=");
+    values.set(key.trim(), value.join("=").trim());
+  }
+  return values;
+}
+
+function parseList(header = ""): ListItem[] {
+  return splitOutsideQuotes(header.slice(0, LONGEST_LIST_HEADER), ",").map((item) => {
+    const [name = "", ...parameters] = splitOutsideQuotes(item, ";");
+    return { name, parameters: parsePairs(parameters) };
+  });
+}
+
+/** A quota in the words of its headers, whichever form they have. */
+interface QuotaText {
+  remaining?: string;
+  limit?: string;
+  reset?: string;
+  /** Its item in RateLimit-Policy. */
+  policy?: ListItem;
+}
+
+/** The quotas in each form of draft-ietf-httpapi-ratelimit-headers, and in the X-RateLimit family. */
+function quotaTexts(fields: HeaderMap): QuotaText[] {
+  const policies = parseList(fields["ratelimit-policy"]);
+  const policyNamed = (name: string | undefined) => policies.find((policy) => policy.name === name);
+  const items = parseList(fields.ratelimit);
+  // From draft 8: `RateLimit: "default";r=50;t=30`.
+  const texts: QuotaText[] = items.map(({ name, parameters }) => {
+    const policy = policyNamed(name);
+    return { remaining: parameters.get("r"), reset: parameters.get("t"), limit: policy?.parameters.get("q"), policy };
+  });
+  // Draft 7: `RateLimit: limit=100, remaining=50, reset=30`. Up to here, a policy is known by its limit.
+  const pairs = parsePairs(items.map(({ name }) => name));
+  const limit = pairs.get("limit");
+  texts.push({ remaining: pairs.get("remaining"), reset: pairs.get("reset"), limit, policy: policyNamed(limit) });
+  // Before that, and in the X- family, each value has its own header. One that is sent twice arrives as a list.
+  for (const prefix of RATE_LIMIT_PREFIXES) {
+    const first = (name: string) => parseList(fields[`${prefix}-${name}`])[0]?.name;
+    const resetHeader = fields[`${prefix}-reset`] ?? "";
+    const reset = first("reset-after") ?? (/^\d/.test(resetHeader) ? first("reset") : resetHeader || undefined);
+    texts.push({ remaining: first("remaining"), reset, limit: first("limit"), policy: policyNamed(first("limit")) });
+  }
+  return texts;
+}
+
+/** A malformed quota counts as none. */
+function readQuota({ remaining, limit, reset, policy }: QuotaText, siteTime: number): StatedQuota | undefined {
+  const left = parseNumber(remaining);
+  const resetText = reset ?? policy?.parameters.get("w");
+  const resetMs = resetText === undefined ? UNSTATED_RESET_MS : parseWait(resetText, siteTime);
+  if (left === undefined || resetMs === undefined) return undefined;
+  // A quota of bytes says nothing about requests until it is spent. One of requests at once never does.
+  const unit = policy?.parameters.get("qu")?.replaceAll('"', "") ?? "requests";
+  if (unit === "concurrent-requests" || unit !== "requests" && left > 0) return undefined;
+  return { remaining: Math.floor(left), limit: parseNumber(limit), resetMs };
+}
+
+/** Whether a cache on the way gave the answer. The site then didn't count the request, and the quota is an old one. */
+function isFromCache({ fields }: ResponseHead): boolean {
+  return deltaSecondsMs(fields.age) > 0;
+}
+
+/** Of the quotas that an answer states, the one that is nearest to being spent. */
+function quotaIn(head: ResponseHead, clock: SiteClock): StatedQuota | undefined {
+  if (!RATE_LIMIT_HEADERS.some((name) => head.fields[name]) || isFromCache(head)) return undefined;
+  const siteTime = clock.timeOf(head);
+  const quotas = quotaTexts(head.fields).flatMap((text) => readQuota(text, siteTime) ?? []);
+  return quotas.sort((first, second) => first.remaining - second.remaining || second.resetMs - first.resetMs)[0];
+}
+
+/** Tells a site's time from its Date headers. One is up to a second behind, but many together come close. */
+class SiteClock {
+  /** The site's clock is at least this far ahead of ours. */
+  #aheadMs = -Infinity;
+
+  /** The site's time when this answer arrived, or a little less, so that no wait ends early. */
+  timeOf({ fields, at, latencyMs }: ResponseHead): number {
+    const date = parseHttpDate(fields.date, at);
+    if (date === undefined) return at;
+    const leastAheadMs = date - at - 1;
+    const clockWasSet = this.#aheadMs > leastAheadMs + SECOND + latencyMs;
+    this.#aheadMs = clockWasSet ? leastAheadMs : Math.max(this.#aheadMs, leastAheadMs);
+    return at + this.#aheadMs;
+  }
+}
+
+/** Whether the site turned a request away for coming too soon. GitHub says that with a 403. */
+function isRateLimited({ status, fields }: ResponseHead, quota: StatedQuota | undefined): boolean {
+  if (status === 403 && quota) return quota.remaining === 0 || fields["retry-after"] !== undefined;
+  return status === 429;
 }
 
 /** Options of {@linkcode backoffDelay}. */
@@ -549,13 +738,30 @@ export interface Robots {
   allows(url: string | URL): boolean;
   /** The same, with the number and text of the line that decided, if one did. */
   decide(url: string | URL): { allowed: boolean; line?: number; rule?: string };
-  /** The Crawl-delay, if the agent is given one. */
+  /** The Crawl-delay or the gap that a Request-rate comes to, whichever is longer, if the agent is given one. */
   readonly crawlDelayMs: number | undefined;
+  /** The line that set it, with its number. */
+  readonly crawlDelayRule: string | undefined;
+  /** The uses that Content-Signal and Content-Usage lines refuse for the URL, or a path, each with its line. */
+  optOuts(url: string | URL): { purpose: "search" | "ai-input" | "ai-train" | "tdm"; rule: string }[];
+  /** Whether the file is longer than the 1 MiB that is read. */
+  readonly cut: boolean;
   /** The values of the Sitemap lines. */
   readonly sitemaps: readonly string[];
 }
 
-type RobotsField = "user-agent" | "allow" | "disallow" | "crawl-delay" | "sitemap";
+type RobotsField =
+  | "user-agent"
+  | "allow"
+  | "disallow"
+  | "crawl-delay"
+  | "sitemap"
+  | "request-rate"
+  | "content-signal"
+  | "content-usage";
+
+type OptOut = ReturnType<Robots["optOuts"]>[number];
+type Purpose = OptOut["purpose"];
 
 /** A line of robots.txt that we understand. */
 interface RobotsLine {
@@ -567,24 +773,37 @@ interface RobotsLine {
   text: string;
 }
 
-/** An Allow or Disallow line. */
-interface RobotsRule {
-  allowed: boolean;
-  line: number;
-  rule: string;
+interface PathPattern {
   /** The length of the pattern. The longest pattern that matches decides. */
   length: number;
   /** The text between the wildcards. Where the pattern ends in `$`, the last piece ends in `END_OF_PATH`. */
   pieces: string[];
 }
 
+/** An Allow or Disallow line. */
+interface RobotsRule extends PathPattern {
+  allowed: boolean;
+  line: number;
+  rule: string;
+  /** Set if the line has a whole URL. See `siteName`. */
+  site?: string;
+}
+
+/** A Content-Signal or Content-Usage line. */
+interface UsageRule extends PathPattern {
+  line: RobotsLine;
+  /** For each purpose that it speaks of, whether it refuses that. */
+  refuses: Map<Purpose, boolean>;
+}
+
 /** All that a file says to one agent name, merged over the groups that name it. */
 interface AgentRules {
   rules: RobotsRule[];
-  crawlDelayMs?: number;
+  usageRules: UsageRule[];
+  delay?: { ms: number; line: RobotsLine };
 }
 
-const ROBOTS_BYTES = 500 * 1024;
+const ROBOTS_BYTES = MIB;
 /** How each field is spelt in real files, common mistakes included. */
 const ROBOTS_SPELLINGS: Record<RobotsField, RegExp> = {
   "disallow": /^dis+al+ow(?:\s*:|\s)/i,
@@ -592,8 +811,20 @@ const ROBOTS_SPELLINGS: Record<RobotsField, RegExp> = {
   "user-agent": /^user[-_ ]?agent(?:\s*:|\s)/i,
   "crawl-delay": /^crawl[-_ ]?delay(?:\s*:|\s)/i,
   "sitemap": /^site-?map(?:\s*:|\s)/i,
+  "request-rate": /^request[-_ ]?rate(?:\s*:|\s)/i,
+  "content-signal": /^content-signals?\s*:/i,
+  "content-usage": /^content-usage\s*:/i,
 };
 const ROBOTS_FIELDS = Object.keys(ROBOTS_SPELLINGS) as RobotsField[];
+/** The fields of a literal reading. RFC 9309 passes over the others, even in the middle of a list of agents. */
+const LITERAL_FIELDS: RobotsField[] = ["disallow", "allow", "user-agent", "crawl-delay", "sitemap"];
+/** No-break and other odd spaces, as the bytes of UTF-8, and the no-break space of Latin-1. */
+const ODD_SPACES = /\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80|(?<![\x80-\xff])\xa0/g;
+/** Zero-width spaces and joiners, direction marks, the soft hyphen, and a byte order mark within a line. */
+const INVISIBLES = /\xe2\x80[\x8b-\x8f\xaa-\xae]|\xe2\x81\xa0|\xc2\xad|(?<![\r\n])\xef\xbb\xbf/g;
+/** Without one of these, what a file says and what its author meant are the same. */
+const NEEDS_SECOND_READING = /[\x80-\xff]|al+ow[\s:]{1,20}https?:|request.?rate|content-(signal|usage)/i;
+const RATE_UNITS_MS: Record<string, number> = { s: SECOND, m: 60 * SECOND, h: HOUR, d: DAY };
 /** Is put after a path, so that a pattern's `$` can be matched as plain text. No escaped path contains it. */
 const END_OF_PATH = "\n";
 
@@ -623,32 +854,44 @@ function matchesPieces(path: string, pieces: string[]): boolean {
   return true;
 }
 
+/** What `productToken` gives for a browser's User-Agent, whichever name follows. */
+const BROWSER_TOKENS = ["mozilla", "msie", "opera"];
+
 /** §2.2.1. In `Mozilla/5.0 (compatible; PriceBot/1.0)` the product that sites name is the second. */
 function productToken(agent: string): string {
   const match = /\bcompatible; ?([\w.-]+)/i.exec(agent) ?? /^\s*([\w.-]*)/.exec(agent)!;
   return match[1].toLowerCase();
 }
 
-/** The lines of the file, with each byte outside ASCII written as a `%` escape. */
-function splitRobots(input: Uint8Array | string): string[] {
+/** The part of a file that is read, with each byte as one character. */
+function robotsText(input: Uint8Array | string): { text: string; cut: boolean } {
   const bytes = Buffer.from(input.slice(0, ROBOTS_BYTES + 1));
   let text = bytes.toString("latin1", 0, ROBOTS_BYTES);
   // Without its byte order mark and its zero bytes, a file in UTF-16 reads as ASCII.
   text = text.replace(/^(\xef(\xbb\xbf?)?|\xff\xfe|\xfe\xff)/, "").replaceAll("\0", "");
-  text = text.replace(/[\x80-\xff]/g, escapeByte);
   // In a file that was served as a web page, a tag is a blank and `<br>` ends a line.
-  if (/^\s*</.test(text)) text = text.replace(/<[^<>\n]*>/g, (tag) => /^<(br|\/p)\b/i.test(tag) ? "\n" : " ");
-  const lines = text.split(/\r\n?|\n/);
+  if (/^[\t-\r ]*</.test(text)) text = text.replace(/<[^<>\n]*>/g, (tag) => /^<(br|\/p)\b/i.test(tag) ? "\n" : " ");
+  const cut = bytes.length > ROBOTS_BYTES;
   // §2.5: the line at which we cut the file is dropped, since half a rule could allow what the whole one doesn't.
-  if (bytes.length > ROBOTS_BYTES) lines.pop();
-  return lines;
+  if (cut) text = text.slice(0, Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r"), 0));
+  return { text, cut };
 }
 
-function readRobotsLines(input: Uint8Array | string): RobotsLine[] {
+/** The text without the characters that its author couldn't see. */
+function asSeen(text: string): string {
+  return text.replace(INVISIBLES, "").replace(ODD_SPACES, " ");
+}
+
+/** The lines, with each byte outside ASCII written as a `%` escape. */
+function splitRobots(text: string): string[] {
+  return text.replace(/[\x80-\xff]/g, escapeByte).split(/\r\n?|\n/);
+}
+
+function readRobotsLines(file: string, fields: RobotsField[]): RobotsLine[] {
   const lines: RobotsLine[] = [];
-  for (const [index, raw] of splitRobots(input).entries()) {
+  for (const [index, raw] of splitRobots(file).entries()) {
     const text = raw.split("#", 1)[0].trim();
-    const field = ROBOTS_FIELDS.find((field) => ROBOTS_SPELLINGS[field].test(text));
+    const field = fields.find((field) => ROBOTS_SPELLINGS[field].test(text));
     if (!field) continue;
     const value = text.replace(ROBOTS_SPELLINGS[field], "").trim();
     lines.push({ field, value, number: index + 1, text });
@@ -656,17 +899,78 @@ function readRobotsLines(input: Uint8Array | string): RobotsLine[] {
   return lines;
 }
 
-function toRobotsRule({ field, value, number, text }: RobotsLine): RobotsRule {
-  const pieces = value.replace(/\$$/, "").split("*").map(canonicalPath);
-  if (value.endsWith("$")) pieces[pieces.length - 1] += END_OF_PATH;
-  return { allowed: field === "allow", line: number, rule: text, pieces, length: pieces.join("*").length };
+function citeRobots(number: number, text: string): string {
+  return `robots.txt line ${number}: ${text.slice(0, 200)}`;
 }
 
-/** §2.2.1: what the groups that name `token` say, or else the groups for `*`. */
-function rulesForAgent(lines: RobotsLine[], token: string): AgentRules {
+function toPathPattern(path: string): PathPattern {
+  const pieces = path.replace(/\$$/, "").split("*").map(canonicalPath);
+  if (path.endsWith("$")) pieces[pieces.length - 1] += END_OF_PATH;
+  return { pieces, length: pieces.join("*").length };
+}
+
+/** An author who writes the site's URL isn't careful about the scheme, the port or `www.`. */
+function siteName(url: URL): string {
+  return url.hostname.replace(/^www\./, "");
+}
+
+function toRobotsRule({ field, value, number, text }: RobotsLine, { readsUrls }: { readsUrls: boolean }): RobotsRule {
+  const about = { allowed: field === "allow", line: number, rule: text };
+  const whole = readsUrls ? /^(?<origin>https?:\/\/[^/?*$]+)\/?(?<rest>.*)/i.exec(value)?.groups : undefined;
+  const origin = whole && URL.parse(whole.origin);
+  if (!origin) return { ...about, ...toPathPattern(value) };
+  return { ...about, ...toPathPattern(`/${whole.rest}`), site: siteName(origin) };
+}
+
+/** The gap that a Crawl-delay or a Request-rate asks for. A rate's hours of the day are ignored: it always applies. */
+function delayIn({ field, value }: RobotsLine): number {
+  if (field === "crawl-delay") return parseFloat(value.replace(",", ".")) * SECOND;
+  const rate = /^(?<requests>\d+) ?\/ ?(?<time>[\d.]*) ?(?<unit>[smhd])?/.exec(value.toLowerCase())?.groups;
+  if (!rate || Number(rate.requests) === 0 || !rate.time && !rate.unit) return NaN;
+  return Number(rate.time || 1) * RATE_UNITS_MS[rate.unit ?? "s"] / Number(rate.requests);
+}
+
+/** What `search=yes, ai-train=no` refuses and allows. */
+function readContentSignal(text: string): UsageRule["refuses"] {
+  const refuses: UsageRule["refuses"] = new Map();
+  for (const { groups } of text.toLowerCase().matchAll(/(?<![\w-])(?<key>[\w-]+) ?= ?(?<answer>yes|no)\b/g)) {
+    const { key, answer } = groups!;
+    const isPurpose = key === "search" || key === "ai-input" || key === "ai-train";
+    if (isPurpose && !refuses.get(key)) refuses.set(key, answer === "no");
+  }
+  return refuses;
+}
+
+/** The same for `train-ai=n, search=y`. Such a line speaks of every purpose, even where it can't be parsed. */
+function readContentUsage(text: string): UsageRule["refuses"] {
+  const answers = parsePairs(parseList(text).map(({ name }) => name));
+  const isDictionary = answers.keys().every((key) => /^[a-z*][a-z\d_.*-]*$/.test(key));
+  const saysNo = (key: string) => isDictionary && answers.get(key) === "n";
+  return new Map([["search", saysNo("search")], ["ai-train", saysNo("train-ai")]]);
+}
+
+function toUsageRule(line: RobotsLine): UsageRule {
+  const path = /^\/\S*/.exec(line.value)?.[0] ?? "";
+  const text = line.value.slice(path.length);
+  const refuses = line.field === "content-signal" ? readContentSignal(text) : readContentUsage(text);
+  return { ...toPathPattern(path), line, refuses };
+}
+
+/** Takes in a line that is neither a User-agent nor an Allow or Disallow. */
+function addGroupLine(agent: AgentRules, line: RobotsLine): void {
+  if (line.field === "content-signal" || line.field === "content-usage") {
+    agent.usageRules.push(toUsageRule(line));
+    return;
+  }
+  const ms = Math.min(delayIn(line), 365 * DAY);
+  if (ms >= (agent.delay?.ms ?? 0)) agent.delay = { ms, line };
+}
+
+/** §2.2.1: what the groups that name `token` say, or else the groups for `*`. The rules are in order of precedence. */
+function rulesForAgent(lines: RobotsLine[], token: string, reading: { readsUrls: boolean }): AgentRules {
   const byName = new Map<string, AgentRules>();
-  // Only Allow and Disallow end a group's list of agents. But a Crawl-delay is meant for the agents that are named
-  // just above it, so those are tracked apart.
+  // Only Allow and Disallow end a group's list of agents. But another line, such as a Crawl-delay, is meant for the
+  // agents that are named just above it, so those are tracked apart.
   const groupAgents = new Set<AgentRules>();
   const lastNamedAgents = new Set<AgentRules>();
   let groupHasRules = false;
@@ -680,34 +984,35 @@ function rulesForAgent(lines: RobotsLine[], token: string): AgentRules {
       isNamingAgents = true;
       const name = /^\*(\s|$)/.test(line.value) ? "*" : productToken(line.value);
       if (name === "" || name !== "*" && name !== token) continue;
-      const agent = byName.get(name) ?? { rules: [] };
+      const agent = byName.get(name) ?? { rules: [], usageRules: [] };
       byName.set(name, agent);
       groupAgents.add(agent);
       lastNamedAgents.add(agent);
       continue;
     }
     isNamingAgents = false;
-    if (line.field === "crawl-delay") {
-      const delayMs = Math.min(parseFloat(line.value.replace(",", ".")) * SECOND, 365 * DAY);
-      if (Number.isNaN(delayMs) || delayMs < 0) continue;
-      for (const agent of lastNamedAgents) agent.crawlDelayMs = Math.max(agent.crawlDelayMs ?? 0, delayMs);
+    if (line.field !== "allow" && line.field !== "disallow") {
+      for (const agent of lastNamedAgents) addGroupLine(agent, line);
       continue;
     }
     groupHasRules = true;
     if (line.value === "" || groupAgents.size === 0) continue;
-    const rule = toRobotsRule(line);
+    const rule = toRobotsRule(line, reading);
     for (const agent of groupAgents) agent.rules.push(rule);
   }
-  return byName.get(token) ?? byName.get("*") ?? { rules: [] };
+  const agent = byName.get(token) ?? byName.get("*") ?? { rules: [], usageRules: [] };
+  agent.rules.sort(byPrecedence);
+  return agent;
 }
 
 /** Whether a body is something else that was served in the place of robots.txt, such as a "Back soon" page. */
 function isStandIn(body: Uint8Array): boolean {
-  const hasGroups = readRobotsLines(body).some(({ field }) => field === "user-agent");
+  const text = asSeen(robotsText(body).text);
+  const hasGroups = readRobotsLines(text, ["user-agent"]).length > 0;
   if (hasGroups) return false;
   if (/^\s*</.test(utf8.decode(body.subarray(0, 1024)))) return true;
   // A real file may have no group. But then it is empty, or has only comments and lines such as `Sitemap: https://…`.
-  return splitRobots(body).some((line) => !/^\s*(#|$|(site-?map|host|(dis)?allow|[a-z]+-[a-z]+)\s*:)/i.test(line));
+  return splitRobots(text).some((line) => !/^\s*(#|$|(site-?map|host|(dis)?allow|[a-z]+-[a-z]+)\s*:)/i.test(line));
 }
 
 /** §2.2.2: the longest match decides, and Allow wins a tie. */
@@ -725,9 +1030,35 @@ function pathToMatch(input: string | URL): string {
   return canonicalPath(url.pathname + (hasEmptyQuery ? "?" : url.search)) + END_OF_PATH;
 }
 
+/** The rule that decides about a URL. A bare path counts as being on whichever site a rule names. */
+function matchingRule({ rules }: AgentRules, url: string | URL): RobotsRule | undefined {
+  if (rules.length === 0) return undefined;
+  const path = pathToMatch(url);
+  if (path === "/robots.txt" + END_OF_PATH) return undefined;
+  const isOnSite = (site: string) => String(url).startsWith("/") || siteName(new URL(url)) === site;
+  return rules.find(({ pieces, site }) => matchesPieces(path, pieces) && (site === undefined || isOnSite(site)));
+}
+
+/** For each purpose and each of the two schemes, the longest path decides. Between equals, a no wins. */
+function optOutsIn({ usageRules }: AgentRules, url: string | URL): OptOut[] {
+  if (usageRules.length === 0) return [];
+  const path = pathToMatch(url);
+  const matching = usageRules.filter(({ pieces }) => matchesPieces(path, pieces));
+  const optOuts: OptOut[] = [];
+  for (const purpose of ["search", "ai-input", "ai-train"] as const) {
+    const speaking = matching.filter(({ refuses }) => refuses.has(purpose));
+    const longest = new Map<RobotsField, number>();
+    for (const { line: { field }, length } of speaking) longest.set(field, Math.max(longest.get(field) ?? 0, length));
+    const refusal = speaking.find((rule) => rule.refuses.get(purpose) && rule.length === longest.get(rule.line.field));
+    if (refusal) optOuts.push({ purpose, rule: citeRobots(refusal.line.number, refusal.line.text) });
+  }
+  return optOuts;
+}
+
 /**
  * Reads a robots.txt for one agent, given as a product token or a whole User-Agent. It reads the first
- * 500 KiB, passes over what it doesn't understand, and never throws on a file.
+ * 1 MiB, passes over what it doesn't understand, and never throws on a file. A URL is allowed only if the file allows it
+ * both as it is written and as its author meant it, such as without a no-break space at the end of a path.
  *
  * ```ts
  * import { deepStrictEqual } from "node:assert";
@@ -736,18 +1067,31 @@ function pathToMatch(input: string | URL): string {
  * ```
  */
 export function parseRobots(input: Uint8Array | string, userAgent: string): Robots {
-  const lines = readRobotsLines(input);
-  const sitemaps = lines.filter(({ field, value }) => field === "sitemap" && value).map(({ value }) => value);
-  const { rules, crawlDelayMs } = rulesForAgent(lines, productToken(userAgent));
-  rules.sort(byPrecedence);
-  const decide: Robots["decide"] = (url) => {
-    if (rules.length === 0) return { allowed: true };
-    const path = pathToMatch(url);
-    if (path === "/robots.txt" + END_OF_PATH) return { allowed: true };
-    const match = rules.find((rule) => matchesPieces(path, rule.pieces));
+  const { text, cut } = robotsText(input);
+  const token = productToken(userAgent);
+  let lines = readRobotsLines(text, LITERAL_FIELDS);
+  const written = rulesForAgent(lines, token, { readsUrls: false });
+  let meant = written;
+  if (NEEDS_SECOND_READING.test(text)) {
+    lines = readRobotsLines(asSeen(text), ROBOTS_FIELDS);
+    meant = rulesForAgent(lines, token, { readsUrls: true });
+  }
+  const delay = (written.delay?.ms ?? -1) > (meant.delay?.ms ?? -1) ? written.delay : meant.delay;
+
+  function decide(url: string | URL): ReturnType<Robots["decide"]> {
+    let match = matchingRule(written, url);
+    if (meant !== written && match?.allowed !== false) match = matchingRule(meant, url) ?? match;
     return match ? { allowed: match.allowed, line: match.line, rule: match.rule } : { allowed: true };
+  }
+  return {
+    decide,
+    allows: (url) => decide(url).allowed,
+    optOuts: (url) => optOutsIn(meant, url),
+    crawlDelayMs: delay?.ms,
+    crawlDelayRule: delay && citeRobots(delay.line.number, delay.line.text),
+    sitemaps: lines.filter(({ field, value }) => field === "sitemap" && value).map(({ value }) => value),
+    cut,
   };
-  return { decide, allows: (url) => decide(url).allowed, crawlDelayMs, sitemaps };
 }
 
 // ── 4. Cache rules (RFC 9111, private cache) ────────────────────────────────────────────────────────
@@ -1032,6 +1376,11 @@ function cookiesFor(store: CookieStore, url: URL): string {
   throw new TypeError(`A cookie for ${url.host} has a character that a header can't hold`);
 }
 
+/** What is asked before a redirect is followed. */
+interface RedirectChecks extends Pick<FetchOptions, "follow"> {
+  checkAddress?(from: URL, target: URL): Promise<Problem | undefined>;
+}
+
 /** The URLs that one fetch has gone through, and the cookies that were set on the way. */
 class RedirectChain {
   readonly #urls: URL[];
@@ -1084,23 +1433,28 @@ class RedirectChain {
    */
   async walk<Result extends ResponseHead | Problem | undefined>(
     fetchHop: () => Promise<Result>,
-    mayFollow?: FetchOptions["follow"],
+    checks: RedirectChecks,
   ): Promise<Result | ProblemWithStatus> {
     while (true) {
       const result = await fetchHop();
       if (!result || !("fields" in result) || !isRedirect(result)) return result;
-      const problem = await this.#advance(result, mayFollow);
+      const problem = await this.#advance(result, checks);
       if (problem) return { ...problem, status: result.status };
     }
   }
 
-  async #advance({ status, fields }: ResponseHead, mayFollow: FetchOptions["follow"]): Promise<Problem | undefined> {
+  async #advance(
+    { status, fields }: ResponseHead,
+    { checkAddress, follow }: RedirectChecks,
+  ): Promise<Problem | undefined> {
     if (fields["set-cookie"]) this.#keepCookies(fields["set-cookie"].split("\n"));
     const target = redirectTarget(this.url, fields.location!);
     if (!(target instanceof URL)) return target;
     if (this.isFull) return { reason: "too-many-redirects", message: `More than ${this.maxRedirects} redirects` };
+    const problem = await checkAddress?.(this.url, target);
+    if (problem) return problem;
     const action = actionAfterRedirect(this.action, status);
-    if (mayFollow && !await mayFollow(new URL(target), { method: action.method })) {
+    if (follow && !await follow(new URL(target), { method: action.method })) {
       return { reason: "redirect-declined", message: `The redirect to ${target} was not followed` };
     }
     this.#urls.push(target);
@@ -1287,6 +1641,14 @@ interface Pace {
   /** A UTC day, as days since 1970, and the requests counted on it. */
   day: number;
   used: number;
+  /** What the rate-limit headers last said, less the requests since then. */
+  quota?: Quota;
+}
+
+interface Quota extends Omit<StatedQuota, "resetMs"> {
+  resetAt: number;
+  /** The gap that makes it last. */
+  gapMs: number;
 }
 
 /** A time long past. JSON has no `-Infinity`. */
@@ -1308,6 +1670,11 @@ const NEW_PACE: Pace = {
 };
 const LONGEST_HOLD_MS = 365 * DAY;
 const LONGEST_SLOW_DOWN_MS = 120 * SECOND;
+/** The last fifth of a quota is spread over the time until its reset. Before that, a short job needn't slow down. */
+const LOW_QUOTA_SHARE = 0.2;
+const ASSUMED_QUOTA_LIMIT = 10;
+/** Under a window of an hour, spreading would take minutes a request, though the job may need only a few more. */
+const LONGEST_QUOTA_GAP_MS = 10 * SECOND;
 const FAILURES_TO_OPEN_BREAKER = 5;
 /** Times are rounded when they are stored, so a wait can come out a little longer than the gap that caused it. */
 const ROUNDING_MS = 10;
@@ -1333,6 +1700,8 @@ interface PaceFeedback {
   /** Whether the site turned the request away for coming too soon. */
   isRateLimited?: boolean;
   retryAfterMs?: number;
+  quota?: StatedQuota;
+  isFromCache?: boolean;
 }
 
 type Gap = Pick<Pace, "gapMs" | "gapSource">;
@@ -1348,16 +1717,19 @@ const GAP_NAMES: Record<GapSource, string> = {
   "crawl-delay": "Crawl-delay",
   "latency": "latency",
   "slow-down": "slow-down",
+  "rate-limit": "gap under its rate limit",
+  "server-interval": "server interval",
 };
 
 /** The gap that this request's own limits call for. */
 function ownGap(pace: Pace, { intervalMs, crawlDelayMs }: PaceLimits): Gap {
   // An interval of 0 switches our own pacing off, and that includes slowing down for a slow host.
   const latencyMs = intervalMs > 0 ? pace.latencyMs : 0;
-  const gapMs = Math.max(intervalMs, crawlDelayMs, pace.slowMs, latencyMs);
+  const gapMs = Math.max(intervalMs, crawlDelayMs, pace.slowMs, pace.quota?.gapMs ?? 0, latencyMs);
   if (gapMs === intervalMs) return { gapMs, gapSource: "interval" };
   if (gapMs === crawlDelayMs) return { gapMs, gapSource: "crawl-delay" };
   if (gapMs === pace.slowMs) return { gapMs, gapSource: "slow-down" };
+  if (gapMs === pace.quota?.gapMs) return { gapMs, gapSource: "rate-limit" };
   return { gapMs, gapSource: "latency" };
 }
 
@@ -1409,17 +1781,42 @@ function refusalFor(pace: Pace, limits: PaceLimits, now: number, wallTime: numbe
 }
 
 /** The hold that an answer calls for. Every kind of hold is decided here; storing and obeying it follow by themselves. */
-function holdAfter({ status, retryAfterMs }: PaceFeedback, limits: PaceLimits, slowMs: number): Hold | undefined {
+function holdAfter(feedback: PaceFeedback, limits: PaceLimits, { slowMs, quota }: Pace, now: number): Hold | undefined {
+  const { status, retryAfterMs, isRateLimited } = feedback;
   if (retryAfterMs !== undefined) {
     return { ms: Math.min(retryAfterMs, LONGEST_HOLD_MS), why: `The site answered ${status} with Retry-After` };
   }
-  if (status !== 429 && status !== 503) return undefined;
-  const ms = Math.max(limits.cooldownMs ?? 0, status === 429 ? slowMs : 0);
-  return ms > 0 ? { ms, why: `Cooling down after a ${status}` } : undefined;
+  const mustCoolDown = isRateLimited || status === 503;
+  const coolDownMs = mustCoolDown ? Math.max(limits.cooldownMs ?? 0, isRateLimited ? slowMs : 0) : 0;
+  const quotaMs = quota?.remaining === 0 ? quota.resetAt - now : 0;
+  if (quotaMs > coolDownMs) return { ms: quotaMs, why: "The site's rate-limit headers allow no more requests for now" };
+  return coolDownMs > 0 ? { ms: coolDownMs, why: `Cooling down after a ${status}` } : undefined;
 }
 
-function slowDownAfter(pace: Pace, { status, retryAfterMs }: PaceFeedback, limits: PaceLimits, now: number): number {
-  if (status === 429 && retryAfterMs === undefined) {
+function quotaGapMs({ remaining, limit = ASSUMED_QUOTA_LIMIT, resetMs }: StatedQuota, perHost: number): number {
+  const isLow = remaining > 0 && remaining <= LOW_QUOTA_SHARE * limit;
+  const spreadMs = isLow ? Math.min(resetMs / (remaining + 1), LONGEST_QUOTA_GAP_MS) : 0;
+  // Requests that are under way together could overrun the quota. Any gap at all sends them one at a time.
+  return remaining <= 2 * perHost ? Math.max(spreadMs, 1) : spreadMs;
+}
+
+/** The quota after a request. Not every answer states it, and then we count down ourselves. */
+function quotaAfter({ quota }: Pace, feedback: PaceFeedback, perHost: number, now: number): Quota | undefined {
+  // The draft lets Retry-After overrule the rate-limit headers.
+  if (feedback.retryAfterMs !== undefined) return undefined;
+  let current = feedback.quota;
+  if (!current && quota && now < quota.resetAt) {
+    const remaining = feedback.isFromCache ? quota.remaining : Math.max(quota.remaining - 1, 0);
+    current = { remaining, limit: quota.limit, resetMs: quota.resetAt - now };
+  }
+  if (!current) return undefined;
+  const { remaining, limit, resetMs } = current;
+  return { remaining, limit, resetAt: now + Math.min(resetMs, LONGEST_HOLD_MS), gapMs: quotaGapMs(current, perHost) };
+}
+
+function slowDownAfter(pace: Pace, feedback: PaceFeedback, limits: PaceLimits, now: number): number {
+  const { status, retryAfterMs, isRateLimited } = feedback;
+  if (isRateLimited && retryAfterMs === undefined) {
     // Requests that were under way together all get a 429, but only the first of them slows the host down.
     if (pace.slowMs > 0 && now < pace.heldUntil) return pace.slowMs;
     const doubled = Math.max(SECOND, 2 * ownGap(pace, limits).gapMs);
@@ -1435,7 +1832,7 @@ function paceAfter(pace: Pace, feedback: PaceFeedback, limits: PaceLimits, now: 
   const latencyMs = pace.latencyMs ? 0.7 * pace.latencyMs + 0.3 * feedback.latencyMs : feedback.latencyMs;
   const slowMs = slowDownAfter(pace, feedback, limits, now);
   const next = { ...pace, lastAt: now, latencyMs, slowMs };
-  const hold = holdAfter(feedback, limits, slowMs);
+  const hold = holdAfter(feedback, limits, next, now);
   if (hold && now + hold.ms > pace.heldUntil) {
     next.heldUntil = now + hold.ms;
     next.heldWhy = hold.why;
@@ -1498,8 +1895,10 @@ interface PaceAndLease {
 function shiftTimes({ pace, lease }: PaceAndLease, byMs: number): PaceAndLease {
   const shift = (time: number): number => time === NEVER ? time : Math.ceil(time + byMs);
   const queue = lease.queue.map(({ id, until }) => ({ id, until: shift(until) }));
+  const times = { lastAt: shift(pace.lastAt), heldUntil: shift(pace.heldUntil), openUntil: shift(pace.openUntil) };
+  const quota = pace.quota && { ...pace.quota, resetAt: shift(pace.quota.resetAt) };
   return {
-    pace: { ...pace, lastAt: shift(pace.lastAt), heldUntil: shift(pace.heldUntil), openUntil: shift(pace.openUntil) },
+    pace: { ...pace, ...times, quota },
     lease: { owner: lease.owner, until: shift(lease.until), queue },
   };
 }
@@ -1666,6 +2065,7 @@ export class State implements AsyncDisposable {
 
   /** Opens a path (making its folder), `":memory:"`, a KV Connect URL or an open `Deno.Kv`. */
   static async open(source: string | Deno.Kv = ".doorstep/state.db"): Promise<State> {
+    checkRuntime();
     if (!source) throw new TypeError('The state must be a path, ":memory:", a KV Connect URL or a Deno.Kv');
     // An open handle doesn't tell whether it leads to a server, so it is treated with the care that one needs.
     const state = typeof source === "string"
@@ -2158,7 +2558,7 @@ function retainedUntil({ at, until = Infinity }: BodyRef, retainMs = Infinity): 
   return Math.min(until, at + retainMs);
 }
 
-// ── 9. Waiting, and taking turns at a host ──────────────────────────────────────────────────────────
+// ── 9. Waiting, and taking turns at a host and at its server ────────────────────────────────────────
 
 /** A delay that is safe for `setTimeout`, which fires at once from 2³¹ ms up, and early on a fraction. */
 function timerMs(ms: number): number {
@@ -2409,6 +2809,7 @@ const PREPARED_AHEAD = 8;
 
 /** One fetcher's line of requests for one host, or for one group of hosts. It gives out permits at the host's pace. */
 class HostLimiter {
+  readonly siteClock = new SiteClock();
   readonly #lease: HostLease;
   #waiters: Waiter[] = [];
   #active = 0;
@@ -2605,6 +3006,145 @@ class HostLimiter {
   }
 }
 
+/** When several names at one address answer 429 within this time, the address is slowed down. */
+const SERVER_429_WINDOW_MS = 60 * SECOND;
+const LONGEST_SERVER_SLOW_DOWN_MS = 30 * SECOND;
+
+/**
+ * The pace of one IP address, for all fetchers in this process. Its gap is counted from one sending to the next, and not
+ * from an answer, so that a slow site doesn't hold up its neighbours.
+ */
+class Server {
+  /** The names that are known to lead here. A single one needs no more than its own pace. */
+  readonly names = new Set<string>();
+  /** The request that has this place goes next. */
+  readonly line = new Semaphore(1);
+  lastAt = NEVER;
+  #slowMs = 0;
+  #last429?: { name: string; at: number };
+
+  constructor(readonly address: string) {}
+
+  gapMs(intervalMs: number): number {
+    return this.names.size > 1 ? Math.max(intervalMs, this.#slowMs) : 0;
+  }
+
+  waitMs(intervalMs: number): number {
+    return Math.max(this.lastAt + this.gapMs(intervalMs) - performance.now(), 0);
+  }
+
+  /** The limit in words. */
+  describe(intervalMs: number): string {
+    const sharing = `${this.names.size} names share the address ${this.address}`;
+    return this.#slowMs > intervalMs ? `${sharing}, and several of them answered 429` : sharing;
+  }
+
+  /** One site's 429 is its own affair. When another's follows, it is probably the server that has had enough. */
+  record(name: string, { status, isRateLimited }: PaceFeedback, intervalMs: number): void {
+    if (!isRateLimited) {
+      if (status !== undefined && status < 400) this.#slowMs *= 0.8;
+      return;
+    }
+    const at = performance.now();
+    const earlier = this.#last429;
+    this.#last429 = { name, at };
+    if (!earlier || earlier.name === name || at > earlier.at + SERVER_429_WINDOW_MS) return;
+    this.#slowMs = Math.min(Math.max(2 * this.gapMs(intervalMs), SECOND), LONGEST_SERVER_SLOW_DOWN_MS);
+    this.#last429 = undefined;
+  }
+}
+
+const serversByAddress = new Map<string, Server>();
+const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
+const LOOKUP_TIMEOUT_MS = 5 * SECOND;
+const LOOKUP_KEPT_MS = 300 * SECOND;
+/** The names, and the servers, are forgotten once there are so many. */
+const MOST_REMEMBERED_NAMES = 50_000;
+
+/** Asking for a permission that we lack would prompt the user. */
+function isGranted(permission: Deno.PermissionDescriptor): boolean {
+  return Deno.permissions.querySync(permission).state === "granted";
+}
+
+function usesProxy(): boolean {
+  return PROXY_VARIABLES.some((variable) => isGranted({ name: "env", variable }) && Deno.env.get(variable));
+}
+
+/** Whether there is anything to look up: `localhost` and an IP address are not the names of sites. */
+function isName(hostname: string): boolean {
+  return !/^(\[|[\d.]+$|localhost\.?$)/.test(hostname);
+}
+
+/** A name's addresses as `URL` spells them, sorted. There are none if the lookup fails, and the request will say why. */
+async function lookUp(hostname: string, closing: AbortSignal): Promise<string[]> {
+  // `Deno.resolveDns` would need a permission for the name server.
+  const { default: dns } = await import("node:dns/promises");
+  const deadline = new Deadline(LOOKUP_TIMEOUT_MS, closing);
+  try {
+    closing.throwIfAborted();
+    if (!isGranted({ name: "net", host: hostname })) return [];
+    const found = await abortable(dns.lookup(hostname, { all: true }), deadline.signal);
+    return found.map(({ address, family }) => family === 6 ? new URL(`http://[${address}]`).hostname : address).sort();
+  } catch {
+    return [];
+  } finally {
+    deadline.clear();
+  }
+}
+
+/** The addresses behind the names that one fetcher meets. */
+class AddressBook {
+  readonly #lookups = new Map<string, { addresses: Promise<string[]>; at: number; server?: Server }>();
+  /** Behind a proxy or a replaced `fetch`, our own lookups would tell nothing about where a request goes. */
+  readonly #mayLookUp: boolean;
+
+  constructor(config: Config, readonly closing: AbortSignal) {
+    this.#mayLookUp = !config.fetch && !usesProxy();
+  }
+
+  /** The server behind a name, as far as an earlier lookup has shown it. */
+  knownServer({ hostname }: URL): Server | undefined {
+    return this.#lookups.get(hostname)?.server;
+  }
+
+  async findServer(url: URL): Promise<Server | undefined> {
+    const { hostname } = url;
+    // Of several addresses the same one must stand for all, in whichever order the name server gives them.
+    const [address] = await this.#addressesOf(hostname);
+    if (!address) return undefined;
+    if (serversByAddress.size >= MOST_REMEMBERED_NAMES) serversByAddress.clear();
+    const server = serversByAddress.get(address) ?? new Server(address);
+    serversByAddress.set(address, server);
+    server.names.add(hostname.replace(/\.$/, ""));
+    const lookup = this.#lookups.get(hostname);
+    if (lookup) lookup.server = server;
+    return server;
+  }
+
+  /** The problem, if a public site redirects to a name with a private address. */
+  async checkRedirect(from: URL, target: URL): Promise<Problem | undefined> {
+    if (target.hostname === from.hostname || isPrivateHost(from.hostname)) return undefined;
+    const privateAddress = (await this.#addressesOf(target.hostname)).find(isPrivateHost);
+    if (!privateAddress) return undefined;
+    const ownAddresses = await this.#addressesOf(from.hostname);
+    if (ownAddresses.length > 0 && ownAddresses.every(isPrivateHost)) return undefined;
+    const message = `A public host redirects to ${target.host}, which has the private address ${privateAddress}`;
+    return { reason: "bad-redirect", message };
+  }
+
+  async #addressesOf(hostname: string): Promise<string[]> {
+    if (!this.#mayLookUp || !isName(hostname)) return [];
+    const now = performance.now();
+    let lookup = this.#lookups.get(hostname);
+    if (!lookup || now > lookup.at + LOOKUP_KEPT_MS) {
+      if (this.#lookups.size >= MOST_REMEMBERED_NAMES) this.#lookups.clear();
+      lookup = { addresses: lookUp(hostname, this.closing), at: now };
+      this.#lookups.set(hostname, lookup);
+    }
+    return await lookup.addresses;
+  }
+}
+
 // ── 10. The transport: one request and its answer ───────────────────────────────────────────────────
 
 /** A response that counts as the site's answer. Redirects and 304s have an empty body. */
@@ -2616,6 +3156,10 @@ interface RawResponse extends ResponseHead {
 /** What is settled only at the moment of sending. */
 interface Departure {
   permits: Permit[];
+  time: Date;
+  /** The gap that was kept before it. */
+  gap: Gap;
+  server?: Server;
   /** The request's own, with the cookies and the signature. */
   headers: RequestHeaders;
   /** What the cookie store gave. */
@@ -2876,7 +3420,11 @@ class Transport {
   async send(
     request: OutgoingRequest,
     attempt: Attempt,
-    { mayReuseConnection, onHeaders }: { mayReuseConnection: boolean; onHeaders(): void },
+    { mayReuseConnection, siteClock, onHeaders }: {
+      mayReuseConnection: boolean;
+      siteClock: SiteClock;
+      onHeaders(): void;
+    },
   ): Promise<void> {
     const { timeoutMs } = this.config;
     const start = performance.now();
@@ -2889,9 +3437,11 @@ class Transport {
       const head: ResponseHead = { status, fields, at: Date.now(), latencyMs };
       attempt.status = status;
       attempt.latencyMs = latencyMs;
-      attempt.isRateLimited = status === 429;
+      attempt.quota = quotaIn(head, siteClock);
+      attempt.isFromCache = isFromCache(head);
+      attempt.isRateLimited = isRateLimited(head, attempt.quota);
       attempt.retryAfterMs = retryAfterOf(head);
-      attempt.mayRetry = isRetriedStatus(status) && !blockInHead(head);
+      attempt.mayRetry = (attempt.isRateLimited || isRetriedStatus(status)) && !blockInHead(head);
       onHeaders();
       const setCookie = fields["set-cookie"];
       if (setCookie) callHook(() => request.cookies?.setCookies(new URL(request.url), setCookie.split("\n")));
@@ -3041,6 +3591,7 @@ class Transport {
 /** When a request could go, and why it would be refused if it were made now. */
 interface Readiness extends Gap {
   readyAt: Date;
+  gapRule?: string;
   problem?: Problem;
 }
 
@@ -3091,9 +3642,9 @@ function describeAttempt(request: OutgoingRequest, attempt: Attempt, time: Date,
 }
 
 /** Whether an attempt counts towards the breaker. A site that says when to come back, or to slow down, is not broken. */
-function isHostFailure({ mayRetry, hostIsBroken, status, retryAfterMs }: Attempt): boolean {
+function isHostFailure({ mayRetry, hostIsBroken, isRateLimited, retryAfterMs }: Attempt): boolean {
   if (hostIsBroken) return true;
-  return Boolean(mayRetry) && status !== 429 && !retryAfterMs;
+  return Boolean(mayRetry) && !isRateLimited && !retryAfterMs;
 }
 
 /** Writes that have been started and are waited for later. Until then, a failure is kept and not thrown. */
@@ -3153,8 +3704,10 @@ class Dispatcher {
   readonly #connections: Semaphore;
   readonly #transport: Transport;
   readonly #blocks = new BlockWatch();
+  readonly addresses: AddressBook;
 
-  constructor(readonly state: State, readonly config: Config) {
+  constructor(readonly state: State, readonly config: Config, closing: AbortSignal) {
+    this.addresses = new AddressBook(config, closing);
     this.#connections = new Semaphore(config.concurrency);
     this.#transport = new Transport(config);
   }
@@ -3185,6 +3738,7 @@ class Dispatcher {
     let gap: Gap = { gapMs: 0, gapSource: "interval" };
     let problem = this.#blocks.problemWith(destination.url.host);
     let readyAt = 0;
+    let gapRule: string | undefined;
     for (const { limiter, limits } of this.#limitersFor(destination)) {
       await limiter.refresh();
       const now = performance.now();
@@ -3192,8 +3746,25 @@ class Dispatcher {
       gap = longerGap(gap, gapBefore(limiter.pace, limits));
       problem ??= refusalFor(limiter.pace, limits, now, wallTime);
       readyAt = Math.max(readyAt, wallTime, Math.ceil(wallTime + readyTime(limiter.pace, limits) - now));
+      const { quota } = limiter.pace;
+      if (quota && gap.gapSource === "rate-limit") {
+        gapRule = `The rate-limit headers allow ${quota.remaining} more requests`;
+      }
     }
-    return { ...gap, problem, readyAt: problem?.retryAt ?? new Date(readyAt) };
+    const server = this.addresses.knownServer(destination.url);
+    const intervalMs = this.serverIntervalMs(destination.limits);
+    if (server && intervalMs > 0) {
+      gap = longerGap(gap, { gapMs: server.gapMs(intervalMs), gapSource: "server-interval" });
+      if (gap.gapSource === "server-interval") gapRule = server.describe(intervalMs);
+      readyAt = Math.max(readyAt, Math.ceil(Date.now() + server.waitMs(intervalMs)));
+      problem ??= serverRefusal(server, intervalMs, destination.limits);
+    }
+    return { ...gap, gapRule, problem, readyAt: problem?.retryAt ?? new Date(readyAt) };
+  }
+
+  /** A host that the settings make slower than the rest doesn't slow its neighbours down with it. */
+  serverIntervalMs({ intervalMs }: { intervalMs: number }): number {
+    return this.config.serverIntervalMs ?? Math.min(intervalMs, this.config.intervalMs) / 10;
   }
 
   async close(): Promise<void> {
@@ -3239,6 +3810,8 @@ class Dispatcher {
   /** Gets a permit from each limiter, and only then a connection: a request that waits for its host blocks no other. */
   async #waitForTurn(request: OutgoingRequest, events: AttemptEvents): Promise<Departure | Problem | undefined> {
     const { host } = request.url;
+    const hasServerLimit = this.serverIntervalMs(request.limits) > 0;
+    const server = hasServerLimit ? await abortable(this.addresses.findServer(request.url), request.signal) : undefined;
     while (true) {
       const block = this.#blocks.problemWith(host);
       if (block) return block;
@@ -3251,11 +3824,37 @@ class Dispatcher {
           permits.push(permit);
         }
         if (request.isStillNeeded && !await request.isStillNeeded()) return undefined;
-        departure = await this.#takeConnection(request, permits);
+        const refusal = server && serverRefusal(server, this.serverIntervalMs(request.limits), request.limits);
+        if (refusal) return refusal;
+        departure =
+          await (server ? this.#waitForServer(request, permits, server) : this.#takeConnection(request, permits));
         if (departure) return departure;
       } finally {
         if (!departure) releaseUnused(permits);
       }
+    }
+  }
+
+  /** Keeps its place at the head of the server's line until it has a connection, so that requests can't bunch up. */
+  async #waitForServer(request: OutgoingRequest, permits: Permit[], server: Server): Promise<Departure | undefined> {
+    const intervalMs = this.serverIntervalMs(request.limits);
+    const isShared = server.gapMs(intervalMs) > 0;
+    if (isShared) await server.line.acquire(request.signal);
+    try {
+      let keptGapMs = 0;
+      while (server.waitMs(intervalMs) > 0) {
+        keptGapMs = server.gapMs(intervalMs);
+        await sleep(server.waitMs(intervalMs), request.signal);
+      }
+      const departure = await this.#takeConnection(request, permits);
+      if (!departure) return undefined;
+      server.lastAt = performance.now();
+      if (keptGapMs === 0) return { ...departure, server };
+      // The host's own gap had ended, so it was the server's that set the pace, even if it is the shorter one.
+      const gapMs = Math.max(departure.gap.gapMs, Math.min(keptGapMs, server.gapMs(intervalMs)));
+      return { ...departure, server, gap: { gapMs, gapSource: "server-interval" } };
+    } finally {
+      if (isShared) server.line.release();
     }
   }
 
@@ -3269,7 +3868,9 @@ class Dispatcher {
       const cookies = request.cookies && cookiesFor(request.cookies, url);
       const isWanted = !signal.aborted && !this.#blocks.problemWith(url.host);
       maySend = isWanted && permits.every((permit) => permit.limiter.isStillValid(permit));
-      return maySend ? { permits, headers: addCookies(signed, cookies), cookies } : undefined;
+      if (!maySend) return undefined;
+      const gap = permits.reduce<Gap>(longerGap, permits[0]);
+      return { permits, time: new Date(), gap, headers: addCookies(signed, cookies), cookies };
     } finally {
       if (!maySend) this.#connections.release();
     }
@@ -3277,9 +3878,7 @@ class Dispatcher {
 
   /** Makes one attempt. Whatever happens, it releases the permits and the connection that `#waitForTurn` took. */
   async #send(request: OutgoingRequest, departure: Departure, events: AttemptEvents): Promise<Attempt> {
-    const { permits, headers } = departure;
-    const time = new Date();
-    const gap = permits.reduce<Gap>(longerGap, permits[0]);
+    const { permits, time, gap, server, headers } = departure;
     const stopped: Problem = { reason: "network-error", message: "The caller stopped the request" };
     const attempt: Attempt = { result: stopped, bytes: 0, latencyMs: 0 };
     const writes = new PendingWrites();
@@ -3288,11 +3887,17 @@ class Dispatcher {
     const isPlainGet = request.action.method === "GET" && request.action.idempotent;
     const mayReuseConnection = isPlainGet && gap.gapMs === 0 && request.limits.dailyBudget === undefined;
     const updatePace = () => writes.add(this.#updatePace(permits, attempt));
+    const { siteClock } = permits[0].limiter;
     let wasSent = true;
     try {
-      await this.#transport.send({ ...request, headers }, attempt, { mayReuseConnection, onHeaders: updatePace });
+      await this.#transport.send({ ...request, headers }, attempt, {
+        mayReuseConnection,
+        siteClock,
+        onHeaders: updatePace,
+      });
       this.#updateBreaker(permits[0].limiter, request.url, attempt);
       this.#blocks.record(request.url.host, attempt.result);
+      server?.record(request.url.hostname, attempt, this.serverIntervalMs(request.limits));
       if (!("reason" in attempt.result)) writes.add(request.store(attempt.result, departure));
     } catch (error) {
       wasSent = !(error instanceof Deno.errors.NotCapable);
@@ -3316,9 +3921,14 @@ class Dispatcher {
   /** Starts the next gap. A hold is stored at once, so that other jobs obey it and a crash doesn't lose it. */
   #updatePace(permits: Permit[], attempt: Attempt): Promise<unknown> | undefined {
     const now = performance.now();
-    for (const { limiter, limits } of permits) limiter.pace = paceAfter(limiter.pace, attempt, limits, now);
     const host = permits[0];
-    attempt.holdMs = holdAfter(attempt, host.limits, host.limiter.pace.slowMs)?.ms;
+    // A quota is one host's own, so its group doesn't count it.
+    host.limiter.pace = {
+      ...host.limiter.pace,
+      quota: quotaAfter(host.limiter.pace, attempt, this.config.perHost, now),
+    };
+    for (const { limiter, limits } of permits) limiter.pace = paceAfter(limiter.pace, attempt, limits, now);
+    attempt.holdMs = holdAfter(attempt, host.limits, host.limiter.pace, now)?.ms;
     if (!attempt.holdMs) return undefined;
     return Promise.all(permits.map(({ limiter }) => limiter.save()));
   }
@@ -3336,6 +3946,13 @@ class Dispatcher {
       if (attempt.hasLargeBodyPlace) this.#transport.largeBodies.release();
     }
   }
+}
+
+/** Why a request is refused instead of waiting for its server, if it is. */
+function serverRefusal(server: Server, intervalMs: number, limits: WaitLimits): Problem | undefined {
+  const waitMs = server.waitMs(intervalMs);
+  if (waitMs <= limits.maxWaitMs || limits.waitForOwnGap) return undefined;
+  return { reason: "held", message: server.describe(intervalMs), retryAt: new Date(Math.ceil(Date.now() + waitMs)) };
 }
 
 async function signedHeaders(request: OutgoingRequest, sign: NonNullable<Config["sign"]>): Promise<RequestHeaders> {
@@ -3506,10 +4123,14 @@ class RobotsCache {
   async #download(origin: string, stored: StoredRobots, wait: WaitLimits): Promise<KnownRobots | Problem | undefined> {
     const chain = new RedirectChain(new URL("/robots.txt", origin), ROBOTS_REDIRECTS);
     let downloaded: KnownRobots | undefined;
-    const result = await chain.walk(() => {
+    const fetchHop = () => {
       return this.#requestHop(chain, stored, wait, (known) => {
         downloaded = known;
       });
+    };
+    const { addresses } = this.dispatcher;
+    const result = await chain.walk(fetchHop, {
+      checkAddress: (from, target) => addresses.checkRedirect(from, target),
     });
     if (downloaded || !result) return downloaded;
     if (!("reason" in result)) {
@@ -3854,19 +4475,21 @@ export class PoliteFetcher implements AsyncDisposable {
   readonly #leastIntervalMs: number;
   readonly #closing = new AbortController();
   readonly #callsUnderWay = new Map<AbortController, Promise<unknown>>();
+  readonly #checkedUserAgents = new Set<string>();
   #closed?: Promise<void>;
 
   private constructor(config: Config, state: State, leastIntervalMs: number) {
     this.#config = config;
     this.#state = state;
     this.#leastIntervalMs = leastIntervalMs;
-    this.#dispatcher = new Dispatcher(state, config);
+    this.#dispatcher = new Dispatcher(state, config, this.#closing.signal);
     this.#robots = new RobotsCache(this.#dispatcher, (url) => this.#settingsFor(url), this.#closing.signal);
   }
 
   /** Checks the options and opens the state. */
   static async open(options: FetcherOptions): Promise<PoliteFetcher> {
     const config = checkOptions(options);
+    warnOfOldDeno(config);
     const { state } = await State.use(options.state);
     return new PoliteFetcher(config, state, options.intervalMs ?? 0);
   }
@@ -3923,20 +4546,31 @@ export class PoliteFetcher implements AsyncDisposable {
       const { problem: ruleProblem, limits, ...rules } = await this.#checkRules(target, settings, wait);
       const destination = { url: target, group: settings.group, limits };
       const { problem: paceProblem, ...timing } = await this.#dispatcher.readiness(destination);
+      if (timing.gapSource === "crawl-delay") timing.gapRule = rules.robots?.crawlDelayRule;
       const problem = ruleProblem ?? paceProblem;
       return { allowed: !problem, message: "It may be fetched", ...rules, ...timing, ...problem };
     });
   }
 
   /**
-   * @internal The limit that a URL's host shares with other hosts, if there is one, and its least gap. It sends
-   * nothing and doesn't wait, so a scheduler can ask before it lets a host have a place.
+   * @internal The limit that a URL's host shares with other hosts, if there is one, and its least gap: that of its group,
+   * or else of its address. A scheduler can ask before it lets a host have a place. It sends no request, but may look the
+   * name up, unless `cache` is `only-if-cached`. An address counts as shared once a second name has led to it.
    */
-  async sharedLimit(url: string | URL): Promise<{ name: string; intervalMs: number } | undefined> {
+  async sharedLimit(
+    url: string | URL,
+    { cache }: Pick<FetchOptions, "cache"> = {},
+  ): Promise<{ name: string; intervalMs: number } | undefined> {
     const target = checkUrl(url);
-    const { group, intervalMs, refuse } = await this.#settingsFor(target);
-    if (refuse || !group || group === target.host) return undefined;
-    return { name: group, intervalMs };
+    const settings = await this.#settingsFor(target);
+    const { group, refuse } = settings;
+    if (refuse) return undefined;
+    if (group && group !== target.host) return { name: group, intervalMs: settings.intervalMs };
+    const serverIntervalMs = this.#dispatcher.serverIntervalMs(settings);
+    if (serverIntervalMs === 0 || cache === "only-if-cached") return undefined;
+    const server = await this.#dispatcher.addresses.findServer(target);
+    const intervalMs = server?.gapMs(serverIntervalMs);
+    return server && intervalMs ? { name: server.address, intervalMs } : undefined;
   }
 
   /** Aborts the calls under way, hands the hosts back, and leaves no timer or socket. */
@@ -3993,14 +4627,26 @@ export class PoliteFetcher implements AsyncDisposable {
     const respectRobots = settings.respectRobots ?? this.#config.respectRobots;
     if (respectRobots === false) return { limits, rule: joinRules(rule, "robots.txt is switched off") };
 
+    this.#warnOfHiddenName(settings.userAgent);
     const inForce = await this.#robots.get(url.origin, wait);
     if ("reason" in inForce) return { limits, problem: inForce };
     limits.crawlDelayMs = inForce.robots.crawlDelayMs ?? 0;
     const decision = inForce.robots.decide(url);
-    const line = decision.rule ? `robots.txt line ${decision.line}: ${decision.rule.slice(0, 200)}` : undefined;
-    const verdict = { limits, ...inForce, rule: joinRules(rule, line ?? "no rule in robots.txt applies") };
+    let line = decision.rule ? citeRobots(decision.line!, decision.rule) : "no rule in robots.txt applies";
+    if (inForce.robots.cut) line += ` (only the file's first ${ROBOTS_BYTES / MIB} MiB is read)`;
+    const verdict = { limits, ...inForce, rule: joinRules(rule, line) };
     if (decision.allowed) return verdict;
     return { ...verdict, problem: { reason: "robots-disallowed", message: "robots.txt forbids it", rule: line } };
+  }
+
+  #warnOfHiddenName(userAgent: string): void {
+    if (this.#checkedUserAgents.has(userAgent)) return;
+    this.#checkedUserAgents.add(userAgent);
+    const token = productToken(userAgent);
+    if (!BROWSER_TOKENS.includes(token)) return;
+    const effect = `robots.txt is read for the name "${token}", and rules that name your bot are missed`;
+    const advice = 'Put the name first, or write "Mozilla/5.0 (compatible; MyBot/1.0)"';
+    notify(this.#config, `The User-Agent "${userAgent}" looks like a browser's. So ${effect}. ${advice}`);
   }
 
   /** Checks the arguments of a call, and reads its body. */
@@ -4019,9 +4665,17 @@ export class PoliteFetcher implements AsyncDisposable {
     return { ...options, ...cacheUse, signal, headers, maxWaitMs, maxBytes, maxAttempts, chain, attempts: 0 };
   }
 
+  /** Follows the redirects. Resolves to what the last hop gave. */
+  #walk(context: FetchContext, follow: FetchOptions["follow"]): Promise<HopResponse | HopProblem> {
+    const { addresses } = this.#dispatcher;
+    const checkAddress = (from: URL, target: URL) => abortable(addresses.checkRedirect(from, target), context.signal);
+    const checks = context.cache === "only-if-cached" ? { follow } : { follow, checkAddress };
+    return context.chain.walk(() => this.#fetchHop(context), checks);
+  }
+
   async #fetch(context: FetchContext): Promise<FetchResult> {
     const { chain } = context;
-    let last: HopResponse | HopProblem = await chain.walk(() => this.#fetchHop(context), context.follow);
+    let last = await this.#walk(context, context.follow);
     // A new page's type was checked before its body was read.
     if ("fields" in last && last.outcome !== "fetched") {
       const refusal = unwantedType(last, context.wantsType);
@@ -4040,10 +4694,8 @@ export class PoliteFetcher implements AsyncDisposable {
 
   async #fetchForWeb(context: FetchContext): Promise<Response> {
     const { chain, webRedirect } = context;
-    const fetchHop = () => this.#fetchHop(context);
-    const last = webRedirect === "manual"
-      ? await fetchHop()
-      : await chain.walk(fetchHop, () => webRedirect === "follow");
+    const follow = () => webRedirect === "follow";
+    const last = await (webRedirect === "manual" ? this.#fetchHop(context) : this.#walk(context, follow));
     if ("fields" in last) return await webResponse(last, chain);
     const { response, ...problem }: HopProblem = last;
     await this.#reportRefusal(chain, problem);

@@ -36,7 +36,7 @@ Deno.test("Retry-After: seconds, the three date forms, and junk", () => {
   ) is(parseRetryAfter(value, now), 60_000, value);
   is(parseRetryAfter("Sun, 06 Nov 1994 08:00:00 GMT", now), 0);
   is(parseRetryAfter("9".repeat(400), now), Number.MAX_SAFE_INTEGER);
-  for (const junk of ["", "1.5", "-1", "1e3", "soon", "Sun, 31 Feb 1994 08:49:37 GMT", "2030-01-01", null]) {
+  for (const junk of ["", "1.5.", "-1", "1e3", "soon", "Sun, 31 Feb 1994 08:49:37 GMT", "2030-01-01", null]) {
     is(parseRetryAfter(junk, now), undefined, String(junk));
   }
 });
@@ -102,7 +102,7 @@ Deno.test("robots.txt, our choices: untidy files, delays and the size limit", ()
   ]);
   is(delayOf("User-agent: Slurp\nCrawl-delay: 3600\nUser-agent: *\nDisallow: /x"), undefined);
   same(parseRobots("Sitemap: https://a.example/s.xml", "Bot").sitemaps, ["https://a.example/s.xml"]);
-  const long = "User-agent: *\nDisallow: /\n".padEnd(500 * 1024 - 9, "#") + "\nAllow: /only-this";
+  const long = "User-agent: *\nDisallow: /\n".padEnd(1024 * 1024 - 9, "#") + "\nAllow: /only-this";
   is(parseRobots(long, "Bot").allows("/other"), false, "half a line is not read");
 });
 

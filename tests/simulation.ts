@@ -89,10 +89,37 @@ function kvFor(store, worker, random) {
 /** What a site does with a request: a status, a Retry-After, or 0 for a dropped connection and -1 for silence. */
 function fault(random, now) {
   const seconds = 1 + Math.floor(random() * 20);
-  const faults = [[429, `${seconds}`], [503, new Date(now + 1000 * seconds).toUTCString()], [429], [500], [502], [0], [
-    -1,
-  ]];
+  const faults = [
+    [429, `${seconds}`],
+    [429, `${seconds}.5`],
+    [429, `${Math.ceil(now / 1000) + seconds}`],
+    [503, new Date(now + 1000 * seconds).toUTCString()],
+    [429],
+    [500],
+    [502],
+    [0],
+    [
+      -1,
+    ],
+  ];
   return random() < 0.07 ? faults[Math.floor(random() * faults.length)] : [200];
+}
+
+const QUOTA = { limit: 6, windowMs: 15_000 };
+
+/** Counts a request at a site that has a quota, and gives what is left of it. */
+function spendQuota(site, now) {
+  if (now >= site.quota.resetAt) site.quota = { remaining: QUOTA.limit, resetAt: now + QUOTA.windowMs };
+  site.quota = { ...site.quota, remaining: Math.max(site.quota.remaining - 1, 0) };
+  return site.quota;
+}
+
+/** Half of those sites state the reset as seconds from now, and half as a Unix time. */
+function quotaHeaders(site, { remaining, resetAt }, now) {
+  if (site.number % 8 === 1) {
+    return { ratelimit: `"a";r=${remaining};t=${Math.max(Math.ceil((resetAt - now) / 1000), 0)}` };
+  }
+  return { "x-ratelimit-remaining": `${remaining}`, "x-ratelimit-reset": `${Math.ceil(resetAt / 1000)}` };
 }
 
 function fetchFor(sites, worker, { random, clock, pages, epoch }) {
@@ -106,8 +133,10 @@ function fetchFor(sites, worker, { random, clock, pages, epoch }) {
     // The auditor's "day" parts the requests before a crash from those after: a 404 in flight may be asked again.
     const entry = { time: clock.now(), path, status: Math.max(status, 0), headers, day: epoch(), worker };
     site.log.push(entry);
+    const quota = site.quota && spendQuota(site, entry.time);
     await (status < 0 ? never() : wait(300 * random() ** 4));
-    Object.assign(entry, { answeredAt: clock.now(), retryAfter });
+    Object.assign(entry, { answeredAt: clock.now(), retryAfter, quota: status ? quota : undefined });
+    const rateLimit = quota && quotaHeaders(site, quota, clock.now());
     const date = new Date().toUTCString();
     await wait(80 * random());
     if (worker.crashedAt) return never();
@@ -122,7 +151,7 @@ function fetchFor(sites, worker, { random, clock, pages, epoch }) {
     const body = path === "/robots.txt" ? site.robots : hrefs.map((href) => `<a href="${href}">`).join("");
     return new Response(body, {
       status,
-      headers: { "content-type": "text/html", date, ...retryAfter && { "retry-after": retryAfter } },
+      headers: { "content-type": "text/html", date, ...rateLimit, ...retryAfter && { "retry-after": retryAfter } },
     });
   };
 }
@@ -134,7 +163,8 @@ export async function simulate(crawl, { seed, hosts = 12, pages = 40, workers = 
   const store = new MemoryStore();
   const sites = Array.from({ length: hosts }, (_, number) => {
     const robots = `User-agent: *\nDisallow: /private\n${number % 3 ? "" : `Crawl-delay: ${number % 2 ? 8 : 1.5}`}`;
-    return { number, robots, log: [] };
+    const quota = number % 4 === 1 ? { resetAt: 0 } : undefined;
+    return { number, robots, quota, log: [] };
   });
   const urls = sites.map(({ number }) => `http://h${number}.test/0`);
   const [seen, over, running] = [new Set(), new Set(), []];
@@ -171,9 +201,11 @@ export async function simulate(crawl, { seed, hosts = 12, pages = 40, workers = 
   for (const end = clock.now() + 3_600_000; over.size < 2; await clock.step()) {
     if (failure || clock.now() > end) throw failure ?? new Error(`Seed ${seed} did not finish in an hour`);
   }
-  // A stated limit: a worker that dies before it has stored a Retry-After takes it along.
+  // A stated limit: a worker that dies before it has stored a hold takes it along.
   for (const entry of sites.flatMap(({ log }) => log)) {
-    if (entry.worker.crashedAt < entry.answeredAt + 120) entry.retryAfter = undefined;
+    if (entry.worker.crashedAt < entry.answeredAt + 120) {
+      Object.assign(entry, { retryAfter: undefined, quota: undefined });
+    }
   }
   const breaches = sites.flatMap(({ log, robots }) => auditLog(log, { robots, intervalMs: INTERVAL_MS }));
   return { breaches, crashes, pages: seen.size, requests: sites.reduce((sum, { log }) => sum + log.length, 0) };

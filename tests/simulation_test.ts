@@ -17,6 +17,7 @@ Deno.test("two crawls of two workers each, with faults and crashes, get every pa
 
 const BREAKS = [
   { kind: "inside-retry-after", right: "Math.min(retryAfterMs, LONGEST_HOLD_MS)", wrong: "retryAfterMs / 2" },
+  { kind: "over-quota", right: "quota?.remaining === 0 ?", wrong: "quota?.remaining < 0 ?" },
   { kind: "short-gap", right: "...pace, lastAt: now,", wrong: "...pace, lastAt: now - feedback.latencyMs," },
   { kind: "forbidden-path", right: "allowed: match.allowed", wrong: "allowed: true" },
 ];
