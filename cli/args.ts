@@ -12,7 +12,8 @@ export function asUsage<T>(check: () => T): T {
   try {
     return check();
   } catch (error) {
-    if (error instanceof TypeError || error instanceof RangeError) throw new UsageError(error.message);
+    const isBadValue = error instanceof TypeError || error instanceof RangeError || error instanceof SyntaxError;
+    if (isBadValue) throw new UsageError(error.message);
     throw error;
   }
 }
@@ -20,6 +21,8 @@ export function asUsage<T>(check: () => T): T {
 const DECIMAL = /^(\d+\.?\d*|\.\d+)$/;
 /** More digits than these may not fit a number exactly. */
 const WHOLE_NUMBER = /^\d{1,15}$/;
+const SIZE = /^(?<amount>\d{1,15}(?:\.\d+)?) ?(?<unit>[kmg]?)(?:i?b)?$/i;
+const SIZE_UNITS = ["", "k", "m", "g"];
 const AGE = /^(?<amount>\d{1,6}(?:\.\d+)?) ?(?<unit>[a-z])$/i;
 const AGE_UNITS_MS: Record<string, number | undefined> = { s: SECOND_MS, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 const ISO_TIME = /^(?<day>\d{4}-\d\d-\d\d)(?:[T ](?<clock>[\d:.]+))?(?<zone>Z|[+-]\d\d:\d\d)?$/i;
@@ -65,6 +68,15 @@ function checkFlag({ name, rawName, value, inlineValue }: FlagToken, known: Flag
   return flag;
 }
 
+/** In `--include A B`, B would be taken for a start URL, and requested with its star. */
+function refuseSecondGlob(flagBefore: Flag | undefined, word: string): void {
+  if (!flagBefore || placeholderOf(flagBefore) !== "GLOB") return;
+  const isPlainUrl = /^https?:/i.test(word) && !/[*{]/.test(word);
+  if (isPlainUrl) return;
+  const advice = `Put each glob in quotes, and repeat the flag: --${flagBefore} '${word}'`;
+  throw new UsageError(`--${flagBefore} takes one glob, and "${word}" follows it. ${advice}`);
+}
+
 /** A command's arguments. Each reader gives `undefined` for a flag that is absent, and refuses a bad value. */
 export class Args {
   /** The arguments that are neither flags nor their values. */
@@ -76,10 +88,16 @@ export class Args {
     for (const flag of known) options[flag] = { type: placeholderOf(flag) ? "string" : "boolean" };
     // Strict parsing would refuse a mistake in its own words, with no suggestion.
     const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
+    let lastFlag: Flag | undefined;
     for (const token of tokens) {
-      if (token.kind === "positional") this.words.push(token.value);
+      if (token.kind === "positional") {
+        refuseSecondGlob(lastFlag, token.value);
+        this.words.push(token.value);
+      }
+      lastFlag = undefined;
       if (token.kind !== "option") continue;
       const flag = checkFlag(token, known);
+      lastFlag = flag;
       const earlier = this.list(flag) ?? [];
       this.#values.set(flag, [...earlier, token.value ?? ""]);
     }
@@ -109,6 +127,22 @@ export class Args {
     return this.#read(flag, `a whole number from ${least} up`, (text) => {
       return WHOLE_NUMBER.test(text) && Number(text) >= least ? Number(text) : undefined;
     });
+  }
+
+  /** A number of bytes, which may be written as `500k`, `2M` or `1.5GB`. */
+  size(flag: Flag): number | undefined {
+    return this.#read(flag, "a size such as 500000, 500k or 2M", (text) => {
+      const parts = SIZE.exec(text)?.groups;
+      if (!parts) return undefined;
+      const bytes = Number(parts.amount) * 1024 ** SIZE_UNITS.indexOf(parts.unit.toLowerCase());
+      const isWhole = parts.unit !== "" || Number.isInteger(bytes);
+      return isWhole && bytes >= 1 ? Math.floor(bytes) : undefined;
+    });
+  }
+
+  /** `true` if the switch is given, and else `undefined`, so that it doesn't hide an option that is set elsewhere. */
+  switch(flag: Flag): true | undefined {
+    return this.has(flag) || undefined;
   }
 
   /** Reads seconds and gives milliseconds. `least` is in seconds. */

@@ -19,6 +19,8 @@ export const EXIT = {
   usage: 2,
   /** Work is left, and the same command can do it later. */
   paused: 3,
+  /** The pass has ended, but on some host it is not believed. */
+  inDoubt: 4,
   interrupted: 130,
 } as const;
 

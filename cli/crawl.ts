@@ -1,5 +1,6 @@
 /** The `crawl` command. Its parts are in the folder `crawl/` beside this file. */
-import { type Crawl, crawl, type CrawlOptions, type CrawlStats, pruneCrawls } from "../crawl/mod.ts";
+import { type Crawl, crawl, type CrawlOptions, type CrawlStats, pruneCrawls, type StartUrls } from "../crawl/mod.ts";
+import { isReplay, outputsOf } from "../crawl/options.ts";
 import type { State } from "../mod.ts";
 import type { Alert, Gate, Policy } from "../policy/mod.ts";
 import { prune } from "../policy/retention.ts";
@@ -12,21 +13,23 @@ import { saySpiderError } from "./crawl/spider.ts";
 import { StartSkips } from "./crawl/start_skips.ts";
 import { summaryLines } from "./crawl/summary.ts";
 import { writeFile } from "./files.ts";
-import { eventListener, showProgress } from "./progress.ts";
-import { gateOf, policyOf } from "./setup.ts";
+import { showProgress } from "./progress.ts";
+import { gateOf, policyOf, throughGate } from "./setup.ts";
 import { printJson, say } from "./terminal.ts";
 import { startUrls } from "./url_list.ts";
 
-/** The callbacks through which a crawl reaches the terminal and the log. */
-function listeners(args: Args, gate: Gate, startSkips: StartSkips): Partial<CrawlOptions> {
+/** The callbacks through which a crawl reaches the terminal and the log. A spider's own are called too. */
+function listeners(options: CrawlOptions, gate: Gate, startSkips: StartSkips): Partial<CrawlOptions> {
   return {
-    onEvent: eventListener(gate, args.has("quiet")),
     onSkip(skip): void {
       gate.options.onSkip(skip);
       startSkips.add(skip);
+      options.onSkip?.(skip);
     },
-    onSpiderError: saySpiderError,
-    onNotice: say,
+    onSpiderError(error, url): void {
+      saySpiderError(error, url);
+      options.onSpiderError?.(error, url);
+    },
   };
 }
 
@@ -40,11 +43,11 @@ async function pruneOldData(state: State, policy: Policy | undefined, signal: Ab
   }
 }
 
-/** Runs the crawl to its end. Without an output file, the items go to standard output. */
-async function runToEnd(pages: Crawl, hasOutputFile: boolean): Promise<void> {
+/** Runs the crawl to its end. */
+async function runToEnd(pages: Crawl, printsItems: boolean): Promise<void> {
   try {
     for await (const { items } of pages) {
-      if (!hasOutputFile) printJson(...items);
+      if (printsItems) printJson(...items);
     }
   } catch (error) {
     // Other commands exit 0 when their reader goes away. A crawl that is cut short must not look finished.
@@ -64,16 +67,20 @@ async function reportStats(args: Args, stats: CrawlStats, alerts: Alert[]): Prom
   if (statsPath) await writeFile(statsPath, JSON.stringify({ ...stats, alerts }, null, 2) + "\n");
 }
 
-async function run(args: Args, signal: AbortSignal): Promise<number> {
-  const flagOptions = await crawlOptions(args);
+/** Runs a crawl with these options, tells the user how it went, and resolves to the exit code. */
+export async function runCrawl(
+  args: Args,
+  urls: StartUrls,
+  given: Partial<CrawlOptions>,
+  signal: AbortSignal,
+): Promise<number> {
   const policy = await policyOf(args);
-  const givenUrls = await startUrls(args);
-  // A crawl that has a name can be resumed or joined by that name alone.
-  if (!givenUrls && !flagOptions.name) throw new UsageError("Give a URL to crawl, or --urls FILE");
-  const urls = givenUrls ?? [];
-
-  await using gate = await gateOf(args, policy);
-  const options = { ...flagOptions, ...gate.options };
+  await using gate = await gateOf(args, policy, given);
+  // `-` is standard output, which is also where the items go when there is no file.
+  const outputs = outputsOf(given);
+  const files = outputs.filter((path) => path !== "-");
+  const printsItems = files.length === 0 || outputs.includes("-");
+  const options = { ...throughGate(args, gate, given), out: files, onSkip: given.onSkip };
   if (args.has("dry-run")) {
     await printDryRun(urls, options);
     return EXIT.ok;
@@ -84,21 +91,32 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   if (statsPath) await writeFile(statsPath, "");
 
   const startSkips = new StartSkips();
-  const pages = asUsage(() => crawl(urls, { ...options, ...listeners(args, gate, startSkips), signal }));
+  const stopSignal = given.signal ? AbortSignal.any([signal, given.signal]) : signal;
+  const pages = asUsage(() => crawl(urls, { ...options, ...listeners(options, gate, startSkips), signal: stopSignal }));
   gate.crawl = pages.stats.name;
-  // Pruning runs beside the crawl, so that a large state doesn't delay the first request.
-  const pruning = pruneOldData(gate.options.state, policy, signal);
+  // Pruning runs beside the crawl, so that a large state doesn't delay the first request. A replay prunes nothing,
+  // since that would take old pages from under it.
+  const pruning = isReplay(options) ? undefined : pruneOldData(gate.options.state, policy, signal);
   try {
-    using _progress = args.has("quiet") ? undefined : showProgress(pages, gate);
-    await runToEnd(pages, Boolean(options.out));
+    using _progress = args.has("quiet") ? undefined : showProgress(pages, gate, options);
+    await runToEnd(pages, printsItems);
   } finally {
     await pruning;
     await reportStats(args, pages.stats, gate.alerts());
   }
 
-  const ending = { stats: pages.stats, refusedStarts: startSkips.refused };
+  const ending = { stats: pages.stats, refusedStarts: startSkips.refused, options, commandLine: Deno.args };
   say(...closingMessages(ending));
   return exitCodeOf(ending);
+}
+
+async function run(args: Args, signal: AbortSignal): Promise<number> {
+  const options = await crawlOptions(args);
+  const urls = await startUrls(args);
+  // A crawl that has a name can be resumed or joined by that name alone.
+  const hasStart = urls !== undefined || options.spider?.start !== undefined || options.name !== undefined;
+  if (!hasStart) throw new UsageError("Give a URL to crawl, or --urls FILE, or a spider that exports start");
+  return await runCrawl(args, urls ?? [], options, signal);
 }
 
 export const command: Command = {

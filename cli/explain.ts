@@ -100,10 +100,10 @@ function printAsText(findings: Findings): void {
 async function run(args: Args, signal: AbortSignal): Promise<number> {
   const [word] = args.exactly(1, "one URL");
   const url = urlArgument(word);
-  const options = fetchOptions(args);
+  const options = await fetchOptions(args);
   const policy = await policyOf(args);
   await using gate = await gateOf(args, policy);
-  await using fetcher = await PoliteFetcher.open({ ...options, ...gate.options });
+  await using fetcher = await PoliteFetcher.open({ ...options, ...gate.options, cookies: undefined });
 
   const explanation = await fetcher.explain(url, { signal });
   const rules = policy?.rulesFor(new URL(url).hostname);

@@ -28,7 +28,7 @@ const FLAGS = [
   { name: "max-wait", value: "SECONDS", help: "The longest hold to sit out; beyond it, exit 3 (300)" },
   { name: "max-attempts", value: "N", help: "Tries for one request (4)" },
   { name: "timeout", value: "SECONDS", help: "Time for one request, its body included (20)" },
-  { name: "max-bytes", value: "N", help: "The largest body, after decompression (33554432)" },
+  { name: "max-bytes", value: "SIZE", help: "The largest body after decompression, such as 500k or 2M (32M)" },
   { name: "max-redirects", value: "N", help: "Redirects followed for one URL (10)" },
   {
     name: "header",
@@ -43,6 +43,11 @@ const FLAGS = [
   },
   { name: "ignore-robots", help: "Neither read nor obey robots.txt" },
   { name: "lease", value: "SECONDS", help: "How long a killed process keeps its hosts (6)" },
+  { name: "default-encoding", value: "LABEL", help: "The encoding of pages that declare none (utf-8)" },
+  { name: "cookies", help: "Keep cookies for the run" },
+  { name: "cookie-file", value: "FILE", help: "Load and save cookies, in curl's and wget's format" },
+  { name: "sign-key", value: "FILE", help: "Sign each request with this key, for Web Bot Auth. See keygen" },
+  { name: "signature-agent", value: "URL", help: "Where sites find the public half of that key" },
 
   // The state and the policy
   { name: "state", value: "PATH-OR-URL", help: "The state, shared by all jobs that name it (.doorstep/state.db)" },
@@ -57,6 +62,9 @@ const FLAGS = [
     help: "The crawl's name. Without one, a crawl is known by a hash of its start URLs and scope",
   },
   { name: "restart", help: "Give up an unfinished pass and begin a new one" },
+  { name: "resume-only", help: "Finish a paused pass, and begin no host again" },
+  { name: "accept-changes", help: "Take this pass as true, even if it is in doubt" },
+  { name: "accept-host", value: "HOST", repeatable: true, help: "The same for this host only" },
   { name: "dry-run", help: "Show which URL would be fetched when, and send nothing" },
 
   // What a crawl visits
@@ -68,7 +76,10 @@ const FLAGS = [
     help: "Also crawl this host; *.example.com covers subdomains",
   },
   { name: "include", value: "GLOB", repeatable: true, help: "Follow only links that match, such as '/products/*'" },
-  { name: "exclude", value: "GLOB", repeatable: true, help: "Follow no link that matches, such as '*.pdf'" },
+  { name: "exclude", value: "GLOB", repeatable: true, help: "Follow no link that matches, such as '*.{pdf,zip}'" },
+  { name: "no-parent", help: "Stay in the start URL's folder, and below it" },
+  { name: "types", value: "LIST", help: "Read only these types of file, such as html,pdf" },
+  { name: "ignore-nofollow", help: "Follow links that are marked nofollow" },
   { name: "prefer", value: "GLOB", repeatable: true, help: "Fetch URLs that match first" },
   { name: "depth", value: "N", help: "Links followed in a row. 0 fetches only the start URLs" },
   { name: "max-pages", value: "N", help: "Pages in one pass" },
@@ -79,14 +90,33 @@ const FLAGS = [
     repeatable: true,
     help: "url-length, repeats, query-steps, calendar-steps, series-steps or links-per-page",
   },
-  { name: "give-up", value: "SECONDS", help: "A host that is down for this long has its URLs failed (90)" },
+  { name: "give-up", value: "SECONDS", help: "For how long a failing URL or host is tried again (90)" },
 
   // A crawl's output
-  { name: "out", value: "FILE", help: "A .jsonl, .json, .csv or .sqlite file (JSON Lines to standard output)" },
+  {
+    name: "out",
+    value: "FILE",
+    repeatable: true,
+    help: "A .jsonl, .json, .csv or .sqlite file (JSON Lines to standard output)",
+  },
   { name: "save", value: "DIR", help: "Also write each body to a file in this folder" },
   { name: "json-ld", help: "Add each page's JSON-LD to its row" },
   { name: "changed-only", help: "Give only what is new, has changed or has gone since the last pass" },
   { name: "spider", value: "FILE", help: "A module whose parse(page) yields items and URLs" },
+  {
+    name: "field",
+    value: "NAME=SELECTOR",
+    repeatable: true,
+    help: "Give items with this field, such as 'price=.price'",
+  },
+  { name: "each", value: "SELECTOR", help: "With --field: an item for each match, and not for each page" },
+  { name: "key", value: "FIELD", repeatable: true, help: "With --field: what makes two items the same" },
+  { name: "text", help: "The page's main content, as plain text" },
+  { name: "markdown", help: "The page's main content, as Markdown" },
+  { name: "select", value: "SELECTOR", help: "Print what this CSS selector matches" },
+  { name: "callback", value: "NAME", help: "The spider's function that reads the page (parse)" },
+  { name: "data", value: "JSON", help: "What that function gets as page.data" },
+  { name: "base", value: "URL", help: "The URL that a saved file came from, for its links" },
   { name: "dedupe", value: "FIELD", repeatable: true, help: "Drop items that repeat these fields" },
   { name: "redact", help: "Replace e-mail addresses and phone numbers" },
   { name: "stats", value: "FILE", help: "Write the closing statistics as JSON" },
@@ -114,9 +144,9 @@ const FLAGS = [
     help: "Only what was done under this version, or one whose hash begins so",
   },
   { name: "except-policy", value: "FILE", help: "Only what was done under versions other than this file's" },
-  { name: "json", help: "JSON instead of a table" },
+  { name: "json", help: "JSON Lines instead of a table" },
   { name: "html", value: "FILE", help: "Write the report as one HTML page" },
-  { name: "check", help: "Exit 1 if a host's success rate is under 80% in the last hour" },
+  { name: "check", help: "Exit 1 if a pass is in doubt, or a host's success rate is under 80% in the last hour" },
 
   // Retention
   { name: "log-days", value: "DAYS", help: "How long the log is kept, from now on (90)" },
@@ -132,14 +162,18 @@ function specOf(flag: Flag): FlagSpec {
   return FLAGS.find((spec) => spec.name === flag)!;
 }
 
-/** The flag's value as the help writes it, such as `FILE` or `GLOB...`. It is empty for a switch. */
+/** The flag's value as the help writes it, such as `FILE`. It is empty for a switch. */
 export function placeholderOf(flag: Flag): string {
-  const { value = "", repeatable } = specOf(flag);
-  return repeatable ? `${value}...` : value;
+  return specOf(flag).value ?? "";
+}
+
+export function isRepeatable(flag: Flag): boolean {
+  return specOf(flag).repeatable === true;
 }
 
 /** The flag's line in the help. */
 export function flagHelp(flag: Flag): string {
   const usage = `--${flag} ${placeholderOf(flag)}`;
-  return `  ${usage.padEnd(HELP_COLUMN)}${specOf(flag).help}`;
+  const repeat = isRepeatable(flag) ? ". May be repeated" : "";
+  return `  ${usage.padEnd(HELP_COLUMN)}${specOf(flag).help}${repeat}`;
 }

@@ -1,49 +1,53 @@
 /** The `get` command. */
-import { type FetchResult, PoliteFetcher } from "../mod.ts";
-import type { Args } from "./args.ts";
+import { CrawledPage } from "../crawl/extract/crawled_page.ts";
+import { type Args, UsageError } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
-import { eventListener } from "./progress.ts";
-import { FETCH_FLAGS, fetchOptions, gateOf, policyOf } from "./setup.ts";
-import { formatTime, print, say, writeOut } from "./terminal.ts";
+import { FETCH_FLAGS, fetchOptions } from "./setup.ts";
+import { fetchSinglePage, sayWhyNoPage } from "./single_page.ts";
+import { formatTime, printText, say, writeOut } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
-function sayWhyNoPage({ url, message, rule, retryAt }: FetchResult): void {
-  say(rule ? `${url}: ${message} (${rule})` : `${url}: ${message}`);
-  if (retryAt) say(`Try again at ${formatTime(retryAt)} or later.`);
+/** A pipe or a file gets the bytes as they are. A terminal gets text in which control characters are escaped. */
+function printBody(page: CrawledPage): void {
+  if (Deno.stdout.isTerminal()) printText(page.text());
+  else writeOut(page.body);
 }
 
-/** A pipe or a file gets the bytes as they are. A terminal gets text in which control characters are escaped. */
-function printBody(page: FetchResult & { hasPage: true }): void {
-  if (!Deno.stdout.isTerminal()) {
-    writeOut(page.body);
-    return;
+export function sayIfGarbled({ isGarbled, encoding }: CrawledPage): void {
+  if (!isGarbled) return;
+  say(`Warning: the page declares no encoding, and came out garbled as ${encoding}. Name one with --default-encoding.`);
+}
+
+function printMainContent(page: CrawledPage, args: Args): number {
+  if (!page.isHtml && !page.plainText) {
+    say(`${page.url} is ${page.headers.get("content-type") ?? "of no known type"}, which has no text to show.`);
+    return EXIT.error;
   }
-  for (const line of page.text().split(/\r?\n/)) print(line.replaceAll("\t", "  "));
+  sayIfGarbled(page);
+  printText(args.has("markdown") ? page.markdown : page.mainText);
+  return EXIT.ok;
 }
 
 async function run(args: Args, signal: AbortSignal): Promise<number> {
   const [word] = args.exactly(1, "one URL");
   const url = urlArgument(word);
-  const quiet = args.has("quiet");
-  const { cache, headers, ...options } = fetchOptions(args);
-  const policy = await policyOf(args);
-  await using gate = await gateOf(args, policy);
-  await using fetcher = await PoliteFetcher.open({ ...options, ...gate.options, onEvent: eventListener(gate, quiet) });
-
-  const result = await fetcher.fetch(url, { signal, cache, headers });
+  if (args.has("text") && args.has("markdown")) throw new UsageError("Give --text or --markdown, but not both");
+  const { result, settings } = await fetchSinglePage(args, url, await fetchOptions(args), { signal });
   if (!result.hasPage) {
     sayWhyNoPage(result);
     return exitCodeFor(result);
   }
   if (result.outcome === "stale") say(`This is the copy of ${formatTime(result.fetchedAt)}. ${result.message}`);
-  else if (!quiet) say(`${result.status} ${result.outcome} ${result.url}`);
-  printBody(result);
+  else if (!args.has("quiet")) say(`${result.status} ${result.outcome} ${result.url}`);
+  const page = new CrawledPage(result, { ...settings, url: result.url, depth: 0 });
+  if (args.has("text") || args.has("markdown")) return printMainContent(page, args);
+  printBody(page);
   return EXIT.ok;
 }
 
 export const command: Command = {
   usage: "get URL",
-  about: "Write one body to standard output",
-  flags: [...FETCH_FLAGS, "quiet"],
+  about: "Write one page to standard output: its body, or its main content",
+  flags: ["text", "markdown", ...FETCH_FLAGS, "quiet"],
   run,
 };

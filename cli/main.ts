@@ -10,6 +10,7 @@ import { print, say } from "./terminal.ts";
 const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   crawl: () => import("./crawl.ts"),
   get: () => import("./get.ts"),
+  try: () => import("./try.ts"),
   explain: () => import("./explain.ts"),
   status: () => import("./status.ts"),
   log: () => import("./log.ts"),
@@ -52,7 +53,7 @@ async function generalHelp(): Promise<string[]> {
     ...flagsHelp(DEFAULT_COMMAND, await loadCommand(DEFAULT_COMMAND)),
     "",
     "COMMAND --help lists a command's flags.",
-    "Exit codes: 0 finished, 1 error or no start URL fetched, 2 usage, 3 paused with work left, 130 interrupted.",
+    "Exit codes: 0 finished, 1 error or no start URL fetched, 2 usage, 3 paused, 4 in doubt, 130 interrupted.",
   ];
 }
 

@@ -16,18 +16,29 @@ function formatElapsed(elapsedMs: number): string {
   return formatDuration(seconds > 0 ? seconds * SECOND_MS : elapsedMs);
 }
 
-function progressLine(stats: CrawlStats, failingHosts: number): string {
-  const parts = [plural(stats.pages, "page")];
+/** The pages that the pass will have in all, as far as is known: what it has done and has queued, within its limit. */
+function totalOf({ wholePass, queued }: CrawlStats, maxPages = Infinity): number {
+  return Math.min(wholePass.done + wholePass.failed + queued, maxPages);
+}
+
+export function progressLine(stats: CrawlStats, failingHosts: number, maxPages?: number): string {
+  const finished = stats.wholePass.done + stats.wholePass.failed;
+  const total = Math.max(totalOf(stats, maxPages), finished);
+  const parts = [`${finished} of ${plural(total, "page")}`];
+  const finishedInRun = stats.pages + stats.failed;
+  if (finishedInRun > 0 && total > finished) {
+    parts.push(`about ${formatElapsed((total - finished) * stats.elapsedMs / finishedInRun)} left`);
+  }
   if (stats.unchanged) parts.push(`${stats.unchanged} unchanged`);
   if (stats.failed) parts.push(`${stats.failed} failed`);
-  parts.push(`${stats.queued} queued`, plural(stats.requests, "request"));
+  parts.push(plural(stats.requests, "request"));
   if (failingHosts) parts.push(`${plural(failingHosts, "host")} failing`);
   return `${formatElapsed(stats.elapsedMs)}: ${parts.join(", ")}`;
 }
 
 /** Shows a live line on a terminal, and elsewhere a plain line now and then, until it is disposed of. */
-export function showProgress(crawl: Crawl, gate: Gate): Disposable {
-  const currentLine = () => progressLine(crawl.stats, gate.alerts().length);
+export function showProgress(crawl: Crawl, gate: Gate, { maxPages }: { maxPages?: number }): Disposable {
+  const currentLine = () => progressLine(crawl.stats, gate.alerts().length, maxPages);
   const timer = Deno.stderr.isTerminal()
     ? setInterval(() => showStatus(currentLine()), TERMINAL_EVERY_MS)
     : setInterval(() => say(currentLine()), FILE_EVERY_MS);

@@ -1,4 +1,7 @@
 /** The `report` command. */
+import type { Doubt } from "../crawl/changes/doubt.ts";
+import { hostTest } from "../crawl/discovery/glob.ts";
+import { listCrawls } from "../crawl/frontier/status.ts";
 import type { State } from "../mod.ts";
 import { type LogFilter, readLog } from "../policy/log/reader.ts";
 import { COLUMNS } from "../policy/report/columns.ts";
@@ -33,6 +36,19 @@ async function requireInLog(state: State, host: string): Promise<void> {
   if (first.done) throw new Error(`${host} is not in the log`);
 }
 
+/** The passes that are in doubt, of the crawl and the host that the filter names. They count however old they are. */
+async function doubtsIn(state: State, filter: LogFilter): Promise<(Doubt & { crawl: string })[]> {
+  const isWanted = filter.host === undefined ? () => true : hostTest(filter.host);
+  const found: (Doubt & { crawl: string })[] = [];
+  for await (const { name, doubts } of listCrawls(state)) {
+    if (filter.crawl !== undefined && name !== filter.crawl) continue;
+    for (const doubt of doubts) {
+      if (isWanted(new URL(`http://${doubt.host}`))) found.push({ ...doubt, crawl: name });
+    }
+  }
+  return found;
+}
+
 function printTable({ from, to, hosts, offSiteLinks }: Report): void {
   const headings = ["Host", ...COLUMNS.map(({ heading }) => heading)];
   const rows = hosts.map((host) => [host.host, ...COLUMNS.map(({ figure }) => figure(host))]);
@@ -58,7 +74,12 @@ async function run(args: Args): Promise<number> {
   const report = await buildReport(state, filter);
   if (!isCheckOnly(args)) await showReport(args, report);
   for (const { message } of report.alerts) say(`Warning: ${message}`);
-  return args.has("check") && report.alerts.length > 0 ? EXIT.error : EXIT.ok;
+  const doubts = await doubtsIn(state, filter);
+  for (const { crawl, host, message, example } of doubts) {
+    say(`Warning: the last pass of the crawl ${crawl} over ${host} is in doubt: ${message}. See ${example}`);
+  }
+  const hasWarnings = report.alerts.length > 0 || doubts.length > 0;
+  return args.has("check") && hasWarnings ? EXIT.error : EXIT.ok;
 }
 
 export const command: Command = {

@@ -1,12 +1,15 @@
 /** From the flags that several commands share to a state, a policy, a gate and the fetcher's options. */
 import { existsSync } from "node:fs";
 import manifest from "../deno.json" with { type: "json" };
-import { type FetcherOptions, type FetchOptions, State } from "../mod.ts";
+import type { CookieOptions } from "../crawl/cookies.ts";
+import type { CrawlOptions } from "../crawl/options.ts";
+import { type FetcherEvent, type FetcherOptions, type FetchOptions, type HostSettings, State } from "../mod.ts";
 import { type Gate, openGate } from "../policy/gate.ts";
 import { loadPolicy, type Policy } from "../policy/policy.ts";
 import { type Args, asUsage, UsageError } from "./args.ts";
 import { withFileErrors } from "./files.ts";
 import type { Flag } from "./flags.ts";
+import { eventListener } from "./progress.ts";
 import { say } from "./terminal.ts";
 
 export const VERSION: string = manifest.version;
@@ -33,6 +36,11 @@ export const FETCH_FLAGS: Flag[] = [
   "header",
   "cache",
   "lease",
+  "default-encoding",
+  "cookies",
+  "cookie-file",
+  "sign-key",
+  "signature-agent",
 ];
 
 const DEFAULT_AGENT = `Doorstep/${VERSION} (a polite crawler; no contact given)`;
@@ -86,22 +94,59 @@ function headersOf(args: Args): Headers | undefined {
   return headers;
 }
 
+function encodingOf(args: Args): string | undefined {
+  const label = args.text("default-encoding");
+  if (label === undefined) return undefined;
+  try {
+    return new TextDecoder(label).encoding;
+  } catch {
+    throw new UsageError(`--default-encoding takes the name of an encoding, such as windows-1252, not "${label}"`);
+  }
+}
+
+async function signerOf(args: Args): Promise<FetcherOptions["sign"]> {
+  const path = args.text("sign-key");
+  const signatureAgent = args.text("signature-agent");
+  if (path === undefined) {
+    if (signatureAgent !== undefined) throw new UsageError("--signature-agent goes with --sign-key");
+    return undefined;
+  }
+  const { createSigner, readSigningKey } = await import("../client/signing.ts");
+  const text = await withFileErrors(path, Deno.readTextFile(path));
+  const key = await readSigningKey(text).catch((error) => {
+    throw new Error(`${path}: ${error.message}`);
+  });
+  return await createSigner({ key, signatureAgent }).catch((error) => {
+    throw new UsageError(error.message);
+  });
+}
+
+/** The options that the flags for fetching give. */
+export type FetchFlags =
+  & Omit<FetcherOptions, "userAgent" | "cookies">
+  & CookieOptions
+  & Pick<FetchOptions, "cache" | "headers">;
+
 /** The options of the fetcher, and of each of its calls, that flags give. The User-Agent comes from the gate. */
-export function fetchOptions(args: Args): Omit<FetcherOptions, "userAgent"> & Pick<FetchOptions, "cache" | "headers"> {
+export async function fetchOptions(args: Args): Promise<FetchFlags> {
   return {
     headers: headersOf(args),
     intervalMs: args.secondsAsMs("interval"),
     jitter: args.number("jitter"),
     perHost: args.count("per-host"),
     concurrency: args.count("concurrency"),
-    respectRobots: !args.has("ignore-robots"),
+    respectRobots: args.has("ignore-robots") ? false : undefined,
     maxAttempts: args.count("max-attempts"),
     maxWaitMs: args.secondsAsMs("max-wait"),
     timeoutMs: args.secondsAsMs("timeout", { least: 0.001 }),
-    maxBytes: args.count("max-bytes"),
+    maxBytes: args.size("max-bytes"),
     maxRedirects: args.count("max-redirects", { least: 0 }),
     leaseMs: args.secondsAsMs("lease", { least: 0.1 }),
     cache: args.choices("cache", CACHE_MODES)?.at(-1),
+    defaultEncoding: encodingOf(args),
+    cookies: args.switch("cookies"),
+    cookieFile: args.text("cookie-file"),
+    sign: await signerOf(args),
   };
 }
 
@@ -111,20 +156,53 @@ function sayOverriddenFlags(args: Args): void {
 }
 
 /** Opens the state behind a gate, which logs every request, with or without a policy. */
-export async function gateOf(args: Args, policy: Policy | undefined): Promise<Gate> {
-  const userAgent = userAgentOf(args);
+export async function gateOf(
+  args: Args,
+  policy: Policy | undefined,
+  spiderOptions: Partial<Pick<FetcherOptions, "userAgent" | "state">> = {},
+): Promise<Gate> {
+  const spiderAgent = args.has("user-agent") ? undefined : spiderOptions.userAgent;
   if (policy) {
     sayOverriddenFlags(args);
-  } else if (!args.has("user-agent") && !args.has("quiet")) {
+    if (spiderAgent) say("The spider's userAgent is not used: the policy sets it.");
+  } else if (!args.has("user-agent") && !spiderAgent && !args.has("quiet")) {
     say('Tip: tell sites how to reach you, with --user-agent "YourBot/1.0 (+https://example.org/bot)".');
   }
-  const path = statePath(args);
+  const source = args.text("state") ?? spiderOptions.state ?? DEFAULT_STATE;
+  // A dry run reads a state that exists, but must not leave a new one behind.
+  const wouldLeaveState = args.has("dry-run") && typeof source === "string" && isMissingFile(source);
   return await openGate({
-    // A dry run reads a state that exists, but must not leave a new one behind.
-    state: args.has("dry-run") && isMissingFile(path) ? ":memory:" : path,
+    state: wouldLeaveState ? ":memory:" : source,
     policy,
-    userAgent,
+    userAgent: spiderAgent ?? userAgentOf(args),
     use: args.text("use"),
     onAlert: ({ message }) => say(`Warning: ${message}`),
   });
+}
+
+/** The options with the gate's added: its state, User-Agent, policy and log. What a spider has set goes on working. */
+export function throughGate<Options extends Partial<CrawlOptions>>(
+  args: Args,
+  gate: Gate,
+  given: Options,
+): Options & Pick<CrawlOptions, "userAgent"> {
+  const { state, userAgent, hostSettings, provenance } = gate.options;
+  const logEvent = eventListener(gate, args.has("quiet"));
+  return {
+    ...given,
+    state,
+    userAgent,
+    provenance: given.provenance ? { ...given.provenance, ...provenance } : provenance,
+    onNotice: given.onNotice ?? say,
+    async hostSettings(url: URL): Promise<HostSettings | undefined> {
+      const settings = { ...await given.hostSettings?.(url), ...hostSettings(url) };
+      // The rule goes into the log with each request, so that an auditor sees it.
+      if (given.ignoreNofollow) settings.rule = [settings.rule, "nofollow is ignored"].filter(Boolean).join("; ");
+      return settings;
+    },
+    async onEvent(event: FetcherEvent): Promise<void> {
+      await logEvent(event);
+      await given.onEvent?.(event);
+    },
+  };
 }

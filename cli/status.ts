@@ -34,6 +34,7 @@ function printCrawl(crawl: CrawlStatus): void {
   print(`Crawl ${crawl.name}  ${crawl.label}`);
   print(`Pass ${crawl.pass}, begun ${formatTime(crawl.startedAt)}, ${progressText(crawl)}`);
   for (const line of table([HEADINGS, ...crawl.hosts.map(hostRow)])) print(`  ${line}`);
+  for (const { host, message } of crawl.doubts) print(`  In doubt: ${host}: ${message}`);
 }
 
 async function run(args: Args): Promise<number> {

@@ -39,6 +39,13 @@ export function print(...lines: string[]): void {
   writeOut(encoder.encode(safeLines(lines)));
 }
 
+/** Writes a site's text of any number of lines. Tabs are kept, since code and tables need them, and they steer nothing. */
+export function printText(text: string): void {
+  const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
+  const safe = lines.map((line) => line.split("\t").map(escapeUnsafe).join("\t") + "\n");
+  writeOut(encoder.encode(safe.join("")));
+}
+
 /** Writes one line for each value. `\uXXXX` is JSON's own escape, so a reader gets the same values back. */
 export function printJson(...values: unknown[]): void {
   if (statusLine && Deno.stdout.isTerminal()) showStatus("");

@@ -224,7 +224,7 @@ Deno.test("a start URL that is refused, turned away or sent off the site makes n
   deepStrictEqual(ends.map(({ stats }) => [stats.state, stats.gone]), Array(3).fill(["unreachable", 0]));
   match(ends[2].stats.why, /answered 403/);
   delete site.routes["/"];
-  deepStrictEqual((await pass()).paths, ["/"]);
+  deepStrictEqual((await pass()).paths, []);
 });
 
 Deno.test("a page limit ends the pass even if the host is held by then", async () => {

@@ -1,12 +1,13 @@
 /** Which URL would be fetched when, without fetching any. */
 import { type Explanation, PoliteFetcher, State } from "../mod.ts";
-import { type CrawlOptions, nameOf } from "./crawl.ts";
 import { Scope } from "./discovery/scope.ts";
 import type { SkipReason } from "./discovery/skip.ts";
-import { StartList, type StartUrls } from "./discovery/start_list.ts";
-import { givenUrl, urlKey } from "./discovery/url_key.ts";
-import { isFinished, readPass } from "./frontier/pass.ts";
-import { readQueuedUrls } from "./frontier/records/queue_entry.ts";
+import { type StartList, startRequestOf, type StartUrls } from "./discovery/start_list.ts";
+import { planPass, readPass } from "./frontier/pass.ts";
+import { isRequestEntry, listEntries } from "./frontier/records/queue_entry.ts";
+import { type CrawlOptions, nameOf, resolveJob } from "./options.ts";
+import { requestKey } from "./request.ts";
+import { hostOf } from "./discovery/url_key.ts";
 
 /** One line of a {@linkcode schedule}. */
 export interface ScheduledUrl {
@@ -64,24 +65,33 @@ class Timetable {
   }
 }
 
-/** The start URLs, highest priority first. A URL that is given twice has its first spelling and its last place. */
+/** The start URLs, highest priority first. Of a request that is given twice, the first counts. */
 function orderedStartUrls(list: StartList, options: CrawlOptions): string[] {
-  const lastToFirst = new Map<string, URL>();
-  for (const given of [...list.urls].reverse()) {
-    const url = givenUrl(given);
-    lastToFirst.set(urlKey(url.href), url);
+  const byKey = new Map<string, { url: string; priority: number }>();
+  for (const start of list.urls) {
+    const request = startRequestOf(start);
+    const key = requestKey(request);
+    if (byKey.has(key)) continue;
+    byKey.set(key, { url: request.url, priority: request.priority ?? options.priority?.(new URL(request.url)) ?? 0 });
   }
-  const urls = [...lastToFirst.values()].reverse();
-  const priorityOf = (url: URL) => options.priority?.(url) ?? 0;
-  urls.sort((first, second) => priorityOf(second) - priorityOf(first));
-  return urls.map(({ href }) => href);
+  return [...byKey.values()].sort((first, second) => second.priority - first.priority).map(({ url }) => url);
 }
 
-/** The queue of the pass that the crawl would resume, or else the start URLs. Each host's URLs are in their order. */
+/** The queues that the crawl would go on with, and the start URLs that it would begin with. Each host's are in order. */
 async function urlsToFetch(state: State, list: StartList, options: CrawlOptions): Promise<string[]> {
   const store = await readPass(state, nameOf(list, options));
-  const wouldResume = store !== undefined && !options.restart && !isFinished(store);
-  return wouldResume ? await readQueuedUrls(store) : orderedStartUrls(list, options);
+  const plan = planPass(store, { ...options, mayBegin: list.count > 0 });
+  if (!store || plan === "begin") return orderedStartUrls(list, options);
+  const urls: string[] = [];
+  for (const host of store.hosts.values()) {
+    if (host.record.queued === 0) continue;
+    for await (const entry of listEntries(store.passOf(host), host.host)) {
+      if (isRequestEntry(entry)) urls.push(entry.url);
+    }
+  }
+  if (plan === "resume") return urls;
+  const beginsAgain = (url: string) => !store.hosts.get(hostOf(url))?.record.queued;
+  return urls.concat(orderedStartUrls(list, options).filter(beginsAgain));
 }
 
 /**
@@ -89,17 +99,18 @@ async function urlsToFetch(state: State, list: StartList, options: CrawlOptions)
  * It sends nothing and changes nothing, so it knows only the URLs that are queued or given, and only the
  * robots.txt files and holds that are stored. The sites' own time to answer comes on top.
  */
-export async function schedule(urls: StartUrls, options: CrawlOptions): Promise<ScheduledUrl[]> {
-  const { maxPages, maxPagesPerHost } = new Scope(options, () => true);
-  const state = options.state instanceof State ? options.state : await State.open(options.state);
-  await using _stateToClose = state === options.state ? undefined : state;
-  await using fetcher = await PoliteFetcher.open({ ...options, state, onEvent: undefined });
+export async function schedule(urls: StartUrls, givenOptions: CrawlOptions): Promise<ScheduledUrl[]> {
+  const { list, options } = resolveJob(urls, givenOptions);
+  const { maxPages, maxPagesPerHost } = new Scope(options, list, () => true);
+  await using opened = await State.use(options.state);
+  const { state } = opened;
+  await using fetcher = await PoliteFetcher.open({ ...options, state, cookies: undefined, onEvent: undefined });
 
   const timetable = new Timetable(options);
   const pagesByHost = new Map<string, number>();
   const planned: { url: string; at: Date }[] = [];
   const skipped: ScheduledUrl[] = [];
-  for (const url of await urlsToFetch(state, new StartList(urls), options)) {
+  for (const url of await urlsToFetch(state, list, options)) {
     const explanation = await fetcher.explain(url, { cache: "only-if-cached" });
     const { reason, rule, message } = explanation;
     if (reason === "policy" || reason === "robots-disallowed") {

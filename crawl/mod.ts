@@ -3,12 +3,18 @@
  *
  * @module
  */
-export { type Crawl, crawl, type CrawlOptions } from "./crawl.ts";
+export { type Crawl, crawl } from "./crawl.ts";
+export type { CrawlOptions } from "./options.ts";
+export type { CookieOptions } from "./cookies.ts";
+export type { Doubt } from "./changes/doubt.ts";
 export type { Skip, SkipReason } from "./discovery/skip.ts";
 export { Frontier, type FrontierOptions, type StoredUrl } from "./frontier/frontier.ts";
 export { type CrawlStatus, type HostStatus, listCrawls } from "./frontier/status.ts";
 export { pruneCrawls } from "./frontier/prune.ts";
-export type { Follow, Item, Link, Page, Row } from "./extract/page.ts";
+export type { FieldOptions } from "./extract/fields.ts";
+export type { Follow, FollowOptions, StartRequest } from "./extract/follow.ts";
+export { pageFrom, type PageFromOptions } from "./extract/page_from.ts";
+export type { Item, Link, Page, Row } from "./extract/page.ts";
 export {
   drop,
   dropDuplicates,
@@ -22,7 +28,7 @@ export { redactContacts } from "./extract/redact.ts";
 export { schedule, type ScheduledUrl } from "./dry_run.ts";
 export type { ScopeOptions } from "./discovery/scope.ts";
 export type { ItemOptions } from "./extract/item_extractor.ts";
-export type { Spider, SpiderOutput } from "./extract/spider.ts";
+export type { Expectations, Session, Spider, SpiderOutput, SpiderResult } from "./extract/spider.ts";
 export type { StartUrls } from "./discovery/start_list.ts";
 export type { CrawlStats } from "./stats.ts";
 export type { TrapLimits } from "./discovery/traps.ts";

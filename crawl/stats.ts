@@ -1,5 +1,6 @@
 /** What a run of a crawl has done. */
 import type { FetcherEvent } from "../mod.ts";
+import type { Doubt } from "./changes/doubt.ts";
 
 /** The figures of this process's run. They are live while it runs, and fit for `JSON.stringify`. */
 export interface CrawlStats {
@@ -16,8 +17,14 @@ export interface CrawlStats {
   state: "running" | "finished" | "paused" | "unreachable" | "stopped";
   /** Why it is paused or unreachable. */
   why?: string;
-  /** When a paused crawl can go on. */
+  /** When a paused crawl can go on, or a host that could not be reached will be asked again. */
   resumeAt?: Date;
+  /** The hosts whose pass is not believed, once the run has ended. Their data is not to be trusted. */
+  doubts: Doubt[];
+  /** By host: who has blocked us, in the words of the first such answer. */
+  blocked: Record<string, string>;
+  /** The totals of the whole pass, over all its runs and workers. */
+  wholePass: { done: number; failed: number; skipped: number; items: number };
   /** Time since it began. */
   elapsedMs: number;
   /** URLs still to do, over all workers. */
@@ -34,12 +41,20 @@ export interface CrawlStats {
   sitemaps: number;
   /** Rows or items given out. */
   items: number;
+  /** The spider's fields that had a value on no page of the pass. */
+  emptyFields: string[];
+  /** Blocks of JSON-LD that could not be read. */
+  unreadableJsonLd: number;
+  /** Pages that declare no encoding and are not in `defaultEncoding`: how many, and the first few. */
+  garbled: { count: number; urls: string[] };
   /** Pages on which the spider or the pipeline threw. */
   spiderErrors: number;
   /** Requests sent, robots.txt included. */
   requests: number;
   /** Of these, the ones that were not a first try. */
   retries: number;
+  /** The requests for robots.txt, by status or by the kind of failure. `statuses` counts them too. */
+  robotsStatuses: Record<string, number>;
   /** Requests by status, or by the kind of failure. */
   statuses: Record<string, number>;
   /** Decompressed bytes downloaded. */
@@ -63,6 +78,9 @@ export function newStats(name: string): CrawlStats {
     pass: 0,
     resumed: false,
     state: "running",
+    doubts: [],
+    blocked: {},
+    wholePass: { done: 0, failed: 0, skipped: 0, items: 0 },
     elapsedMs: 0,
     queued: 0,
     pages: 0,
@@ -71,9 +89,13 @@ export function newStats(name: string): CrawlStats {
     gone: 0,
     sitemaps: 0,
     items: 0,
+    emptyFields: [],
+    unreadableJsonLd: 0,
+    garbled: { count: 0, urls: [] },
     spiderErrors: 0,
     requests: 0,
     retries: 0,
+    robotsStatuses: {},
     statuses: {},
     bytes: 0,
     bytesSaved: 0,
@@ -98,5 +120,9 @@ export function countEvent(stats: CrawlStats, event: FetcherEvent): void {
   stats.bytes += event.bytes;
   stats.bytesSaved += event.savedBytes ?? 0;
   if (event.attempt > 1) stats.retries++;
-  addTo(stats.statuses, String(event.status ?? event.reason));
+  const status = String(event.status ?? event.reason);
+  addTo(stats.statuses, status);
+  if (event.kind === "robots") addTo(stats.robotsStatuses, status);
+  const { host } = event.reason === "blocked" ? new URL(event.url) : {};
+  if (host && !Object.hasOwn(stats.blocked, host)) stats.blocked[host] = event.message!;
 }

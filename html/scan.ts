@@ -1,6 +1,5 @@
 /** The quick scan: a page's links, title, meta tags and JSON-LD, read in one pass that builds no tree. */
 import { Buffer } from "node:buffer";
-import { nameSet } from "./ascii.ts";
 import { decodeEntities } from "./entities.ts";
 import { Tokenizer } from "./parser/tokenizer.ts";
 import { attributeOf, type TagToken } from "./parser/tokens.ts";
@@ -190,33 +189,4 @@ class PageScanner {
     this.#seenLinks.add(key);
     this.scan.links.push({ href, rel: rel.toLowerCase() });
   }
-}
-
-const INLINE_TAGS = nameSet(
-  "a abbr b bdi bdo cite code data em font i kbd label mark q s small span strong sub sup time u var wbr",
-);
-
-/** The text that a reader sees, a line for each block. */
-export function visibleText(html: string): string {
-  const tokenizer = new Tokenizer(html);
-  const lines: string[] = [];
-  let line = "";
-  let openTemplates = 0;
-  let openSvgs = 0;
-  for (let token = tokenizer.next(); token.type !== "endOfFile"; token = tokenizer.next()) {
-    if (token.type === "characters" && openTemplates === 0) line += token.data;
-    if (token.type !== "startTag" && token.type !== "endTag") continue;
-    const step = token.type === "startTag" ? 1 : -1;
-    if (token.name === "template") openTemplates = Math.max(0, openTemplates + step);
-    if (token.name === "svg" && !token.selfClosing) openSvgs = Math.max(0, openSvgs + step);
-    const hasContent = token.type === "startTag" && !(token.selfClosing && openSvgs > 0);
-    if (hasContent && RAW_TEXT_TAGS.includes(token.name)) tokenizer.skipRawText(token.name);
-    if (token.name === "td" || token.name === "th") {
-      line += " ";
-    } else if (!INLINE_TAGS.has(token.name)) {
-      lines.push(line);
-      line = "";
-    }
-  }
-  return [...lines, line].map(collapseSpace).filter(Boolean).join("\n");
 }

@@ -1,6 +1,6 @@
 import { deepStrictEqual, strictEqual } from "node:assert";
 import { crawled, pretend } from "../tests/helpers.ts";
-import { scanHtml, visibleText } from "./scan.ts";
+import { scanHtml } from "./scan.ts";
 
 const hrefs = (html) => scanHtml(html, 100).links.map(({ href }) => href);
 
@@ -37,11 +37,6 @@ Deno.test("a script closes itself only in XHTML", () => {
 
 Deno.test("the scan knows every character reference", () => {
   strictEqual(scanHtml("<title>&Zcaron;&rightarrow;</title>", 0).title, "Ž→");
-});
-
-Deno.test("the visible text has a line for each block, and no script", () => {
-  const html = "<title>T</title><h1>Caf&eacute; <b>&euro;</b>5</h1><script>x</script><p>a\n b<br>c &#150; d<td>e<td>f";
-  strictEqual(visibleText(html), "Café €5\na b\nc – d e f");
 });
 
 Deno.test("a page offers its title, meta tags, canonical URL, JSON-LD and links, in any encoding", async () => {

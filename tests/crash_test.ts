@@ -143,8 +143,7 @@ Deno.test("a KV Connect server that is down gets a message about a server", asyn
 });
 
 Deno.test("a commit whose reply was lost counts as applied", async () => {
-  let lost = 0;
-  await using server = startKvConnect({ losesReply: () => ++lost % 2 === 1 });
+  await using server = startKvConnect({ losesReply: () => true });
   Deno.env.set("DENO_KV_ACCESS_TOKEN", server.token);
   await using state = await State.open(server.url);
   const version = await state.commit({ check: [{ key: ["n"], version: null }], write: [[["n"], 1]] });

@@ -87,7 +87,7 @@ export function all(items) {
 }
 
 /** Options for a quick crawl of a fake site. */
-export const QUICK = { userAgent: AGENT, state: ":memory:", intervalMs: 0 };
+export const QUICK = { userAgent: AGENT, state: ":memory:", intervalMs: 0, giveUpMs: 0 };
 export const pathOf = (url) => url.slice(url.indexOf("/", 8));
 
 /** Runs a crawl of the library, and gives all that came of it. */

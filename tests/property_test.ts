@@ -1,6 +1,6 @@
 /** Seeded input for each parser. `deno task fuzz` runs many more rounds. */
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
-import { scanHtml, visibleText } from "../html/scan.ts";
+import { scanHtml } from "../html/scan.ts";
 import { Tokenizer } from "../html/parser/tokenizer.ts";
 import { attributeOf } from "../html/parser/tokens.ts";
 import { redactContacts } from "../crawl/mod.ts";
@@ -129,7 +129,6 @@ const PARSERS = {
       }
       const quick = new Set(scanHtml(bytes(text), 1e6).links.map(({ href }) => href));
       if (!/<meta|<\/template/i.test(text)) deepStrictEqual([...quick], [...slow], text.slice(0, 500));
-      visibleText(text);
     },
   },
   "pages": {

@@ -66,6 +66,8 @@ Deno.test("bombs, endless and dripping bodies, loops and absurd waits each get a
     2,
     "--per-host",
     4,
+    "--give-up",
+    0,
   ]);
   deepStrictEqual(outcomes, {
     "/": "fetched",

@@ -1,6 +1,6 @@
 /** `crawl --dry-run`: which URL would be fetched when. */
-import { crawl, type CrawlOptions, schedule, type ScheduledUrl } from "../../crawl/mod.ts";
-import { formatDuration } from "../../policy/format.ts";
+import { crawl, type CrawlOptions, schedule, type ScheduledUrl, type StartUrls } from "../../crawl/mod.ts";
+import { formatDuration, plural } from "../../policy/format.ts";
 import { asUsage } from "../args.ts";
 import { print, say } from "../terminal.ts";
 
@@ -12,7 +12,7 @@ function scheduleLine({ url, at, reason, rule }: ScheduledUrl): string {
   return `${reason!.padEnd(TIME_WIDTH)}  ${url}  (${rule})`;
 }
 
-export async function printDryRun(urls: Iterable<string>, options: CrawlOptions): Promise<void> {
+export async function printDryRun(urls: StartUrls, options: CrawlOptions): Promise<void> {
   // A crawl checks its options when it is made, and sends nothing until it is iterated.
   asUsage(() => crawl(urls, options));
   const startedAt = Date.now();
@@ -22,6 +22,10 @@ export async function printDryRun(urls: Iterable<string>, options: CrawlOptions)
   const times = plan.flatMap(({ at }) => at?.getTime() ?? []);
   const endsAt = times.at(-1) ?? startedAt;
   const duration = formatDuration(Math.max(0, endsAt - startedAt));
-  say(`${times.length} URLs would take at least ${duration}, and ${plan.length - times.length} would be skipped.`);
+  say(
+    `${plural(times.length, "URL")} would take at least ${duration}, and ${
+      plan.length - times.length
+    } would be skipped.`,
+  );
   say("Nothing was sent, so links, and any robots.txt that isn't stored, are not taken into account.");
 }

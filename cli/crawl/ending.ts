@@ -1,5 +1,6 @@
 /** How a crawl ended: the closing messages and the exit code. */
-import type { CrawlStats } from "../../crawl/mod.ts";
+import type { CrawlOptions, CrawlStats } from "../../crawl/mod.ts";
+import { formatCounts, plural } from "../../policy/format.ts";
 import { BLOCKED_ADVICE } from "../../policy/report/health.ts";
 import { EXIT } from "../command.ts";
 import { formatTime } from "../terminal.ts";
@@ -9,7 +10,22 @@ export interface Ending {
   stats: CrawlStats;
   /** How many start URLs the policy refused. */
   refusedStarts: number;
+  options: Partial<CrawlOptions>;
+  /** The arguments that the command was run with. */
+  commandLine: string[];
 }
+
+/** A list of thousands of hosts with one cause must not flood the terminal. */
+const MOST_HOSTS_NAMED = 20;
+
+/** What lets a crawl go past its start page, by the reason for which that page's links were skipped. */
+const ADVICE_ON_SKIPS: Record<string, string> = {
+  "nofollow": "--ignore-nofollow follows them",
+  "off-site": "--allow-host adds a host",
+  "excluded": "see --include, --exclude and --no-parent",
+  "robots-disallowed": "explain URL shows the rule",
+  "unwanted-type": "see --types",
+};
 
 function unreachableMessages({ why, queued }: CrawlStats): string[] {
   const messages = [`No start URL could be fetched. ${why ?? "See why with: log --since 1h"}`];
@@ -18,23 +34,90 @@ function unreachableMessages({ why, queued }: CrawlStats): string[] {
   return messages;
 }
 
-/** What the user must be told, even with `--quiet`. There is nothing after a crawl that went well. */
-export function closingMessages({ stats, refusedStarts }: Ending): string[] {
-  const messages: string[] = [];
-  if (stats.gone > stats.pages) {
-    messages.push("Warning: most pages have gone. See whether the site is showing a maintenance or login page.");
+function quoteForShell(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** The command as the user could type it again. What `--header` sends may be a secret, and messages get mailed. */
+function commandText(commandLine: string[]): string {
+  const words = commandLine.map((word, i) => {
+    if (commandLine[i - 1] === "--header") return "'…'";
+    return word.startsWith("--header=") ? "--header '…'" : quoteForShell(word);
+  });
+  return ["doorstep", ...words].join(" ");
+}
+
+function doubtMessages({ stats: { doubts }, commandLine }: Ending): string[] {
+  if (doubts.length === 0) return [];
+  const named = doubts.slice(0, MOST_HOSTS_NAMED);
+  const messages = named.flatMap(({ host, message, example }) => [`In doubt: ${host}: ${message}`, `  See ${example}`]);
+  if (doubts.length > named.length) {
+    messages.push(`${doubts.length - named.length} more are in doubt. See: doorstep status`);
   }
+  const accept = doubts.length === 1 ? `--accept-host ${quoteForShell(doubts[0].host)}` : "--accept-changes";
+  return [
+    ...messages,
+    "There, nothing was marked gone, and the last good values were kept.",
+    "If the site is down or the spider needs mending, the next good pass will put things right.",
+    `If the change is real, run: ${commandText(commandLine)} ${accept}`,
+  ];
+}
+
+/** For a crawl that was meant to follow links, and has ended with one page. */
+function onePageMessages({ stats, options }: Ending): string[] {
+  const followsLinks = !options.spider || options.spider.followLinks;
+  const mayGoOn = followsLinks && options.depth !== 0 && options.maxPages !== 1 && options.maxPagesPerHost !== 1;
+  const { done, failed } = stats.wholePass;
+  if (!mayGoOn || stats.state !== "finished" || stats.pages !== 1 || done + failed !== 1) return [];
+  const reasons = Object.keys(stats.skips);
+  if (reasons.length === 0) return ["The crawl ended at its start page, which has no links to other pages."];
+  const advice = reasons.filter((reason) => reason in ADVICE_ON_SKIPS).map((reason) => ADVICE_ON_SKIPS[reason]);
+  const cure = advice.length > 0 ? ` To go further: ${advice.join("; ")}.` : "";
+  return [`The crawl ended at its start page, whose links were all skipped: ${formatCounts(stats.skips)}.${cure}`];
+}
+
+function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: Ending): string[] {
+  const blocks = Object.entries(blocked).slice(0, MOST_HOSTS_NAMED);
+  const messages = blocks.map(([host, message]) => `Warning: ${host}: ${message}`);
+  if (options.fields && emptyFields.length > 0) {
+    messages.push(
+      `Warning: no page had a match for these fields: ${
+        emptyFields.join(", ")
+      }. Test a selector with: try URL --select`,
+    );
+  }
+  if (garbled.count > 0) {
+    const encoding = options.defaultEncoding ?? "utf-8";
+    messages.push(
+      `Warning: ${plural(garbled.count, "page")} with no declared encoding came out garbled as ${encoding}.`,
+      "Name the site's encoding, as in --default-encoding windows-1252. See:",
+      ...garbled.urls.map((url) => `  ${url}`),
+    );
+  }
+  return messages;
+}
+
+/** What the user must be told, even with `--quiet`. There is nothing after a crawl that went well. */
+export function closingMessages(ending: Ending): string[] {
+  const { stats, refusedStarts } = ending;
+  const messages = dataWarnings(ending);
   if (stats.state === "paused") {
     messages.push(`Paused. ${stats.why}.`, `Run the same command again at ${formatTime(stats.resumeAt!)} or later.`);
   }
   if (stats.state === "unreachable") messages.push(...unreachableMessages(stats));
+  if (stats.requests === 0 && stats.resumeAt) {
+    const when = formatTime(stats.resumeAt);
+    messages.push(
+      `No request was sent, because of an earlier failure or hold. The site will be asked again from ${when}.`,
+    );
+  }
   if (refusedStarts) messages.push(`The policy refused ${refusedStarts} of the start URLs.`);
-  return messages;
+  return [...messages, ...onePageMessages(ending), ...doubtMessages(ending)];
 }
 
 /** Where several codes apply, the first one here counts. */
 export function exitCodeOf({ stats, refusedStarts }: Ending): number {
   if (stats.state === "unreachable" || stats.spiderErrors > 0 || refusedStarts > 0) return EXIT.error;
   if (stats.state === "paused") return EXIT.paused;
-  return EXIT.ok;
+  return stats.doubts.length > 0 ? EXIT.inDoubt : EXIT.ok;
 }

@@ -1,7 +1,8 @@
 /** The flags of `crawl`, and the options of the library that they stand for. */
 import { globTest } from "../../crawl/discovery/glob.ts";
-import { type CrawlOptions, dropDuplicates, redactContacts, type Stage } from "../../crawl/mod.ts";
-import type { Args } from "../args.ts";
+import { type CrawlOptions, dropDuplicates, type ItemOptions, redactContacts, type Stage } from "../../crawl/mod.ts";
+import { optionsOfSpider, withDefaults } from "../../crawl/options.ts";
+import { type Args, asUsage, UsageError } from "../args.ts";
 import type { Flag } from "../flags.ts";
 import { FETCH_FLAGS, fetchOptions } from "../setup.ts";
 import { loadSpider } from "./spider.ts";
@@ -12,21 +13,36 @@ const SCOPE_FLAGS: Flag[] = [
   "allow-host",
   "include",
   "exclude",
+  "no-parent",
+  "types",
+  "ignore-nofollow",
   "prefer",
   "depth",
   "max-pages",
   "max-pages-per-host",
   "trap",
 ];
-const OUTPUT_FLAGS: Flag[] = ["out", "save", "json-ld", "changed-only", "spider", "dedupe", "redact", "stats", "quiet"];
-const RUN_FLAGS: Flag[] = ["name", "restart", "dry-run", "give-up", "per-host", "concurrency"];
+/** The flags that say what comes of a page. */
+export const ITEM_FLAGS: Flag[] = ["field", "each", "key", "text", "markdown", "json-ld", "spider", "dedupe", "redact"];
+const OUTPUT_FLAGS: Flag[] = [...ITEM_FLAGS, "out", "save", "changed-only", "stats", "quiet"];
+const RUN_FLAGS: Flag[] = [
+  "name",
+  "restart",
+  "resume-only",
+  "accept-changes",
+  "accept-host",
+  "dry-run",
+  "give-up",
+  "per-host",
+  "concurrency",
+];
 
 export const CRAWL_FLAGS: Flag[] = [...SCOPE_FLAGS, ...OUTPUT_FLAGS, ...RUN_FLAGS, ...FETCH_FLAGS];
 
 const PREFERRED_PRIORITY = 100;
 
 function priorityOf(args: Args): CrawlOptions["priority"] {
-  const tests = args.list("prefer")?.map(globTest);
+  const tests = asUsage(() => args.list("prefer")?.map(globTest));
   if (!tests) return undefined;
   return (url) => tests.some((matches) => matches(url)) ? PREFERRED_PRIORITY : undefined;
 }
@@ -53,30 +69,72 @@ function pipelineOf(args: Args): Stage[] | undefined {
   return stages.length > 0 ? stages : undefined;
 }
 
-/** All that the flags say about a crawl. The state and the User-Agent come from the gate. */
-export async function crawlOptions(args: Args): Promise<Omit<CrawlOptions, "userAgent">> {
-  const out = args.text("out");
+/** `--field 'price=.price'` becomes `{ price: ".price" }`. */
+function fieldsOf(args: Args): ItemOptions["fields"] {
+  const settings = args.list("field");
+  if (!settings) return undefined;
+  if (args.has("spider")) throw new UsageError("--field and --spider don't go together: the fields act as a spider");
+  const fields = new Map<string, string>();
+  for (const setting of settings) {
+    // A bracket before the first `=` belongs to a selector such as `a[rel=next]`, so the name is missing.
+    const parts = /^(?<name>[^=[]+)=(?<selector>.+)$/s.exec(setting)?.groups;
+    const name = parts?.name.trim();
+    if (!name) throw new UsageError(`--field takes NAME=SELECTOR, such as 'price=.price', not "${setting}"`);
+    if (fields.has(name)) throw new UsageError(`The field "${name}" is given twice`);
+    fields.set(name, parts!.selector);
+  }
+  return Object.fromEntries(fields);
+}
+
+/** What `ITEM_FLAGS` say. */
+export async function itemOptions(args: Args): Promise<ItemOptions> {
+  const fields = fieldsOf(args);
   const spiderPath = args.text("spider");
   return {
-    ...fetchOptions(args),
+    fields,
+    each: args.text("each"),
+    key: args.list("key"),
+    text: args.switch("text"),
+    markdown: args.switch("markdown"),
+    jsonLd: args.switch("json-ld"),
+    pipeline: pipelineOf(args),
+    spider: spiderPath === undefined ? undefined : await loadSpider(spiderPath),
+  };
+}
+
+/** The options that flags give, over those that the spider holds. Stages of both run, the spider's first. */
+export function withSpiderOptions<Options extends ItemOptions>(fromFlags: Options): Options & Partial<CrawlOptions> {
+  const fromSpider = optionsOfSpider(fromFlags.spider);
+  const options = withDefaults<Options & Partial<CrawlOptions>>(fromSpider as Partial<Options>, fromFlags);
+  if (fromSpider.pipeline && fromFlags.pipeline) options.pipeline = [...fromSpider.pipeline, ...fromFlags.pipeline];
+  return options;
+}
+
+/** All that the flags and the spider say about a crawl. The gate then opens the state and settles the User-Agent. */
+export async function crawlOptions(args: Args): Promise<Partial<CrawlOptions>> {
+  return withSpiderOptions({
+    ...await fetchOptions(args),
+    ...await itemOptions(args),
     name: args.text("name"),
-    restart: args.has("restart"),
-    sitemaps: args.has("sitemaps"),
+    restart: args.switch("restart"),
+    resumeOnly: args.switch("resume-only"),
+    acceptChanges: args.switch("accept-changes"),
+    acceptHosts: args.list("accept-host"),
+    sitemaps: args.switch("sitemaps"),
     allowHosts: args.list("allow-host"),
     include: args.list("include"),
     exclude: args.list("exclude"),
+    noParent: args.switch("no-parent"),
+    types: args.list("types")?.flatMap((list) => list.split(",")),
+    ignoreNofollow: args.switch("ignore-nofollow"),
     priority: priorityOf(args),
     depth: args.count("depth", { least: 0 }),
     maxPages: args.count("max-pages"),
     maxPagesPerHost: args.count("max-pages-per-host"),
     traps: trapLimitsOf(args),
     giveUpMs: args.secondsAsMs("give-up"),
-    // `-` is standard output, to which the command line writes when the crawl has no file.
-    out: out === "-" ? undefined : out,
+    out: args.list("out"),
     save: args.text("save"),
-    jsonLd: args.has("json-ld"),
-    changedOnly: args.has("changed-only"),
-    pipeline: pipelineOf(args),
-    spider: spiderPath === undefined ? undefined : await loadSpider(spiderPath),
-  };
+    changedOnly: args.switch("changed-only"),
+  });
 }

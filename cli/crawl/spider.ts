@@ -8,8 +8,29 @@ import { say } from "../terminal.ts";
 
 type SpiderModule = Partial<Spider> & { default?: Partial<Spider> | Spider["parse"] };
 
-/** Stack frames under this URL are the crawler's own, and would not help the spider's author. */
-const CRAWLER_FOLDER = new URL("../../crawl/", import.meta.url).href;
+const SPIDER_EXPORTS = [
+  ...["parse", "onFailure", "start", "options", "version", "followLinks"],
+  ...["pipeline", "key", "expect", "login", "loggedOut"],
+];
+/** What people who come from Scrapy, or who guess, call them. */
+const OTHER_SPELLINGS = new Map([
+  ["starturls", "start"],
+  ["starts", "start"],
+  ["errback", "onFailure"],
+  ["onerror", "onFailure"],
+  ["customsettings", "options"],
+  ["settings", "options"],
+  ["option", "options"],
+  ["pipelines", "pipeline"],
+  ["expects", "expect"],
+  ["keys", "key"],
+  ["isloggedout", "loggedOut"],
+]);
+
+/** Stack frames under these URLs are the crawler's own, and would not help the spider's author. */
+const CRAWLER_FOLDERS = ["../../crawl/", "../../html/", "../../client/"].map((path) =>
+  new URL(path, import.meta.url).href
+);
 
 /** The file's name and a hash of its content, so that an edit gives a new version. */
 async function versionOfFile(path: string): Promise<string> {
@@ -37,14 +58,25 @@ export async function loadSpider(path: string): Promise<Spider> {
   const fileVersion = await versionOfFile(path);
   const spider = spiderIn(await importFile(path));
   if (typeof spider.parse !== "function") throw new Error(`The spider ${path} exports no parse(page) function`);
-  return {
-    // Called as a method, since a spider that is an object may use `this`.
-    parse: (page) => spider.parse!(page),
-    version: spider.version ?? fileVersion,
-    followLinks: spider.followLinks,
-    pipeline: spider.pipeline,
-    key: spider.key,
-  };
+  sayMisspeltExports(path, spider);
+  // A spider that is an object may use `this`, so its functions are bound to it.
+  return new Proxy({} as Spider, {
+    get(_target, name: string): unknown {
+      const member = spider[name];
+      if (name === "version") return member ?? fileVersion;
+      return typeof member === "function" ? member.bind(spider) : member;
+    },
+  });
+}
+
+/** A spider may export anything for its own use. But an export that is nearly one of ours is likely a mistake. */
+function sayMisspeltExports(path: string, spider: Partial<Spider>): void {
+  for (const name of Object.keys(spider)) {
+    if (SPIDER_EXPORTS.includes(name)) continue;
+    const plain = name.toLowerCase().replaceAll("_", "");
+    const meant = OTHER_SPELLINGS.get(plain) ?? SPIDER_EXPORTS.find((ours) => ours.toLowerCase() === plain);
+    if (meant && spider[meant] === undefined) say(`${path} exports ${name}, which is not used. Did you mean ${meant}?`);
+  }
 }
 
 /** The file, line and column of the innermost stack frame that is not the crawler's. */
@@ -52,7 +84,7 @@ function placeOf(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   // A stack begins with the message, which may hold a file URL of its own.
   const frames = error.stack?.slice(error.message.length).match(/file:\/\/[^\s)]+/g);
-  const frame = frames?.find((url) => !url.startsWith(CRAWLER_FOLDER));
+  const frame = frames?.find((url) => !CRAWLER_FOLDERS.some((folder) => url.startsWith(folder)));
   return frame && basename(frame);
 }
 

@@ -3,7 +3,7 @@ import type { CrawlStats } from "../../crawl/mod.ts";
 import { formatBytes, formatCounts, formatDuration, plural } from "../../policy/format.ts";
 import type { Alert } from "../../policy/mod.ts";
 
-const LABEL_WIDTH = 10;
+const LABEL_WIDTH = 12;
 
 /** The first word of the summary. */
 const STATE_WORDS: Record<CrawlStats["state"], string> = {
@@ -22,6 +22,7 @@ interface SummaryRow {
 
 const ROWS: SummaryRow[] = [
   { label: "Pages", text: pagesText },
+  { label: "Whole pass", text: wholePassText },
   { label: "Sitemaps", text: (stats) => stats.sitemaps ? String(stats.sitemaps) : "" },
   { label: "Items", text: itemsText },
   { label: "Requests", text: requestsText },
@@ -30,6 +31,7 @@ const ROWS: SummaryRow[] = [
   { label: "Skipped", text: (stats) => formatCounts(stats.skips) },
   { label: "Dropped", text: (stats) => formatCounts(stats.drops) },
   { label: "Counted", text: (stats) => formatCounts(stats.counters) },
+  { label: "JSON-LD", text: jsonLdText },
   { label: "Errors", text: errorsText },
 ];
 
@@ -46,10 +48,29 @@ function itemsText({ items, pages, failed }: CrawlStats): string {
   return items === pages + failed ? "" : String(items);
 }
 
-function requestsText({ requests, statuses, retries }: CrawlStats): string {
+/** A run that has resumed or joined a pass has done only a part of it. */
+function wholePassText({ resumed, wholePass: { done, failed, skipped, items } }: CrawlStats): string {
+  if (!resumed) return "";
+  const parts = [plural(done, "page")];
+  if (items) parts.push(plural(items, "item"));
+  if (failed) parts.push(`${failed} failed`);
+  if (skipped) parts.push(`${skipped} skipped`);
+  return parts.join(", ");
+}
+
+function requestsText({ requests, statuses, robotsStatuses, retries }: CrawlStats): string {
   if (requests === 0) return "0";
-  const byStatus = Object.entries(statuses).map(([status, count]) => `${count} × ${status}`);
-  return `${requests} (${byStatus.join(", ")}), ${retries} of them retries`;
+  const parts: string[] = [];
+  for (const [status, count] of Object.entries(statuses)) {
+    const forPages = count - (robotsStatuses[status] ?? 0);
+    if (forPages > 0) parts.push(`${forPages} × ${status}`);
+  }
+  for (const [status, count] of Object.entries(robotsStatuses)) parts.push(`${count} × robots.txt ${status}`);
+  return `${requests} (${parts.join(", ")}), ${retries} of them retries`;
+}
+
+function jsonLdText({ unreadableJsonLd }: CrawlStats): string {
+  return unreadableJsonLd ? `${plural(unreadableJsonLd, "block")} could not be read` : "";
 }
 
 function cacheText({ pages, cache }: CrawlStats): string {

@@ -2,10 +2,12 @@
 import type { Explanation, FetcherOptions } from "../../mod.ts";
 import { hasRel } from "../../html/scan.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
-import type { Follow } from "../extract/page.ts";
+import type { FollowRequest } from "../extract/follow.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import { requestOf } from "../request.ts";
 import { HandledLinks, linkIdsFor } from "./handled_links.ts";
+import { isLogoutUrl, labelledLogoutUrls } from "./logout.ts";
 import type { Scope } from "./scope.ts";
 import type { Sitemap } from "./sitemap.ts";
 import type { Skip, SkipCause } from "./skip.ts";
@@ -16,7 +18,15 @@ import { hostOf, LONGEST_URL, webUrl } from "./url_key.ts";
 export interface DiscoveryOptions extends Pick<FetcherOptions, "onEvent"> {
   /** The user's priority for a URL, if there is one. */
   priority(url: URL): number | undefined;
+  /** Follows links that are marked `nofollow`. */
+  ignoreNofollow?: boolean;
+  /** Queues a spider's requests even if robots.txt forbids them, so that its `onFailure` hears of the refusal. */
+  reportsRefusals?: boolean;
+  /** Present if the crawl is logged in. It then follows no link that logs out, and none to the login page. */
+  isLoginUrl?(url: URL): boolean;
   onSkip(skip: Skip): void;
+  /** Told of requests with data that repeat an earlier request, whose data is the one that counts. */
+  onRepeatedData(count: number): void;
   /** Told if links could not be stored. */
   onError(error: unknown): void;
 }
@@ -26,6 +36,8 @@ interface LinkSource {
   url: string;
   host: string;
   entry: QueueEntry;
+  /** The URLs that it labels "Log out", if the crawl is logged in. */
+  logoutUrls?: Set<string>;
 }
 
 const SITEMAP_PRIORITY = 1000;
@@ -33,6 +45,9 @@ const PAGINATION_PRIORITY = 1;
 const PAGINATION = /[?&/](page|paged|offset)[=/]\d/i;
 const DEEPEST_SITEMAP_INDEX = 5;
 const MOST_OFF_SITE_REMEMBERED = 200_000;
+const MOST_ROBOTS_REMEMBERED = 2000;
+/** It is stored with each queue entry, which must stay small. */
+const LONGEST_LINKED_FROM = 2000;
 const REL_NOFOLLOW = "rel=nofollow";
 
 /** The URLs that the page links to only with `rel="nofollow"`. */
@@ -42,15 +57,28 @@ function nofollowUrls(page: CrawledPage): Set<string> {
   return new Set(page.links.filter((link) => link.nofollow).map((link) => link.url));
 }
 
+function notOurHost({ host }: URL): string {
+  return `${host} is not a host of this crawl`;
+}
+
+function countWithData(candidates: Candidate[]): number {
+  return candidates.filter(({ data, why }) => data && !why).length;
+}
+
 /** Finds what is new in the links of one crawl. */
 export class Discovery {
   /** The rules of the origins that are being crawled, to drop forbidden links before they are queued. */
-  readonly robots = new Map<string, Pick<Explanation, "robots" | "robotsVersion">>();
+  readonly #robots = new Map<string, Pick<Explanation, "robots" | "robotsVersion">>();
   readonly #handled = new HandledLinks();
   /** Off-site URLs get no stored record, so this keeps each from being reported again. */
   readonly #reportedOffSite = new Set<string>();
 
   constructor(readonly queue: Queue, readonly scope: Scope, readonly options: DiscoveryOptions) {}
+
+  rememberRobots(origin: string, { robots, robotsVersion }: Explanation): void {
+    if (this.#robots.size > MOST_ROBOTS_REMEMBERED) this.#robots.clear();
+    if (robots) this.#robots.set(origin, { robots, robotsVersion });
+  }
 
   /** The user's priority for the URL, or else `fallback`. */
   priority(url: URL, fallback = 0): number {
@@ -62,7 +90,7 @@ export class Discovery {
   /** Follows all the links of a page. */
   fromPage(page: CrawledPage, entry: QueueEntry): void {
     const { base, nofollow: pageNofollow, scan } = page;
-    const source = { url: page.url, host: hostOf(page.url), entry };
+    const source = this.#sourceOf(page, entry);
     const depth = entry.depth + 1;
     const idOf = linkIdsFor(base);
     const candidates: Candidate[] = [];
@@ -87,18 +115,24 @@ export class Discovery {
   }
 
   /** Follows what a spider yielded. What the page marks as nofollow stays so. */
-  fromSpider(page: CrawledPage, entry: QueueEntry, links: Follow[]): void {
+  fromSpider(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): void {
     const { base, nofollow: pageNofollow } = page;
-    const source = { url: page.url, host: hostOf(page.url), entry };
+    const source = this.#sourceOf(page, entry);
     const markedNofollow = nofollowUrls(page);
     const candidates: Candidate[] = [];
     for (const link of links) {
       const url = webUrl(link.url, base);
-      if (!url) continue;
-      const priority = Number.isFinite(link.priority) ? link.priority! : this.priority(url);
+      if (!url) {
+        const rule = "the spider yielded it, and it is not an http or https URL";
+        this.#reportOffSite(link.url, page.url, rule);
+        continue;
+      }
+      const priority = link.priority ?? this.priority(url);
       const linkNofollow = markedNofollow.has(url.href) ? REL_NOFOLLOW : undefined;
       const candidate = this.#linkCandidate(url, source, priority, pageNofollow ?? linkNofollow);
-      if (candidate) candidates.push(candidate);
+      if (!candidate) continue;
+      if (this.options.reportsRefusals && candidate.why?.reason === "robots-disallowed") candidate.why = undefined;
+      candidates.push({ ...requestOf(link), ...candidate });
     }
     this.#queueInBackground(candidates, page.url);
   }
@@ -122,6 +156,11 @@ export class Discovery {
     this.#queueInBackground(candidates, from);
   }
 
+  #sourceOf(page: CrawledPage, entry: QueueEntry): LinkSource {
+    const logoutUrls = this.options.isLoginUrl && labelledLogoutUrls(page);
+    return { url: page.url, host: hostOf(page.url), entry, logoutUrls };
+  }
+
   /** Those of a sitemap's URLs that belong to the crawl. The others are reported. */
   *#onSiteUrls(hrefs: string[], sitemapUrl: string): Generator<URL> {
     const ownHost = hostOf(sitemapUrl);
@@ -129,22 +168,27 @@ export class Discovery {
       const url = webUrl(href, sitemapUrl);
       if (!url || url.href === sitemapUrl) continue;
       if (url.host === ownHost || this.scope.coversWithWww(url)) yield url;
-      else this.#reportOffSite(url, sitemapUrl);
+      else this.#reportOffSite(url.href, sitemapUrl, notOurHost(url));
     }
   }
 
   /** Reports a link that leads off the site, and returns `undefined` for it. `nofollow` names a rule that forbids it. */
   #linkCandidate(url: URL, source: LinkSource, priority: number, nofollow: string | undefined): Candidate | undefined {
     if (url.host !== source.host && !this.scope.covers(url)) {
-      this.#reportOffSite(url, source.url);
+      this.#reportOffSite(url.href, source.url, notOurHost(url));
       return undefined;
     }
     const depth = source.entry.depth + 1;
     const counters = nextTrapCounters(source.url, url.href, source.entry.run);
-    const why: SkipCause | undefined = nofollow
-      ? { reason: "nofollow", rule: nofollow }
-      : this.#skipCause(url, depth, counters);
+    const why = this.#linkSkipCause(url, source, nofollow) ?? this.#skipCause(url, depth, counters);
     return { host: url.host, url: url.href, depth, priority, run: counters, why };
+  }
+
+  /** Why a link is left out for how its page marks it, if it is. */
+  #linkSkipCause(url: URL, { logoutUrls }: LinkSource, nofollow: string | undefined): SkipCause | undefined {
+    if (logoutUrls?.has(url.href)) return { reason: "login", rule: "its label says that it logs out" };
+    if (nofollow && !this.options.ignoreNofollow) return { reason: "nofollow", rule: nofollow };
+    return undefined;
   }
 
   /** Whether the same link would fare no better on another page, so that it needn't be looked at again. */
@@ -155,12 +199,12 @@ export class Discovery {
     return reason !== "nofollow" && reason !== "trap";
   }
 
-  #reportOffSite(url: URL, from: string): void {
+  #reportOffSite(url: string, from: string, rule: string): void {
     if (this.#reportedOffSite.size > MOST_OFF_SITE_REMEMBERED) this.#reportedOffSite.clear();
-    const href = url.href.slice(0, LONGEST_URL);
+    const href = url.slice(0, LONGEST_URL);
     if (this.#reportedOffSite.has(href)) return;
     this.#reportedOffSite.add(href);
-    this.options.onSkip({ url: href, reason: "off-site", rule: `${url.host} is not a host of this crawl`, from });
+    this.options.onSkip({ url: href, reason: "off-site", rule, from });
   }
 
   /** Why a URL on one of the crawl's hosts is to be left out, if it is. */
@@ -170,8 +214,11 @@ export class Discovery {
     }
     const outOfScope = this.scope.checkLink(url, depth, counters);
     if (outOfScope) return outOfScope;
+    const { isLoginUrl } = this.options;
+    if (isLoginUrl && isLogoutUrl(url)) return { reason: "login", rule: "it logs out" };
+    if (isLoginUrl?.(url)) return { reason: "login", rule: "it is the login page" };
     // If the origin's robots.txt isn't known yet, the fetcher checks the URL when its turn comes.
-    const decision = this.robots.get(url.origin)?.robots?.decide(url);
+    const decision = this.#robots.get(url.origin)?.robots?.decide(url);
     if (!decision || decision.allowed) return undefined;
     return { reason: "robots-disallowed", rule: `robots.txt line ${decision.line}: ${decision.rule!.slice(0, 200)}` };
   }
@@ -183,8 +230,15 @@ export class Discovery {
   #queueInBackground(candidates: Candidate[], from: string): void {
     if (candidates.length === 0) return;
     // A URL that is too long is only recorded as skipped, and that record must fit in the state too.
-    for (const candidate of candidates) candidate.url = candidate.url.slice(0, LONGEST_URL);
-    this.queue.add(candidates).then((added) => this.#reportSkips(added, from)).catch(this.options.onError);
+    for (const candidate of candidates) {
+      candidate.url = candidate.url.slice(0, LONGEST_URL);
+      candidate.linkedFrom = from.slice(0, LONGEST_LINKED_FROM);
+    }
+    this.queue.add(candidates).then((added) => {
+      const repeats = countWithData(candidates) - countWithData(added);
+      if (repeats > 0) this.options.onRepeatedData(repeats);
+      return this.#reportSkips(added, from);
+    }).catch(this.options.onError);
   }
 
   async #reportSkips(added: Candidate[], from: string): Promise<void> {
@@ -194,7 +248,7 @@ export class Discovery {
       this.options.onSkip({ url, reason, rule, from });
       if (reason !== "robots-disallowed") continue;
       // The fetcher never sees this URL, so the event that it would have given for the log must come from here.
-      const robotsVersion = this.robots.get(new URL(url).origin)?.robotsVersion;
+      const robotsVersion = this.#robots.get(new URL(url).origin)?.robotsVersion;
       const message = "robots.txt forbids it";
       await this.options.onEvent?.({ type: "refusal", time: new Date(), url, reason, rule, message, robotsVersion });
     }

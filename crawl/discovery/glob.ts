@@ -17,8 +17,45 @@ function matchesPieces(text: string, pieces: string[]): boolean {
   return text.slice(position).endsWith(pieces.at(-1)!);
 }
 
+const MOST_ALTERNATIVES = 1000;
+/** The innermost braces that hold a comma. Braces without one are plain text. */
+const ALTERNATIVES = /\{([^{}]*,[^{}]*)\}/;
+
+/** `*.{pdf,zip}` becomes `*.pdf` and `*.zip`. */
+function expandBraces(glob: string): string[] {
+  const expanded = new Set<string>();
+  const pending = [glob];
+  for (const text of pending) {
+    const match = ALTERNATIVES.exec(text);
+    if (!match) expanded.add(text);
+    else pending.push(...match[1].split(",").map((choice) => text.replace(ALTERNATIVES, () => choice.trim())));
+    if (pending.length > 2 * MOST_ALTERNATIVES) {
+      throw new RangeError(`The glob "${glob}" has more than ${MOST_ALTERNATIVES} alternatives`);
+    }
+  }
+  return [...expanded];
+}
+
+/** A comma is plain text, since URLs have commas. But `*.pdf,*.zip` is surely meant as two globs, and would match nothing. */
+function refuseCommaList(glob: string): void {
+  const parts = glob.split(",").map((part) => part.trim());
+  const looksLikeGlob = (part: string): boolean => /^(\*.|\/.|https?:)/.test(part);
+  if (parts.length < 2 || glob.includes("{") || !parts.every(looksLikeGlob)) return;
+  const areExtensions = parts.every((part) => part.startsWith("*."));
+  const spelling = areExtensions ? `*.{${parts.map((part) => part.slice(2)).join()}}` : `{${parts.join()}}`;
+  throw new TypeError(
+    `A comma doesn't separate globs. For "${glob}", write '${spelling}', or give each glob by itself`,
+  );
+}
+
 /** Tests a URL against a glob: the whole URL if the glob has a scheme, else its path with or without the query. */
 export function globTest(glob: string): (url: URL) => boolean {
+  refuseCommaList(glob);
+  const tests = expandBraces(glob).map(plainGlobTest);
+  return (url) => tests.some((matches) => matches(url));
+}
+
+function plainGlobTest(glob: string): (url: URL) => boolean {
   const hasScheme = /^https?:/.test(glob);
   const isAnchored = hasScheme || glob.startsWith("/") || glob.startsWith("*");
   // A glob such as `cart/*` may begin at any segment of the path.

@@ -1,16 +1,23 @@
 /** Which URLs belong to a crawl. */
 import { globTest, hostTest } from "./glob.ts";
+import { StartFolders } from "./parents.ts";
 import type { SkipCause } from "./skip.ts";
+import type { StartList } from "./start_list.ts";
 import { exceededTrapLimit, TRAP_LIMITS, type TrapCounters, type TrapLimits } from "./traps.ts";
+import { typeTest } from "./types.ts";
 
 /** The options that bound a crawl. */
 export interface ScopeOptions {
   /** Hosts to crawl besides those of the start URLs, on any port unless one is given. `*.example.com` works. */
   allowHosts?: string[];
-  /** If given, a link must match one of these. `*` matches anything; a glob that begins with `/` is for the path. */
+  /** If given, a link must match one of these. `*` matches anything, and `{a,b}` either of two texts. */
   include?: string[];
   /** A link must match none of these. */
   exclude?: string[];
+  /** Stays in the folders of the start URLs, and below them. */
+  noParent?: boolean;
+  /** Reads only these types of file, such as `html`, `pdf` or `image/png`. Others are dropped once their headers are in. */
+  types?: string[];
   /** Links followed in a row from a start URL or a sitemap's entry. Default: no limit. */
   depth?: number;
   /** Pages in one pass, over all workers. Default: no limit. */
@@ -46,17 +53,22 @@ export class Scope {
   readonly traps: Required<TrapLimits>;
   readonly maxPages: number;
   readonly maxPagesPerHost: number;
+  /** Present if only some types of file are wanted. */
+  readonly wantsType?: (contentType: string | undefined) => boolean;
   readonly #maxDepth: number;
+  readonly #startFolders?: StartFolders;
   readonly #allowedHosts: UrlTest[];
   readonly #includes: UrlTest[];
   readonly #excludes: { glob: string; matches: UrlTest }[];
 
   /** It throws if an option is not valid. */
-  constructor(options: ScopeOptions, readonly isStartHost: (host: string) => boolean) {
+  constructor(options: ScopeOptions, list: StartList, readonly isStartHost: (host: string) => boolean) {
     this.#maxDepth = checkLimit("depth", options.depth, 0);
     this.maxPages = checkLimit("maxPages", options.maxPages, 1);
     this.maxPagesPerHost = checkLimit("maxPagesPerHost", options.maxPagesPerHost, 1);
     this.traps = checkTrapLimits(options.traps ?? {});
+    this.wantsType = options.types && typeTest(options.types);
+    this.#startFolders = options.noParent ? new StartFolders(list) : undefined;
     this.#allowedHosts = (options.allowHosts ?? []).map(hostTest);
     this.#includes = (options.include ?? []).map(globTest);
     this.#excludes = (options.exclude ?? []).map((glob) => ({ glob, matches: globTest(glob) }));
@@ -74,10 +86,11 @@ export class Scope {
     return this.covers(url) || this.isStartHost(otherSpelling);
   }
 
-  /** Why `include` or `exclude` leaves the URL out, if they do. */
+  /** Why `include`, `exclude` or `noParent` leaves the URL out, if they do. */
   checkGlobs(url: URL): SkipCause | undefined {
     const exclude = this.#excludes.find(({ matches }) => matches(url));
     if (exclude) return { reason: "excluded", rule: `exclude ${exclude.glob}` };
+    if (this.#startFolders?.contains(url) === false) return { reason: "excluded", rule: "no parent" };
     const isIncluded = this.#includes.length === 0 || this.#includes.some((matches) => matches(url));
     return isIncluded ? undefined : { reason: "excluded", rule: "no include matches" };
   }

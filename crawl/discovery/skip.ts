@@ -8,6 +8,7 @@ export type SkipReason =
   | "excluded"
   | "depth"
   | "nofollow"
+  | "login"
   | "trap"
   | "max-pages"
   | "duplicate"
@@ -42,6 +43,7 @@ const CRAWL_SKIP_REASONS: Record<CrawlSkipReason, { provisional: boolean }> = {
   "excluded": { provisional: true },
   "depth": { provisional: true },
   "nofollow": { provisional: true },
+  "login": { provisional: false },
   "trap": { provisional: true },
   "max-pages": { provisional: false },
   "duplicate": { provisional: false },

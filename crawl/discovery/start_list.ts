@@ -1,9 +1,13 @@
 /** A crawl's start URLs, which may be a million: read more than once, and never all parsed at the same time. */
 import { createHash } from "node:crypto";
-import { givenUrl, LONGEST_URL } from "./url_key.ts";
+import { type FollowRequest, makeFollow, type StartRequest } from "../extract/follow.ts";
+import { requestKey } from "../request.ts";
+import { givenUrl, hostOf, LONGEST_URL } from "./url_key.ts";
 
-/** One URL, or any number. */
-export type StartUrls = string | URL | Iterable<string | URL>;
+/** One URL, or any number of URLs and requests. */
+export type StartUrls = string | URL | Iterable<string | URL | StartRequest>;
+
+type Start = string | URL | StartRequest;
 
 /** A list shorter than this has the same hash whatever its order and spelling. Longer lists are hashed as written. */
 const SHORT_LIST = 1000;
@@ -23,15 +27,39 @@ function* batches<T>(items: Iterable<T>, size: number): Generator<T[]> {
 }
 
 /** The URLs in a form that can be read more than once. */
-function rereadable(given: StartUrls): Iterable<string | URL> {
+function rereadable(given: StartUrls): Iterable<Start> {
   if (typeof given === "string" || given instanceof URL) return [given];
+  if (!(Symbol.iterator in Object(given))) {
+    throw new TypeError("Start URLs are one URL, or a list of URLs and requests");
+  }
   const isIterator = "next" in given;
   return isIterator ? [...given] : given;
 }
 
-function sortedWithoutRepeats(urls: (string | URL)[]): string[] {
-  const hrefs = new Set(urls.map((url) => givenUrl(url).href));
-  return [...hrefs].sort();
+function isPlainUrl(start: Start): start is string | URL {
+  return typeof start !== "object" || start === null || start instanceof URL;
+}
+
+/** Checks a start URL or request, and gives it as a request with its URL in the normal form. */
+export function startRequestOf(start: Start): FollowRequest {
+  if (isPlainUrl(start)) return { url: givenUrl(start).href };
+  const { url, ...options } = start;
+  return makeFollow(givenUrl(url).href, options);
+}
+
+/** What stands for a start in the list's hash. Its data doesn't count, so editing that doesn't make another crawl. */
+function identityOf(start: Start): string {
+  const request = startRequestOf(start);
+  const isPlainGet = request.method === undefined && request.callback === undefined;
+  return isPlainGet ? request.url : requestKey(request);
+}
+
+function asWritten(start: Start): string {
+  return isPlainUrl(start) ? String(start) : identityOf(start);
+}
+
+function sortedWithoutRepeats(starts: Start[]): string[] {
+  return [...new Set(starts.map(identityOf))].sort();
 }
 
 function append(lists: Map<string, string[]>, key: string, value: string): void {
@@ -40,20 +68,28 @@ function append(lists: Map<string, string[]>, key: string, value: string): void 
   else lists.set(key, [value]);
 }
 
-/** Checks the URLs, and lists them by host. */
-function groupByHost(urls: (string | URL)[]): Map<string, string[]> {
+/** Checks the starts, and lists them by host, each as one line: a URL, or a request as JSON. */
+function groupByHost(starts: Start[], check: (request: FollowRequest) => void): Map<string, string[]> {
   const groups = new Map<string, string[]>();
-  for (const url of urls) {
-    const { host, href } = givenUrl(url);
-    if (href.length > LONGEST_URL) throw new RangeError(`A URL of ${host} is longer than ${LONGEST_URL} characters`);
-    append(groups, host, href);
+  for (const start of starts) {
+    const request = startRequestOf(start);
+    const host = hostOf(request.url);
+    if (request.url.length > LONGEST_URL) {
+      throw new RangeError(`A URL of ${host} is longer than ${LONGEST_URL} characters`);
+    }
+    check(request);
+    append(groups, host, isPlainUrl(start) ? request.url : JSON.stringify(request));
   }
   return groups;
 }
 
+function requestOfLine(line: string): FollowRequest {
+  return line.startsWith("{") ? JSON.parse(line) : { url: line };
+}
+
 /** The start URLs of one crawl. */
 export class StartList {
-  readonly urls: Iterable<string | URL>;
+  readonly urls: Iterable<Start>;
   readonly count: number = 0;
   /** Identifies the list. It goes into a crawl's default name, so it must stay the same in every release. */
   readonly hash: string;
@@ -65,9 +101,9 @@ export class StartList {
     const hash = createHash("sha256");
     for (const batch of batches(this.urls, SHORT_LIST)) {
       const isWholeShortList = this.count === 0 && batch.length < SHORT_LIST;
-      const lines = isWholeShortList ? sortedWithoutRepeats(batch) : batch;
+      const lines = isWholeShortList ? sortedWithoutRepeats(batch) : batch.map(asWritten);
       hash.update(lines.join("\n") + "\n");
-      this.label ||= String(batch[0]).slice(0, LONGEST_LABEL);
+      this.label ||= String(isPlainUrl(batch[0]) ? batch[0] : batch[0].url).slice(0, LONGEST_LABEL);
       this.count += batch.length;
     }
     if (this.count > 1) this.label += ` and ${this.count - 1} more`;
@@ -75,16 +111,16 @@ export class StartList {
   }
 
   /** Checks every URL first, so that a bad one queues nothing. Then gives them host by host, `size` at a time. */
-  byHost(size: number): Generator<URL[]> {
+  byHost(size: number, check: (request: FollowRequest) => void = () => {}): Generator<FollowRequest[]> {
     // A block is many URLs joined into one string, which takes a third of the memory.
     const blocksByHost = new Map<string, string[]>();
     for (const batch of batches(this.urls, GROUPED_AT_ONCE)) {
-      for (const [host, hrefs] of groupByHost(batch)) append(blocksByHost, host, hrefs.join("\n"));
+      for (const [host, hrefs] of groupByHost(batch, check)) append(blocksByHost, host, hrefs.join("\n"));
     }
-    const urls = blocksByHost.values()
+    const requests = blocksByHost.values()
       .flatMap((blocks) => blocks)
       .flatMap((block) => block.split("\n"))
-      .map((href) => new URL(href));
-    return batches(urls, size);
+      .map(requestOfLine);
+    return batches(requests, size);
   }
 }

@@ -1,51 +1,72 @@
 /** The {@linkcode Page} that a crawl makes of a fetch's result. */
-import type { FetchResult } from "../../mod.ts";
-import { hasRel, type Scan, scanHtml, visibleText } from "../../html/scan.ts";
+import { isAscii, isUtf8 } from "node:buffer";
+import type { FetchResult, PageResult } from "../../mod.ts";
+import { type JsonLd, readJsonLd } from "../../html/json_ld.ts";
+import { readMicrodata } from "../../html/microdata.ts";
+import { type Document, type Element, mainContent, parseHtml, toMarkdown, toText } from "../../html/mod.ts";
+import { hasRel, type Scan, scanHtml } from "../../html/scan.ts";
 import { hostOf, webUrl } from "../discovery/url_key.ts";
-import { parseJsonLd } from "./json_ld.ts";
+import { type Follow, type FollowOptions, makeFollow } from "./follow.ts";
 import { headerForbidsFollowing, metaForbidsFollowing } from "./nofollow.ts";
-import { type Follow, FollowRequest, type Item, type Link, type Page, type Row } from "./page.ts";
+import type { Item, Link, Page, Row } from "./page.ts";
 
-/** What a page is made with, besides its result. */
-export interface PageFacts {
-  url: string;
-  depth: number;
-  /** What this crawl last saw at the URL. Without it, the page counts as new. */
-  before?: { status?: number; hash?: string };
+/** How a crawl reads all its pages. */
+export interface PageSettings {
   /** The crawler's product token, in lower case, by which a page may address rules to it. */
   agent: string;
   /** The most links to read from the page. */
   maxLinks: number;
-  /** Whether the row gets `json_ld`. */
+  /** Whether the row gets `json_ld`, `text` and `markdown`. */
   jsonLd?: boolean;
+  text?: boolean;
+  markdown?: boolean;
   /** Further fields for the row. */
   provenance?: Item;
 }
 
-/** A result that has a status and a body. */
-type Answer = Extract<FetchResult, { hasPage: true }>;
+/** What a page is made with, besides its result. */
+export interface PageFacts extends PageSettings {
+  url: string;
+  depth: number;
+  /** Default `true`. */
+  changed?: boolean;
+  data?: Item;
+  linkedFrom?: string;
+  requestedUrl?: string;
+  /** For a page without a result: fields of its row that differ from those of a page that nothing links to any more. */
+  row?: Partial<Row>;
+}
 
 const EMPTY_SCAN: Scan = { links: [], cut: false, meta: [], jsonLd: [] };
 const STARTS_LIKE_HTML = /^\s*<(!doctype html|[a-z]+[\s>]|!--)/i;
+/** `5; url=next.html`, the value of a Refresh header. */
+const REFRESH = /^\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?['"]?(?<href>[^'"#]+)/i;
 
-function outcomeOf(result: FetchResult | undefined): Row["outcome"] {
-  if (!result) return "gone";
+function outcomeOf(result: FetchResult | undefined, row: PageFacts["row"]): Row["outcome"] {
+  if (!result) return row?.outcome ?? "gone";
   return result.hasPage ? result.outcome : "failed";
 }
 
-/** A page that reads its body only when asked. Without a result, it is a page that has gone. */
+/** A page that reads its body only when asked. Without a result, it is the report of something that has gone. */
 export class CrawledPage implements Page {
   readonly url: string;
   readonly ok: boolean;
   readonly status: number | undefined;
   readonly outcome: Row["outcome"];
-  readonly changed: boolean;
   readonly depth: number;
+  readonly data: Item;
   items: Item[] = [];
+  /** Whether something has asked for the microdata, and a part of it was past the limits. */
+  microdataWasCut = false;
   readonly #result?: FetchResult;
-  readonly #answer?: Answer;
+  readonly #answer?: PageResult;
   readonly #facts: PageFacts;
+  #changed: boolean;
   #scan?: Scan;
+  #jsonLd?: JsonLd;
+  #document?: Document;
+  #mainContent?: Element;
+  #mainText?: string;
   #row?: Row;
 
   constructor(result: FetchResult | undefined, facts: PageFacts) {
@@ -53,12 +74,24 @@ export class CrawledPage implements Page {
     this.#result = result;
     this.#answer = answer;
     this.#facts = facts;
+    this.#changed = facts.changed ?? true;
     this.url = facts.url;
     this.depth = facts.depth;
-    this.status = result?.status;
+    // The spider may change its copy. The request's own data is still needed for the page's record.
+    this.data = facts.data ? structuredClone(facts.data) : {};
+    this.status = result?.status ?? facts.row?.http_status ?? undefined;
     this.ok = answer !== undefined && answer.status >= 200 && answer.status < 300;
-    this.outcome = outcomeOf(result);
-    this.changed = this.#hasChanged();
+    this.outcome = outcomeOf(result, facts.row);
+  }
+
+  get changed(): boolean {
+    return this.#changed;
+  }
+
+  /** Whether a page has changed can depend on its text or its items, so the crawl may say so late. */
+  set changed(changed: boolean) {
+    this.#changed = changed;
+    if (this.#row) this.#row.changed = changed;
   }
 
   get headers(): Headers {
@@ -73,10 +106,36 @@ export class CrawledPage implements Page {
     return this.#answer?.text() ?? "";
   }
 
+  json<T>(): T {
+    try {
+      return JSON.parse(this.text());
+    } catch (error) {
+      const type = this.#contentType || "no Content-Type";
+      throw new SyntaxError(`The page is not JSON. It came with ${type}. ${(error as Error).message}`);
+    }
+  }
+
   get isHtml(): boolean {
-    const type = this.headers.get("content-type");
-    if (type) return /html/i.test(type);
+    if (this.#contentType) return /html/i.test(this.#contentType);
     return STARTS_LIKE_HTML.test(this.text().slice(0, 500));
+  }
+
+  /** Whether the body is text of any kind, such as HTML, XML or JSON. */
+  get isText(): boolean {
+    return /^text\/|xml|json/i.test(this.#contentType) || this.isHtml;
+  }
+
+  /** The body's character encoding. */
+  get encoding(): string | undefined {
+    return this.#answer?.encoding;
+  }
+
+  /** Whether the page declares no encoding, and is plainly not in the one that it was read in. */
+  get isGarbled(): boolean {
+    const answer = this.#answer;
+    if (!answer || !this.ok || !this.isText || answer.encodingIsDeclared) return false;
+    if (answer.encoding === "utf-8") return !isUtf8(answer.body);
+    return isUtf8(answer.body) && !isAscii(answer.body);
   }
 
   /** The links, title and meta tags, from one quick reading of the HTML. */
@@ -100,10 +159,39 @@ export class CrawledPage implements Page {
     return undefined;
   }
 
+  get document(): Document {
+    const isMarkup = this.isHtml || /xml/i.test(this.#contentType);
+    this.#document ??= parseHtml(isMarkup ? this.text() : "", { url: this.url });
+    return this.#document;
+  }
+
+  querySelector(selector: string): Element | null {
+    return this.document.querySelector(selector);
+  }
+
+  querySelectorAll(selector: string): Element[] {
+    return this.document.querySelectorAll(selector);
+  }
+
+  get(selector: string): string | undefined {
+    return this.document.get(selector);
+  }
+
+  getAll(selector: string): string[] {
+    return this.document.getAll(selector);
+  }
+
   get plainText(): string {
-    if (this.isHtml) return visibleText(this.text());
-    const isText = /^text\//i.test(this.headers.get("content-type") ?? "");
-    return isText ? this.text() : "";
+    return this.isHtml ? toText(this.document) : this.#textOfOtherType();
+  }
+
+  get mainText(): string {
+    this.#mainText ??= this.isHtml ? toText(this.#main()) : this.#textOfOtherType();
+    return this.#mainText;
+  }
+
+  get markdown(): string {
+    return this.isHtml ? toMarkdown(this.#main()) : this.#textOfOtherType();
   }
 
   get title(): string | undefined {
@@ -136,7 +224,19 @@ export class CrawledPage implements Page {
   }
 
   get jsonLd(): unknown[] {
-    return this.scan.jsonLd.flatMap(parseJsonLd);
+    this.#jsonLd ??= readJsonLd(this.scan.jsonLd);
+    return this.#jsonLd.values;
+  }
+
+  /** The blocks of JSON-LD that could not be read. It is 0 unless something has asked for them. */
+  get unreadableJsonLd(): number {
+    return this.#jsonLd?.unreadable ?? 0;
+  }
+
+  get microdata(): Item[] {
+    const { values, cut } = readMicrodata(this.document);
+    this.microdataWasCut = cut;
+    return values;
   }
 
   get row(): Row {
@@ -144,36 +244,39 @@ export class CrawledPage implements Page {
     return this.#row;
   }
 
-  follow(url: string | URL, options: { priority?: number } = {}): Follow {
-    return new FollowRequest(String(url), options.priority);
+  follow(url: string | URL | undefined, options?: FollowOptions): Follow {
+    return makeFollow(url, options);
   }
 
-  #hasChanged(): boolean {
-    if (this.outcome === "gone") return true;
-    // A failure says nothing about the page.
-    if (!this.#answer) return false;
-    const { before } = this.#facts;
-    if (this.#answer.status !== before?.status) return true;
-    // Error pages often hold the time, so only their status counts.
-    return this.ok && this.#answer.hash !== before.hash;
+  get #contentType(): string {
+    return this.headers.get("content-type") ?? "";
   }
 
-  /** Whether it was a page when the crawl last saw it, and is none now. */
-  #isGone(): boolean {
-    if (this.outcome === "gone") return true;
-    const statusBefore = this.#facts.before?.status;
-    const wasPage = statusBefore !== undefined && statusBefore < 300;
-    return wasPage && (this.status === 404 || this.status === 410);
+  #main(): Element {
+    this.#mainContent ??= mainContent(this.document);
+    return this.#mainContent;
+  }
+
+  #textOfOtherType(): string {
+    return /^text\//i.test(this.#contentType) ? this.text() : "";
   }
 
   #scanBody(): Scan {
-    if (!this.#answer || !this.isHtml) return EMPTY_SCAN;
+    if (!this.#answer) return EMPTY_SCAN;
+    const scan = this.isHtml ? this.#scanHtml(this.#answer) : EMPTY_SCAN;
+    const refreshHref = REFRESH.exec(this.headers.get("refresh") ?? "")?.groups?.href;
+    const refreshUrl = refreshHref && webUrl(refreshHref, this.url);
+    return refreshUrl ? { ...scan, links: [...scan.links, { href: refreshUrl.href, rel: "" }] } : scan;
+  }
+
+  #scanHtml({ encoding }: PageResult): Scan {
     // UTF-8 can be scanned without being decoded, which takes half the time.
-    const source = this.#answer.encoding === "utf-8" ? this.body : this.text();
-    return scanHtml(source, this.#facts.maxLinks);
+    const source = encoding === "utf-8" ? this.body : this.text();
+    return scanHtml(source, this.#facts.maxLinks, { xml: /xhtml\+xml/i.test(this.#contentType) });
   }
 
   #buildRow(): Row {
+    const { provenance, jsonLd, text, markdown, requestedUrl, linkedFrom, data } = this.#facts;
     const row: Row = {
       source_url: this.url,
       domain: hostOf(this.url),
@@ -184,14 +287,21 @@ export class CrawledPage implements Page {
       changed: this.changed,
       depth: this.depth,
       title: this.title ?? null,
-      ...this.#facts.provenance,
+      ...provenance,
+      ...this.#facts.row,
     };
-    if (this.#isGone()) row.gone = true;
+    if (this.outcome === "gone") row.gone = true;
     if (this.#result?.reason) {
       row.reason = this.#result.reason;
       row.message = this.#result.message;
     }
-    if (this.#facts.jsonLd) row.json_ld = this.jsonLd;
+    if (jsonLd) row.json_ld = this.jsonLd;
+    // The words of an error page have no place in a corpus.
+    if (text) row.text = this.ok ? this.mainText : null;
+    if (markdown) row.markdown = this.ok ? this.markdown : null;
+    if (requestedUrl !== undefined) row.requested_url = requestedUrl;
+    if (linkedFrom !== undefined) row.linked_from = linkedFrom;
+    if (data !== undefined) row.data = data;
     return row;
   }
 }

@@ -1,115 +1,170 @@
 /** Turns a page into items and links: the spider, the provenance, then the pipeline. It needs no state and no pass. */
 import { addTo, type CrawlStats } from "../stats.ts";
-import type { Follow, Item, Page } from "./page.ts";
+import { type FieldOptions, spiderOfFields } from "./fields.ts";
+import type { FollowRequest } from "./follow.ts";
+import type { Item, Page } from "./page.ts";
 import { isDropped, keyOf, Pipeline, type Stage, type StageContext } from "./pipeline.ts";
 import { provenanceOf, withProvenance } from "./provenance.ts";
 import { checkSpider, runSpider, type Spider, spiderVersion, type SpiderYield } from "./spider.ts";
 
-/** The options that say what comes of a page. */
-export interface ItemOptions {
+/** The options that say what comes of a page. `T` is the type of the spider's items. */
+export interface ItemOptions<T extends object = Item> extends FieldOptions {
   /** Reads each page, and says which links to follow. */
-  spider?: Spider;
+  spider?: Spider<T>;
   /** Stages for each item, or for each row if there is no spider. */
-  pipeline?: Stage[];
+  pipeline?: Stage<T>[];
   /** Gives only pages that are new, have changed or have gone. The others are still read for links. */
   changedOnly?: boolean;
-  /** Adds each page's JSON-LD to its row, as `json_ld`. */
+  /** Adds each page's JSON-LD to its row or its items, as `json_ld`. */
   jsonLd?: boolean;
+  /** Adds the text of each page's main content, as `text`. */
+  text?: boolean;
+  /** Adds each page's main content as Markdown, as `markdown`. */
+  markdown?: boolean;
   /** Fields for every row and item, such as the policy's version. */
   provenance?: Item;
-}
-
-/** What came of one page. */
-export interface Extraction {
-  /** What goes to the output: the spider's items, or else the page's row, after the pipeline. */
-  items: Item[];
-  /** The links that the spider yielded. */
-  links: Follow[];
-  /** Present if the spider or the pipeline threw. There are then no items, but the links yielded so far are kept. */
-  failure?: { error: unknown };
 }
 
 /** Resolves to whether this page was the first to give an item with this key. It is behind a stage's `isFirst`. */
 export type ClaimKey = (itemKey: string, pageUrl: string) => Promise<boolean> | boolean;
 
+/** Options of {@linkcode ItemExtractor.extract}. */
+export interface ExtractOptions {
+  /** The spider's function that reads the page. Default `parse`. */
+  callback?: string;
+  /** A crawl gives one that holds across its workers and resumes. */
+  claimKey?: ClaimKey;
+  /**
+   * - `wanted`: the default.
+   * - `unreported`: they are needed but go to no reader, so the pipeline's drops and counters leave them out.
+   * - `unwanted`: only the links are needed, and no stage runs.
+   */
+  items?: "wanted" | "unreported" | "unwanted";
+}
+
+/** What came of one page. */
+export interface Extraction {
+  /** The spider's items, or else the page's row, after the pipeline. */
+  items: Item[];
+  /** By field of the spider's: on how many of the items it has a value. */
+  filled: Record<string, number>;
+  /** The links that the spider yielded. */
+  links: FollowRequest[];
+  /** Present if the spider or the pipeline threw. There are then no items, but the links yielded so far are kept. */
+  failure?: { error: unknown };
+}
+
 /** Where the pipeline's drops and counters are added up. */
 export type ItemCounts = Pick<CrawlStats, "drops" | "counters">;
 
+/** The fields of a row that options add, and that a spider's items then get too. */
+const CONTENT_FIELDS = ["json_ld", "text", "markdown"];
+
+function isFilled(value: unknown): boolean {
+  if (value === undefined || value === null || Number.isNaN(value)) return false;
+  if (typeof value === "string") return value.trim() !== "";
+  return !Array.isArray(value) || value.length > 0;
+}
+
+/** A field that is `undefined` on every item is counted too, with 0. The fields in `first` come first. */
+function countFilled(items: Item[], provenance: Item, first: string[]): Record<string, number> {
+  const counts = new Map(items.length > 0 ? first.map((field) => [field, 0]) : []);
+  for (const item of items) {
+    for (const [field, value] of Object.entries(item)) {
+      if (Object.hasOwn(provenance, field)) continue;
+      const before = counts.get(field) ?? 0;
+      counts.set(field, isFilled(value) ? before + 1 : before);
+    }
+  }
+  return Object.fromEntries(counts);
+}
+
+/** A copy of the item with the content that options have added to its page's row. Its own fields come first, and win. */
+function withContent(item: Item, { row }: Page): Item {
+  const names = CONTENT_FIELDS.filter((name) => name in row && !(name in item));
+  if (names.length === 0) return item;
+  return { ...item, ...Object.fromEntries(names.map((name) => [name, row[name]])) };
+}
+
 /** Extracts from any number of pages. Open its `pipeline` before the first, and close that after the last. */
 export class ItemExtractor {
-  readonly pipeline: Pipeline;
+  /** The user's spider, or the one that stands for `fields`. */
+  readonly spider?: Spider;
   /** The spider's version, if there is a spider. */
   readonly version?: string;
+  readonly pipeline: Pipeline;
   /** The URL of the page that first gave each item key. Used only where `extract` is given no `claimKey`. */
   readonly #claimants = new Map<string, string>();
 
+  /** It throws if an option is not valid. */
   constructor(readonly options: ItemOptions, readonly counts: ItemCounts = { drops: {}, counters: {} }) {
-    const { spider } = options;
-    if (spider) checkSpider(spider);
-    this.pipeline = new Pipeline([...spider?.pipeline ?? [], ...options.pipeline ?? []]);
-    this.version = spider && spiderVersion(spider);
+    if (options.spider && options.fields) throw new TypeError("Fields act as a spider, so they don't go with another");
+    this.spider = spiderOfFields(options) ?? options.spider;
+    if (this.spider) checkSpider(this.spider);
+    this.pipeline = new Pipeline([...this.spider?.pipeline ?? [], ...options.pipeline ?? []]);
+    this.version = this.spider && spiderVersion(this.spider);
   }
 
-  /** It never rejects: see `failure`. A crawl gives a `claimKey` that holds across its workers and resumes. */
-  async extract(page: Page, claimKey?: ClaimKey): Promise<Extraction> {
-    const { spider } = this.options;
+  /** It never rejects: see `failure`. */
+  async extract(page: Page, options: ExtractOptions = {}): Promise<Extraction> {
     const found: SpiderYield = { items: [], links: [] };
+    const { links } = found;
     try {
+      if (options.items === "unwanted") {
+        if (this.spider) await runSpider(this.spider, page, options.callback, found);
+        return { items: [], filled: {}, links };
+      }
+      if (!this.spider) return { items: await this.rowItems(page, options), filled: {}, links };
+
       // It is taken before the spider runs, which could change the row.
-      const provenance = spider && provenanceOf(page.row, this.options.provenance, this.version);
-      if (spider) await runSpider(spider, page, found);
-      else found.items.push(page.row);
-      const items = await this.#itemsForOutput(page, found.items, provenance, claimKey);
-      return { items, links: found.links };
+      const provenance = this.provenanceOf(page);
+      await runSpider(this.spider, page, options.callback, found);
+      const stamped = found.items.map((item) => withProvenance(withContent(item, page), provenance));
+      const items = await this.#runPipeline(page, stamped, options);
+      const filled = countFilled(items, provenance, Object.keys(this.spider.expect?.fields ?? {}));
+      // The provenance is added again, since a stage may have returned an item without it.
+      return { items: items.map((item) => asJson({ ...item, ...provenance })), filled, links };
     } catch (error) {
-      return { items: [], links: found.links, failure: { error } };
+      return { items: [], filled: {}, links, failure: { error } };
     }
   }
 
-  /** Only the spider's links, for a page that has been through `extract` before. No stage runs, and nothing is counted. */
-  async extractLinks(page: Page): Promise<Follow[]> {
-    const { spider } = this.options;
-    const found: SpiderYield = { items: [], links: [] };
-    try {
-      if (spider) await runSpider(spider, page, found);
-    } catch {
-      // `extract` has reported this page's failure already.
-    }
-    return found.links;
+  /** The fields that a spider's items get from their page. */
+  provenanceOf(page: Page): Item {
+    return provenanceOf(page.row, this.options.provenance, this.version);
   }
 
-  async #itemsForOutput(page: Page, found: Item[], provenance: Item | undefined, claimKey?: ClaimKey): Promise<Item[]> {
-    const { spider, changedOnly } = this.options;
-    // Gone pages are reported only with `changedOnly`, and unchanged pages only without it.
-    const isReported = changedOnly ? page.changed : page.outcome !== "gone";
-    if (!isReported) return [];
-    // A spider isn't run on a gone page, so one item stands for all that the page used to give.
-    if (spider && changedOnly && page.row.gone) return [{ ...provenance, gone: true }];
+  /** The page's row after the pipeline, which may drop it. */
+  async rowItems(page: Page, options: ExtractOptions): Promise<Item[]> {
     // No code of the user's has touched the row, so it needs no check.
-    if (!spider && !this.options.pipeline) return found;
+    if (this.pipeline.isEmpty) return [page.row];
+    const items = await this.#runPipeline(page, [page.row], options);
+    return items.map(asJson);
+  }
 
-    const context = this.#stageContext(page, claimKey);
-    const items: Item[] = [];
-    for (const item of found) {
-      const result = await this.pipeline.run(provenance ? withProvenance(item, provenance) : item, context);
+  async #runPipeline(page: Page, items: Item[], options: ExtractOptions): Promise<Item[]> {
+    const counts = options.items === "unreported" ? { drops: {}, counters: {} } : this.counts;
+    const context = this.#stageContext(page, counts, options.claimKey);
+    const key = this.spider?.key;
+    const kept: Item[] = [];
+    for (const item of items) {
+      const result = await this.pipeline.run(item, context);
       if (isDropped(result)) {
-        addTo(this.counts.drops, String(result.dropped));
+        addTo(counts.drops, String(result.dropped));
         continue;
       }
-      if (spider?.key && keyOf(result, spider.key) === undefined) context.count("items without the spider's key");
-      // The provenance is added again, since a stage may have returned an item without it. Going through JSON throws
-      // for what no output could hold, such as a circular reference, while that still costs only this page.
-      items.push(JSON.parse(JSON.stringify({ ...result, ...provenance })));
+      if (key && keyOf(result, key) === undefined) context.count("items without the spider's key");
+      kept.push(result);
     }
-    return items;
+    return kept;
   }
 
-  #stageContext(page: Page, claimKey: ClaimKey | undefined): StageContext {
+  #stageContext(page: Page, counts: ItemCounts, claimKey: ClaimKey | undefined): StageContext {
     // A claim is the whole page's, so it can't tell two items of one page apart.
     const keysOnPage = new Set<string>();
     return {
       page,
-      count: (name, by) => addTo(this.counts.counters, name, by),
+      count: (name, by) => addTo(counts.counters, name, by),
       isFirst: async (key) => {
         if (keysOnPage.has(key)) return false;
         keysOnPage.add(key);
@@ -122,4 +177,9 @@ export class ItemExtractor {
     if (!this.#claimants.has(itemKey)) this.#claimants.set(itemKey, pageUrl);
     return this.#claimants.get(itemKey) === pageUrl;
   }
+}
+
+/** This throws for what no output could hold, such as a circular reference, while that still costs only one page. */
+function asJson(item: Item): Item {
+  return JSON.parse(JSON.stringify(item));
 }

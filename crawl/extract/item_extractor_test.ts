@@ -48,6 +48,6 @@ Deno.test("a spider that throws gives no items, and keeps the links that it had 
   };
   const { items, links, failure } = await new ItemExtractor({ spider }).extract(pageOf("http://shop.test/a", "<p>"));
   deepStrictEqual(items, []);
-  deepStrictEqual(links, [{ url: "/next" }]);
+  deepStrictEqual(links.map(({ url }) => url), ["/next"]);
   strictEqual(failure.error, error);
 });

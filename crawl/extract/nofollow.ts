@@ -4,6 +4,12 @@ import type { Scan } from "../../html/scan.ts";
 /** What stands before a colon is a robot's name, unless it is a rule that takes a value, or the start of a date's time. */
 const NOT_A_ROBOT_NAME = /^(unavailable_after|max-)|\s/;
 
+/** The name by which a page may address us. In `Mozilla/5.0 (compatible; PriceBot/1.0)` it is the second product. */
+export function productToken(userAgent: string): string {
+  const match = /\bcompatible; ?([\w.-]+)/i.exec(userAgent) ?? /^\s*([\w.-]*)/.exec(userAgent)!;
+  return match[1].toLowerCase();
+}
+
 /** Reads `X-Robots-Tag`. In `noindex, otherbot: nofollow, none`, the rules from the name on are for that robot only. */
 export function headerForbidsFollowing(header: string, agent: string): boolean {
   let addressedToUs = true;

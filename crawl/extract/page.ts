@@ -1,5 +1,7 @@
 /** What a spider and a crawl's loop see: a page, its row and its links. crawled_page.ts implements it. */
+import type { Document, Element } from "../../html/mod.ts";
 import type { Reason } from "../../mod.ts";
+import type { Follow, FollowOptions } from "./follow.ts";
 
 /** What a spider yields and an output holds: anything that JSON can hold, by field name. */
 export type Item = Record<string, unknown>;
@@ -16,9 +18,12 @@ export interface Row extends Item {
   http_status: number | null;
   /** `sha256:…`, or `null` without a body. */
   content_hash: string | null;
-  /** `gone` is a page of an earlier pass that now redirects, or that nothing links to any more. */
-  outcome: "fetched" | "revalidated" | "cached" | "stale" | "failed" | "gone";
-  /** Whether it is new, or differs in status or body from this crawl's last sight of it. */
+  /**
+   * `gone` is a page of an earlier pass that now redirects, or that nothing links to any more. `item-gone` carries the
+   * report of an item that no page gives any more; the URL is that of the page that last gave it.
+   */
+  outcome: "fetched" | "revalidated" | "cached" | "stale" | "failed" | "gone" | "item-gone";
+  /** Whether it is new, or differs from what this crawl's last good pass had. */
   changed: boolean;
   /** Links from a start URL. */
   depth: number;
@@ -32,6 +37,18 @@ export interface Row extends Item {
   message?: string;
   /** With `jsonLd`: the page's JSON-LD. */
   json_ld?: unknown[];
+  /** With `text` or `markdown`: the page's main content. It is `null` unless the status is from 200 to 299. */
+  text?: string | null;
+  /** See `text`. */
+  markdown?: string | null;
+  /** The URL that was asked for, if it redirected. */
+  requested_url?: string;
+  /** The page or sitemap that first linked to it. */
+  linked_from?: string;
+  /** The purposes that the page refuses to be used for, if there are any. */
+  opt_out?: string[];
+  /** The request's data, such as the other columns of a start list. */
+  data?: Item;
 }
 
 /** A link on a page. */
@@ -44,16 +61,8 @@ export interface Link {
   nofollow: boolean;
 }
 
-/** A URL for a spider to yield, from {@linkcode Page.follow}. */
-export interface Follow {
-  /** Absolute, or relative to the page. */
-  readonly url: string;
-  /** Higher goes first on its host. */
-  readonly priority?: number;
-}
-
-/** What a crawl yields for each URL that it asked for. A failed one has an empty body. */
-export interface Page {
+/** What a crawl yields for each URL that it asked for. A failed one has an empty body. `T` is the type of its items. */
+export interface Page<Data extends object = Item, T extends object = Item> {
   /** The URL after redirects. */
   readonly url: string;
   /** Whether there is a page, with a status from 200 to 299. */
@@ -72,8 +81,27 @@ export interface Page {
   readonly body: Uint8Array;
   /** The body as text, markup and all. */
   text(): string;
-  /** The text that a reader sees, a line for each block. */
+  /** The body as JSON. It throws if the body is something else. */
+  // deno-lint-ignore no-explicit-any
+  json<Value = any>(): Value;
+  /** The `data` of the request. It is empty if the request had none. */
+  readonly data: Data;
+  /** The page's tree, which is built on first use. It is empty for a body that is not HTML or XML. */
+  readonly document: Document;
+  /** The first element that matches a CSS selector, or `null`. */
+  querySelector(selector: string): Element | null;
+  /** All the elements that match. */
+  querySelectorAll(selector: string): Element[];
+  /** The text of the first match. The selector may end in `::attr(name)`, `::text` or `::url`. */
+  get(selector: string): string | undefined;
+  /** The same for each match. */
+  getAll(selector: string): string[];
+  /** All the text that a reader sees, a line for each block. */
   readonly plainText: string;
+  /** The text of the main content: no menus or footers. */
+  readonly mainText: string;
+  /** The main content as Markdown. */
+  readonly markdown: string;
   /** The HTML title. */
   readonly title: string | undefined;
   /** Its http and https links, each once. */
@@ -82,17 +110,14 @@ export interface Page {
   readonly meta: Record<string, string>;
   /** The URL that it names as canonical. */
   readonly canonical: string | undefined;
-  /** Its JSON-LD blocks, parsed. Broken ones are left out. */
+  /** Its JSON-LD blocks, parsed. Those that can't be read are left out, and counted in the summary. */
   readonly jsonLd: unknown[];
+  /** Its microdata, in the shape of JSON-LD. */
+  readonly microdata: Item[];
   /** Its record. */
   readonly row: Row;
   /** What goes to the output, after the pipeline: the spider's items, or else the row. */
-  readonly items: Item[];
-  /** For a spider: a URL to yield with a priority. */
-  follow(url: string | URL, options?: { priority?: number }): Follow;
-}
-
-/** It is a class so that a {@linkcode Follow} can be told from an item that has a `url` field. */
-export class FollowRequest implements Follow {
-  constructor(readonly url: string, readonly priority?: number) {}
+  readonly items: T[];
+  /** For a spider: a request to yield. It throws if there is no URL, as when a selector has matched nothing. */
+  follow(url: string | URL | undefined, options?: FollowOptions): Follow;
 }

@@ -18,13 +18,15 @@ export interface Dropped {
 }
 
 /** Gives the item to go on with, or {@linkcode drop}. Returning nothing keeps the item, with any changes made to it. */
-export type StageFunction = (
-  item: Item,
+export type StageFunction<T extends object = Item> = (
+  item: T,
   context: StageContext,
-) => Item | Dropped | void | Promise<Item | Dropped | void>;
+) => T | Item | Dropped | void | Promise<T | Item | Dropped | void>;
 
 /** A function, or one with something to set up before the first item and to close after the last. */
-export type Stage = StageFunction | { open?(): unknown; process: StageFunction; close?(): unknown };
+export type Stage<T extends object = Item> =
+  | StageFunction<T>
+  | { open?(): unknown; process: StageFunction<T>; close?(): unknown };
 
 /**
  * Marks a {@linkcode Dropped}. A class would not do: a spider may import another copy of this module than the command
@@ -69,10 +71,16 @@ export function keyOf(item: Item, key: ItemKey): string | undefined {
   return isOnePlainValue ? String(parts[0]) : JSON.stringify(parts);
 }
 
+/** The fields that make up an item's key. Where a function makes the key, it is given as `_key`. */
+export function keyFieldsOf(item: Item, key: ItemKey): Item {
+  if (typeof key === "function") return { _key: keyOf(item, key) };
+  return Object.fromEntries([key].flat().map((field) => [field, item[field]]));
+}
+
 /** A stage that drops an item whose key has been seen in this pass, as `duplicate`. Items without a key pass, counted. */
-export function dropDuplicates(key: ItemKey): Stage {
+export function dropDuplicates<T extends object = Item>(key: ItemKey): Stage<T> {
   return async (item, { isFirst, count }) => {
-    const value = keyOf(item, key);
+    const value = keyOf(item as Item, key);
     if (value === undefined) {
       count("items without a key to compare");
       return item;
@@ -95,6 +103,10 @@ export class Pipeline {
       if (typeof stage?.process === "function") return stage;
       throw new TypeError(`Stage ${i + 1} of the pipeline must be a function, or an object with a process function`);
     });
+  }
+
+  get isEmpty(): boolean {
+    return this.#stages.length === 0;
   }
 
   async open(): Promise<void> {

@@ -1,8 +1,10 @@
 /** A pipeline stage that takes e-mail addresses and phone numbers out of items. */
+import type { Item } from "./page.ts";
 import { isItem, type Stage, type StageContext } from "./pipeline.ts";
 import { PROVENANCE_FIELDS } from "./provenance.ts";
 
-const EMAIL = /(?<![\p{L}\d._%+-])[\p{L}\d._%+-]{1,64}@(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}(?![\p{L}\d])/gu;
+/** In Markdown, an underscore has a backslash before it. */
+const EMAIL = /(?<![\p{L}\d._%+-])(?:[\p{L}\d._%+-]|\\_){1,64}@(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}(?![\p{L}\d])/gu;
 /** A name such as `logo@2x.png` has the shape of an address. */
 const IMAGE_NAME = /@\d+x\.(png|jpe?g|gif|webp|avif|svg)$/i;
 /** Only shapes that prices, dates and product codes don't have. A bare row of digits is left alone. */
@@ -31,6 +33,12 @@ const CODE_FIELD = /^(sku|isbn|ean|upc|mpn|gtin\d*|product_?id|price)$/i;
 const PHONE_FIELD = /^(tel|(tele)?phone|mobile|fax)(_?number)?$/i;
 const PHONE_FIELD_VALUE = /^[\d\s()+./-]{7,25}$/;
 
+const UNREDACTED_FIELDS = [...PROVENANCE_FIELDS, "requested_url", "linked_from"];
+/** `+2147483647` and `+3.140000`. In a phone number, groups of digits follow the country's code. */
+const SIGNED_NUMBER = /^\+\d+(\.\d+)?$/;
+/** Words after which such a number is a phone number all the same. */
+const CALL_WORD = /\b(call|ring|dial|text|sms|whatsapp|tel|phone|telephone|mobile|fax|contact)\b[^\d]{0,12}$/i;
+
 type Count = StageContext["count"];
 
 /** Counts one redaction, and returns the text that takes its place. */
@@ -43,7 +51,8 @@ function redactText(text: string, count: Count): string {
   const withoutEmails = text.replace(EMAIL, (address) => IMAGE_NAME.test(address) ? address : hide("email", count));
   const withoutPhones = withoutEmails.replace(PHONE, (number, _dash, _gap, offset: number) => {
     const before = withoutEmails.slice(Math.max(0, offset - LONGEST_CODE_LABEL), offset);
-    return CODE_LABEL.test(before) ? number : hide("phone", count);
+    const isPlainNumber = SIGNED_NUMBER.test(number) && !CALL_WORD.test(before);
+    return isPlainNumber || CODE_LABEL.test(before) ? number : hide("phone", count);
   });
   return withoutPhones.replace(LABELLED_PHONE, (_match, label) => label + hide("phone", count));
 }
@@ -65,10 +74,10 @@ function redactValue(value: unknown, field: string, count: Count): unknown {
  * A stage that replaces e-mail addresses with `[email]` and phone numbers with `[phone]`, at any depth of an item,
  * and counts them as `redacted emails` and `redacted phones`. Provenance fields are left as they are.
  */
-export function redactContacts(): Stage {
+export function redactContacts<T extends object = Item>(): Stage<T> {
   return (item, { count }) => {
     const fields = Object.entries(item).map(([name, value]) => {
-      if (PROVENANCE_FIELDS.includes(name)) return [name, value];
+      if (UNREDACTED_FIELDS.includes(name)) return [name, value];
       return [name, redactValue(value, name, count)];
     });
     return Object.fromEntries(fields);

@@ -1,4 +1,6 @@
 /** How many changes to a crawl fit in one commit. */
+import { Buffer } from "node:buffer";
+import type { QueueEntry } from "./records/queue_entry.ts";
 
 /** Names a record that a change reads or writes: a URL's record or, without a key, just the host's. */
 export interface RecordRef {
@@ -26,7 +28,14 @@ const KEYS_PER_HOST = 2;
 
 /** The most bytes that a URL's record and queue entry take together. Both may hold the URL. */
 export function bytesForUrl(url: string): number {
-  return 2 * url.length + 500;
+  return 2 * url.length + 900;
+}
+
+/** The same for an entry, which may also have a body, data and the like. */
+export function bytesForEntry(entry: Omit<QueueEntry, "seq">): number {
+  const { url, linkedFrom = "", requestedUrl = "", body = "", headers, data } = entry;
+  const jsonBytes = headers || data ? Buffer.byteLength(JSON.stringify([headers, data])) : 0;
+  return bytesForUrl(url) + linkedFrom.length + requestedUrl.length + body.length + jsonBytes;
 }
 
 /** The most hosts that one commit may change. `maxChecks` is the state's limit. */

@@ -1,32 +1,36 @@
 /** Takes an entry off its queue, and records what became of it. */
-import type { SkipCause } from "../discovery/skip.ts";
+import { usualFields } from "../changes/doubt.ts";
+import { addObservation, EMPTY_TALLY, type Observation } from "../changes/tally.ts";
+import { hostOf } from "../discovery/url_key.ts";
+import type { CrawlRequest } from "../request.ts";
 import { bytesForUrl } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";
 import type { Queue } from "./queue.ts";
 import type { HostQueueRecord } from "./records/host.ts";
 import type { OutputCheckpoint } from "./records/output_checkpoint.ts";
-import type { QueueEntry } from "./records/queue_entry.ts";
-import { keyOfEntry, type UrlRecord, type UrlUpdate, wasPage } from "./records/url.ts";
+import { isRequestEntry, type QueueEntry } from "./records/queue_entry.ts";
+import { baselineOf, keyOfEntry, type UrlUpdate, wasPage } from "./records/url.ts";
 import type { Transaction } from "./transaction.ts";
 
-/** What became of an entry. Where `status`, `hash` and `spider` are left out, the URL's record keeps its old ones. */
-export interface EntryResult extends Pick<UrlRecord, "status" | "hash" | "spider"> {
+/** What became of an entry. */
+export interface EntryResult extends Pick<UrlUpdate, "why" | "found" | "errorStatus" | "unreported"> {
   state: "done" | "redirected" | "failed" | "skipped";
-  why?: SkipCause;
-  /** The URLs that its redirects were followed to. The last is where it ended. */
-  hops?: URL[];
+  /** The requests that its redirects led to. The last is where it ended. */
+  hops?: CrawlRequest[];
   /** Whether it counts towards a page limit. */
-  page?: boolean;
+  countsAsPage?: boolean;
   /** Whether the site served it, as opposed to failing or turning us away. */
   served?: boolean;
-  /** Whether it may have hidden other pages, which must then not be reported as gone. */
-  blind?: boolean;
+  /** Set if it may have hidden other pages, which must then not be reported as gone. It says what happened. */
+  hidesOthers?: string;
+  /** What it adds to the tally of the host where it ended. */
+  observation?: Observation;
 }
 
 /** What must be stored in the same commit as an entry's result, so that a crash can't leave one without the other. */
 export interface FinishOptions {
-  /** The output's length with the entry's rows. */
-  checkpoint?: OutputCheckpoint;
+  /** The length of each text output with the entry's rows. */
+  checkpoints?: OutputCheckpoint[];
   also?(transaction: Transaction): void;
 }
 
@@ -37,42 +41,36 @@ interface ChainLink {
   key: string;
 }
 
+const LONGEST_TROUBLE = 300;
+
 /** Resolves once the result is durable. */
 export function finishEntry(
   queue: Queue,
   host: HostQueue,
   entry: QueueEntry,
   result: EntryResult,
-  { checkpoint, also }: FinishOptions = {},
+  { checkpoints = [], also }: FinishOptions = {},
 ): Promise<void> {
-  const chain = redirectChain(host, entry, result);
-  const bytes = chain.reduce((sum, { url }) => sum + bytesForUrl(url), 0);
+  const chain = redirectChain(entry, result);
+  const rowBytes = result.unreported ? 3 * JSON.stringify(result.unreported).length : 0;
+  const bytes = chain.reduce((sum, { url }) => sum + bytesForUrl(url), rowBytes);
   return queue.store.change(chain, (transaction) => {
     transaction.removeEntry(host, entry);
-    if (checkpoint) transaction.setCheckpoint(checkpoint);
+    for (const checkpoint of checkpoints) transaction.setCheckpoint(checkpoint);
     also?.(transaction);
-    // The page itself has an entry of its own, which records its result.
-    if (entry.kind === "nearer") return;
-    if (entry.kind === "gone") {
-      forgetGonePage(transaction, host, chain[0].key);
-      return;
-    }
+    // Other entries only report on a URL, or read it again. Its record is already what it should be.
+    if (!isRequestEntry(entry)) return;
     recordChain(queue, transaction, entry, chain, result);
     countResult(transaction.editHost(host), result);
+    const { observation } = result;
+    if (observation) observe(transaction.editHost(queue.store.host(chain.at(-1)!.host)), observation);
   }, bytes);
 }
 
 /** The entry's own URL, and then those that it was redirected to. A sitemap's redirects are not recorded. */
-function redirectChain(host: HostQueue, entry: QueueEntry, { hops = [] }: EntryResult): ChainLink[] {
-  const chain = [{ host: host.host, url: entry.url, key: keyOfEntry(entry.url, entry.kind) }];
-  if (entry.kind === "sitemap") return chain;
-  for (const hop of hops) chain.push({ host: hop.host, url: hop.href, key: keyOfEntry(hop.href, entry.kind) });
-  return chain;
-}
-
-/** A page that nothing links to is forgotten once it is reported. One that now redirects keeps the record of that. */
-function forgetGonePage(transaction: Transaction, host: HostQueue, key: string): void {
-  if (transaction.readUrl(host, key)?.state === "queued") transaction.setUrl(host, key, undefined);
+function redirectChain(entry: QueueEntry, { hops = [] }: EntryResult): ChainLink[] {
+  const requests = entry.kind === "sitemap" ? [entry] : [entry, ...hops];
+  return requests.map((request) => ({ host: hostOf(request.url), url: request.url, key: keyOfEntry(request) }));
 }
 
 /** The last URL of the chain gets the result, and those before it are recorded as redirected. */
@@ -83,9 +81,9 @@ function recordChain(
   chain: ChainLink[],
   result: EntryResult,
 ): void {
-  const { hops: _hops, page: _page, served: _served, blind, ...update } = result;
-  if (blind) {
-    for (const { host } of chain) transaction.editHost(queue.store.host(host)).blind = true;
+  const { state, why, found, errorStatus, unreported, hidesOthers } = result;
+  if (hidesOthers !== undefined) {
+    for (const { host } of chain) markBlind(transaction.editHost(queue.store.host(host)), result);
   }
 
   const last = chain.at(-1)!;
@@ -93,8 +91,15 @@ function recordChain(
     // A chain may end where it has been before, as when a site sets a cookie and sends us back.
     if (link.key !== last.key) recordMove(queue, transaction, link, { state: "redirected" });
   }
+  const update = { state, why, found, errorStatus, unreported };
   if (hasMoved(entry, result)) recordMove(queue, transaction, last, update);
   else transaction.updateUrl(queue.store.host(last.host), last.key, last.url, update);
+}
+
+function markBlind(record: HostQueueRecord, { why, hidesOthers }: EntryResult): void {
+  record.blind = true;
+  if (why?.reason === "max-pages") record.partial = true;
+  else record.trouble ??= hidesOthers!.slice(0, LONGEST_TROUBLE);
 }
 
 /** Whether the last URL of the chain is itself a redirect, which was not followed. */
@@ -104,20 +109,22 @@ function hasMoved(entry: QueueEntry, result: EntryResult): boolean {
   return result.why?.reason === "off-site" && entry.kind !== "start";
 }
 
-/** Records that a URL redirects. If it used to be a page, that page is queued to be reported as gone. */
+/** Records that a URL redirects. If it used to be a page, the end of the pass reports that page as gone. */
 function recordMove(queue: Queue, transaction: Transaction, link: ChainLink, update: UrlUpdate): void {
-  const { url, key } = link;
   const host = queue.store.host(link.host);
-  if (wasPage(transaction.readUrl(host, key))) {
-    queue.enqueue(transaction, host, { url, depth: 0, priority: 0, kind: "gone" });
-  }
-  transaction.updateUrl(host, key, url, { ...update, status: undefined, hash: undefined });
+  const baseline = baselineOf(transaction.readUrl(host, link.key), transaction.readHost(host));
+  const unreported = wasPage(baseline) ? {} : undefined;
+  transaction.updateUrl(host, link.key, link.url, { ...update, found: {}, unreported });
 }
 
-function countResult(record: HostQueueRecord, { state, page, served }: EntryResult): void {
+function observe(record: HostQueueRecord, observation: Observation): void {
+  record.tally = addObservation(record.tally ?? EMPTY_TALLY, observation, usualFields(record.baseline));
+}
+
+function countResult(record: HostQueueRecord, { state, countsAsPage, served }: EntryResult): void {
   const counter = state === "redirected" ? "skipped" : state;
   record[counter]++;
-  if (page) record.pages++;
+  if (countsAsPage) record.pages++;
   if (served) record.served = (record.served ?? 0) + 1;
   if (state === "done") {
     // The host has answered, so it is neither down nor on hold.

@@ -80,7 +80,7 @@ export class Frontier implements AsyncDisposable {
   /** Queues the URLs that are not known yet, and resolves to how many those were. A higher priority goes first. */
   async add(urls: StartUrls, { priority = 0 }: { priority?: number } = {}): Promise<number> {
     if (!Number.isFinite(priority)) throw new TypeError(`A priority must be a number, not ${priority}`);
-    return await addStartUrls(this.#queue, new StartList(urls), () => priority);
+    return await addStartUrls(this.#queue, new StartList(urls), { priority: () => priority });
   }
 
   /** Whether the URL, in any spelling, has been added or met. */
@@ -103,9 +103,10 @@ export class Frontier implements AsyncDisposable {
 
   /** The URLs of one host, or of all. */
   async *list(host?: string): AsyncGenerator<StoredUrl> {
-    const { state, name, pass } = this.#queue.store;
-    for await (const { url, record } of listUrlRecords(state, name, host?.toLowerCase())) {
-      if (record.pass !== pass) continue;
+    const { store } = this.#queue;
+    for await (const listed of listUrlRecords(store.state, store.name, host?.toLowerCase())) {
+      const { url, record } = listed;
+      if (record.state === "gone" || record.pass !== this.#passOn(listed.host)) continue;
       yield { url, state: record.state === "claimed" ? "queued" : record.state, ...causeOf(record) };
     }
   }
@@ -202,8 +203,13 @@ export class Frontier implements AsyncDisposable {
   /** The URL's record, if this pass has met it. */
   async #readRecord(url: string | URL): Promise<UrlRecord | undefined> {
     const { host, href } = givenUrl(url);
-    const { state, name, pass } = this.#queue.store;
+    const { state, name } = this.#queue.store;
     const record = await readUrlRecord(state, name, host, urlKey(href));
-    return record?.pass === pass ? record : undefined;
+    return record?.pass === this.#passOn(host) && record.state !== "gone" ? record : undefined;
+  }
+
+  #passOn(host: string): number {
+    const { store } = this.#queue;
+    return store.hosts.get(host)?.record.pass ?? store.pass;
   }
 }

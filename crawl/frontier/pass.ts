@@ -1,15 +1,19 @@
 /** A pass from beginning to end: resuming or starting one, queuing its start URLs, and closing it. */
 import type { State, StateEntry } from "../../mod.ts";
 import type { StartList } from "../discovery/start_list.ts";
+import { hostOf } from "../discovery/url_key.ts";
+import type { CrawlRequest } from "../request.ts";
 import { PassStore } from "./pass_store.ts";
 import type { Candidate, Queue } from "./queue.ts";
 import { crawlKey, type CrawlRecord, newCrawlRecord, readCrawlRecord } from "./records/crawl.ts";
 import { deleteItemClaims } from "./records/item_claim.ts";
 import { deleteEarlierEntries } from "./records/queue_entry.ts";
+import { hostKey } from "./records/host.ts";
 import { countLiveWorkers } from "./records/worker.ts";
-import { sweepHost } from "./sweep.ts";
 
 const START_URLS_AT_ONCE = 1000;
+/** A run this long after a pause is taken for the next night's, not for a retry. */
+const BEGIN_AGAIN_AFTER_MS = 3_600_000;
 
 /** Options of {@linkcode openPass}. */
 export interface OpenPassOptions {
@@ -17,6 +21,8 @@ export interface OpenPassOptions {
   restart?: boolean;
   /** With `false`, it is an error if there is no pass to resume. */
   mayBegin?: boolean;
+  /** Resumes a paused pass as it is, however long ago it paused. */
+  resumeOnly?: boolean;
 }
 
 /** Returns the name if a crawl may have it. */
@@ -40,37 +46,93 @@ export function isFinished(store: PassStore): boolean {
   return store.hosts.values().every(({ record }) => record.queued === 0);
 }
 
+/**
+ * Whether the hosts that have finished should begin again while the others go on. Otherwise one host that is held for a
+ * week would keep a nightly job from all its other hosts.
+ */
+function isDueAgain(store: PassStore): boolean {
+  const { isPaused, firstPausedAt } = store.crawl.value;
+  if (!isPaused || Date.now() < firstPausedAt! + BEGIN_AGAIN_AFTER_MS) return false;
+  return store.hosts.values().some(({ record }) => record.start && record.queued === 0 && record.tally !== undefined);
+}
+
+/** What a run would do with the crawl's latest pass. */
+export function planPass(
+  latest: PassStore | undefined,
+  { restart = false, mayBegin = true, resumeOnly = false }: OpenPassOptions,
+): "begin" | "resume" | "begin-and-carry" {
+  if (!latest || restart || isFinished(latest)) return "begin";
+  return mayBegin && !resumeOnly && isDueAgain(latest) ? "begin-and-carry" : "resume";
+}
+
 /** Goes on with the pass that is under way, or else begins the next. */
 export async function openPass(
   state: State,
   name: string,
-  { restart = false, mayBegin = true }: OpenPassOptions = {},
+  options: OpenPassOptions = {},
 ): Promise<{ store: PassStore; resumed: boolean }> {
+  const { restart, mayBegin = true } = options;
   // If another job opens the crawl at the same moment, one of the two commits fails, and that job looks again.
   while (true) {
     const latest = await readPass(state, name);
-    const resumed = latest !== undefined && !restart && !isFinished(latest);
-    if (!resumed && !mayBegin) throw new Error(`There is no unfinished crawl named ${name}: give its start URLs`);
+    const plan = planPass(latest, options);
+    if (plan === "begin" && !mayBegin) {
+      throw new Error(`There is no unfinished crawl named ${name}: give its start URLs`);
+    }
     if (restart && await countLiveWorkers(state, name) > 0) {
       throw new Error(`The crawl ${name} is running, so it can't be restarted`);
     }
-    const store = resumed ? await tryResume(latest) : await tryBegin(state, name, latest);
+    const resumed = plan === "resume";
+    const store = resumed ? await tryResume(latest!) : await tryBegin(state, name, latest, plan === "begin-and-carry");
     if (store) return { store, resumed };
   }
 }
 
+/** A pass of the named crawl in a state that has none, with the given number. */
+export async function beginPassAt(state: State, name: string, pass: number): Promise<PassStore> {
+  const key = crawlKey(name);
+  const value = newCrawlRecord(pass, Date.now());
+  const version = await state.commit({ write: [[key, value]] });
+  return new PassStore(state, name, { key, value, version });
+}
+
 async function tryResume(store: PassStore): Promise<PassStore | undefined> {
   const { key } = store.crawl;
-  const value = { ...store.crawl.value, finishedAt: undefined, touchedAt: Date.now() };
+  const value = { ...store.crawl.value, finishedAt: undefined, isPaused: undefined, touchedAt: Date.now() };
   const version = await store.state.commit({ check: [store.crawl], write: [[key, value]] });
   if (!version) return undefined;
   store.crawl = { key, value, version };
   return store;
 }
 
-async function tryBegin(state: State, name: string, previous: PassStore | undefined): Promise<PassStore | undefined> {
+/**
+ * Marks the unfinished hosts to go on in the pass that begins at `startedAt`. Until that pass is stored the marks mean
+ * nothing, so a crash in between does no harm. Resolves to `false` if another job came first.
+ */
+async function markCarried(previous: PassStore, startedAt: number): Promise<boolean> {
+  const unfinished = previous.hosts.values().filter(({ record }) => record.queued > 0);
+  const versions = await Promise.all(unfinished.map(({ host, record, version }) => {
+    const key = hostKey(previous.name, host);
+    // The mark that carried the host into the previous pass must hold until the next one has begun.
+    const carriedInto = [previous.startedAt, startedAt];
+    const check = [previous.crawl, { key, version: version! }];
+    return previous.state.commit({ check, write: [[key, { ...record, carriedInto }]] });
+  }));
+  return versions.every((version) => version !== null);
+}
+
+async function tryBegin(
+  state: State,
+  name: string,
+  previous: PassStore | undefined,
+  carryUnfinished: boolean,
+): Promise<PassStore | undefined> {
   const key = crawlKey(name);
   const value = newCrawlRecord((previous?.pass ?? 0) + 1, Date.now());
+  if (carryUnfinished) {
+    if (!await markCarried(previous!, value.startedAt)) return undefined;
+    value.hasCarriedHosts = true;
+  }
   const check = [{ key, version: previous?.crawl.version ?? null }];
   const version = await state.commit({ check, write: [[key, value]] });
   if (!version) return undefined;
@@ -80,18 +142,23 @@ async function tryBegin(state: State, name: string, previous: PassStore | undefi
   return store;
 }
 
+/** Options of {@linkcode addStartUrls}. */
+export interface StartOptions {
+  priority(url: string): number;
+  /** Called with every request before any is queued. It throws for a bad one. */
+  check?(request: CrawlRequest): void;
+  signal?: AbortSignal;
+}
+
 /** Queues the start URLs host by host, which needs few reads and little memory. Resolves to how many were new. */
-export async function addStartUrls(
-  queue: Queue,
-  list: StartList,
-  priority: (url: URL) => number,
-  signal?: AbortSignal,
-): Promise<number> {
+export async function addStartUrls(queue: Queue, list: StartList, options: StartOptions): Promise<number> {
+  const { priority, check, signal } = options;
   let count = 0;
-  for (const urls of list.byHost(START_URLS_AT_ONCE)) {
+  for (const requests of list.byHost(START_URLS_AT_ONCE, check)) {
     signal?.throwIfAborted();
-    const candidates = urls.map((url): Candidate => {
-      return { host: url.host, url: url.href, depth: 0, priority: priority(url), kind: "start" };
+    const candidates = requests.map((request): Candidate => {
+      const host = hostOf(request.url);
+      return { ...request, host, depth: 0, priority: request.priority ?? priority(request.url), kind: "start" };
     });
     const added = await queue.add(candidates);
     count += added.length;
@@ -99,40 +166,21 @@ export async function addStartUrls(
   return count;
 }
 
-/**
- * Call it when nothing seems to be queued. It first queues the pages that have gone. When it is called again and
- * those are done too, it ends the pass. Resolves to whether the pass is over.
- */
-export async function closePass(queue: Queue): Promise<boolean> {
-  const { store } = queue;
-  // While we read the hosts one by one, another worker may queue a URL on a host that we have passed.
-  // So read them twice, and go on only if nothing changed in between.
-  await store.rescan();
-  const changed = await store.rescan();
-  if (store.outdated) return true;
-  if (changed) return false;
-  if (store.hosts.values().some(({ record }) => record.queued > 0)) return false;
+/** Records that the run ends with hosts left waiting. */
+export function markPaused(store: PassStore): Promise<void> {
+  return store.change([], (transaction) => {
+    if (store.outdated) return;
+    const crawl = transaction.editCrawl();
+    crawl.firstPausedAt ??= Date.now();
+    crawl.isPaused = true;
+  });
+}
 
-  const sweptAny = await sweepHosts(queue);
-  if (sweptAny) return false;
-
+/** Ends the pass, once nothing is queued and every host has been judged. */
+export async function markFinished(store: PassStore): Promise<void> {
   await store.change([], (transaction) => {
     if (!store.outdated) transaction.editCrawl().finishedAt ??= Date.now();
   });
   await deleteEarlierEntries(store);
   await deleteItemClaims(store);
-  return true;
-}
-
-/** Sweeps each host that has URLs which this pass didn't meet. Resolves to whether there was such a host. */
-async function sweepHosts(queue: Queue): Promise<boolean> {
-  const hosts = [...queue.store.hosts.values()];
-  const unswept = hosts.filter(({ record }) => record.known > record.seen && !record.swept);
-  const anyIsBlind = hosts.some(({ record }) => record.blind);
-  for (const host of unswept) {
-    // A host with no start URL is reached only by links from other hosts. Trouble on any of them may have hidden those.
-    const linksMayBeHidden = anyIsBlind && !host.record.start;
-    await sweepHost(queue, host, host.record.blind || linksMayBeHidden);
-  }
-  return unswept.length > 0;
 }

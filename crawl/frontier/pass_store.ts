@@ -6,7 +6,7 @@
 import type { State, StateChange, StateEntry } from "../../mod.ts";
 import { type ChangeSize, countThatFit, type RecordRef } from "./commit_size.ts";
 import { HostQueue } from "./host_queue.ts";
-import { type CrawlRecord, readCrawlRecord } from "./records/crawl.ts";
+import { type CrawlRecord, type PassRef, readCrawlRecord } from "./records/crawl.ts";
 import { hostKey, type HostQueueRecord, hostRecordInPass, listHostRecords, readHostRecord } from "./records/host.ts";
 import { readWorkerVersion, workerKey } from "./records/worker.ts";
 import { Transaction } from "./transaction.ts";
@@ -22,6 +22,7 @@ export class PassStore {
   /** By host name. */
   readonly hosts = new Map<string, HostQueue>();
   readonly pass: number;
+  readonly startedAt: number;
   /** Told of each host whose record has changed, by this process or by another. */
   onChange = (_host: HostQueue): void => {};
 
@@ -38,6 +39,7 @@ export class PassStore {
   /** `crawl` is the crawl's record as last read. Its value becomes `undefined` if another job deletes the crawl. */
   constructor(readonly state: State, readonly name: string, public crawl: StateEntry<CrawlRecord>) {
     this.pass = crawl.value.pass;
+    this.startedAt = crawl.value.startedAt;
     this.#urls = new UrlCache(state, name);
   }
 
@@ -50,10 +52,15 @@ export class PassStore {
   host(name: string): HostQueue {
     let host = this.hosts.get(name);
     if (!host) {
-      host = new HostQueue(name, hostRecordInPass(undefined, this.pass));
+      host = new HostQueue(name, hostRecordInPass(undefined, this));
       this.hosts.set(name, host);
     }
     return host;
+  }
+
+  /** The host's own pass, under which its queue is stored. */
+  passOf({ record }: HostQueue): PassRef {
+    return { state: this.state, name: this.name, pass: record.pass };
   }
 
   /**
@@ -119,7 +126,7 @@ export class PassStore {
   /** Takes on a record that another process wrote. That process may have changed any of the host's URLs too. */
   #replaceHostRecord(host: HostQueue, { value, version }: StateEntry<HostQueueRecord | undefined>): void {
     host.version = version;
-    host.record = hostRecordInPass(value, this.pass);
+    host.record = hostRecordInPass(value, this);
     host.urls = new Map();
     host.preloaded = false;
     this.onChange(host);
@@ -145,7 +152,7 @@ export class PassStore {
   /** Applies the changes and commits them as one. Resolves to `false` if another process came first. */
   async #tryCommit(group: PendingChange[]): Promise<boolean> {
     const hosts = await this.#load(group.flatMap(({ refs }) => refs));
-    const transaction = new Transaction(this.name, this.pass, this.crawl.value);
+    const transaction = new Transaction(this.name, this.crawl.value);
     const results = group.map(({ apply }) => apply(transaction));
     if (transaction.hosts.size > 0 && this.outdated) {
       throw new Error(`Another job has begun a new pass of the crawl ${this.name}`);

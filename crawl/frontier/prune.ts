@@ -7,13 +7,22 @@ import { hostPrefix } from "./records/host.ts";
 import { itemClaimPrefix } from "./records/item_claim.ts";
 import { checkpointPrefix } from "./records/output_checkpoint.ts";
 import { queuePrefix } from "./records/queue_entry.ts";
+import { snapshotPrefix } from "./records/snapshot.ts";
 import { urlPrefix } from "./records/url.ts";
 import { countLiveWorkers, workerPrefix } from "./records/worker.ts";
 
 const DEFAULT_UNUSED_MS = 90 * 86_400_000;
 
 /** Every kind of record that belongs to a crawl, besides the crawl's own. A new kind must be added here. */
-const RECORD_PREFIXES = [queuePrefix, itemClaimPrefix, urlPrefix, hostPrefix, checkpointPrefix, workerPrefix];
+const RECORD_PREFIXES = [
+  queuePrefix,
+  itemClaimPrefix,
+  snapshotPrefix,
+  urlPrefix,
+  hostPrefix,
+  checkpointPrefix,
+  workerPrefix,
+];
 
 /**
  * Deletes the finished crawls that have not been run for `unusedMs`, 90 days by default; or else the crawl that is

@@ -1,7 +1,6 @@
 /** A queue for each host: adding URLs, and reading the next ones. finish.ts records what became of them. */
 import type { SkipCause } from "../discovery/skip.ts";
-import { hostOf, urlKey } from "../discovery/url_key.ts";
-import { bytesForUrl, mostHostsInCommit } from "./commit_size.ts";
+import { bytesForEntry, mostHostsInCommit } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { HostQueueRecord } from "./records/host.ts";
@@ -17,9 +16,12 @@ export interface Candidate extends Omit<QueueEntry, "seq"> {
 
 /** A change is never split over commits, so it must be small enough for one even with the longest URLs. */
 const CANDIDATES_PER_CHANGE = 20;
+const BYTES_PER_CHANGE = 300_000;
 const MOST_IN_FRONT = 500;
 const PROBE_CHOICES = 1000;
 const LOWEST_PRIORITY = -Number.MAX_SAFE_INTEGER;
+/** An entry that has failed goes behind every other request. */
+export const RETRY_PRIORITY = LOWEST_PRIORITY + 1;
 
 /** The queues of one pass. */
 export class Queue {
@@ -47,7 +49,7 @@ export class Queue {
   load(host: HostQueue, count: number): Promise<void> {
     return this.store.readBetweenCommits(async () => {
       // Entries that are being worked on are still stored, so read past them.
-      const entries = await readFirstEntries(this.store, host.host, count + host.taken.size);
+      const entries = await readFirstEntries(this.store.passOf(host), host.host, count + host.taken.size);
       host.front = entries.filter(({ seq }) => !host.taken.has(seq));
     });
   }
@@ -68,11 +70,11 @@ export class Queue {
   }
 
   /** Sends a taken entry behind those of its priority and depth, so that one bad URL doesn't hold up its host. */
-  requeue(host: HostQueue, entry: QueueEntry, tries: number): Promise<void> {
+  requeue(host: HostQueue, entry: QueueEntry, changes: Partial<QueueEntry>): Promise<void> {
     return this.store.change([{ host: host.host }], (transaction) => {
       transaction.removeEntry(host, entry);
-      this.enqueue(transaction, host, { ...entry, tries });
-    }, entry.url.length);
+      this.enqueue(transaction, host, { ...entry, ...changes });
+    }, bytesForEntry(entry));
   }
 
   /** Sets fields of a host's record. */
@@ -82,10 +84,9 @@ export class Queue {
     });
   }
 
-  /** The URL's record, of whichever pass. */
-  lookUp(href: string): Promise<UrlRecord | undefined> {
-    const host = this.store.host(hostOf(href));
-    const key = urlKey(href);
+  /** The URL record with this key, of whichever pass. */
+  lookUp(hostName: string, key: string): Promise<UrlRecord | undefined> {
+    const host = this.store.host(hostName);
     if (host.urls.has(key)) return Promise.resolve(host.urls.get(key));
     return this.store.change([{ host: host.host, key }], (transaction) => transaction.readUrl(host, key));
   }
@@ -97,7 +98,8 @@ export class Queue {
     if (entry.kind === "start" && !transaction.readHost(host).start) transaction.editHost(host).start = true;
 
     const old = transaction.readUrl(host, key);
-    const metBefore = old?.pass === this.store.pass;
+    const { pass } = transaction.readHost(host);
+    const metBefore = old?.pass === pass;
     if (metBefore && why) return false;
     if (metBefore && isShorterWay(candidate, old)) {
       transaction.setUrl(host, key, { ...old, depth: entry.depth });
@@ -105,7 +107,7 @@ export class Queue {
       this.enqueue(transaction, host, { ...entry, kind: "nearer", priority: LOWEST_PRIORITY });
       return false;
     }
-    if (isDecided(old, this.store.pass)) return false;
+    if (isDecided(old, pass)) return false;
 
     if (why) {
       transaction.updateUrl(host, key, entry.url, { state: "skipped", why, depth: undefined });
@@ -115,7 +117,7 @@ export class Queue {
     const depth = this.hasDepthLimit ? entry.depth : undefined;
     transaction.updateUrl(host, key, entry.url, { state: "queued", depth });
     // An earlier link to it was skipped, as nofollow for example, and this one may be followed.
-    if (metBefore) transaction.editHost(host).skipped--;
+    if (metBefore && old.state === "skipped") transaction.editHost(host).skipped--;
     this.enqueue(transaction, host, entry);
     return true;
   }
@@ -132,8 +134,8 @@ export class Queue {
   }
 
   #addBatch(batch: Candidate[]): Promise<Candidate[]> {
-    const refs = batch.map(({ host, url, kind }) => ({ host, key: keyOfEntry(url, kind) }));
-    const bytes = batch.reduce((sum, { url }) => sum + bytesForUrl(url), 0);
+    const refs = batch.map((candidate) => ({ host: candidate.host, key: keyOfEntry(candidate) }));
+    const bytes = batch.reduce((sum, candidate) => sum + bytesForEntry(candidate), 0);
     return this.store.change(refs, (transaction) => {
       const added: Candidate[] = [];
       for (let i = 0; i < batch.length; i++) {
@@ -149,15 +151,18 @@ export class Queue {
 function* inBatches(candidates: Candidate[], mostHosts: number): Generator<Candidate[]> {
   let batch: Candidate[] = [];
   let hosts = new Set<string>();
+  let bytes = 0;
   for (const candidate of candidates) {
     const tooManyHosts = hosts.size === mostHosts && !hosts.has(candidate.host);
-    if (batch.length === CANDIDATES_PER_CHANGE || tooManyHosts) {
+    if (batch.length === CANDIDATES_PER_CHANGE || bytes > BYTES_PER_CHANGE || tooManyHosts) {
       yield batch;
       batch = [];
       hosts = new Set();
+      bytes = 0;
     }
     batch.push(candidate);
     hosts.add(candidate.host);
+    bytes += bytesForEntry(candidate);
   }
   if (batch.length > 0) yield batch;
 }

@@ -1,5 +1,6 @@
 /** How the crawls in a state stand. */
 import type { State } from "../../mod.ts";
+import type { Doubt } from "../changes/doubt.ts";
 import type { HostQueue } from "./host_queue.ts";
 import { isFinished, readPass } from "./pass.ts";
 import type { PassStore } from "./pass_store.ts";
@@ -42,6 +43,8 @@ export interface CrawlStatus {
   finishedAt?: Date;
   /** Its hosts, by name. */
   hosts: HostStatus[];
+  /** The hosts whose last pass is in doubt. A host stays here until a pass over it is good or is accepted. */
+  doubts: Doubt[];
 }
 
 function hostStatus({ host, record }: HostQueue): HostStatus {
@@ -54,6 +57,10 @@ function hostStatus({ host, record }: HostQueue): HostStatus {
 /** The status of each host on which the pass has met a URL. */
 export function hostStatuses(store: PassStore): HostStatus[] {
   return store.hosts.values().filter(({ record }) => record.seen > 0).map(hostStatus).toArray();
+}
+
+export function doubtsOf(store: PassStore): Doubt[] {
+  return store.hosts.values().map(({ record }) => record.doubt).filter((doubt) => doubt !== undefined).toArray();
 }
 
 function stateOf(store: PassStore, workers: number): CrawlStatus["state"] {
@@ -79,6 +86,7 @@ export async function* listCrawls(state: State): AsyncGenerator<CrawlStatus> {
       startedAt: new Date(startedAt),
       finishedAt: crawlState === "finished" ? new Date(finishedAt!) : undefined,
       hosts: hostStatuses(store),
+      doubts: doubtsOf(store),
     };
   }
 }

@@ -1,11 +1,11 @@
 /** The changes of one commit to a crawl's records. */
-import type { StateChange } from "../../mod.ts";
+import type { StateChange, StateKey } from "../../mod.ts";
 import type { HostQueue } from "./host_queue.ts";
 import { crawlKey, type CrawlRecord } from "./records/crawl.ts";
 import { hostKey, type HostQueueRecord } from "./records/host.ts";
 import { checkpointKey, type OutputCheckpoint } from "./records/output_checkpoint.ts";
-import { type QueueEntry, queueEntryKey } from "./records/queue_entry.ts";
-import { updatedUrlRecord, type UrlRecord, urlRecordKey, type UrlUpdate } from "./records/url.ts";
+import { isRequestEntry, type QueueEntry, queueEntryKey } from "./records/queue_entry.ts";
+import { updatedUrlRecord, type UrlRecord, urlRecordKey, type UrlUpdate, wasPage } from "./records/url.ts";
 import { workerKey, type WorkerRecord } from "./records/worker.ts";
 
 /**
@@ -20,16 +20,14 @@ export class Transaction {
   worker?: { id: string; record: WorkerRecord | undefined };
 
   readonly #name: string;
-  readonly #pass: number;
   readonly #storedCrawl: CrawlRecord;
-  readonly #queueWrites: StateChange["write"] = [];
+  readonly #plainWrites: StateChange["write"] = [];
   /** By path. Only a file's last checkpoint needs storing. */
   readonly #checkpoints = new Map<string, OutputCheckpoint>();
   readonly #afterCommit: (() => void)[] = [];
 
-  constructor(name: string, pass: number, storedCrawl: CrawlRecord) {
+  constructor(name: string, storedCrawl: CrawlRecord) {
     this.#name = name;
-    this.#pass = pass;
     this.#storedCrawl = storedCrawl;
   }
 
@@ -39,6 +37,7 @@ export class Transaction {
 
   /** The crawl's record, to be changed in place. */
   editCrawl(): CrawlRecord {
+    if (!this.#storedCrawl) throw new Error(`Another job has deleted the crawl ${this.#name}`);
     this.crawl ??= structuredClone(this.#storedCrawl);
     return this.crawl;
   }
@@ -79,7 +78,11 @@ export class Transaction {
   /** Records what this pass has found out about a URL. */
   updateUrl(host: HostQueue, key: string, url: string, update: UrlUpdate): void {
     const old = this.readUrl(host, key);
-    this.setUrl(host, key, updatedUrlRecord(old, { pass: this.#pass, url, key }, update));
+    const hostRecord = this.editHost(host);
+    const record = updatedUrlRecord(old, { host: hostRecord, url, key }, update);
+    this.setUrl(host, key, record);
+    const isUnread = record.hiddenSince !== undefined && wasPage(record);
+    if (isUnread || record.unreported) hostRecord.hasLostPages = true;
   }
 
   /** Stores a new entry in the host's queue, and returns it with its sequence number. */
@@ -87,16 +90,24 @@ export class Transaction {
     const counts = this.editHost(host);
     counts.seq++;
     counts.queued++;
+    // While a crawl is paused, its finished hosts are judged. A link from another host may then open one again.
+    if (isRequestEntry(fields)) counts.swept = undefined;
     const entry = { ...fields, seq: counts.seq };
-    this.#queueWrites.push([queueEntryKey(this.#name, this.#pass, host.host, entry), entry]);
+    this.#plainWrites.push([queueEntryKey(this.#name, counts.pass, host.host, entry), entry]);
     return entry;
   }
 
   /** Deletes an entry that was taken from the host's queue. */
   removeEntry(host: HostQueue, entry: QueueEntry): void {
-    this.editHost(host).queued--;
-    this.#queueWrites.push([queueEntryKey(this.#name, this.#pass, host.host, entry), undefined]);
+    const counts = this.editHost(host);
+    counts.queued--;
+    this.#plainWrites.push([queueEntryKey(this.#name, counts.pass, host.host, entry), undefined]);
     this.afterCommit(() => host.taken.delete(entry.seq));
+  }
+
+  /** Deletes a record that no host's version covers. */
+  deleteRecord(key: StateKey): void {
+    this.#plainWrites.push([key, undefined]);
   }
 
   setCheckpoint(checkpoint: OutputCheckpoint): void {
@@ -116,7 +127,7 @@ export class Transaction {
   /** For `PassStore`: everything that the commit must write. */
   writes(): StateChange["write"] {
     const name = this.#name;
-    const writes = [...this.#queueWrites];
+    const writes = [...this.#plainWrites];
     for (const [{ host }, record] of this.hosts) writes.push([hostKey(name, host), record]);
     for (const [{ host }, records] of this.urls) {
       for (const [key, record] of records) writes.push([urlRecordKey(name, host, key), record]);

@@ -3,7 +3,7 @@ import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { Queue } from "./queue.ts";
 import { readCrawlRecord } from "./records/crawl.ts";
-import { listWorkers, readWorkerVersion, type StoredWorker, type WorkerRecord } from "./records/worker.ts";
+import { listWorkers, outputsOf, readWorkerVersion, type StoredWorker, type WorkerRecord } from "./records/worker.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** Few enough for one commit. */
@@ -19,9 +19,9 @@ const RESCAN_PAUSE_FACTOR = 10;
 /** Options of {@linkcode CrawlWorker.join}. */
 export interface CrawlWorkerOptions {
   leaseMs: number;
-  /** The path of this worker's output, which it has locked. */
-  output?: string;
-  /** Called with the output of a worker that has died. */
+  /** The paths of this worker's text outputs, which it has locked. */
+  outputs?: string[];
+  /** Called with each output of a worker that has died. */
   recover?(output: string): Promise<void>;
   onError(error: unknown): void;
 }
@@ -75,6 +75,18 @@ export class CrawlWorker {
     await this.#lookUpOwners(hosts);
     await Promise.all(hosts.map((host) => this.#claimHost(host)));
     return hosts.length > 0;
+  }
+
+  /** Takes the job of judging the finished hosts, which only one worker may do. Resolves to `false` if another has it. */
+  async becomeJudge(): Promise<boolean> {
+    const { state, name, crawl } = this.#store;
+    const { judge } = crawl.value;
+    if (judge && judge !== this.id && await readWorkerVersion(state, name, judge)) return false;
+    return await this.#store.change([], (transaction) => {
+      if (this.#store.outdated || transaction.readCrawl().judge !== judge) return false;
+      transaction.editCrawl().judge = this.id;
+      return true;
+    });
   }
 
   /**
@@ -177,9 +189,9 @@ export class CrawlWorker {
   }
 
   #renewLease(): Promise<void> {
-    const { leaseMs, output } = this.options;
+    const { leaseMs, outputs } = this.options;
     this.#nextRenewalAt = performance.now() + leaseMs / RENEWALS_PER_LEASE;
-    const record: WorkerRecord = { until: Date.now() + leaseMs, leaseMs, output };
+    const record: WorkerRecord = { until: Date.now() + leaseMs, leaseMs, outputs };
     return this.#store.change([], (transaction) => transaction.setWorker(this.id, record));
   }
 
@@ -212,7 +224,7 @@ export class CrawlWorker {
     if (unchangedForMs > other.leaseMs) return true;
     if (Date.now() - other.until > MOST_CLOCK_SKEW_MS) return true;
     // We hold the lock on our output, which we couldn't if its last writer were still running.
-    return !!this.options.output && other.output === this.options.output;
+    return outputsOf(other).some((path) => this.options.outputs?.includes(path));
   }
 
   /**
@@ -230,9 +242,10 @@ export class CrawlWorker {
     if (!removed) return false;
 
     await this.#store.rescan();
-    const { output } = dead.value;
-    // If the output is now ours, opening it has repaired it.
-    if (output && output !== this.options.output) await this.options.recover?.(output);
+    for (const output of outputsOf(dead.value)) {
+      // If the output is now ours, opening it has repaired it.
+      if (!this.options.outputs?.includes(output)) await this.options.recover?.(output);
+    }
     return true;
   }
 

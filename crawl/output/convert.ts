@@ -2,7 +2,7 @@
 import { createReadStream } from "node:fs";
 
 /** Gives a format's text piece by piece. Each call of `readLines` reads all the items again, each as a line of JSON. */
-export type Renderer = (readLines: () => AsyncIterable<string>) => AsyncIterable<string>;
+export type Renderer = (readLines: () => AsyncIterable<string>, knownColumns: () => string[]) => AsyncIterable<string>;
 
 const BUFFERED_CHARACTERS = 65_536;
 
@@ -39,8 +39,13 @@ async function writeText(path: string, pieces: AsyncIterable<string>): Promise<v
 }
 
 /** Writes `target` whole or not at all. */
-export async function convert(source: string, target: string, render: Renderer): Promise<void> {
+export async function convert(
+  source: string,
+  target: string,
+  render: Renderer,
+  knownColumns: () => string[],
+): Promise<void> {
   const temporary = `${target}.tmp`;
-  await writeText(temporary, render(() => readLines(source)));
+  await writeText(temporary, render(() => readLines(source), knownColumns));
   Deno.renameSync(temporary, target);
 }

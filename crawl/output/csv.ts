@@ -1,11 +1,19 @@
 /** Items as CSV, by RFC 4180. */
 import type { Item } from "../extract/page.ts";
+import { LATE_ROW_FIELDS } from "../extract/provenance.ts";
 
 /** Spreadsheets run text that begins like this as a formula. Some take the full-width signs too. */
 const FORMULA_START = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
 const NEGATIVE_NUMBER = /^-\d+(\.\d+)?$/;
 /** Semicolons and tabs are among these because a spreadsheet may take either for the separator. */
 const NEEDS_QUOTES = /[",;\t\r\n]/;
+/** Control characters, but for tabs and line ends. They would steer the terminal of someone who prints the file. */
+const CONTROL = /[^\P{Cc}\t\r\n]/gu;
+
+/** As JSON writes it, so that a field that holds JSON keeps its value. */
+function escapeControl(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
 
 /** A site's text must not run in the user's spreadsheet. An apostrophe in front keeps it text. */
 function defuseFormula(text: string): string {
@@ -16,7 +24,8 @@ function defuseFormula(text: string): string {
 /** Lists and objects are written as JSON. */
 function csvField(value: unknown): string {
   if (value === undefined || value === null) return "";
-  const text = typeof value === "string" ? defuseFormula(value) : JSON.stringify(value);
+  const raw = typeof value === "string" ? defuseFormula(value) : JSON.stringify(value);
+  const text = raw.replace(CONTROL, escapeControl);
   return NEEDS_QUOTES.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
@@ -30,12 +39,19 @@ async function columnsOf(lines: AsyncIterable<string>): Promise<string[]> {
   for await (const line of lines) {
     for (const name of Object.keys(JSON.parse(line))) names.add(name);
   }
-  return [...names];
+  // Programs that read a row's columns by position don't know these. A spider's own fields keep their place.
+  const lateNames = names.has("spider_version") ? ["opt_out"] : LATE_ROW_FIELDS;
+  const late = lateNames.filter((name) => names.has(name));
+  return [...names.difference(new Set(late)), ...late];
 }
 
 /** A `Renderer`. It reads the items twice, since even the last may add a column to the header. */
-export async function* renderCsv(readLines: () => AsyncIterable<string>): AsyncGenerator<string> {
-  const columns = await columnsOf(readLines());
+export async function* renderCsv(
+  readLines: () => AsyncIterable<string>,
+  knownColumns: () => string[],
+): AsyncGenerator<string> {
+  const used = await columnsOf(readLines());
+  const columns = used.length > 0 ? used : knownColumns();
   if (columns.length) yield csvLine(columns);
   for await (const line of readLines()) {
     const item: Item = JSON.parse(line);

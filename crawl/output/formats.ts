@@ -3,7 +3,7 @@
  *
  * - If its text can be made from the items alone, write a `Renderer` like csv.ts and use `textFormat`. The journal
  *   then sees to locking, crashes and earlier files.
- * - Otherwise implement `Output`, like sqlite.ts.
+ * - Otherwise implement `Output`, like sqlite/sqlite_output.ts.
  */
 import { dirname, extname, resolve } from "node:path";
 import type { Renderer } from "./convert.ts";
@@ -27,10 +27,10 @@ const FORMATS: OutputFormat[] = [
   textFormat([".csv"], renderCsv),
   {
     extensions: [".sqlite", ".sqlite3", ".db"],
-    async open(path, { spider }): Promise<Output> {
+    async open(path, { store, spider }): Promise<Output> {
       // Imported here, so that other crawls don't pay for loading SQLite.
-      const { SqliteOutput } = await import("./sqlite.ts");
-      return new SqliteOutput(path, spider);
+      const { SqliteOutput } = await import("./sqlite/sqlite_output.ts");
+      return new SqliteOutput(path, store.name, spider);
     },
   },
 ];

@@ -10,7 +10,6 @@
  */
 import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
-import type { Page } from "../extract/page.ts";
 import {
   listCheckpoints,
   type OutputCheckpoint,
@@ -19,7 +18,7 @@ import {
 } from "../frontier/records/output_checkpoint.ts";
 import { convert, type Renderer, writeAll } from "./convert.ts";
 import { moveAside, openLocked } from "./files.ts";
-import { type Output, outputError, type OutputOptions } from "./output.ts";
+import { type Output, outputError, type OutputOptions, type OutputPage } from "./output.ts";
 
 /** A checkpoint knows its file by this many of the last bytes. */
 const TAIL_BYTES = 128;
@@ -68,7 +67,7 @@ export class Journal implements Output {
     await new Journal(path, file, render, options).close(false);
   }
 
-  write({ items }: Page): OutputCheckpoint | undefined {
+  write({ page: { items } }: OutputPage): OutputCheckpoint | undefined {
     if (items.length === 0) return undefined;
     const bytes = Buffer.from(items.map((item) => JSON.stringify(item) + "\n").join(""));
     try {
@@ -90,7 +89,7 @@ export class Journal implements Output {
       const isOfThisPass = checkpoint?.pass === this.#options.store.pass;
       if (isOfThisPass && file.statSync().size > checkpoint.size) this.#rollBack(checkpoint);
       if (!this.#render) return;
-      await convert(this.#journalPath, this.path, this.#render);
+      await convert(this.#journalPath, this.path, this.#render, this.#options.knownColumns);
       if (complete) Deno.removeSync(this.#journalPath);
     } catch (error) {
       throw outputError(this.path, error);
@@ -122,7 +121,7 @@ export class Journal implements Output {
     if (!this.#render) return;
     const rolledBack = this.#rollBack(checkpoint);
     if (!rolledBack || checkpoint.size === 0) return;
-    await convert(this.#journalPath, this.path, this.#render);
+    await convert(this.#journalPath, this.path, this.#render, this.#options.knownColumns);
     this.#file.truncateSync(0);
   }
 
@@ -138,9 +137,11 @@ export class Journal implements Output {
 
   /** Other workers, or an earlier run with another `out`, may have written some of the pass. */
   async #mentionOtherOutputs(): Promise<void> {
-    const { store, onNotice } = this.#options;
+    const { store, allPaths, onNotice } = this.#options;
     for await (const { pass, size, path } of listCheckpoints(store.state, store.name)) {
-      if (pass === store.pass && size > 0 && path !== this.path) onNotice(`Other pages of this pass are in ${path}`);
+      if (pass === store.pass && size > 0 && !allPaths.includes(path)) {
+        onNotice(`Other pages of this pass are in ${path}`);
+      }
     }
   }
 

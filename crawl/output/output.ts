@@ -1,18 +1,57 @@
 /** What every output has in common. formats.ts lists the formats. */
-import type { Page } from "../extract/page.ts";
+import type { Sight } from "../changes/sight.ts";
+import type { Item, Page } from "../extract/page.ts";
 import type { Spider } from "../extract/spider.ts";
 import type { PassRef } from "../frontier/records/crawl.ts";
 import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
 
+/** One pass over one host. */
+export interface HostPass {
+  host: string;
+  pass: number;
+  /** Tells it from a pass with the same number in a state that has since been deleted. */
+  startedAt: number;
+}
+
+/** A pass over a host that has been judged good. */
+export interface GoodPass extends HostPass {
+  sight: Sight;
+  /** How many pages of it there were to write, over all runs and workers. */
+  visits: number;
+}
+
+/** What a crawl has for its outputs about one page. */
+export interface OutputPage {
+  /** Its `items` are what a stream of rows should get. */
+  page: Page;
+  /** The key of its request. */
+  key: string;
+  hostPass: HostPass;
+  /**
+   * - `page`: it was read, and gives `allItems` and no others.
+   * - `missing`: it answered 404 or 410.
+   * - `unseen`: it could not be read. Any items are from a stale copy, or tell of the failure.
+   * - `gone`: a good pass has found that it is there no more.
+   * - `reported`: nothing about it has changed. There are only rows to give out.
+   */
+  fate: "page" | "missing" | "unseen" | "gone" | "reported";
+  /** Its items whether or not they have changed, if an output `wantsAllItems`. */
+  allItems: Item[];
+}
+
 /**
  * An open output. After a crash the crawl visits some pages again, and each page must still be in the output once.
- * So either writing a page twice changes nothing, as in sqlite.ts, or `write` gives checkpoints, as in journal.ts.
+ * So either writing a page twice changes nothing, as in sqlite/, or `write` gives checkpoints, as in journal.ts.
  */
 export interface Output {
   /** Absolute. Given only where one process at a time may write to it. */
   readonly path?: string;
+  /** Whether it keeps a table of the latest values, and not a stream of rows. */
+  readonly wantsAllItems?: boolean;
   /** Writes a page's items at once. The checkpoint, if there is one, must be committed with the page's result. */
-  write(page: Page): OutputCheckpoint | undefined;
+  write(page: OutputPage): OutputCheckpoint | undefined;
+  /** Acts on the verdict for these hosts. It may be called again with the same ones. */
+  settle?(passes: GoodPass[]): Promise<void>;
   /** `complete` says that the pass is over. */
   close(complete: boolean): Promise<void> | void;
 }
@@ -21,7 +60,11 @@ export interface Output {
 export interface OutputOptions {
   /** The pass whose items it holds. */
   store: PassRef;
+  /** The paths of all this run's outputs. */
+  allPaths: string[];
   spider?: Spider;
+  /** The fields that an item would have, as far as they are known. It is asked only if there are no items. */
+  knownColumns(): string[];
   onNotice(message: string): void;
 }
 

@@ -9,6 +9,13 @@ export interface CrawlRecord {
   finishedAt?: number;
   /** When a run last began or resumed the pass. */
   touchedAt: number;
+  /** When a run first ended with hosts left waiting, and whether the last run did so rather than being stopped. */
+  firstPausedAt?: number;
+  isPaused?: boolean;
+  /** Whether some hosts go on with an earlier pass. Their finished pages won't link to other hosts again. */
+  hasCarriedHosts?: boolean;
+  /** The id of the worker that is judging the finished hosts. It counts only while that worker's record exists. */
+  judge?: string;
   /** The first start URL, by which a user knows the crawl. */
   label?: string;
   /** The options that bound the crawl, as JSON. */

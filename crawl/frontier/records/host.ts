@@ -1,13 +1,26 @@
 /** The stored record of one host in a crawl, at `["site", name, host]`. */
 import type { State, StateEntry, StateKey } from "../../../mod.ts";
+import type { Doubt, HostBaseline } from "../../changes/doubt.ts";
+import type { Sight } from "../../changes/sight.ts";
+import type { Tally } from "../../changes/tally.ts";
+import type { CrawlRecord } from "./crawl.ts";
 
 /**
  * A host's counts and condition. Every commit that changes the host's URLs or queue checks and rewrites this record,
  * so its version tells a worker whether what it has in memory about the host is still true.
  */
 export interface HostQueueRecord {
-  /** The pass that all fields but `known` belong to. */
+  /** The host's own pass. It is older than the crawl's if the host was unfinished when the others began again. */
   pass: number;
+  /** When that pass began. */
+  startedAt?: number;
+  /** The `startedAt` of each later pass of the crawl in which this host goes on with its own. */
+  carriedInto?: number[];
+  /** The last pass that was judged good, and what it saw. These outlive a pass, as `doubt` and `known` do. */
+  goodPass?: number;
+  baseline?: HostBaseline;
+  /** Why the last pass that was judged is not believed. */
+  doubt?: Doubt;
   /** How many URL records the host has, of any pass. */
   known: number;
   /** How many of those belong to this pass. */
@@ -35,8 +48,18 @@ export interface HostQueueRecord {
   downSince?: number;
   /** Part of the host could not be crawled in this pass, so a page that wasn't met may still exist. */
   blind?: boolean;
-  /** The end of the pass has dealt with the host's URLs of earlier passes. See sweep.ts. */
+  /** What the first such trouble was, as a sentence for the user. */
+  trouble?: string;
+  /** A page limit, or another choice of the user's, has kept the pass from a part of the host. */
+  partial?: boolean;
+  /** A URL that was a page has been met in this pass, but not read as a page. */
+  hasLostPages?: boolean;
+  /** What the pass has seen so far. */
+  tally?: Tally;
+  /** The pass has been judged, and its gone pages are queued or reported. See engine/pass_end.ts. */
   swept?: boolean;
+  /** How much the pass could see. It is set when the pass is judged good. */
+  sight?: Sight;
 }
 
 export function hostPrefix(name: string): StateKey {
@@ -47,10 +70,19 @@ export function hostKey(name: string, host: string): StateKey {
   return ["site", name, host];
 }
 
-/** A host's record as it applies to `pass`. Beginning a pass rewrites no host, so old counts are dropped here. */
-export function hostRecordInPass(record: HostQueueRecord | undefined, pass: number): HostQueueRecord {
-  if (record?.pass === pass) return record;
-  return { pass, known: record?.known ?? 0, seen: 0, queued: 0, done: 0, failed: 0, skipped: 0, pages: 0, seq: 0 };
+/** A host's record as it applies to a pass. Beginning a pass rewrites no finished host, so old counts are dropped here. */
+export function hostRecordInPass(
+  record: HostQueueRecord | undefined,
+  { pass, startedAt }: Pick<CrawlRecord, "pass" | "startedAt">,
+): HostQueueRecord {
+  if (record && (record.pass === pass || record.carriedInto?.includes(startedAt))) {
+    if (record.startedAt !== undefined) return record;
+    // Format 1 kept no tally, so the totals of a pass that it began can't be judged.
+    return { ...record, startedAt, partial: record.done + record.failed > 0 || undefined };
+  }
+  const { known = 0, goodPass, baseline, doubt } = record ?? {};
+  const counts = { seen: 0, queued: 0, done: 0, failed: 0, skipped: 0, pages: 0, seq: 0 };
+  return { pass, startedAt, goodPass, baseline, doubt, known, ...counts };
 }
 
 export function readHostRecord(

@@ -1,12 +1,15 @@
 /** One stored entry of a host's queue, at `["queue", name, pass, host, -priority, depth, seq]`. */
 import type { StateKey } from "../../../mod.ts";
 import type { TrapCounters } from "../../discovery/traps.ts";
+import type { Item, Row } from "../../extract/page.ts";
+import type { CrawlRequest } from "../../request.ts";
 import type { PassRef } from "./crawl.ts";
 import { deleteAll } from "./delete_all.ts";
 
 /** A piece of work in a host's queue. It stays stored until it is finished, so a crash loses none. */
-export interface QueueEntry {
-  url: string;
+export interface QueueEntry extends CrawlRequest {
+  /** The key of its URL record, where that can't be worked out from the request. */
+  key?: string;
   /** Links followed from a start URL. For a sitemap, the number of sitemap indexes above it. */
   depth: number;
   /** Higher goes first. */
@@ -17,7 +20,7 @@ export interface QueueEntry {
    * Absent for a URL that a page or a sitemap lists.
    * - `start`: the user gave it.
    * - `sitemap`: it is read for URLs, and is no page.
-   * - `gone`: it was a page in an earlier pass and is none now. It is reported, and nothing is fetched.
+   * - `gone`: a page or an item of an earlier pass is there no more. It is reported, and nothing is fetched.
    * - `nearer`: a shorter way to a page that was queued before. Its links are read again from the cache,
    *   since more of them may now be within the limit on depth.
    */
@@ -26,6 +29,30 @@ export interface QueueEntry {
   run?: TrapCounters;
   /** Requests spent on the entry before it was last sent back to the queue. */
   tries?: number;
+  /** When it first failed in a way that may pass, and when it is to be tried again. */
+  failedAt?: number;
+  retryAt?: number;
+  /** The page that first linked to it. */
+  linkedFrom?: string;
+  /** The URL that redirected to it. */
+  requestedUrl?: string;
+  /** For a `gone` entry: what to report. */
+  report?: GoneReport;
+}
+
+/** With no field set, it stands for a page that redirects or that nothing links to. */
+export interface GoneReport {
+  /** The row of a page that answered 404 or 410. It was held back until its pass was judged. */
+  row?: Row;
+  /** The key of an item that no page gives any more. The entry's URL is the page that last gave it. */
+  keyFields?: Item;
+  /** Whether the page's items have snapshots if they have a key, and so get reports of their own. */
+  itemsAreTracked?: boolean;
+}
+
+/** Whether an entry stands for a request whose result is to be recorded. */
+export function isRequestEntry({ kind }: Pick<QueueEntry, "kind">): boolean {
+  return kind !== "gone" && kind !== "nearer";
 }
 
 export function queuePrefix(name: string): StateKey {
@@ -49,13 +76,12 @@ export function readFirstEntries({ state, name, pass }: PassRef, host: string, l
   return Array.fromAsync(stored, ({ value }) => value);
 }
 
-/** The URL of every entry, host by host. */
-export function readQueuedUrls({ state, name, pass }: PassRef): Promise<string[]> {
-  const stored = state.list<QueueEntry>([...queuePrefix(name), pass]);
-  return Array.fromAsync(stored, ({ value }) => value.url);
+/** All the entries of one host. */
+export async function* listEntries({ state, name, pass }: PassRef, host: string): AsyncGenerator<QueueEntry> {
+  for await (const { value } of state.list<QueueEntry>([...queuePrefix(name), pass, host])) yield value;
 }
 
-/** Deletes what earlier passes left queued when they were given up by a restart. */
+/** Deletes what the passes before this one left queued when they were given up by a restart. */
 export function deleteEarlierEntries({ state, name, pass }: PassRef): Promise<void> {
   return deleteAll(state, queuePrefix(name), [pass]);
 }

@@ -1,25 +1,50 @@
-/** The stored record of one URL in a crawl, at `["url", name, host, key]`. */
+/** The stored record of one request in a crawl, at `["url", name, host, key]`. For a plain GET the key is the URL's. */
 import type { State, StateKey } from "../../../mod.ts";
 import { isProvisional, type SkipCause, type SkipReason } from "../../discovery/skip.ts";
-import { LONGEST_URL, urlKey } from "../../discovery/url_key.ts";
+import { LONGEST_URL } from "../../discovery/url_key.ts";
+import type { Row } from "../../extract/page.ts";
+import { requestKey } from "../../request.ts";
+import type { HostQueueRecord } from "./host.ts";
 import type { QueueEntry } from "./queue_entry.ts";
 
+/** What the site last said is at a URL: a page, or that there is none. An error says nothing, and leaves this alone. */
+export interface PageState {
+  status?: number;
+  /** The hash of the body. */
+  hash?: string;
+  /** The version of the spider that read the page. */
+  spider?: string;
+  /** The hash of the request's data. */
+  data?: string;
+  /** The fingerprint of the page's text. */
+  text?: string;
+  /** How many items the spider gave. */
+  items?: number;
+}
+
 /** What became of a URL. The record outlives its pass, so that the next pass can tell what has changed or gone. */
-export interface UrlRecord {
+export interface UrlRecord extends PageState {
   /** The last pass that met the URL. */
   pass: number;
-  /** `claimed`: the request for `via` is being redirected here, so nobody else should fetch this URL. */
-  state: "queued" | "claimed" | "done" | "redirected" | "failed" | "skipped";
+  /**
+   * `claimed`: the request for `via` is being redirected here, so nobody else should fetch this URL.
+   * `gone`: nothing links to it any more, and this pass has reported that.
+   */
+  state: "queued" | "claimed" | "done" | "redirected" | "failed" | "skipped" | "gone";
   /** The URL, where it differs from the record's key. */
   url?: string;
-  /** The status of the last page that the site gave. */
-  status?: number;
-  /** The hash of that page's body. */
-  hash?: string;
-  /** The version of the spider that read that page. */
-  spider?: string;
+  /** The baseline, where `pass` has found something else. It counts until that pass is judged good. See `baselineOf`. */
+  before?: PageState;
   /** Why the URL was skipped or failed. The stored format is a pair; read it with `causeOf`. */
   why?: [reason: SkipReason, rule: string];
+  /** The status of the last answer, if that was an error page such as a 403. */
+  errorStatus?: number;
+  /** The pass since which a failure or a rule has kept us from reading the URL. */
+  hiddenSince?: number;
+  /** A pass in doubt has replaced the cached body, so the cache must not vouch for it. */
+  cacheInDoubt?: boolean;
+  /** It was a page, and now answers 404 or redirects. That is reported once the pass has been judged. */
+  unreported?: { row?: Row };
   /** For a `claimed` URL: the key of the URL that redirects to it. */
   via?: string;
   /** The fewest links by which this pass has reached the URL. Kept only under a limit on depth. */
@@ -27,9 +52,13 @@ export interface UrlRecord {
 }
 
 /** New facts about a URL. */
-export interface UrlUpdate extends Omit<UrlRecord, "pass" | "url" | "why"> {
+export interface UrlUpdate extends Pick<UrlRecord, "state" | "errorStatus" | "unreported" | "via" | "depth"> {
   why?: SkipCause;
+  /** What the site has said is there now. It is empty for a URL that is no page any more. */
+  found?: PageState;
 }
+
+const PAGE_FIELDS = ["status", "hash", "spider", "data", "text", "items"] as const satisfies (keyof PageState)[];
 
 export function urlPrefix(name: string): StateKey {
   return ["url", name];
@@ -43,26 +72,73 @@ export function urlRecordKey(name: string, host: string, key: string): StateKey 
  * The key of an entry's URL record within its host. A sitemap's record is apart from the page's at the same URL,
  * because a page may link to a sitemap, and a missing sitemap may redirect to a page.
  */
-export function keyOfEntry(url: string, kind: QueueEntry["kind"]): string {
-  return kind === "sitemap" ? `sitemap ${urlKey(url)}` : urlKey(url);
+export function keyOfEntry(entry: Omit<QueueEntry, "seq" | "depth" | "priority">): string {
+  const key = entry.key ?? requestKey(entry);
+  return entry.kind === "sitemap" ? `sitemap ${key}` : key;
 }
 
-/** The record after an update. What is known of the last page is kept, unless the update names those fields. */
+function pageStateOf({ status, hash, spider, data, text, items }: PageState = {}): PageState {
+  return { status, hash, spider, data, text, items };
+}
+
+/** The passes of a host that matter for its URL records. */
+type HostPasses = Pick<HostQueueRecord, "pass" | "goodPass">;
+
+/** Whether the record holds something that a pass found which is not, or not yet, judged good. */
+function isUnconfirmed(record: UrlRecord, { pass, goodPass = 0 }: HostPasses): boolean {
+  return record.before !== undefined && (record.pass === pass || record.pass > goodPass);
+}
+
+/**
+ * What the last good pass had at the URL, which is what this pass compares with. A pass in doubt thus needs no undoing:
+ * it doesn't become the host's `goodPass`, and so what it wrote is passed over.
+ */
+export function baselineOf(record: UrlRecord | undefined, host: HostPasses): PageState {
+  return pageStateOf(record && isUnconfirmed(record, host) ? record.before : record);
+}
+
+/** The record of an earlier pass without what a pass in doubt has written to it. */
+export function withoutUnconfirmed(record: UrlRecord, host: HostPasses): UrlRecord {
+  if (!isUnconfirmed(record, host)) return record;
+  const baseline = baselineOf(record, host);
+  const cacheInDoubt = record.cacheInDoubt || wasPage(baseline) && wasPage(record) && record.hash !== baseline.hash;
+  return { ...record, ...baseline, before: undefined, unreported: undefined, cacheInDoubt: cacheInDoubt || undefined };
+}
+
+/** Whether an update says that the URL could not be read, although there is or may be a page. */
+function isObstacle(update: UrlUpdate, baseline: PageState): boolean {
+  if (update.found) return false;
+  if (update.state === "skipped") return wasPage(baseline);
+  return update.state === "failed" || update.errorStatus !== undefined;
+}
+
+/** The record after an update in the host's current pass. */
 export function updatedUrlRecord(
-  old: UrlRecord | undefined,
-  { pass, url, key }: { pass: number; url: string; key: string },
+  stored: UrlRecord | undefined,
+  { host, url, key }: { host: HostPasses; url: string; key: string },
   update: UrlUpdate,
 ): UrlRecord {
-  return {
-    pass,
-    depth: old?.pass === pass ? old.depth : undefined,
-    status: old?.status,
-    hash: old?.hash,
-    spider: old?.spider,
+  const { found, why, ...facts } = update;
+  const metBefore = stored?.pass === host.pass;
+  const old = stored && !metBefore ? withoutUnconfirmed(stored, host) : stored;
+  const baseline = baselineOf(stored, host);
+  const current = pageStateOf(found ?? old);
+  const record: UrlRecord = {
+    pass: host.pass,
+    depth: metBefore ? stored.depth : undefined,
     url: url === key ? undefined : url.slice(0, LONGEST_URL),
-    ...update,
-    why: update.why && [update.why.reason, update.why.rule],
+    ...current,
+    ...facts,
+    why: why && [why.reason, why.rule],
   };
+  if (PAGE_FIELDS.some((field) => current[field] !== baseline[field])) record.before = baseline;
+  if (found) return record;
+
+  record.errorStatus ??= old?.errorStatus;
+  record.cacheInDoubt = old?.cacheInDoubt;
+  record.hiddenSince = old?.hiddenSince;
+  if (isObstacle(update, baseline)) record.hiddenSince ??= host.pass;
+  return record;
 }
 
 /** Why the URL was skipped or failed, if the record says. */
@@ -72,15 +148,21 @@ export function causeOf(record: UrlRecord): SkipCause | undefined {
   return { reason, rule };
 }
 
-/** Whether the site's last answer for the URL was a page, rather than a redirect or an error. */
-export function wasPage(record: UrlRecord | undefined): boolean {
-  if (!record?.hash || record.status === undefined) return false;
-  return record.status < 300;
+/** Whether the site's answer was a page, rather than a redirect or an error. */
+export function wasPage(page: PageState | undefined): boolean {
+  if (!page?.hash || page.status === undefined) return false;
+  return page.status < 300;
+}
+
+/** Whether `pass` has had the site's word on the URL: a page, a 404 or a redirect. */
+export function wasSeenIn(record: UrlRecord | undefined, pass: number): boolean {
+  if (record?.pass !== pass || record.hiddenSince !== undefined) return false;
+  return record.state === "done" || record.state === "redirected";
 }
 
 /** Whether `pass` has decided about the URL for good, so that another link to it changes nothing. */
 export function isDecided(record: UrlRecord | undefined, pass: number): boolean {
-  if (record?.pass !== pass) return false;
+  if (record?.pass !== pass || record.state === "gone") return false;
   if (record.state !== "skipped") return true;
   return !isProvisional(causeOf(record)!.reason);
 }
@@ -95,15 +177,19 @@ export async function readUrlRecord(
   return value;
 }
 
+/** A URL's record as it was listed. */
+export interface ListedUrl {
+  host: string;
+  key: string;
+  url: string;
+  record: UrlRecord;
+}
+
 /** The URL records of one host or of all, of any pass. */
-export async function* listUrlRecords(
-  state: State,
-  name: string,
-  host?: string,
-): AsyncGenerator<{ key: string; url: string; record: UrlRecord }> {
+export async function* listUrlRecords(state: State, name: string, host?: string): AsyncGenerator<ListedUrl> {
   const prefix = host ? [...urlPrefix(name), host] : urlPrefix(name);
   for await (const entry of state.list<UrlRecord>(prefix)) {
     const key = entry.key[3] as string;
-    yield { key, url: entry.value.url ?? key, record: entry.value };
+    yield { host: entry.key[2] as string, key, url: entry.value.url ?? key, record: entry.value };
   }
 }

@@ -1,0 +1,182 @@
+/** Whether a pass over a host can be believed. These are decisions only, with no I/O. */
+import type { Expectations } from "../extract/spider.ts";
+import { countOf, type Tally, tallyName } from "./tally.ts";
+
+/** Why a pass over a host is not believed. */
+export interface Doubt {
+  /** With its port, if it has one. */
+  host: string;
+  /** The first sign that was seen. Later versions may add kinds. */
+  kind: "unreachable" | "pages" | "items" | "field" | "expect";
+  /** All that was seen, for people: `price: 100% filled, now 0%`. */
+  message: string;
+  /** A URL to look at. */
+  example: string;
+}
+
+/** What the last good pass saw of a host. */
+export interface HostBaseline {
+  pages: number;
+  /** Pages with the same text count as one here. */
+  distinctPages: number;
+  items: number;
+  mostItems: number;
+  /** By field: the share of items on which it had a value. */
+  fill: Record<string, number>;
+  /** The spider's version, if there was a spider. */
+  spider?: string;
+  /** A hash of the crawl's scope. Under another scope the totals can't be compared. */
+  scope: string;
+  /** Whether the host had a start URL. */
+  start?: boolean;
+  /** A page that worked. */
+  example?: string;
+}
+
+/** All that a verdict goes by. */
+export interface Evidence {
+  host: string;
+  tally: Tally;
+  baseline?: HostBaseline;
+  scope: string;
+  spider?: string;
+  /** What the spider expects, if that applies to this host. */
+  expect?: Expectations;
+  /** Whether the user, or a wait on another host, has kept the pass from a part of the host. */
+  isPartial: boolean;
+  /** Why the host turned us away, if it did so at least once. */
+  trouble?: string;
+}
+
+type Finding = Pick<Doubt, "kind" | "message"> & { example?: string };
+
+const LEAST_FALL = 5;
+const NEARLY_ALWAYS = 0.9;
+const MOSTLY = 0.5;
+/** A partial pass may have met only one kind of item by chance, so its fields are judged only on this many. */
+const LEAST_SAMPLE = 5;
+const LONGEST_MESSAGE = 600;
+
+/** The fields that were nearly always filled. */
+export function usualFields(baseline: HostBaseline | undefined): string[] {
+  return Object.entries(baseline?.fill ?? {}).filter(([_, share]) => share >= NEARLY_ALWAYS).map(([name]) => name);
+}
+
+function hasFallen(before: number, now: number): boolean {
+  return now < before / 2 && before - now >= LEAST_FALL;
+}
+
+/** Rounded down, so that 99.6% is not shown as reaching 100%. */
+function percent(share: number): string {
+  return `${Math.floor(100 * share + 1e-9)}%`;
+}
+
+/** The share of items on which a field has a value. Items that were not made again are taken to be as they were. */
+function fillOf(field: string, { tally, baseline }: Evidence): number {
+  const name = tallyName(field);
+  const shareBefore = countOf(baseline?.fill ?? {}, name) ?? 0;
+  return ((countOf(tally.filled, name) ?? 0) + shareBefore * tally.itemsNotMade) / tally.items;
+}
+
+/** Whether the host's totals can be set against those of the last good pass, and not only page against page. */
+function totalsCompare({ baseline, scope, isPartial }: Evidence): boolean {
+  return baseline?.scope === scope && !isPartial;
+}
+
+function checkReachable({ tally, baseline, trouble }: Evidence): Finding | undefined {
+  const hadPages = (baseline?.pages ?? tally.pagesBefore) > 0;
+  if (!hadPages || tally.pages > 0 || trouble === undefined) return undefined;
+  return { kind: "unreachable", message: `no page could be had. ${trouble}`, example: tally.examples.lostPage };
+}
+
+function checkPages(evidence: Evidence): Finding | undefined {
+  const { tally, baseline, trouble } = evidence;
+  const before = totalsCompare(evidence) ? baseline!.pages : tally.pagesBefore;
+  const example = tally.examples.lostPage;
+  if (hasFallen(before, tally.pages)) {
+    const cause = trouble ? ` (${trouble})` : "";
+    return { kind: "pages", message: `pages: ${before}, now ${tally.pages}${cause}`, example };
+  }
+  const distinctShare = baseline?.pages ? baseline.distinctPages / baseline.pages : 1;
+  const distinctBefore = Math.round(before * distinctShare);
+  const distinct = tally.pages - tally.repeats;
+  if (!hasFallen(distinctBefore, distinct)) return undefined;
+  const message = `pages with a text of their own: ${distinctBefore}, now ${distinct} of ${tally.pages}`;
+  return { kind: "pages", message, example };
+}
+
+function checkItems(evidence: Evidence): Finding | undefined {
+  const { tally, baseline, spider } = evidence;
+  if (spider === undefined) return undefined;
+  const before = totalsCompare(evidence) ? baseline!.items : tally.itemsBefore;
+  if (!hasFallen(before, tally.items)) return undefined;
+  return { kind: "items", message: `items: ${before}, now ${tally.items}`, example: tally.examples.lostItems };
+}
+
+function checkFields(evidence: Evidence): Finding[] {
+  const { tally, baseline, spider } = evidence;
+  if (tally.items < (totalsCompare(evidence) ? 1 : LEAST_SAMPLE)) return [];
+  const findings: Finding[] = [];
+  for (const field of usualFields(baseline)) {
+    const wasTakenOut = spider !== baseline!.spider && countOf(tally.filled, field) === undefined;
+    const share = fillOf(field, evidence);
+    if (wasTakenOut || share >= MOSTLY) continue;
+    const message = `${field}: ${percent(baseline!.fill[field])} filled, now ${percent(share)}`;
+    findings.push({ kind: "field", message, example: tally.examples.emptyField });
+  }
+  return findings;
+}
+
+function checkExpectations(evidence: Evidence): Finding[] {
+  const { tally, expect: { minItems = 0, fields = {} } = {}, isPartial } = evidence;
+  const findings: Finding[] = [];
+  if (tally.items < minItems && !isPartial) {
+    const message = `items: ${tally.items}, but the spider expects at least ${minItems}`;
+    findings.push({ kind: "expect", message, example: tally.examples.lostItems });
+  }
+  // A short trial may have reached no item yet.
+  if (tally.items === 0 && isPartial) return findings;
+  for (const [field, least] of Object.entries(fields)) {
+    const share = tally.items > 0 ? fillOf(field, evidence) : 0;
+    if (share >= least) continue;
+    const message = `${field}: ${percent(share)} filled, but the spider expects ${percent(least)}`;
+    findings.push({ kind: "expect", message, example: tally.examples.emptyField });
+  }
+  return findings;
+}
+
+/** The doubt about a pass, or `undefined` if it is good. */
+export function findDoubt(evidence: Evidence): Doubt | undefined {
+  const { host, tally, baseline } = evidence;
+  const unreachable = checkReachable(evidence);
+  const findings = unreachable ? [unreachable] : [
+    checkPages(evidence),
+    checkItems(evidence),
+    ...checkFields(evidence),
+    ...checkExpectations(evidence),
+  ].filter((finding) => finding !== undefined);
+  if (findings.length === 0) return undefined;
+  const message = findings.map(({ message }) => message).join("; ").slice(0, LONGEST_MESSAGE);
+  const example = findings[0].example ?? tally.examples.page ?? baseline?.example ?? host;
+  return { host, kind: findings[0].kind, message, example };
+}
+
+/** What the next pass is compared with, once this one is taken as true. */
+export function nextBaseline(evidence: Evidence, start: boolean | undefined): HostBaseline {
+  const { tally, baseline, scope, spider, isPartial } = evidence;
+  // A short trial must not lower the bar for the next full pass.
+  if (isPartial && baseline && tally.pages < baseline.pages) return baseline;
+  const madeBefore = tally.itemsNotMade > 0 ? Object.keys(baseline?.fill ?? {}) : [];
+  const fields = tally.items > 0 ? new Set([...madeBefore, ...Object.keys(tally.filled)]) : [];
+  return {
+    pages: tally.pages,
+    distinctPages: tally.pages - tally.repeats,
+    items: tally.items,
+    mostItems: tally.mostItems,
+    fill: Object.fromEntries([...fields].map((field) => [field, Number(fillOf(field, evidence).toFixed(3))])),
+    spider,
+    scope,
+    start,
+    example: tally.examples.page,
+  };
+}

@@ -1,0 +1,276 @@
+/** Opens the parts of a run, and connects them. */
+import { hash } from "node:crypto";
+import { resolve } from "node:path";
+import { type CookieStore, type FetcherEvent, PoliteFetcher, State } from "../../mod.ts";
+import { openCookies } from "../cookies.ts";
+import { Discovery } from "../discovery/discovery.ts";
+import { hostTest } from "../discovery/glob.ts";
+import type { Scope } from "../discovery/scope.ts";
+import { startRequestOf } from "../discovery/start_list.ts";
+import { originOf } from "../discovery/url_key.ts";
+import type { PageSettings } from "../extract/crawled_page.ts";
+import type { ItemExtractor } from "../extract/item_extractor.ts";
+import { productToken } from "../extract/nofollow.ts";
+import { PROVENANCE_FIELDS } from "../extract/provenance.ts";
+import type { PassStore } from "../frontier/pass_store.ts";
+import { Queue } from "../frontier/queue.ts";
+import { CrawlWorker } from "../frontier/worker.ts";
+import { type CrawlOptions, isReplay, type Job, outputsOf, scopeOf } from "../options.ts";
+import { openOutput, recoverOutput } from "../output/formats.ts";
+import type { Output, OutputOptions } from "../output/output.ts";
+import { addTo } from "../stats.ts";
+import type { Login } from "./login.ts";
+import { PageReader } from "./page_reader.ts";
+import { PassEnd } from "./pass_end.ts";
+import { PassMemory } from "./pass_memory.ts";
+import { type OpenPass, openPassFor, seedPass } from "./pass_opening.ts";
+import type { RunCounter } from "./run_counter.ts";
+import { Scheduler } from "./scheduler.ts";
+import { Visitor } from "./visitor.ts";
+
+/** What a run has before anything is opened. */
+export interface RunParts {
+  scope: Scope;
+  extractor: ItemExtractor;
+  counter: RunCounter;
+  /** Aborting it ends the run, with the reason as its error. */
+  stop: AbortController;
+  /** Is given each part that must be closed. They are closed in the reverse order. */
+  onClose(close: () => unknown): void;
+  /** Whether the pass is over. It is asked while closing. */
+  isComplete(): boolean;
+}
+
+/** A run that is under way. */
+export interface Assembly {
+  scheduler: Scheduler;
+  outputs: Output[];
+}
+
+const DEFAULTS = { perHost: 1, concurrency: 128, maxAttempts: 4, maxWaitMs: 300_000, giveUpMs: 90_000, leaseMs: 6000 };
+const ROW_COLUMNS = [...PROVENANCE_FIELDS.slice(0, -1), "outcome", "changed", "depth", "title"];
+
+export async function assemble(job: Job, parts: RunParts): Promise<Assembly> {
+  return await new Assembler(job, parts).assemble();
+}
+
+class Assembler {
+  readonly #options: CrawlOptions;
+  readonly #onNotice: (message: string) => void;
+  readonly #fail = (error: unknown): void => this.parts.stop.abort(error);
+  /** The origins that the user's headers are for. */
+  readonly #startOrigins: Set<string>;
+  #login?: Login;
+
+  constructor(readonly job: Job, readonly parts: RunParts) {
+    this.#options = job.options;
+    const starts = job.options.headers ? job.list.urls : [];
+    this.#startOrigins = new Set(Iterator.from(starts).map((start) => originOf(startRequestOf(start).url)));
+    this.#onNotice = job.options.onNotice ?? console.error;
+  }
+
+  async assemble(): Promise<Assembly> {
+    const { extractor, counter, stop, onClose } = this.parts;
+    const opened = await State.use(this.#options.state);
+    onClose(() => opened[Symbol.asyncDispose]());
+    const { state } = opened;
+    const cookies = await this.#openCookies();
+    const onEvent = (event: FetcherEvent) => this.#onEvent(event);
+    const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent });
+    onClose(() => fetcher.close());
+    // It comes before the pass is opened, so that a login that fails changes nothing.
+    await this.#logIn(fetcher);
+    onClose(() => extractor.pipeline.close());
+    await extractor.pipeline.open();
+
+    const pass = await openPassFor(this.job, state, counter.stats.name, onClose);
+    counter.store = pass.store;
+    counter.stats.pass = pass.store.pass;
+    counter.stats.resumed = pass.resumed;
+    const outputs = await this.#openOutputs(pass.store);
+    const worker = await this.#join(pass.store, outputs);
+    const discovery = this.#discovery(worker.queue);
+    await seedPass(this.job, pass, { discovery, spider: extractor.spider, signal: stop.signal });
+    stop.signal.throwIfAborted();
+
+    const visitor = this.#visitor(fetcher, discovery, this.#reader(discovery, pass, outputs));
+    const scheduler = this.#scheduler(worker, visitor, this.#passEnd(worker, pass, outputs));
+    stop.signal.addEventListener("abort", () => scheduler.fail(stop.signal.reason));
+    onClose(() => {
+      stop.abort();
+      return scheduler.close();
+    });
+    return { scheduler, outputs };
+  }
+
+  #onEvent(fullEvent: FetcherEvent): void | Promise<void> {
+    const event = this.#login?.mask(fullEvent) ?? fullEvent;
+    this.parts.counter.countEvent(event);
+    return this.#options.onEvent?.(event);
+  }
+
+  #headersFor(url: string): HeadersInit | undefined {
+    return this.#startOrigins.has(originOf(url)) ? this.#options.headers : undefined;
+  }
+
+  #pageSettings(): PageSettings {
+    const { userAgent, jsonLd, text, markdown, provenance } = this.#options;
+    const maxLinks = this.parts.scope.traps.linksPerPage;
+    return { agent: productToken(userAgent), maxLinks, jsonLd, text, markdown, provenance };
+  }
+
+  async #openCookies(): Promise<CookieStore | undefined> {
+    const { extractor, counter, scope, onClose } = this.parts;
+    const cookies = await openCookies(this.#options, extractor.spider?.login && counter.stats.name);
+    if (!cookies) return undefined;
+    onClose(cookies.save);
+    cookies.jar.mayShareWith ??= (url) => scope.coversWithWww(url) || this.#login?.hosts.has(url.host) === true;
+    return cookies.jar;
+  }
+
+  async #logIn(fetcher: PoliteFetcher): Promise<void> {
+    const { extractor: { spider }, stop: { signal } } = this.parts;
+    if (!spider?.login || this.#options.cache === "only-if-cached") return;
+    const { Login } = await import("./login.ts");
+    const headersFor = (url: string) => this.#headersFor(url);
+    this.#login = new Login(fetcher, spider, { settings: this.#pageSettings(), signal, headersFor });
+    await this.#login.logIn();
+  }
+
+  #outputOptions(store: PassStore): OutputOptions {
+    return {
+      store,
+      allPaths: outputsOf(this.#options).map((path) => resolve(path)),
+      spider: this.parts.extractor.spider,
+      knownColumns: () => this.#knownColumns(),
+      onNotice: this.#onNotice,
+    };
+  }
+
+  /** The columns of a CSV that has no rows. */
+  #knownColumns(): string[] {
+    const { provenance = {}, jsonLd, text, markdown } = this.#options;
+    const extra = Object.keys(provenance);
+    if (this.parts.extractor.spider) {
+      const fields = [...this.parts.counter.fieldCounts().keys()];
+      return fields.length > 0 ? [...fields, ...PROVENANCE_FIELDS, ...extra, "spider_version"] : [];
+    }
+    const asked = Object.entries({ json_ld: jsonLd, text, markdown }).filter(([_name, isAsked]) => isAsked);
+    return [...ROW_COLUMNS, ...extra, ...asked.map(([name]) => name)];
+  }
+
+  async #openOutputs(store: PassStore): Promise<Output[]> {
+    const options = this.#outputOptions(store);
+    const outputs: Output[] = [];
+    for (const [i, path] of outputsOf(this.#options).entries()) {
+      const isRepeat = options.allPaths.indexOf(options.allPaths[i]) < i;
+      if (isRepeat) continue;
+      const output = await openOutput(path, options);
+      this.parts.onClose(() => output.close(this.parts.isComplete()));
+      outputs.push(output);
+    }
+    return outputs;
+  }
+
+  async #join(store: PassStore, outputs: Output[]): Promise<CrawlWorker> {
+    const worker = await CrawlWorker.join(new Queue(store, Number.isFinite(this.#options.depth)), {
+      leaseMs: this.#options.leaseMs ?? DEFAULTS.leaseMs,
+      outputs: outputs.map(({ path }) => path).filter((path) => path !== undefined),
+      recover: (path) => recoverOutput(path, this.#outputOptions(store)),
+      onError: this.#fail,
+    });
+    this.parts.onClose(() => worker.leave());
+    return worker;
+  }
+
+  #discovery(queue: Queue): Discovery {
+    const { scope, counter, extractor } = this.parts;
+    const isLoggedIn = extractor.spider?.login !== undefined || this.#options.cookieFile !== undefined;
+    return new Discovery(queue, scope, {
+      isLoginUrl: isLoggedIn ? (url) => this.#login?.isLoginUrl(url) === true : undefined,
+      priority: this.#options.priority ?? (() => undefined),
+      ignoreNofollow: this.#options.ignoreNofollow,
+      reportsRefusals: extractor.spider?.onFailure !== undefined,
+      onEvent: (event) => this.#onEvent(event),
+      onSkip: (skip) => counter.countSkip(skip),
+      onRepeatedData: (count) => addTo(counter.stats.counters, "repeated requests whose data was not used", count),
+      onError: this.#fail,
+    });
+  }
+
+  #reader(discovery: Discovery, { realCrawl }: OpenPass, outputs: Output[]): PageReader {
+    const { extractor, counter: { stats } } = this.parts;
+    const { changedOnly, onSpiderError } = this.#options;
+    const memory = new PassMemory(discovery.queue, { itemKey: extractor.spider?.key, realCrawl, onError: this.#fail });
+    return new PageReader(discovery, extractor, memory, {
+      settings: this.#pageSettings(),
+      changedOnly,
+      outputWantsAll: outputs.some(({ wantsAllItems }) => wantsAllItems),
+      onSitemap(): void {
+        stats.sitemaps++;
+      },
+      onError(error, url): void {
+        stats.spiderErrors++;
+        if (onSpiderError) onSpiderError(error, url);
+        else console.error(`The spider failed on ${url}:`, error);
+      },
+    });
+  }
+
+  #visitor(fetcher: PoliteFetcher, discovery: Discovery, reader: PageReader): Visitor {
+    const { cache, maxBytes, sitemaps } = this.#options;
+    return new Visitor(fetcher, discovery, reader, {
+      cache,
+      maxBytes,
+      sitemaps,
+      login: this.#login,
+      headersFor: (url) => this.#headersFor(url),
+      signal: this.parts.stop.signal,
+    });
+  }
+
+  #passEnd(worker: CrawlWorker, { store, realCrawl }: OpenPass, outputs: Output[]): PassEnd {
+    const { spider, version } = this.parts.extractor;
+    return new PassEnd(worker, {
+      scope: hash("sha256", scopeOf(this.#options), "base64url").slice(0, 11),
+      spider: version,
+      expect: spider?.expect,
+      isAccepted: this.#acceptance(store),
+      isPartial: isReplay(this.#options),
+      realCrawl,
+      async settleOutputs(passes): Promise<void> {
+        for (const output of outputs) await output.settle?.(passes);
+      },
+    });
+  }
+
+  /** Tells whether the user accepts a host's pass. A name that fits no host of the crawl is pointed out at the end. */
+  #acceptance(store: PassStore): (host: string) => boolean {
+    const { acceptChanges = false, acceptHosts = [] } = this.#options;
+    const tests = acceptHosts.map((name) => {
+      const matches = hostTest(name);
+      return { name, fits: (host: string) => matches(new URL(`http://${host}`)) };
+    });
+    this.parts.onClose(() => {
+      const unused = tests.filter(({ fits }) => !store.hosts.keys().some(fits));
+      for (const { name } of unused) {
+        this.#onNotice(`${name} is not a host of this crawl, so nothing was accepted for it`);
+      }
+    });
+    return (host) => acceptChanges || tests.some(({ fits }) => fits(host));
+  }
+
+  #scheduler(worker: CrawlWorker, visitor: Visitor, passEnd: PassEnd): Scheduler {
+    const options = this.#options;
+    return new Scheduler(worker, visitor, passEnd, this.parts.scope, {
+      perHost: options.perHost ?? DEFAULTS.perHost,
+      concurrency: options.concurrency ?? DEFAULTS.concurrency,
+      maxAttempts: options.maxAttempts ?? DEFAULTS.maxAttempts,
+      maxWaitMs: options.maxWaitMs ?? DEFAULTS.maxWaitMs,
+      giveUpMs: options.giveUpMs ?? DEFAULTS.giveUpMs,
+      replay: isReplay(options),
+      noReadAhead: this.#login !== undefined,
+      onHold: (url, problem) => this.#onEvent({ type: "refusal", time: new Date(), url, ...problem }),
+    });
+  }
+}

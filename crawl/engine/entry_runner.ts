@@ -1,0 +1,250 @@
+/** Takes one entry from its host's queue to its end: a result, or back into the queue until the host is ready. */
+import type { Scope } from "../discovery/scope.ts";
+import { originOf } from "../discovery/url_key.ts";
+import type { EntryResult } from "../frontier/finish.ts";
+import type { Queue } from "../frontier/queue.ts";
+import { isRequestEntry, type QueueEntry } from "../frontier/records/queue_entry.ts";
+import type { CrawlWorker } from "../frontier/worker.ts";
+import { admit, type HostProblem, isDown, readAhead } from "./admission.ts";
+import type { Deliveries } from "./deliveries.ts";
+import { isForbidden } from "./forbidden_watch.ts";
+import type { FinishedVisit, HostSchedule } from "./host_schedule.ts";
+import { SharedLimits } from "./shared_limits.ts";
+import type { Deferral, Visitor } from "./visitor.ts";
+
+/** Options of {@linkcode EntryRunner}. */
+export interface EntryRunnerOptions {
+  perHost: number;
+  maxAttempts: number;
+  maxWaitMs: number;
+  giveUpMs: number;
+  /** Whether pages may come from the cache whatever their host says. */
+  replay: boolean;
+  /** Whether no more entries than `perHost` may be with the fetcher, so that few are under way when a login expires. */
+  noReadAhead: boolean;
+  /** Told once of each hold beyond `maxWaitMs`. */
+  onHold(url: string, problem: HostProblem): unknown;
+}
+
+/** Another entry has reserved the last page under the limit, and may not use it. So we look again after this long. */
+const RESERVATION_POLL_MS = 50;
+const SHORTEST_DEFERRAL_MS = 50;
+/** A host that forbids everything is left alone for this long. A later run asks again. */
+const TURNED_AWAY_FOR_MS = 3_600_000;
+const LONGEST_REASON = 500;
+
+export class EntryRunner {
+  readonly #queue: Queue;
+  readonly #sharedLimits = new SharedLimits<HostSchedule>();
+
+  constructor(
+    readonly worker: CrawlWorker,
+    readonly visitor: Visitor,
+    readonly deliveries: Deliveries,
+    readonly scope: Scope,
+    readonly options: EntryRunnerOptions,
+  ) {
+    this.#queue = worker.queue;
+  }
+
+  /** `pageLimit` names the limit by which the entry is to be skipped, if one is reached. */
+  async run(schedule: HostSchedule, entry: QueueEntry, pageLimit: string | undefined): Promise<void> {
+    const host = schedule.queue;
+    if (!isRequestEntry(entry)) {
+      return await this.deliveries.deliver(host, { entry, visit: await this.visitor.report(entry) });
+    }
+    if (pageLimit) {
+      const why = { reason: "max-pages", rule: pageLimit } as const;
+      const result: EntryResult = { state: "skipped", why, hidesOthers: pageLimit };
+      return await this.deliveries.deliver(host, { entry, visit: { result } });
+    }
+    const retryInMs = (entry.retryAt ?? 0) - Date.now();
+    if (retryInMs > 0) {
+      host.putBack(entry);
+      schedule.sleep("retry", Math.min(retryInMs, this.options.giveUpMs));
+      // The entry was queued under a longer `giveUpMs`, or by a clock that was ahead.
+      if (retryInMs > this.options.giveUpMs) entry.retryAt = undefined;
+      return;
+    }
+    // Where there is no gap to keep, asking the fetcher before each entry would only cost time.
+    const goesFreely = this.options.replay || schedule.maxInFlight > 1 && !schedule.problem;
+    if (!goesFreely) return await this.#admitAndVisit(schedule, entry);
+    this.#setMaxInFlight(schedule, readAhead(this.options.perHost));
+    await this.#visit(schedule, entry);
+  }
+
+  /** Gives out the visits that were held back for their 403, as results like any other. */
+  async releaseForbidden(schedule: HostSchedule): Promise<void> {
+    await Promise.all(schedule.forbidden.release().map((held) => this.deliveries.deliver(schedule.queue, held)));
+  }
+
+  async #admitAndVisit(schedule: HostSchedule, entry: QueueEntry): Promise<void> {
+    const limit = await this.visitor.fetcher.sharedLimit(entry.url);
+    const shared = limit && limit.intervalMs > 0 ? limit : undefined;
+    if (shared && !this.#sharedLimits.enter(shared.name, schedule)) {
+      schedule.queue.putBack(entry);
+      schedule.sleep("shared-limit");
+      return;
+    }
+    try {
+      const isAdmitted = await this.#admit(schedule, entry, shared?.intervalMs);
+      if (isAdmitted) await this.#visit(schedule, entry);
+      else schedule.queue.putBack(entry);
+    } finally {
+      const next = shared ? this.#sharedLimits.leave(shared.name) : [];
+      for (const waiting of next) waiting.wake();
+    }
+  }
+
+  /** Resolves to whether the entry may go to the fetcher now. If not, its host has been put to sleep. */
+  async #admit(schedule: HostSchedule, entry: QueueEntry, sharedGapMs: number | undefined): Promise<boolean> {
+    const isGivenUp = this.#isGivenUp(schedule);
+    const recheckRobots = isGivenUp && !schedule.hadLastChance;
+    schedule.hadLastChance = isGivenUp;
+    const explanation = await this.visitor.checkHost(entry.url, { recheckRobots });
+    const admission = admit(explanation, { now: Date.now(), perHost: this.options.perHost, isGivenUp, sharedGapMs });
+    if (admission.action === "defer") {
+      await this.#deferHost(schedule, entry, admission.problem);
+      return false;
+    }
+    schedule.problem = undefined;
+    if (admission.action === "sleep") {
+      schedule.sleep("gap", admission.ms);
+      return false;
+    }
+    this.#setMaxInFlight(schedule, admission.maxInFlight);
+    return true;
+  }
+
+  #setMaxInFlight(schedule: HostSchedule, count: number): void {
+    schedule.maxInFlight = this.options.noReadAhead ? Math.min(count, this.options.perHost) : count;
+  }
+
+  #giveUpAt({ queue: { record } }: HostSchedule): number {
+    return (record.downSince ?? Infinity) + this.options.giveUpMs;
+  }
+
+  #isGivenUp(schedule: HostSchedule): boolean {
+    return Date.now() >= this.#giveUpAt(schedule);
+  }
+
+  async #visit(schedule: HostSchedule, entry: QueueEntry): Promise<void> {
+    const { maxPages } = this.scope;
+    const hasPageLimit = maxPages < Infinity;
+    if (hasPageLimit && !await this.worker.reservePage(maxPages)) {
+      schedule.queue.putBack(entry);
+      schedule.sleep("retry", RESERVATION_POLL_MS);
+      return;
+    }
+    const settle = hasPageLimit ? this.worker.settlePage.bind(this.worker) : undefined;
+    this.visitor.redirects.begin(entry);
+    try {
+      await this.#fetchAndRecord(schedule, entry, settle);
+    } finally {
+      this.visitor.redirects.end(entry);
+    }
+  }
+
+  /** It returns its last promise without awaiting it, so that the page's body can be freed while that is pending. */
+  async #fetchAndRecord(schedule: HostSchedule, entry: QueueEntry, settle: FinishedVisit["settle"]): Promise<unknown> {
+    const { maxAttempts, giveUpMs } = this.options;
+    const persistence = () => ({ maxAttempts, giveUpMs, hostIsGivenUp: this.#isGivenUp(schedule) });
+    const visit = await this.visitor.visit(entry, persistence);
+    if ("plan" in visit) return this.#deferEntry(schedule, entry, visit, settle);
+
+    const { state, why, errorStatus, observation } = visit.result;
+    if (isForbidden(errorStatus) && !this.options.replay) {
+      return this.#holdForbidden(schedule, { entry, visit, settle });
+    }
+    if (observation?.isPage && observation.isPlainGet) schedule.forbidden.workingUrl = observation.url;
+    if (state === "done") schedule.errorStreak = undefined;
+    // An answer from the cache doesn't show that the host still lets us in.
+    const endsStreak = state === "done" && visit.page?.outcome !== "cached";
+    return Promise.all([
+      endsStreak && this.releaseForbidden(schedule),
+      this.deliveries.deliver(schedule.queue, { entry, visit, settle }),
+      why?.reason === "http-error" && this.#countError(schedule, entry, why.rule),
+    ]);
+  }
+
+  async #deferEntry(
+    schedule: HostSchedule,
+    entry: QueueEntry,
+    { plan, hostProblem, httpError }: Deferral,
+    settle: FinishedVisit["settle"],
+  ): Promise<void> {
+    await Promise.all([
+      hostProblem && this.#deferHost(schedule, entry, hostProblem),
+      httpError && this.#countError(schedule, entry, httpError),
+      this.#requeue(schedule, entry, plan, settle),
+    ]);
+  }
+
+  async #requeue(
+    { queue: host }: HostSchedule,
+    entry: QueueEntry,
+    changes: Partial<QueueEntry>,
+    settle: FinishedVisit["settle"],
+  ): Promise<void> {
+    await Promise.all([
+      this.#queue.requeue(host, entry, changes),
+      settle && this.#queue.store.change([], (transaction) => settle(transaction, false)),
+    ]);
+  }
+
+  /** Puts the host to sleep until its problem is over, or until it is to be given up, and records why. */
+  async #deferHost(schedule: HostSchedule, entry: QueueEntry, problem: HostProblem): Promise<void> {
+    const host = schedule.queue;
+    const now = Date.now();
+    const retryAt = problem.retryAt?.getTime() ?? now;
+    const downSince = host.record.downSince ?? (isDown(problem) ? now : undefined);
+    const wakeAt = isDown(problem) ? Math.min(retryAt, downSince! + this.options.giveUpMs) : retryAt;
+    const isParked = wakeAt - now > this.options.maxWaitMs;
+    schedule.maxInFlight = 1;
+    schedule.problem = problem;
+    schedule.nextIsProbe = problem.reason === "breaker-open";
+    schedule.sleep(isParked ? "parked" : "problem", Math.max(wakeAt - now, SHORTEST_DEFERRAL_MS));
+    if (isParked && !entry.tries) await this.options.onHold(entry.url, problem);
+    const heldWhy = problem.message.slice(0, LONGEST_REASON);
+    await this.#queue.updateHost(host, { heldUntil: retryAt, heldWhy, downSince });
+  }
+
+  /** A site that answers everything with a 429, or a short Retry-After, trips no breaker. That is one long hold. */
+  async #countError(schedule: HostSchedule, entry: QueueEntry, httpError: string): Promise<void> {
+    // One broken URL that is tried again and again says nothing about its host.
+    if (schedule.queue.record.downSince || entry.failedAt !== undefined) return;
+    schedule.errorStreak ??= { count: 0, since: performance.now() };
+    schedule.errorStreak.count++;
+    const { count, since } = schedule.errorStreak;
+    const patienceMs = Math.max(this.options.maxWaitMs, this.options.giveUpMs) + 1000;
+    if (count < 2 || performance.now() - since < patienceMs) return;
+    const message = `It has given nothing but errors for a long time. ${httpError}`;
+    await this.#deferHost(schedule, entry, { reason: "held", message, retryAt: new Date(Date.now() + patienceMs) });
+  }
+
+  async #holdForbidden(schedule: HostSchedule, held: FinishedVisit): Promise<void> {
+    const { forbidden, queue: host } = schedule;
+    // The host was found to forbid everything while this entry was under way.
+    if (schedule.problem?.reason === "blocked") return await this.#requeue(schedule, held.entry, {}, held.settle);
+    forbidden.hold(held);
+    // With nothing else in the queue, there is no request that a check could spare the host.
+    const hasMoreToAsk = host.record.queued > forbidden.heldCount;
+    if (!forbidden.isCheckDue || !hasMoreToAsk || schedule.isBusy) return;
+
+    const { tally, baseline } = host.record;
+    const url = forbidden.workingUrl ?? tally?.examples.page ?? baseline?.example ?? `${originOf(held.entry.url)}/`;
+    schedule.isBusy = true;
+    const isTurnedAway = await this.visitor.isTurnedAwayAt(url);
+    schedule.isBusy = false;
+    if (!isTurnedAway) {
+      forbidden.checkPassed();
+      return await this.releaseForbidden(schedule);
+    }
+    const message = `It answers ${held.visit.result.errorStatus} for everything, even for ${url}`;
+    const retryAt = new Date(Date.now() + TURNED_AWAY_FOR_MS);
+    await Promise.all([
+      this.#deferHost(schedule, held.entry, { reason: "blocked", message, retryAt }),
+      ...forbidden.release().map(({ entry, settle }) => this.#requeue(schedule, entry, {}, settle)),
+    ]);
+  }
+}

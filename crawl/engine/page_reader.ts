@@ -1,0 +1,301 @@
+/** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
+import type { FetchResult, PageResult } from "../../mod.ts";
+import { hasChanged, pageStateOf } from "../changes/compare.ts";
+import type { Observation } from "../changes/tally.ts";
+import type { Discovery } from "../discovery/discovery.ts";
+import { readSitemap } from "../discovery/sitemap.ts";
+import type { SkipCause } from "../discovery/skip.ts";
+import { hostOf } from "../discovery/url_key.ts";
+import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
+import type { FollowRequest } from "../extract/follow.ts";
+import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";
+import type { Item, Row } from "../extract/page.ts";
+import type { EntryResult } from "../frontier/finish.ts";
+import { claimItemKey } from "../frontier/records/item_claim.ts";
+import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import { keyOfEntry, type PageState, wasPage } from "../frontier/records/url.ts";
+import type { OutputPage } from "../output/output.ts";
+import { type CrawlRequest, dataHash } from "../request.ts";
+import { type AnswerKind, type History, kindOf, type Meaning, meaningOf } from "./answers.ts";
+import type { LoginAttempt } from "./login.ts";
+import type { PassMemory, Remembered } from "./pass_memory.ts";
+import type { Refusal } from "./redirect_guard.ts";
+
+/** What the fetcher made of an entry. */
+export interface Answer extends LoginAttempt {
+  /** The requests that its redirects led to, and why the next was not made, if it wasn't. */
+  hops: CrawlRequest[];
+  refusal?: Refusal;
+}
+
+/** What came of an entry. */
+export interface Visit {
+  result: EntryResult;
+  /** Absent for a skip and for a sitemap. Its `items` are those that the user is given. */
+  page?: CrawledPage;
+  /** Whether the crawl's loop gets the page. */
+  isShown?: boolean;
+  output?: OutputPage;
+}
+
+/** Options of {@linkcode PageReader}. */
+export interface PageReaderOptions {
+  settings: PageSettings;
+  changedOnly?: boolean;
+  /** Whether an output needs the items of every page, even of those that `changedOnly` leaves out. */
+  outputWantsAll: boolean;
+  onSitemap(): void;
+  onError(error: unknown, url: string): void;
+}
+
+/** All that is known about one answer before it is read. */
+interface Reading extends Answer, Remembered {
+  entry: QueueEntry;
+  /** The last request of the chain, and the key of its record. */
+  request: CrawlRequest;
+  key: string;
+  history: History;
+  kind: AnswerKind;
+}
+
+const LONGEST_RULE = 500;
+/** A held-back row waits in its URL's record, which must stay small. */
+const LONGEST_HELD_TITLE = 1000;
+
+/** What went wrong, as a sentence. */
+function troubleOf({ result, refusal }: Answer): string {
+  return (refusal?.rule ?? result.message ?? `The site answered ${result.status}`).slice(0, LONGEST_RULE);
+}
+
+function skipCauseOf({ result, refusal }: Answer): SkipCause {
+  if (refusal) return { reason: refusal.reason, rule: refusal.rule };
+  // The policy's sentence names its rule already.
+  const rule = result.reason === "policy" ? result.message : result.rule ?? result.message;
+  return { reason: result.reason!, rule: rule! };
+}
+
+/** A stale copy of a page that the site has since called missing would bring it back. */
+function withoutRevivedPage(result: FetchResult, baseline: PageState): FetchResult {
+  const wasMissing = baseline.status === 404 || baseline.status === 410;
+  if (result.outcome !== "stale" || !wasMissing) return result;
+  const { url, redirects, attempts, reason, message } = result;
+  return { hasPage: false, outcome: "failed", url, redirects, attempts, reason: reason!, message: message! };
+}
+
+function heldBackRow({ json_ld: _jsonLd, ...row }: Row): Row {
+  return { ...row, title: row.title?.slice(0, LONGEST_HELD_TITLE) ?? null } as Row;
+}
+
+/** Reads the answers of one crawl. */
+export class PageReader {
+  constructor(
+    readonly discovery: Discovery,
+    readonly extractor: ItemExtractor,
+    readonly memory: PassMemory,
+    readonly options: PageReaderOptions,
+  ) {}
+
+  async read(entry: QueueEntry, answer: Answer): Promise<Visit> {
+    const request = answer.hops.at(-1) ?? entry;
+    const key = keyOfEntry(request);
+    const remembered = await this.memory.recall(hostOf(request.url), key);
+    const { baseline, wasObstructed } = remembered;
+    const result = withoutRevivedPage(answer.result, baseline);
+    const history = { baseline, wasObstructed, isStart: entry.kind !== undefined };
+    const reading = { ...answer, ...remembered, result, entry, request, key, history, kind: kindOf(result) };
+    if (meaningOf(reading.kind, history).state === "skipped") return await this.#readSkip(reading);
+
+    const page = this.#pageOf(reading);
+    const sitemapResult = await this.#readAsSitemap(reading, page);
+    return sitemapResult ? { result: sitemapResult } : await this.#readPage(reading, page);
+  }
+
+  /** Makes the report of a page or an item that has gone. */
+  async readGone(entry: QueueEntry): Promise<Visit> {
+    const { url, report: { row, keyFields, itemsAreTracked } = {} } = entry;
+    const { settings, changedOnly } = this.options;
+    const { spider } = this.extractor;
+    const facts = {
+      ...settings,
+      url,
+      depth: row?.depth ?? 0,
+      row: keyFields ? { outcome: "item-gone" as const } : row,
+    };
+    const page = new CrawledPage(undefined, facts);
+    // A 404 is an answer, and every answer gets a row. The other reports are only for those who ask for changes.
+    const isShown = changedOnly === true || row !== undefined;
+    const itemsHaveOwnReports = spider?.key !== undefined && itemsAreTracked;
+    if (!spider) {
+      if (isShown) page.items = await this.#extract(page, {}).then(({ items }) => items);
+    } else if (changedOnly && (keyFields || page.row.gone && !itemsHaveOwnReports)) {
+      page.items = [{ ...keyFields, ...this.extractor.provenanceOf(page), gone: true }];
+    }
+    const fate = page.row.gone ? "gone" : "reported";
+    return { result: { state: "done" }, page, isShown, output: this.#outputOf(page, keyOfEntry(entry), fate, []) };
+  }
+
+  /** Follows the links of a page that has been read before, now that a shorter way to it is known. */
+  async readLinksAgain(entry: QueueEntry, result: FetchResult): Promise<void> {
+    const { depth, data, callback } = entry;
+    const page = new CrawledPage(result, { ...this.options.settings, url: result.url, depth, data });
+    if (!page.ok) return;
+    // An exception was reported when the page had its turn.
+    const { links } = await this.extractor.extract(page, { callback, items: "unwanted" });
+    this.#follow(page, entry, links);
+  }
+
+  #pageOf(reading: Reading): CrawledPage {
+    const { entry, result, hops } = reading;
+    const { depth, data, linkedFrom } = entry;
+    const requestedUrl = entry.requestedUrl ?? (hops.length > 0 ? entry.url : undefined);
+    const changed = hasChanged(result, reading, { spider: this.extractor.version, data: dataHash(entry) });
+    const facts = { ...this.options.settings, url: result.url, depth, data, linkedFrom, requestedUrl, changed };
+    return new CrawledPage(result, facts);
+  }
+
+  async #readSkip(reading: Reading): Promise<Visit> {
+    const { hops, refusal, entry } = reading;
+    const why = skipCauseOf(reading);
+    if (why.reason === "duplicate") {
+      const hidesOthers = refusal?.isUndecided ? troubleOf(reading) : undefined;
+      return { result: { state: "redirected", why, hops, hidesOthers } };
+    }
+    const hidesOthers = meaningOf(reading.kind, reading.history).hidesOthers ? troubleOf(reading) : undefined;
+    const result: EntryResult = { state: "skipped", why, hops, hidesOthers };
+    if (!this.extractor.spider?.onFailure || entry.kind === "sitemap") return { result };
+
+    const page = this.#pageOf(reading);
+    const { items, links } = await this.#extract(page, {});
+    this.#follow(page, entry, links);
+    if (items.length === 0) return { result };
+    page.items = items;
+    return { result, page, isShown: true, output: this.#outputOf(page, reading.key, "unseen", items) };
+  }
+
+  /** Resolves to `undefined` if the entry is to be read as a page. */
+  async #readAsSitemap(reading: Reading, page: CrawledPage): Promise<EntryResult | undefined> {
+    const { entry, hops, kind, history } = reading;
+    const mayBeSitemap = entry.kind === "sitemap" || entry.kind === "start" && page.ok && !page.isHtml;
+    if (!mayBeSitemap) return undefined;
+    const hidesOthers = meaningOf(kind, history).hidesOthers ? troubleOf(reading) : undefined;
+    const sitemap = page.ok ? await readSitemap(page.body) : undefined;
+    if (sitemap) {
+      this.discovery.fromSitemap(sitemap, page.url, entry.depth + 1);
+      this.options.onSitemap();
+      return {
+        state: "done",
+        hops,
+        served: !hidesOthers,
+        hidesOthers: hidesOthers ?? sitemap.cut,
+        found: SITEMAP_FOUND,
+      };
+    }
+    if (entry.kind !== "sitemap") return undefined;
+    const rule = page.ok ? "It is not a sitemap or a feed" : troubleOf(reading);
+    // A web page in the place of a sitemap that worked is a stand-in, and says nothing of the pages that it listed.
+    const own = await this.memory.recall(hostOf(entry.url), keyOfEntry(entry));
+    const isStandIn = page.ok && own.baseline.status === SITEMAP_FOUND.status;
+    return {
+      state: "skipped",
+      why: { reason: "bad-sitemap", rule },
+      hops,
+      hidesOthers: isStandIn ? rule : hidesOthers,
+    };
+  }
+
+  async #readPage(reading: Reading, page: CrawledPage): Promise<Visit> {
+    const { entry, hops, key, result } = reading;
+    const isReported = page.changed || !this.options.changedOnly;
+    const itemUse = this.#itemUse(isReported && !this.#holdsBackRow(reading));
+    const extraction = await this.#extract(page, { callback: entry.callback, items: itemUse });
+    this.#follow(page, entry, extraction.links);
+    const { items, failure } = extraction;
+    const kind = failure ? "spider-error" : reading.kind;
+    const meaning = meaningOf(kind, reading.history);
+    if (kind === "page") this.memory.keepItems(key, page.url, items);
+
+    const observation = this.#observe(reading, page, kind, itemUse === "unwanted" ? undefined : extraction);
+    const entryResult: EntryResult = {
+      state: meaning.state,
+      why: result.reason && { reason: result.reason, rule: troubleOf(reading) },
+      hops,
+      countsAsPage: true,
+      served: meaningOf(reading.kind, reading.history).movesBaseline,
+      hidesOthers: this.#whatHides(reading, page, meaning, failure !== undefined),
+      observation,
+    };
+    if (meaning.movesBaseline) {
+      const reader = { spider: this.extractor.version, data: dataHash(entry) };
+      entryResult.found = pageStateOf(result as PageResult, reader, observation);
+    }
+    if (kind === "error-page") entryResult.errorStatus = result.status;
+
+    // Whether a page that answers 404 has gone depends on the verdict, so its row waits for that.
+    const isHeldBack = meaning.isGone && (!this.extractor.spider || items.length === 0);
+    if (meaning.isGone) entryResult.unreported = { row: isHeldBack ? heldBackRow(page.row) : undefined };
+    // What `onFailure` has to say is news each time.
+    const isFailureReport = this.extractor.spider !== undefined && !page.ok && items.length > 0;
+    const isShown = !isHeldBack && (isReported || isFailureReport);
+    if (isShown) page.items = items;
+    const fate = kind === "page" || kind === "missing" ? kind : "unseen";
+    return { result: entryResult, page, isShown, output: this.#outputOf(page, key, fate, items) };
+  }
+
+  #holdsBackRow({ kind, history }: Reading): boolean {
+    return !this.extractor.spider && meaningOf(kind, history).isGone;
+  }
+
+  /** A stage may have effects of its own, so it sees an item that nobody is given only if something needs that item. */
+  #itemUse(isReported: boolean): ExtractOptions["items"] {
+    if (isReported) return "wanted";
+    const { spider, pipeline } = this.extractor;
+    const spiderNeedsAll = spider && (pipeline.isEmpty || spider.key || spider.expect || spider.onFailure);
+    return this.options.outputWantsAll || spiderNeedsAll ? "unreported" : "unwanted";
+  }
+
+  async #extract(page: CrawledPage, options: ExtractOptions): Promise<Extraction> {
+    const { store } = this.discovery.queue;
+    const claimKey = (key: string, pageUrl: string) => claimItemKey(store, key, pageUrl);
+    const extraction = await this.extractor.extract(page, { ...options, claimKey });
+    if (extraction.failure) this.options.onError(extraction.failure.error, page.url);
+    return extraction;
+  }
+
+  /** Follows what the spider has yielded, and the page's own links. */
+  #follow(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): void {
+    const { spider } = this.extractor;
+    if (links.length > 0) this.discovery.fromSpider(page, entry, links);
+    if (page.ok && (!spider || spider.followLinks)) this.discovery.fromPage(page, entry);
+  }
+
+  #whatHides(reading: Reading, page: CrawledPage, meaning: Meaning, spiderThrew: boolean): string | undefined {
+    if (spiderThrew) return "The spider threw";
+    if (meaning.hidesOthers) return troubleOf(reading);
+    return page.scan.cut ? "A page has more links than are read" : undefined;
+  }
+
+  /** Without an `extraction`, the page is unchanged and is taken to give as many items as before. */
+  #observe(reading: Reading, page: CrawledPage, kind: AnswerKind, extraction: Extraction | undefined): Observation {
+    const { baseline, request } = reading;
+    const isPage = kind === "page";
+    const hasItems = isPage && this.extractor.spider !== undefined;
+    const itemCount = extraction?.items.length ?? baseline.items ?? 0;
+    return {
+      url: page.url,
+      isPage,
+      isPlainGet: request.method === undefined && request.headers === undefined,
+      text: isPage ? this.memory.fingerprint(page, (reading.result as PageResult).hash, baseline) : undefined,
+      items: hasItems ? itemCount : 0,
+      filled: extraction?.filled,
+      before: wasPage(baseline) ? { items: baseline.items ?? 0 } : undefined,
+    };
+  }
+
+  #outputOf(page: CrawledPage, key: string, fate: OutputPage["fate"], allItems: Item[]): OutputPage {
+    const { host, record } = this.discovery.queue.store.host(hostOf(page.url));
+    return { page, key, fate, allItems, hostPass: { host, pass: record.pass, startedAt: record.startedAt! } };
+  }
+}
+
+/** Marks the record of a sitemap that could be read. With no hash it is no page, and is never reported as gone. */
+const SITEMAP_FOUND: PageState = { status: 200 };

@@ -1,0 +1,94 @@
+/** The start of a run: choosing its pass, and queuing its start URLs. */
+import { State } from "../../mod.ts";
+import type { Discovery } from "../discovery/discovery.ts";
+import { checkCallback, type Spider } from "../extract/spider.ts";
+import { addStartUrls, beginPassAt, openPass, readPass } from "../frontier/pass.ts";
+import type { PassStore } from "../frontier/pass_store.ts";
+import { isRequestEntry, listEntries } from "../frontier/records/queue_entry.ts";
+import { isReplay, type Job, scopeOf } from "../options.ts";
+
+/** The pass that a run works on. */
+export interface OpenPass {
+  store: PassStore;
+  resumed: boolean;
+  /** For a run that doesn't ask the site: the crawl's real pass, if it has one. `store` is then a copy in memory. */
+  realCrawl?: PassStore;
+}
+
+/** A crawl's record must stay small. */
+const LONGEST_STORED_SCOPE = 10_000;
+
+function storedScope({ options }: Job): string {
+  return scopeOf(options).slice(0, LONGEST_STORED_SCOPE);
+}
+
+/** `onClose` is given what must be closed when the run ends. */
+export async function openPassFor(
+  job: Job,
+  state: State,
+  name: string,
+  onClose: (close: () => unknown) => void,
+): Promise<OpenPass> {
+  const { list, options } = job;
+  const { restart, resumeOnly } = options;
+  if (!isReplay(options)) {
+    const pass = await openPass(state, name, { restart, resumeOnly, mayBegin: list.count > 0 });
+    checkScope(job, pass.store);
+    return pass;
+  }
+  const realCrawl = await readPass(state, name);
+  if (list.count === 0 && !realCrawl?.hosts.values().some(({ record }) => record.queued > 0)) {
+    throw new Error(`There is no unfinished crawl named ${name}: give its start URLs`);
+  }
+  if (realCrawl) checkScope(job, realCrawl);
+  const scratch = await State.open(":memory:");
+  onClose(() => scratch.close());
+  // Under its own name, so that an SQLite output doesn't take it for a part of the real crawl's pass.
+  const store = await beginPassAt(scratch, `${name} (replay)`, realCrawl?.pass ?? 1);
+  return { store, resumed: false, realCrawl };
+}
+
+/** A run that is given only a name must not go on with other bounds than the crawl began with. */
+function checkScope(job: Job, store: PassStore): void {
+  const begunWith = store.crawl.value.scope;
+  if (job.list.count > 0 || begunWith === undefined || begunWith === storedScope(job)) return;
+  throw new Error(
+    `The crawl ${store.name} has the scope ${begunWith}. Give that again, or its start URLs with a new one`,
+  );
+}
+
+/** Queues the start URLs, unless this pass has them already. */
+export async function seedPass(
+  job: Job,
+  { store, realCrawl }: OpenPass,
+  { discovery, spider, signal }: { discovery: Discovery; spider: Spider | undefined; signal: AbortSignal },
+): Promise<void> {
+  const { list, options } = job;
+  const scope = storedScope(job);
+  if (store.crawl.value.scope !== scope) {
+    await store.change([], (transaction) => {
+      transaction.editCrawl().scope = scope;
+    }, scope.length);
+  }
+  if (list.count === 0 && realCrawl) await copyQueue(realCrawl, discovery);
+  if (list.count === 0 || store.crawl.value.seeded === list.hash) return;
+  await addStartUrls(discovery.queue, list, {
+    // Parsing a million URLs again takes seconds, so that is done only if the user has a use for them.
+    priority: (url) => options.priority ? discovery.priority(new URL(url)) : 0,
+    check: ({ callback }) => checkCallback(spider, callback),
+    signal,
+  });
+  await store.change([], (transaction) => {
+    const crawl = transaction.editCrawl();
+    crawl.seeded = list.hash;
+    crawl.label = list.label;
+  });
+}
+
+async function copyQueue(from: PassStore, { queue }: Discovery): Promise<void> {
+  for (const host of from.hosts.values()) {
+    const entries = await Array.fromAsync(listEntries(from.passOf(host), host.host));
+    await queue.add(entries.filter(isRequestEntry).map((entry) => ({ ...entry, host: host.host, retryAt: undefined })));
+    if (host.record.start) await queue.updateHost(queue.store.host(host.host), { start: true });
+  }
+}

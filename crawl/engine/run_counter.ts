@@ -1,0 +1,119 @@
+/** Keeps a run's statistics. */
+import type { FetcherEvent } from "../../mod.ts";
+import type { Skip } from "../discovery/skip.ts";
+import type { CrawledPage } from "../extract/crawled_page.ts";
+import type { PassStore } from "../frontier/pass_store.ts";
+import { doubtsOf } from "../frontier/status.ts";
+import type { CrawlOptions } from "../options.ts";
+import { addTo, countEvent, type CrawlStats, newStats } from "../stats.ts";
+import { tallyName } from "../changes/tally.ts";
+import type { Delivery, Outcome } from "./deliveries.ts";
+
+const MOST_GARBLED_NAMED = 10;
+
+export class RunCounter {
+  readonly stats: CrawlStats;
+  /** The pass, once it is open. */
+  store?: PassStore;
+  #startedAt = performance.now();
+  /** Why the first start URL that gave no page didn't. */
+  #startTrouble?: string;
+  /** The earliest time at which a host that the fetcher has refused will be asked again. */
+  #retryAt?: Date;
+
+  constructor(name: string, readonly options: CrawlOptions) {
+    this.stats = newStats(name);
+  }
+
+  begin(): void {
+    this.#startedAt = performance.now();
+  }
+
+  /** The statistics, with the figures that come from the pass brought up to date. */
+  current(): CrawlStats {
+    const { stats } = this;
+    if (stats.state === "running") stats.elapsedMs = Math.round(performance.now() - this.#startedAt);
+    stats.queued = 0;
+    stats.wholePass = { done: 0, failed: 0, skipped: 0, items: 0 };
+    for (const { record } of this.store?.hosts.values() ?? []) {
+      stats.queued += record.queued;
+      stats.wholePass.done += record.done;
+      stats.wholePass.failed += record.failed;
+      stats.wholePass.skipped += record.skipped;
+      stats.wholePass.items += record.tally?.items ?? 0;
+    }
+    return stats;
+  }
+
+  end(outcome: Outcome): void {
+    const stats = this.current();
+    Object.assign(stats, outcome);
+    if (stats.state === "unreachable") stats.why ??= this.#startTrouble;
+    if (stats.requests === 0) stats.resumeAt ??= this.#retryAt;
+    if (!this.store || stats.state === "stopped") return;
+    stats.doubts = doubtsOf(this.store);
+    stats.emptyFields = [...this.fieldCounts()].filter(([_name, count]) => count === 0).map(([name]) => name);
+  }
+
+  /** By field of the spider's: on how many items of the pass it has a value. */
+  fieldCounts(): Map<string, number> {
+    const records = [...this.store?.hosts.values() ?? []].map(({ record }) => record);
+    const counts = new Map<string, number>();
+    for (const { tally, baseline } of records) {
+      // Items that were not made again have the fields that they had.
+      const assumed = tally?.itemsNotMade ? baseline?.fill : undefined;
+      for (const [name, count] of [...Object.entries(tally?.filled ?? {}), ...Object.entries(assumed ?? {})]) {
+        counts.set(name, (counts.get(name) ?? 0) + count);
+      }
+    }
+    const named = Object.keys(this.options.fields ?? {});
+    if (named.length === 0) return counts;
+    return new Map(named.map((name) => [name, counts.get(tallyName(name)) ?? 0]));
+  }
+
+  countEvent(event: FetcherEvent): void {
+    countEvent(this.stats, event);
+    if (event.type !== "refusal" || !event.retryAt) return;
+    if (!this.#retryAt || event.retryAt < this.#retryAt) this.#retryAt = event.retryAt;
+  }
+
+  countSkip(skip: Skip): void {
+    addTo(this.stats.skips, skip.reason);
+    this.options.onSkip?.(skip);
+  }
+
+  countVisit({ entry, result, page, isShown }: Delivery): void {
+    const { stats } = this;
+    const start = entry.kind === "start";
+    if (start && !result.served && result.state !== "redirected") {
+      this.#startTrouble ??= `${entry.url}: ${result.why?.rule ?? `The site answered ${page?.status}`}`;
+    }
+    if (isShown) stats.items += page!.items.length;
+    if (entry.kind === "gone") {
+      if (page!.row.gone) stats.gone++;
+    } else if (page && result.countsAsPage) {
+      this.#countPage(page);
+    } else if (result.why) {
+      this.countSkip({ url: entry.url, ...result.why, from: entry.linkedFrom, start });
+    }
+  }
+
+  #countPage(page: CrawledPage): void {
+    const { stats } = this;
+    const { outcome } = page;
+    if (!Object.hasOwn(stats.cache, outcome)) {
+      stats.failed++;
+      return;
+    }
+    stats.pages++;
+    stats.cache[outcome as keyof CrawlStats["cache"]]++;
+    stats.unreadableJsonLd += page.unreadableJsonLd;
+    if (page.microdataWasCut) addTo(stats.counters, "pages with more microdata than is read");
+    if (page.isGarbled) {
+      stats.garbled.count++;
+      if (stats.garbled.urls.length < MOST_GARBLED_NAMED) stats.garbled.urls.push(page.url);
+    }
+    if (!page.changed) stats.unchanged++;
+    if (outcome === "cached") stats.bytesSaved += page.body.length;
+  }
+}

@@ -1,0 +1,184 @@
+/** Takes one entry of the queue to the fetcher, and either has its answer read or sends it back to be tried again. */
+import { Buffer } from "node:buffer";
+import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
+import type { Discovery } from "../discovery/discovery.ts";
+import { SITEMAP_LIMITS } from "../discovery/sitemap.ts";
+import { hostOf, originOf } from "../discovery/url_key.ts";
+import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import { keyOfEntry, withoutUnconfirmed } from "../frontier/records/url.ts";
+import { queueRedirectTarget } from "../frontier/redirects.ts";
+import { type CrawlRequest, isRepeatable, redirectedRequest } from "../request.ts";
+import type { HostProblem } from "./admission.ts";
+import { kindOf, retryOf } from "./answers.ts";
+import { isForbidden } from "./forbidden_watch.ts";
+import type { Login } from "./login.ts";
+import type { Answer, PageReader, Visit } from "./page_reader.ts";
+import { RedirectGuard } from "./redirect_guard.ts";
+import { type Persistence, planLaterTry, planRetry, type RetryPlan } from "./retries.ts";
+
+/** An entry that goes back into its queue. */
+export interface Deferral {
+  plan: RetryPlan;
+  /** Set if the whole host must wait, and not only this entry. */
+  hostProblem?: HostProblem;
+  /** Set if the site answered with an error status. It says which. */
+  httpError?: string;
+}
+
+/** Options of {@linkcode Visitor}. */
+export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes"> {
+  signal: AbortSignal;
+  /** The user's headers, if they are meant for this URL. */
+  headersFor(url: string): HeadersInit | undefined;
+  sitemaps?: boolean;
+  login?: Login;
+}
+
+const SITEMAP_NAME = /sitemap|\.(xml|gz)(\?|$)/i;
+
+/** Visits the entries of one crawl. */
+export class Visitor {
+  readonly redirects: RedirectGuard;
+  /** The origins whose sitemaps have been looked for. */
+  readonly #originsWithSitemaps = new Set<string>();
+
+  constructor(
+    readonly fetcher: PoliteFetcher,
+    readonly discovery: Discovery,
+    readonly reader: PageReader,
+    readonly options: VisitorOptions,
+  ) {
+    this.redirects = new RedirectGuard(discovery.queue, discovery.scope, options.signal);
+  }
+
+  /** Asks the fetcher when the URL's host is ready, and keeps the host's rules for the links to come. */
+  async checkHost(url: string, more: Pick<FetchOptions, "maxWaitMs" | "recheckRobots"> = {}): Promise<Explanation> {
+    const { signal, cache } = this.options;
+    const explanation = await this.fetcher.explain(url, { signal, cache, waitForOwnGap: true, ...more });
+    this.discovery.rememberRobots(originOf(url), explanation);
+    return explanation;
+  }
+
+  /** Asks once more for a page that has worked. Resolves to whether the host now forbids that too. */
+  async isTurnedAwayAt(url: string): Promise<boolean> {
+    const cache = this.options.cache === "no-store" ? "no-store" : "no-cache";
+    const result = await this.fetcher.fetch(url, { ...this.#fetchOptions({ url }), cache, follow: () => false });
+    return result.reason === "blocked" || isForbidden(result.status);
+  }
+
+  /** For the entries that stand for no request of their own. */
+  async report(entry: QueueEntry): Promise<Visit> {
+    if (entry.kind === "gone") return await this.reader.readGone(entry);
+    if (isRepeatable(entry)) await this.reader.readLinksAgain(entry, await this.#fetchAgain(entry));
+    return { result: { state: "done" } };
+  }
+
+  /** `persistence` is asked once the answer is there, since the host may have been given up meanwhile. */
+  async visit(entry: QueueEntry, persistence: () => Persistence): Promise<Visit | Deferral> {
+    const { login } = this.options;
+    const answer = login
+      ? await login.whileLoggedIn(entry.url, (isRepeat) => this.#fetch(entry, isRepeat))
+      : await this.#fetch(entry, false);
+    const deferred = await this.#defer(entry, answer, persistence());
+    if (deferred) return deferred;
+    const { hasPage, outcome, reason, url } = answer.result;
+    const hostHasAnswered = hasPage || outcome === "refused" && kindOf({ reason }) === "left-out";
+    if (hostHasAnswered || reason === "not-cached") await this.#findSitemaps(entry, url);
+    return await this.reader.read(entry, answer);
+  }
+
+  #fetchOptions({ url, method, body, headers: ownHeaders, idempotent }: CrawlRequest): FetchOptions {
+    const { signal, cache, maxBytes, headersFor } = this.options;
+    let headers = headersFor(url);
+    if (ownHeaders) headers = { ...Object.fromEntries(new Headers(headers)), ...ownHeaders };
+    const bytes = body === undefined ? undefined : Buffer.from(body, "base64");
+    const { wantsType } = this.discovery.scope;
+    return { signal, cache, maxBytes, headers, method, body: bytes, idempotent, wantsType, waitForOwnGap: true };
+  }
+
+  /** `isRepeat`: the cache may now hold what the site showed us while we were logged out. */
+  async #fetch(entry: QueueEntry, isRepeat: boolean): Promise<Answer> {
+    const answer: Omit<Answer, "result"> = { hops: [] };
+    const options = this.#fetchOptions(entry);
+    const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
+    if (maybeSitemap) {
+      options.maxBytes ??= SITEMAP_LIMITS.bytes;
+      options.wantsType = undefined;
+    }
+    // The fetcher has had its quick retries. Each later try is one request.
+    if (entry.failedAt !== undefined) options.maxAttempts = 1;
+    if (options.cache !== "no-store" && (isRepeat || await this.#isCacheInDoubt(entry))) options.cache = "reload";
+    options.follow = async (url, { method }) => {
+      const { login } = this.options;
+      answer.wasSentToLogin = login?.isLoginUrl(url) && !login.isLoginUrl(new URL(entry.url));
+      if (answer.wasSentToLogin) return false;
+      const from = answer.hops.at(-1) ?? entry;
+      const target = redirectedRequest(from, url, method);
+      answer.refusal = await this.redirects.judge(entry, from, target);
+      if (answer.refusal) return false;
+      answer.hops.push(target);
+      return true;
+    };
+    const result = await this.fetcher.fetch(entry.url, options);
+    return { ...answer, result };
+  }
+
+  /** A stand-in page may be cached as fresh, or have a later date than the real one, and would then never go away. */
+  async #isCacheInDoubt(entry: QueueEntry): Promise<boolean> {
+    const { queue } = this.discovery;
+    const host = queue.store.host(hostOf(entry.url));
+    if (host.record.doubt?.kind !== "pages") return false;
+    const record = await queue.lookUp(host.host, keyOfEntry(entry));
+    return record !== undefined && withoutUnconfirmed(record, host.record).cacheInDoubt === true;
+  }
+
+  /** The page as this pass has had it, from the cache if it may be stored. */
+  #fetchAgain(entry: QueueEntry): Promise<FetchResult> {
+    const { cache } = this.options;
+    const { scope } = this.discovery;
+    return this.fetcher.fetch(entry.url, {
+      ...this.#fetchOptions(entry),
+      cache: cache === "only-if-cached" || cache === "no-store" ? cache : "force-cache",
+      follow: (target) => scope.coversWithWww(target) && !scope.checkGlobs(target),
+    });
+  }
+
+  /** Resolves to `undefined` if the answer is final. */
+  async #defer(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Visit | Deferral | undefined> {
+    const { result, hops, refusal } = answer;
+    if (refusal?.isUndecided) {
+      const plan = isRepeatable(entry) ? planLaterTry(entry, persistence.giveUpMs, Date.now()) : undefined;
+      return plan && { plan };
+    }
+    const target = hops.at(-1);
+    const attempts = Math.max(0, result.attempts - hops.length);
+    const plan = planRetry({ ...entry, ...target }, { ...result, attempts }, persistence, Date.now());
+    if (!plan) return undefined;
+
+    if (target) {
+      // The trouble is that of the URL that it redirects to, which may be on another host.
+      const queued = await queueRedirectTarget(this.discovery.queue, { ...entry, ...plan }, target);
+      if (queued) return { result: { state: "redirected", hops: hops.slice(0, -1) } };
+      if (!isRepeatable(entry)) return undefined;
+    }
+    const { reason, message, retryAt } = result;
+    const mustWait = retryOf(kindOf(result)) === "host";
+    return {
+      plan,
+      hostProblem: mustWait ? { reason: reason!, message: message!, retryAt } : undefined,
+      httpError: reason === "http-error" ? message : undefined,
+    };
+  }
+
+  /** Queues the sitemaps that a start URL's robots.txt names, or else the usual one. */
+  async #findSitemaps(entry: QueueEntry, url: string): Promise<void> {
+    const origin = originOf(url);
+    if (!this.options.sitemaps || entry.kind !== "start" || this.#originsWithSitemaps.has(origin)) return;
+    this.#originsWithSitemaps.add(origin);
+    const { robots } = await this.checkHost(url, { maxWaitMs: 0 });
+    const named = robots?.sitemaps.slice(0, SITEMAP_LIMITS.urls) ?? [];
+    const sitemaps = named.length > 0 ? named : [`${origin}/sitemap.xml`];
+    const others = sitemaps.filter((sitemap) => sitemap !== url);
+    this.discovery.fromSitemap({ pages: [], sitemaps: others }, `${origin}/robots.txt`, 0);
+  }
+}

@@ -1,0 +1,71 @@
+/** The end of a pass for items that have a key: an item is gone when no page gives it any more. */
+import { hasLeftPage, type Sight } from "../changes/sight.ts";
+import { bytesForUrl } from "./commit_size.ts";
+import { PendingChanges } from "./pending_changes.ts";
+import type { Queue } from "./queue.ts";
+import { listSnapshotsByItem, type StoredSnapshot } from "./records/snapshot.ts";
+import { wasSeenIn } from "./records/url.ts";
+import { MOST_PASSES_UNSEEN } from "./sweep.ts";
+
+/** By host: what its pass could see, or `undefined` if the pass is in doubt. Hosts that are not finished are absent. */
+export type Verdicts = Map<string, Sight | undefined>;
+
+/**
+ * - `stands`: the page gives the item, or may still do so.
+ * - `left`: the page has stopped giving it.
+ * - `obsolete`: there is a newer snapshot, or this one comes from a pass that was never judged good.
+ * - `pending`: it comes from a pass that is not judged good yet, and counts for nothing so far.
+ */
+type SnapshotFate = "stands" | "left" | "obsolete" | "pending";
+
+function pageKeyOf({ pageKey, url }: StoredSnapshot): string {
+  return pageKey ?? url;
+}
+
+async function fateOf(
+  queue: Queue,
+  verdicts: Verdicts,
+  snapshot: StoredSnapshot,
+  pagesGivingIt: Set<string>,
+): Promise<SnapshotFate> {
+  const { pass, goodPass = 0 } = queue.store.host(snapshot.host).record;
+  const sight = verdicts.get(snapshot.host);
+  if (snapshot.pass === pass) return sight || goodPass === pass ? "stands" : "pending";
+  if (snapshot.pass > goodPass) return "obsolete";
+  if (!sight) return "stands";
+  if (pagesGivingIt.has(pageKeyOf(snapshot))) return "obsolete";
+  const record = await queue.lookUp(snapshot.host, pageKeyOf(snapshot));
+  if (hasLeftPage(sight, snapshot.pass, wasSeenIn(record, pass))) return "left";
+  return snapshot.pass + MOST_PASSES_UNSEEN < pass ? "obsolete" : "stands";
+}
+
+/** Deletes one item's old snapshots, and queues its report if it is gone. */
+async function sweepItem(queue: Queue, verdicts: Verdicts, snapshots: StoredSnapshot[]): Promise<void> {
+  const { store } = queue;
+  const current = snapshots.filter(({ host, pass }) => pass === store.host(host).record.pass);
+  const pagesGivingIt = new Set(current.map(pageKeyOf));
+  const fates = await Promise.all(snapshots.map((snapshot) => fateOf(queue, verdicts, snapshot, pagesGivingIt)));
+  const left = snapshots.filter((_, i) => fates[i] === "left");
+  const obsolete = snapshots.filter((_, i) => fates[i] === "obsolete");
+  // One snapshot is deleted last, in the same commit as the report. So a crash neither loses the report nor repeats it.
+  const toReport = fates.includes("stands") ? undefined : left.pop();
+  await Promise.all(
+    [...obsolete, ...left].map(({ stateKey }) => store.state.commit({ write: [[stateKey, undefined]] })),
+  );
+  if (!toReport) return;
+
+  const { host, url, keyFields, stateKey } = toReport;
+  await store.change([{ host }], (transaction) => {
+    transaction.deleteRecord(stateKey);
+    queue.enqueue(transaction, store.host(host), { url, depth: 0, priority: 0, kind: "gone", report: { keyFields } });
+  }, bytesForUrl(url) + 3 * JSON.stringify(keyFields).length);
+}
+
+/** Call it after the hosts' own sweeps, and before their records name this pass as good. */
+export async function sweepItems(queue: Queue, verdicts: Verdicts): Promise<void> {
+  const changes = new PendingChanges();
+  for await (const snapshots of listSnapshotsByItem(queue.store.state, queue.store.name)) {
+    await changes.add(sweepItem(queue, verdicts, snapshots));
+  }
+  await changes.finish();
+}

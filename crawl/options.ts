@@ -1,0 +1,214 @@
+/** A crawl's options: which there are, where they come from, and the name that they give the crawl. */
+import { hash } from "node:crypto";
+import type { FetcherOptions, FetchOptions } from "../mod.ts";
+import type { CookieOptions } from "./cookies.ts";
+import type { ScopeOptions } from "./discovery/scope.ts";
+import type { Skip } from "./discovery/skip.ts";
+import { StartList, type StartUrls } from "./discovery/start_list.ts";
+import type { ItemOptions } from "./extract/item_extractor.ts";
+import type { Item } from "./extract/page.ts";
+import type { Spider } from "./extract/spider.ts";
+import { checkName } from "./frontier/pass.ts";
+import { checkOutput } from "./output/formats.ts";
+
+/** Options of `crawl`: the fetcher's, the scope's, the items', and these. `T` is the type of the spider's items. */
+export interface CrawlOptions<T extends object = Item>
+  extends Omit<FetcherOptions, "cookies">, CookieOptions, ScopeOptions, ItemOptions<T>, Pick<FetchOptions, "cache"> {
+  /** Sent to the origins of the start URLs, and to no other. */
+  headers?: HeadersInit;
+  /** What the crawl is known by. Default: a hash of its start URLs and scope. */
+  name?: string;
+  /** Gives up an unfinished pass and begins a new one. */
+  restart?: boolean;
+  /** Only finishes a paused pass. Without it, hosts that had finished begin again an hour or more after the pause. */
+  resumeOnly?: boolean;
+  /** Takes this pass as true on all hosts, even if it is in doubt. */
+  acceptChanges?: boolean;
+  /** The same for these hosts only. */
+  acceptHosts?: string[];
+  /** Also reads the sitemaps that robots.txt names, or else /sitemap.xml. */
+  sitemaps?: boolean;
+  /** Follows links that a page marks as `nofollow`. */
+  ignoreNofollow?: boolean;
+  /** Higher goes first on its host. Without one, a sitemap has 1000, pagination 1, and the rest 0. */
+  priority?: (url: URL) => number | undefined;
+  /** One or more .jsonl, .json, .csv or .sqlite files. Each has each page once, whatever kills the process. */
+  out?: string | string[];
+  /** A folder for the bodies. */
+  save?: string;
+  /** For how long a URL that fails, or a host that is down, is tried again. Default 90,000. */
+  giveUpMs?: number;
+  /** Stops the crawl, which then throws the signal's reason. The next run goes on from there. */
+  signal?: AbortSignal;
+  /** Told once of each URL that is left out. */
+  onSkip?: (skip: Skip) => void;
+  /** Told of each exception in the spider or the pipeline. Default: it is printed. */
+  onSpiderError?: (error: unknown, url: string) => void;
+}
+
+/** Every option, so that a misspelt one can be named. A new option doesn't compile until it is here. */
+const OPTION_NAMES = Object.keys(
+  {
+    acceptChanges: true,
+    acceptHosts: true,
+    allowHosts: true,
+    breakerMs: true,
+    cache: true,
+    changedOnly: true,
+    concurrency: true,
+    cookieFile: true,
+    cookies: true,
+    defaultEncoding: true,
+    depth: true,
+    each: true,
+    exclude: true,
+    fetch: true,
+    fields: true,
+    giveUpMs: true,
+    headers: true,
+    hostSettings: true,
+    ignoreNofollow: true,
+    include: true,
+    intervalMs: true,
+    jitter: true,
+    jsonLd: true,
+    key: true,
+    leaseMs: true,
+    markdown: true,
+    maxAttempts: true,
+    maxBytes: true,
+    maxPages: true,
+    maxPagesPerHost: true,
+    maxRedirects: true,
+    maxWaitMs: true,
+    name: true,
+    noParent: true,
+    onEvent: true,
+    onNotice: true,
+    onSkip: true,
+    onSpiderError: true,
+    out: true,
+    perHost: true,
+    pipeline: true,
+    priority: true,
+    provenance: true,
+    respectRobots: true,
+    restart: true,
+    resumeOnly: true,
+    save: true,
+    signal: true,
+    serverIntervalMs: true,
+    sign: true,
+    sitemaps: true,
+    spider: true,
+    state: true,
+    text: true,
+    timeoutMs: true,
+    traps: true,
+    types: true,
+    userAgent: true,
+  } satisfies Record<keyof CrawlOptions, true>,
+);
+
+/** These take a list. One string would be read letter by letter. */
+const LIST_OPTIONS = ["acceptHosts", "allowHosts", "include", "exclude", "pipeline", "types"] as const;
+
+/** A crawl's start URLs and options, with what its spider says filled in. */
+export interface Job {
+  list: StartList;
+  options: CrawlOptions;
+}
+
+/** A sentence on the first name that is no option, if there is one. */
+export function describeUnknownOption(options: object): string | undefined {
+  const unknown = Object.keys(options).find((name) => !OPTION_NAMES.includes(name));
+  if (unknown === undefined) return undefined;
+  const plain = unknown.toLowerCase().replace(/[_-]/g, "");
+  const likely = OPTION_NAMES.find((name) => [plain, `${plain}ms`, `${plain}s`].includes(name.toLowerCase()));
+  return `"${unknown}" is not an option of a crawl${likely ? `. Did you mean ${likely}?` : ""}`;
+}
+
+/** The options that a spider holds. It throws for one that doesn't exist. */
+export function optionsOfSpider(spider: Spider | undefined): Partial<CrawlOptions> {
+  const options = spider?.options ?? {};
+  if (typeof options !== "object") throw new TypeError("A spider's options are an object, such as { out: 'a.csv' }");
+  const unknown = describeUnknownOption(options);
+  if (unknown) throw new TypeError(`In the spider's options, ${unknown}`);
+  return options;
+}
+
+/** An option that is `undefined` doesn't hide the value in `defaults`. */
+export function withDefaults<Options extends object>(defaults: Partial<Options>, options: Options): Options {
+  const given = Object.entries(options).filter(([_name, value]) => value !== undefined);
+  return { ...defaults, ...Object.fromEntries(given) } as Options;
+}
+
+export function outputsOf({ out = [] }: Pick<CrawlOptions, "out">): string[] {
+  return [out].flat();
+}
+
+/** Whether the run takes pages from the cache without asking the site. It then moves no baseline, pass or queue. */
+export function isReplay({ cache }: Pick<CrawlOptions, "cache">): boolean {
+  return cache === "force-cache" || cache === "only-if-cached";
+}
+
+function checkJob({ list, options }: Job): void {
+  const { name, headers, giveUpMs = 0, restart, resumeOnly } = options;
+  if (list.count === 0 && name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
+  if (list.count === 0 && headers) throw new TypeError("Headers go to the start URLs' origins, so give those URLs");
+  if (list.count === 0 && options.noParent) throw new TypeError("noParent goes by the start URLs, so give those URLs");
+  if (!(giveUpMs >= 0)) throw new RangeError(`giveUpMs must be 0 or more, not ${giveUpMs}`);
+  if (restart && resumeOnly) throw new TypeError("A crawl can't both restart and only resume");
+  if (isReplay(options) && (restart || resumeOnly)) {
+    throw new TypeError(
+      `With the cache mode ${options.cache}, a run changes no pass, so it can't restart or resume one`,
+    );
+  }
+  const notAList = LIST_OPTIONS.find((option) => options[option] !== undefined && !Array.isArray(options[option]));
+  if (notAList) throw new TypeError(`${notAList} must be a list, even of one`);
+  for (const path of outputsOf(options)) checkOutput(path);
+}
+
+/** It throws for options that don't go together. The parts of a crawl check their own. */
+export function resolveJob(urls: StartUrls, given: CrawlOptions): Job {
+  const options = withDefaults(optionsOfSpider(given?.spider), given ?? {});
+  let list = new StartList(urls);
+  if (list.count === 0 && options.spider?.start !== undefined) list = new StartList(options.spider.start);
+  const job = { list, options };
+  checkJob(job);
+  return job;
+}
+
+/** A list counts whatever its order. An empty list, `false` and no limit all count as not given. */
+function inScopeText(value: unknown): unknown {
+  if (Array.isArray(value)) return value.length > 0 ? value.toSorted() : undefined;
+  return value === false || value === Infinity ? undefined : value;
+}
+
+/** The options that say which pages belong to a crawl, as JSON. Pace, output and policy are no part of it. */
+export function scopeOf(options: CrawlOptions): string {
+  const { allowHosts, include, exclude, depth, maxPages, maxPagesPerHost, sitemaps, spider, fields } = options;
+  // The order of these is part of every stored crawl's name, so new ones go at the end.
+  const scope = {
+    allowHosts,
+    include,
+    exclude,
+    depth,
+    maxPages,
+    maxPagesPerHost,
+    sitemaps,
+    spider: spider !== undefined,
+    // Two jobs with other fields are two crawls. Mending a selector keeps the crawl and its history.
+    fields: fields && Object.keys(fields),
+    noParent: options.noParent,
+    types: options.types,
+    ignoreNofollow: options.ignoreNofollow,
+  };
+  return JSON.stringify(scope, (_name, value) => inScopeText(value));
+}
+
+/** The name that was given, or else a hash that must stay the same in every release. */
+export function nameOf(list: StartList, options: CrawlOptions): string {
+  if (options.name !== undefined) return checkName(options.name);
+  return hash("sha256", list.hash + scopeOf(options)).slice(0, 12);
+}

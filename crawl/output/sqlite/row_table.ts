@@ -1,0 +1,137 @@
+/**
+ * The tables that the user reads: the latest of each row in `pages` or `items`, and every version in `history`.
+ *
+ * Each field gets a column. The table's own columns are `_key`, which says when two items are the same row; `_page`,
+ * the key of the URL that gave the row; and `_more`, a JSON object of the fields that could get no column.
+ */
+import type { Item } from "../../extract/page.ts";
+import { contentOf } from "../../extract/provenance.ts";
+import type { Database } from "./database.ts";
+
+/** `items` is for a crawl with a spider. */
+export type TableName = "pages" | "items";
+
+const OWN_COLUMNS = ["_key", "_page", "_more"];
+/** SQLite allows 2,000 columns. Fields past this many go into `_more`. */
+const MOST_COLUMNS = 500;
+const PRINTABLE_NAME = /^[^\p{C}]+$/u;
+
+function quote(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+export class RowTable {
+  /** The table's column names, by their lower case, since SQLite takes no notice of case. */
+  #columns = new Map<string, string>();
+
+  constructor(readonly db: Database, readonly name: TableName) {
+    db.exec(`
+      CREATE TABLE IF NOT EXISTS ${name} (_key TEXT PRIMARY KEY, _page TEXT, source_url TEXT, gone INTEGER DEFAULT 0, _more TEXT);
+      CREATE INDEX IF NOT EXISTS ${name}_by_page ON ${name} (_page);
+      CREATE TABLE IF NOT EXISTS history (_key TEXT, fetched_at TEXT, source_url TEXT, content_hash TEXT, item TEXT);
+      CREATE INDEX IF NOT EXISTS history_by_key ON history (_key);
+    `);
+    // This fails if the file has another program's table of the same name, which is better known before the crawl.
+    db.exec(`SELECT _key FROM ${name} LIMIT 0`);
+  }
+
+  /** Whether the row is marked gone, or `undefined` if there is no such row. */
+  isGone(key: string): boolean | undefined {
+    const row = this.db.get<{ gone: number }>(`SELECT gone FROM ${this.name} WHERE _key = ?`, key);
+    return row && row.gone === 1;
+  }
+
+  /** The keys of the rows that a page was the last to give, and that are not gone. */
+  liveKeysOf(pageKey: string): string[] {
+    const sql = `SELECT _key AS key FROM ${this.name} WHERE _page = ? AND gone IS NOT 1`;
+    return this.db.all<{ key: string }>(sql, pageKey).map(({ key }) => key);
+  }
+
+  /** Whether a row holds content. In `pages`, the row of a 404 or of a failure doesn't. */
+  hasContent(key: string): boolean {
+    if (this.name === "items") return true;
+    const row = this.db.get<Item>("SELECT * FROM pages WHERE _key = ?", key);
+    return row?.outcome !== "failed" && Number(row?.http_status ?? 200) < 300;
+  }
+
+  /** Whether any row comes from this host. A page's key begins with its URL. */
+  hasRowsOf(host: string): boolean {
+    const sql = `SELECT 1 FROM ${this.name} WHERE _page >= ? AND _page < ? LIMIT 1`;
+    // "0" is the character after "/".
+    return ["http", "https"].some((scheme) => this.db.get(sql, `${scheme}://${host}/`, `${scheme}://${host}0`));
+  }
+
+  /** Adds or replaces a row, and adds a version to `history` if its content is new. */
+  put(key: string, pageKey: string, item: Item): void {
+    const columns: string[] = [];
+    const values: unknown[] = [];
+    const withoutColumn = new Map<string, unknown>();
+    for (const [name, value] of Object.entries(item)) {
+      if (this.#ensureColumn(name)) {
+        columns.push(name);
+        values.push(value);
+      } else {
+        withoutColumn.set(name, value);
+      }
+    }
+    const more = withoutColumn.size > 0 ? Object.fromEntries(withoutColumn) : undefined;
+    const names = [...OWN_COLUMNS, ...columns].map(quote);
+    const placeholders = names.map(() => "?");
+    this.db.run(
+      `REPLACE INTO ${this.name} (${names.join()}) VALUES (${placeholders.join()})`,
+      key,
+      pageKey,
+      more,
+      ...values,
+    );
+    this.#addVersion(key, item, contentOf(item, this.name === "items" ? "item" : "row"));
+  }
+
+  /** Sets some fields of a row, and makes no new version. */
+  update(key: string, fields: Item): void {
+    for (const [name, value] of Object.entries(fields)) {
+      if (this.#ensureColumn(name)) {
+        this.db.run(`UPDATE ${this.name} SET ${quote(name)} = ? WHERE _key = ?`, value, key);
+      }
+    }
+  }
+
+  /** The row keeps its last values. The removal is a version in `history`: those values, with `gone: true`. */
+  markGone(key: string): void {
+    const row = this.db.get<Item>(`SELECT source_url FROM ${this.name} WHERE _key = ? AND gone IS NOT 1`, key);
+    if (!row) return;
+    this.db.run(`UPDATE ${this.name} SET gone = 1 WHERE _key = ?`, key);
+    const content = { ...JSON.parse(this.#lastVersion(key) ?? "{}"), gone: true };
+    this.#addVersion(key, { fetched_at: new Date().toISOString(), source_url: row.source_url }, content);
+  }
+
+  #lastVersion(key: string): string | undefined {
+    return this.db.get<{ item: string }>("SELECT item FROM history WHERE _key = ? ORDER BY rowid DESC LIMIT 1", key)
+      ?.item;
+  }
+
+  #addVersion(key: string, { fetched_at, source_url, content_hash }: Item, content: Item): void {
+    const json = JSON.stringify(content);
+    if (this.#lastVersion(key) === json) return;
+    this.db.run("INSERT INTO history VALUES (?, ?, ?, ?, ?)", key, fetched_at, source_url, content_hash, json);
+  }
+
+  /** Gives a field a column if there is room and no column has its name in any case. Returns whether it has one. */
+  #ensureColumn(name: string): boolean {
+    const lowerCase = name.toLowerCase();
+    // Another worker may have added it.
+    if (!this.#columns.has(lowerCase)) this.#readColumns();
+    const mayAdd = !this.#columns.has(lowerCase) && this.#columns.size < MOST_COLUMNS && PRINTABLE_NAME.test(name);
+    if (mayAdd) {
+      this.db.exec(`ALTER TABLE ${this.name} ADD COLUMN ${quote(name)}`);
+      this.#columns.set(lowerCase, name);
+    }
+    // The spelling must be exact, or the fields `Price` and `price` would overwrite each other.
+    return this.#columns.get(lowerCase) === name && !OWN_COLUMNS.includes(name);
+  }
+
+  #readColumns(): void {
+    const rows = this.db.all<{ name: string }>("SELECT name FROM pragma_table_info(?)", this.name);
+    this.#columns = new Map(rows.map(({ name }) => [name.toLowerCase(), name]));
+  }
+}

@@ -1,0 +1,70 @@
+/**
+ * Which pages give each row, in the table `_pages_sources` or `_items_sources`. A row is gone when it has no source left.
+ * The file keeps this itself and doesn't go by the crawl's state, which other runs may have moved on without it.
+ */
+import { hasLeftPage, type Sight } from "../../changes/sight.ts";
+import type { HostPass } from "../output.ts";
+import type { Database } from "./database.ts";
+import type { RowTable } from "./row_table.ts";
+
+/** A page that gave a row, and the pass in which it last did. */
+interface Source {
+  key: string;
+  page: string;
+  pass: number;
+}
+
+export class Sources {
+  readonly #table: string;
+
+  /** `crawl` is the crawl's name. Several crawls may share a file, and each knows only its own pages to be unlinked. */
+  constructor(readonly db: Database, readonly rows: RowTable, readonly crawl: string) {
+    this.#table = `_${rows.name}_sources`;
+    db.exec(`
+      CREATE TABLE IF NOT EXISTS ${this.#table} (
+        key TEXT, page TEXT, crawl TEXT, host TEXT, pass INTEGER, started_at INTEGER, PRIMARY KEY (key, page, crawl)
+      ) WITHOUT ROWID;
+      CREATE INDEX IF NOT EXISTS ${this.#table}_by_page ON ${this.#table} (page);
+      CREATE INDEX IF NOT EXISTS ${this.#table}_by_host ON ${this.#table} (crawl, host, started_at);
+    `);
+  }
+
+  add(key: string, page: string, { host, pass, startedAt }: HostPass): void {
+    this.db.run(`REPLACE INTO ${this.#table} VALUES (?, ?, ?, ?, ?, ?)`, key, page, this.crawl, host, pass, startedAt);
+  }
+
+  hasAny(key: string): boolean {
+    return this.db.get(`SELECT 1 FROM ${this.#table} WHERE key = ? LIMIT 1`, key) !== undefined;
+  }
+
+  /**
+   * Takes on, as sources from before `hostPass`, the rows that a page gave to another crawl or to a version of Doorstep
+   * that kept no sources. What this crawl then finds out about the page holds for those rows too.
+   */
+  adopt(page: string, hostPass: HostPass): void {
+    const unsourced = this.rows.liveKeysOf(page).filter((key) => !this.hasAny(key) && this.rows.hasContent(key));
+    const others = this.db.all<Source>(
+      `SELECT key FROM ${this.#table} WHERE page = ? AND crawl != ?`,
+      page,
+      this.crawl,
+    );
+    for (const key of [...unsourced, ...others.map(({ key }) => key)]) {
+      const values = [key, page, this.crawl, hostPass.host, hostPass.pass - 1];
+      this.db.run(`INSERT OR IGNORE INTO ${this.#table} VALUES (?, ?, ?, ?, ?, 0)`, ...values);
+    }
+  }
+
+  /** Deletes the host's sources that a good pass has shown to be over, and marks the rows that have none left. */
+  sweep({ host, startedAt }: HostPass, sight: Sight, wasSeen: (page: string) => boolean): void {
+    const sql = `SELECT key, page, pass FROM ${this.#table} WHERE crawl = ? AND host = ? AND started_at != ?`;
+    for (const { key, page, pass } of this.db.all<Source>(sql, this.crawl, host, startedAt)) {
+      if (!hasLeftPage(sight, pass, wasSeen(page))) continue;
+      this.remove(key, page);
+      if (!this.hasAny(key)) this.rows.markGone(key);
+    }
+  }
+
+  remove(key: string, page: string): void {
+    this.db.run(`DELETE FROM ${this.#table} WHERE key = ? AND page = ?`, key, page);
+  }
+}

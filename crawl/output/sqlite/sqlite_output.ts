@@ -1,0 +1,152 @@
+/**
+ * An SQLite output. It shows the last good values of each host: rows that would replace those wait until the host's
+ * pass is judged good. It gets every page of every pass, changed or not, so it is right whatever other runs have done.
+ */
+import { setImmediate } from "node:timers/promises";
+import type { Sight } from "../../changes/sight.ts";
+import type { Item } from "../../extract/page.ts";
+import { keyOf } from "../../extract/pipeline.ts";
+import type { Spider } from "../../extract/spider.ts";
+import { type GoodPass, type HostPass, type Output, outputError, type OutputPage } from "../output.ts";
+import { Database } from "./database.ts";
+import { RowTable } from "./row_table.ts";
+import { Sources } from "./sources.ts";
+import { type WaitingPage, WaitingRoom, type WaitingRow } from "./waiting_room.ts";
+
+/** For a file that has missed a part of the pass: only what it was shown itself can be gone. */
+const PARTIAL_SIGHT: Sight = { blind: true, hiddenSince: 0, itemsMayHaveMoved: true };
+
+/** Each page is one transaction, and writing it again changes nothing. So workers may share a file. */
+export class SqliteOutput implements Output {
+  readonly wantsAllItems = true;
+  readonly #db: Database;
+  readonly #rows: RowTable;
+  readonly #sources: Sources;
+  readonly #waiting: WaitingRoom;
+
+  constructor(readonly file: string, crawlName: string, readonly spider?: Spider) {
+    this.#db = new Database(file);
+    try {
+      this.#db.exec("PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+      this.#rows = new RowTable(this.#db, spider ? "items" : "pages");
+      this.#sources = new Sources(this.#db, this.#rows, crawlName);
+      this.#waiting = new WaitingRoom(this.#db, `${this.#rows.name} ${crawlName}`);
+    } catch (error) {
+      this.#db.close();
+      throw error;
+    }
+  }
+
+  write(page: OutputPage): undefined {
+    if (page.fate === "reported") return;
+    this.#transaction(() => {
+      // The sweep in `settle` marks the page's rows, once they have a source.
+      if (page.fate === "gone") this.#sources.adopt(page.key, page.hostPass);
+      else this.#receive(page);
+    });
+  }
+
+  async settle(passes: GoodPass[]): Promise<void> {
+    for (const pass of passes) await this.#settleHost(pass);
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+
+  #transaction(work: () => void): void {
+    try {
+      this.#db.transaction(work);
+    } catch (error) {
+      throw outputError(this.file, error);
+    }
+  }
+
+  #receive({ key: page, fate, allItems, hostPass }: OutputPage): void {
+    const { host } = hostPass;
+    const { isFirst } = this.#waiting.find(hostPass) ?? this.#waiting.begin(hostPass, !this.#rows.hasRowsOf(host));
+    this.#waiting.addPage(host, { page, fate });
+    for (const [position, item] of allItems.entries()) {
+      const row = { page, fate, key: this.#rowKey(item, { page, fate }, position), item };
+      if (isFirst) this.#applyRow(row, hostPass);
+      else this.#waiting.addRow(host, row);
+    }
+  }
+
+  #rowKey(item: Item, { page, fate }: WaitingPage, position: number): string {
+    if (!this.spider) return page;
+    const ownKey = this.spider.key && keyOf(item, this.spider.key);
+    if (ownKey) return ownKey;
+    // What `onFailure` yields must not take the place of what the page gave when it worked.
+    const isFailureReport = fate !== "page" && !item.stale;
+    return isFailureReport ? `${page}#failure-${position}` : `${page}#${position}`;
+  }
+
+  /** It goes in short transactions, so that a large file holds up neither this process nor other workers. */
+  async #settleHost(pass: GoodPass): Promise<void> {
+    const { host } = pass;
+    const waiting = this.#waiting.find(pass);
+    // The pass is settled already, or it went to other outputs.
+    if (!waiting && pass.visits > 0) return;
+    if (!waiting) this.#transaction(() => this.#waiting.clear(host));
+    for (const batch of this.#waiting.pages(host)) {
+      this.#transaction(() => batch.forEach((page) => this.#applyPage(page, pass, waiting!.isFirst)));
+      await setImmediate();
+    }
+    for (const batch of this.#waiting.rows(host)) {
+      this.#transaction(() => {
+        for (const row of batch) {
+          // If both were written, two pages that differ on an item would add two versions to its history each night.
+          if (row.isReplaced) this.#sources.add(row.key, row.page, pass);
+          else this.#applyRow(row, pass);
+        }
+      });
+      await setImmediate();
+    }
+    this.#transaction(() => {
+      // Another worker may have settled the host meanwhile.
+      if (waiting && !this.#waiting.find(pass)) return;
+      const sight = (waiting?.visits ?? 0) >= pass.visits ? pass.sight : PARTIAL_SIGHT;
+      this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
+      this.#waiting.clear(host);
+    });
+  }
+
+  #wasSeen(host: string, page: string): boolean {
+    const fate = this.#waiting.fateOf(host, page);
+    return fate === "page" || fate === "missing";
+  }
+
+  #applyPage({ page, fate }: WaitingPage, hostPass: HostPass, isFirst: boolean): void {
+    if (isFirst) return;
+    this.#sources.adopt(page, hostPass);
+    if (fate !== "unseen" || !this.spider) return;
+    for (const key of this.#rows.liveKeysOf(page)) this.#rows.update(key, { stale: true });
+  }
+
+  #applyRow(row: WaitingRow, hostPass: HostPass): void {
+    const { key, page, fate, item } = row;
+    if (fate !== "page" && !this.spider) return this.#applyRowOfNoPage(row, hostPass);
+    // A stale copy may be older than the row, or be what a site served in a pass that was not believed.
+    if (fate !== "page" && item.stale && this.#rows.isGone(key) !== undefined) return;
+    this.#rows.put(key, page, item);
+    this.#sources.add(key, page, hostPass);
+  }
+
+  /** For the table `pages`: the row of a 404, of an error, or of a stale copy. */
+  #applyRowOfNoPage({ key, page, fate, item }: WaitingRow, hostPass: HostPass): void {
+    const wasGone = this.#rows.isGone(key) === true;
+    const wasPage = this.#sources.hasAny(key);
+    if (fate === "missing") {
+      this.#rows.put(key, page, wasPage || wasGone ? { ...item, gone: true } : item);
+      this.#sources.remove(key, page);
+    } else if (wasPage) {
+      // An error says nothing about the content, so the row keeps that and is marked as a stale copy would be.
+      const { reason = "http-error", message = `The site answered ${item.http_status}` } = item;
+      this.#rows.update(key, { outcome: "stale", changed: false, reason, message });
+    } else if (!wasGone) {
+      this.#rows.put(key, page, item);
+      if (item.outcome === "stale") this.#sources.add(key, page, hostPass);
+    }
+  }
+}
