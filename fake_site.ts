@@ -54,6 +54,30 @@ export interface Quota {
   form?: "ietf-06" | "ietf-07" | "ietf-08" | "x-seconds" | "x-unix" | "x-iso";
 }
 
+/**
+ * What is wrong with the site on a bad night.
+ * - `aws-challenge`, `cloudflare-challenge`, `anubis`, `payment`: a bot challenge, or a 402, for every URL.
+ * - `cdn-error`: 522 for every URL.
+ * - `back-soon`: the same web page for every URL, with status 200, the time and a request id.
+ * - `forbidden`, `not-found`: 403 or 404 for every page.
+ * - `logged-out`: every page redirects to a login form.
+ * - `price-renamed`, `price-empty`: the price has another class and key, or is blank.
+ * - `robots-stand-in`: only robots.txt is replaced, by a web page.
+ */
+export type Trouble =
+  | "aws-challenge"
+  | "cloudflare-challenge"
+  | "anubis"
+  | "payment"
+  | "cdn-error"
+  | "back-soon"
+  | "forbidden"
+  | "not-found"
+  | "logged-out"
+  | "price-renamed"
+  | "price-empty"
+  | "robots-stand-in";
+
 /** Options of {@linkcode startFakeSite}. */
 export interface FakeSiteOptions {
   /** Default: a free one. The site listens on 127.0.0.1 only. */
@@ -104,6 +128,8 @@ export interface FakeSite extends AsyncDisposable {
   readonly routes: Record<string, Script>;
   /** From day 2, every fourth product has a new price, product 2 is gone, and one more is on sale. */
   day: number;
+  /** What is wrong with the site just now, on top of its scripts. */
+  trouble?: Trouble;
   /** Audits the log against the site's robots.txt. */
   audit(options?: AuditOptions): Breach[];
   /** Stops the site and its unfinished answers. */
@@ -249,6 +275,45 @@ function chooseReply(content: Content, player: ScriptPlayer, request: Request): 
   // A script such as `200` or `{ delayMs: 50 }` only changes how the usual page is served.
   const page = usual ?? { body: `<title>${url.pathname}</title>` };
   return { ...page, ...reply, headers: { ...page.headers, ...reply.headers } };
+}
+
+// ── Bad nights ───────────────────────────────────────────────────────────────────────────────────────
+
+/** Turns the reply that the site would give on a good night into the one that it gives now. */
+type Spoiler = (reply: Reply, path: string) => Reply;
+
+function backSoonPage(): Reply {
+  const details = `Request ID: ${crypto.randomUUID()}, at ${new Date().toISOString()}`;
+  return { body: `<!doctype html><title>Back soon</title><h1>We'll be back soon</h1><p>${details}</p>` };
+}
+
+function forPages(spoil: Spoiler): Spoiler {
+  return (reply, path) => path === ROBOTS_PATH ? reply : spoil(reply, path);
+}
+
+function rewritingPages(rewrite: (html: string) => string): Spoiler {
+  return forPages((reply) => typeof reply.body === "string" ? { ...reply, body: rewrite(reply.body) } : reply);
+}
+
+const SIGN_IN_PAGE = `<title>Sign in</title><form id="login" method="post"><input name="user"></form>`;
+
+const TROUBLES: Record<Trouble, Spoiler> = {
+  "aws-challenge": () => ({ status: 202, body: "", headers: { "x-amzn-waf-action": "challenge" } }),
+  "cloudflare-challenge": () => ({ status: 403, body: "Just a moment...", headers: { "cf-mitigated": "challenge" } }),
+  "anubis": () => ({ body: `<title>Making sure you're not a bot</title><script id="anubis_challenge">{}</script>` }),
+  "payment": () => ({ status: 402, headers: { "crawler-price": "USD 0.01" } }),
+  "cdn-error": () => ({ status: 522 }),
+  "back-soon": backSoonPage,
+  "forbidden": forPages(() => ({ status: 403, body: "Forbidden" })),
+  "not-found": forPages(() => ({ status: 404, body: "Not found" })),
+  "logged-out": forPages((_reply, path) => path === "/login" ? { body: SIGN_IN_PAGE } : { redirect: "/login" }),
+  "price-renamed": rewritingPages((html) => html.replaceAll('"price"', '"amount"')),
+  "price-empty": rewritingPages((html) => html.replace(/(class="price">)[^<]*|("price":")[^"]*/g, "$1$2")),
+  "robots-stand-in": (reply, path) => path === ROBOTS_PATH ? backSoonPage() : reply,
+};
+
+function withTrouble(reply: Reply, trouble: Trouble | undefined, request: Request): Reply {
+  return trouble ? TROUBLES[trouble](reply, new URL(request.url).pathname) : reply;
 }
 
 // ── From a Reply to a Response. A new field of Reply takes effect here ───────────────────────────────
@@ -437,7 +502,8 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
     const entry = logArrival(request);
     const content = { robots, routes: site.routes, shop: { products, day: site.day } };
     const counted = counter?.count(entry.time);
-    const reply: Reply = counted?.isOver ? { status: 429 } : chooseReply(content, player, request);
+    const usual: Reply = counted?.isOver ? { status: 429 } : chooseReply(content, player, request);
+    const reply = withTrouble(usual, site.trouble, request);
     if (reply.fault === "hang") {
       await pause(HANG_MS, closing.signal);
       // The server can't shut down until every handler has returned. The log keeps the request as unanswered.
@@ -721,15 +787,19 @@ export function auditLog(log: readonly AccessEntry[], options: AuditOptions = {}
 
 // ── As a script ──────────────────────────────────────────────────────────────────────────────────────
 
-function readArguments(): { port: number; day: number; intervalMs: number } {
+function readArguments(): { port: number; day: number; intervalMs: number; trouble?: Trouble } {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { day: { type: "string" }, interval: { type: "string" } },
+    options: { day: { type: "string" }, interval: { type: "string" }, trouble: { type: "string" } },
   });
   const port = Number(positionals[0] ?? 8099);
   const day = Number(values.day ?? 1);
   const intervalMs = 1000 * Number(values.interval ?? 0);
-  if (port >= 0 && day >= 0 && intervalMs >= 0) return { port, day, intervalMs };
+  const trouble = values.trouble as Trouble | undefined;
+  if (trouble !== undefined && !Object.hasOwn(TROUBLES, trouble)) {
+    throw new Error(`--trouble is one of ${Object.keys(TROUBLES).join(", ")}`);
+  }
+  if (port >= 0 && day >= 0 && intervalMs >= 0) return { port, day, intervalMs, trouble };
   throw new Error("PORT, --day and --interval take numbers");
 }
 
@@ -747,9 +817,10 @@ function exitWithVerdict(site: FakeSite, intervalMs: number): never {
 }
 
 function serveShop(): void {
-  const { port, day, intervalMs } = readArguments();
+  const { port, day, intervalMs, trouble } = readArguments();
   const site = startFakeSite({ port, onAnswer: printAnswer });
   site.day = day;
+  site.trouble = trouble;
   console.error(`The fake shop is open at ${site.url}/ on day ${day}. Ctrl-C gives the auditor's verdict.`);
   Deno.addSignalListener("SIGINT", () => exitWithVerdict(site, intervalMs));
 }
@@ -758,7 +829,9 @@ if (import.meta.main) {
   try {
     serveShop();
   } catch (error) {
-    console.error(`${(error as Error).message}\nUsage: fake_site.ts [PORT] [--day N] [--interval SECONDS]`);
+    console.error(
+      `${(error as Error).message}\nUsage: fake_site.ts [PORT] [--day N] [--trouble NAME] [--interval SECONDS]`,
+    );
     Deno.exit(2);
   }
 }

@@ -1941,7 +1941,12 @@ const SERVER_TIMEOUT_MS = 30 * SECOND;
 /** With some 10 ms between tries, this is about half a minute. */
 const MOST_TRIES_WHILE_LOCKED = 3000;
 
-const FORMAT = 1;
+/**
+ * Format 2 reads every record of format 1 as it is, so the migration is one write, of the number. The number is there to
+ * keep an older release out: it would send a queued POST as a GET, and take a pass in doubt for the baseline.
+ */
+const FORMAT = 2;
+const OLDER_FORMATS = [1];
 const FORMAT_KEY = ["format"];
 const RECEIPTS = "receipt";
 /** The first part of every key, so that a database can be shared with another program. */
@@ -2181,10 +2186,10 @@ export class State implements AsyncDisposable {
     this.#ownsKv = true;
   }
 
-  /** Marks a new state with our format, and refuses a state of another format. */
+  /** Marks a new or older state with our format, and refuses a state of a later one. */
   async #checkFormat(): Promise<void> {
     let format = await this.get<number>(FORMAT_KEY);
-    while (format.version === null) {
+    while (format.version === null || OLDER_FORMATS.includes(format.value!)) {
       await this.commit({ check: [format], write: [[FORMAT_KEY, FORMAT]] });
       format = await this.get(FORMAT_KEY);
     }

@@ -55,6 +55,8 @@ function spiderIn(module: SpiderModule): Partial<Spider> {
 }
 
 export async function loadSpider(path: string): Promise<Spider> {
+  // The default of 10 frames doesn't reach from a selector's error up to the spider's own line.
+  Object.assign(Error, { stackTraceLimit: 50 });
   const fileVersion = await versionOfFile(path);
   const spider = spiderIn(await importFile(path));
   if (typeof spider.parse !== "function") throw new Error(`The spider ${path} exports no parse(page) function`);
@@ -91,5 +93,7 @@ function placeOf(error: unknown): string | undefined {
 export function saySpiderError(error: unknown, url: string): void {
   const place = placeOf(error);
   const at = place ? ` (at ${place})` : "";
-  say(`The spider threw on ${url}: ${error}${at}`);
+  // A selector's error has a second and third line, which point at the mistake.
+  const [first, ...others] = String(error).split("\n");
+  say(`The spider threw on ${url}: ${first}${at}`, ...others.map((line) => `  ${line}`));
 }

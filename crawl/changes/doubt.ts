@@ -25,12 +25,14 @@ export interface HostBaseline {
   fill: Record<string, number>;
   /** The spider's version, if there was a spider. */
   spider?: string;
-  /** A hash of the crawl's scope. Under another scope the totals can't be compared. */
+  /** A hash of the crawl's scope, without its page limits. */
   scope: string;
   /** Whether the host had a start URL. */
   start?: boolean;
   /** A page that worked. */
   example?: string;
+  /** Set if the pass was stored in format 1, which counted no items. */
+  itemsAreUnknown?: boolean;
 }
 
 /** All that a verdict goes by. */
@@ -44,6 +46,8 @@ export interface Evidence {
   expect?: Expectations;
   /** Whether the user, or a wait on another host, has kept the pass from a part of the host. */
   isPartial: boolean;
+  /** Whether the crawl's bounds have left out a URL that was a page. */
+  isNarrowed?: boolean;
   /** Why the host turned us away, if it did so at least once. */
   trouble?: string;
 }
@@ -79,8 +83,10 @@ function fillOf(field: string, { tally, baseline }: Evidence): number {
 }
 
 /** Whether the host's totals can be set against those of the last good pass, and not only page against page. */
-function totalsCompare({ baseline, scope, isPartial }: Evidence): boolean {
-  return baseline?.scope === scope && !isPartial;
+function totalsCompare({ baseline, scope, isPartial, isNarrowed }: Evidence): boolean {
+  if (!baseline || isPartial) return false;
+  const userHasNarrowedIt = isNarrowed && baseline.scope !== scope;
+  return !userHasNarrowedIt;
 }
 
 function checkReachable({ tally, baseline, trouble }: Evidence): Finding | undefined {
@@ -108,6 +114,9 @@ function checkPages(evidence: Evidence): Finding | undefined {
 function checkItems(evidence: Evidence): Finding | undefined {
   const { tally, baseline, spider } = evidence;
   if (spider === undefined) return undefined;
+  if (baseline?.itemsAreUnknown && tally.items === 0 && tally.pages >= LEAST_FALL && !evidence.isPartial) {
+    return { kind: "items", message: `items: none on any of ${tally.pages} pages` };
+  }
   const before = totalsCompare(evidence) ? baseline!.items : tally.itemsBefore;
   if (!hasFallen(before, tally.items)) return undefined;
   return { kind: "items", message: `items: ${before}, now ${tally.items}`, example: tally.examples.lostItems };
@@ -159,6 +168,12 @@ export function findDoubt(evidence: Evidence): Doubt | undefined {
   const message = findings.map(({ message }) => message).join("; ").slice(0, LONGEST_MESSAGE);
   const example = findings[0].example ?? tally.examples.page ?? baseline?.example ?? host;
   return { host, kind: findings[0].kind, message, example };
+}
+
+/** A baseline for a host whose last pass was stored in format 1. All that is known of that pass is its `pages`. */
+export function baselineOfFormat1(pages: number, { tally, scope }: Evidence, start: boolean | undefined): HostBaseline {
+  const distinctPages = pages - tally.oldRepeats;
+  return { pages, distinctPages, items: 0, mostItems: 0, fill: {}, scope, start, itemsAreUnknown: true };
 }
 
 /** What the next pass is compared with, once this one is taken as true. */

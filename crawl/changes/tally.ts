@@ -14,7 +14,7 @@ export interface Observation {
   /** By field: on how many of those items it has a value. Absent if the page is unchanged and its items were not made. */
   filled?: Record<string, number>;
   /** What the last good pass had at this URL, if that was a page. */
-  before?: { items: number };
+  before?: { items: number; hasSameBody: boolean };
 }
 
 /** The sum of a host's observations in one pass. */
@@ -24,6 +24,8 @@ export interface Tally {
   pages: number;
   /** Of those, the pages whose text an earlier page had too. */
   repeats: number;
+  /** Of those, the pages whose body is what it was in the last good pass. */
+  oldRepeats: number;
   /** The commonest fingerprints so far, each with its count. */
   texts: Record<string, number>;
   items: number;
@@ -53,6 +55,7 @@ export const EMPTY_TALLY: Tally = {
   visits: 0,
   pages: 0,
   repeats: 0,
+  oldRepeats: 0,
   texts: {},
   items: 0,
   mostItems: 0,
@@ -121,7 +124,8 @@ export function addObservation(tally: Tally, observation: Observation, usualFiel
   if (text) {
     if (text in tally.texts) {
       next.repeats++;
-      next.examples.lostPage = url;
+      if (before?.hasSameBody) next.oldRepeats++;
+      else next.examples.lostPage = url;
     }
     next.texts = withText(tally.texts, text);
   }

@@ -54,3 +54,8 @@ const CRAWL_SKIP_REASONS: Record<CrawlSkipReason, { provisional: boolean }> = {
 export function isProvisional(reason: SkipReason): boolean {
   return reason in CRAWL_SKIP_REASONS && CRAWL_SKIP_REASONS[reason as CrawlSkipReason].provisional;
 }
+
+/** Whether it is the user's bounds that leave a URL out, and not anything that the site has done. */
+export function isBound(reason: SkipReason): boolean {
+  return reason === "excluded" || reason === "depth" || reason === "unwanted-type";
+}

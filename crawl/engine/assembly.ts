@@ -231,8 +231,9 @@ class Assembler {
 
   #passEnd(worker: CrawlWorker, { store, realCrawl }: OpenPass, outputs: Output[]): PassEnd {
     const { spider, version } = this.parts.extractor;
+    const scope = scopeOf({ ...this.#options, maxPages: undefined, maxPagesPerHost: undefined });
     return new PassEnd(worker, {
-      scope: hash("sha256", scopeOf(this.#options), "base64url").slice(0, 11),
+      scope: hash("sha256", scope, "base64url").slice(0, 11),
       spider: version,
       expect: spider?.expect,
       isAccepted: this.#acceptance(store),

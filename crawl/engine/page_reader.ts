@@ -279,15 +279,16 @@ export class PageReader {
     const { baseline, request } = reading;
     const isPage = kind === "page";
     const hasItems = isPage && this.extractor.spider !== undefined;
+    const hash = reading.result.hasPage ? reading.result.hash : undefined;
     const itemCount = extraction?.items.length ?? baseline.items ?? 0;
     return {
       url: page.url,
       isPage,
       isPlainGet: request.method === undefined && request.headers === undefined,
-      text: isPage ? this.memory.fingerprint(page, (reading.result as PageResult).hash, baseline) : undefined,
+      text: isPage ? this.memory.fingerprint(page, hash!, baseline) : undefined,
       items: hasItems ? itemCount : 0,
       filled: extraction?.filled,
-      before: wasPage(baseline) ? { items: baseline.items ?? 0 } : undefined,
+      before: wasPage(baseline) ? { items: baseline.items ?? 0, hasSameBody: hash === baseline.hash } : undefined,
     };
   }
 

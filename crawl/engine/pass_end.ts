@@ -5,7 +5,7 @@
  * The steps go in this order, and each can be repeated, so a crash between two of them does no harm:
  * queue the reports of what has gone; store the verdicts; give out the reports; let the outputs act; end the pass.
  */
-import { type Doubt, type Evidence, findDoubt, nextBaseline } from "../changes/doubt.ts";
+import { baselineOfFormat1, type Doubt, type Evidence, findDoubt, nextBaseline } from "../changes/doubt.ts";
 import type { Sight } from "../changes/sight.ts";
 import { EMPTY_TALLY } from "../changes/tally.ts";
 import type { Expectations } from "../extract/spider.ts";
@@ -15,7 +15,7 @@ import { markFinished, markPaused } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import type { Queue } from "../frontier/queue.ts";
 import type { HostQueueRecord } from "../frontier/records/host.ts";
-import { measureSight, sweepHost } from "../frontier/sweep.ts";
+import { countBaselinePages, measureSight, sweepHost } from "../frontier/sweep.ts";
 import type { CrawlWorker } from "../frontier/worker.ts";
 import type { GoodPass } from "../output/output.ts";
 
@@ -143,6 +143,9 @@ export class PassEnd {
 
   async #judgeAndSweep(host: HostQueue, surroundings: Surroundings): Promise<Verdict> {
     const evidence = this.#evidence(host, surroundings);
+    const isUnjudgedSoFar = !evidence.baseline && host.record.pass > 1 && host.record.seen > 0;
+    const oldPages = isUnjudgedSoFar ? await countBaselinePages(this.#queue, host) : 0;
+    if (oldPages > 0) evidence.baseline = baselineOfFormat1(oldPages, evidence, host.record.start);
     const doubt = this.#doubtAbout(host, evidence);
     // A host with no start URL is reached only by links from other hosts. Trouble on any of them may have hidden those.
     const { blind, start } = host.record;
@@ -165,6 +168,7 @@ export class PassEnd {
       spider,
       expect: shouldHaveItems ? expect : undefined,
       isPartial: isPartial || partial === true || !start && surroundings.linksAreUnfinished,
+      isNarrowed: record.narrowed,
       trouble: trouble ?? (start || record.seen > 0 ? undefined : surroundings.trouble),
     };
   }

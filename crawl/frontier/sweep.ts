@@ -26,33 +26,62 @@ function urlsOf({ store }: Queue, host: HostQueue): AsyncIterable<ListedUrl> {
   return listUrlRecords(store.state, store.name, host.host);
 }
 
-/** Whether a URL that this pass didn't read could have taken in an item from another page. */
-function couldHoldMovedItems(record: UrlRecord, pass: number): boolean {
-  // A rule is a lasting obstacle. If it counted every night, no item could ever be called gone.
-  if (record.state === "skipped" && record.hiddenSince !== pass) return false;
-  if (wasPage(record)) return (record.items ?? 0) > 1;
-  return record.hiddenSince === pass;
+/** The pages that the host's baseline has, by its URL records. */
+export async function countBaselinePages(queue: Queue, host: HostQueue): Promise<number> {
+  let pages = 0;
+  for await (const { record } of urlsOf(queue, host)) {
+    if (wasPage(baselineOf(record, host.record))) pages++;
+  }
+  return pages;
 }
 
-/** How much of the host the pass could see. `blind` says that a failure, here or on a linking host, may hide pages. */
-export async function measureSight(queue: Queue, host: HostQueue, blind: boolean): Promise<Sight> {
-  const { pass, partial, tally, baseline } = host.record;
-  let hiddenSince = 0;
-  let listingIsUnread = partial === true;
-  const hadEarlierPasses = baseline !== undefined || needsSweep(host);
-  if (hadEarlierPasses && (blind || needsSweep(host))) {
-    for await (const { record } of urlsOf(queue, host)) {
-      if (record.pass !== pass) {
-        listingIsUnread ||= blind && (baselineOf(record, host.record).items ?? 0) > 1;
-      } else if (record.hiddenSince !== undefined) {
-        if (record.state === "skipped") hiddenSince = Math.max(hiddenSince, record.hiddenSince);
-        listingIsUnread ||= couldHoldMovedItems(record, pass);
-      }
+/** Whether a URL that this pass didn't read could have taken in an item from another page. */
+function couldHoldMovedItems(record: UrlRecord, pass: number): boolean {
+  if (!wasPage(record)) return record.hiddenSince === pass;
+  // If a lasting rule counted for ever, no item could be called gone again.
+  const isOldRule = record.state === "skipped" && record.hiddenSince! + MOST_PASSES_UNSEEN < pass;
+  return !isOldRule && (record.items ?? 0) > 1;
+}
+
+/** What the URL records say of the pages that a pass has missed. */
+interface Survey {
+  /** See `Sight`. */
+  hiddenSince: number;
+  /** The earliest pass in which a page that is missing now was last met. */
+  oldestMissingPass: number;
+  /** Whether a page with several items was met but not read, and whether one is missing. */
+  listingIsUnread: boolean;
+  listingIsMissing: boolean;
+}
+
+async function survey(queue: Queue, host: HostQueue, isWorthwhile: boolean): Promise<Survey> {
+  const { pass } = host.record;
+  const found = { hiddenSince: 0, oldestMissingPass: Infinity, listingIsUnread: false, listingIsMissing: false };
+  if (!isWorthwhile) return found;
+  for await (const { record } of urlsOf(queue, host)) {
+    const baseline = baselineOf(record, host.record);
+    if (record.pass !== pass && wasPage(baseline)) {
+      found.oldestMissingPass = Math.min(found.oldestMissingPass, record.pass);
+      found.listingIsMissing ||= (baseline.items ?? 0) > 1;
+    } else if (record.pass === pass && record.hiddenSince !== undefined) {
+      if (record.state === "skipped") found.hiddenSince = Math.max(found.hiddenSince, record.hiddenSince);
+      found.listingIsUnread ||= couldHoldMovedItems(record, pass);
     }
   }
+  return found;
+}
+
+/** How much of the host the pass could see. `hasTrouble`: a failure, here or on a linking host, may hide pages. */
+export async function measureSight(queue: Queue, host: HostQueue, hasTrouble: boolean): Promise<Sight> {
+  const { partial = false, tally, baseline } = host.record;
+  const found = await survey(queue, host, needsSweep(host) || hasTrouble && baseline !== undefined);
+  // Pages went missing when a rule began to keep us out, so it hides links. Other pages may yet move behind it.
+  const ruleHidesPages = found.oldestMissingPass < found.hiddenSince;
+  const blind = hasTrouble || ruleHidesPages;
   // Where each item has a page of its own, an item can't move.
   const hasListings = Math.max(tally?.mostItems ?? 0, baseline?.mostItems ?? 0) > 1;
-  return { blind, hiddenSince, itemsMayHaveMoved: hasListings && listingIsUnread };
+  const itemsMayHaveMoved = hasListings && (partial || found.listingIsUnread || blind && found.listingIsMissing);
+  return { blind, hiddenSince: found.hiddenSince, itemsMayHaveMoved };
 }
 
 /**
@@ -106,8 +135,9 @@ function sweepUnmet(queue: Queue, transaction: Transaction, listed: ListedUrl, s
     queue.enqueue(transaction, host, { url, key, depth: 0, priority: 0, kind: "gone", report });
     return;
   }
-  // The page may still be there, and a later pass needs its hash to tell whether it has changed.
-  const mayStillExist = record.hash !== undefined && !isPageGone(sight, record.pass);
+  // It may still be there. A later pass then needs a page's hash, or to know that the URL has never let us in.
+  const isWorthKeeping = record.hash !== undefined || record.hiddenSince !== undefined;
+  const mayStillExist = isWorthKeeping && !isPageGone(sight, record.pass);
   const isTooOld = record.pass + MOST_PASSES_UNSEEN < host.record.pass;
   if (!mayStillExist || isTooOld) transaction.setUrl(host, key, undefined);
   else if (record !== listed.record) transaction.setUrl(host, key, record);

@@ -1,5 +1,6 @@
 /** The changes of one commit to a crawl's records. */
 import type { StateChange, StateKey } from "../../mod.ts";
+import { isBound } from "../discovery/skip.ts";
 import type { HostQueue } from "./host_queue.ts";
 import { crawlKey, type CrawlRecord } from "./records/crawl.ts";
 import { hostKey, type HostQueueRecord } from "./records/host.ts";
@@ -83,6 +84,7 @@ export class Transaction {
     this.setUrl(host, key, record);
     const isUnread = record.hiddenSince !== undefined && wasPage(record);
     if (isUnread || record.unreported) hostRecord.hasLostPages = true;
+    if (isUnread && record.hiddenBy && isBound(record.hiddenBy)) hostRecord.narrowed = true;
   }
 
   /** Stores a new entry in the host's queue, and returns it with its sequence number. */

@@ -54,6 +54,8 @@ export interface HostQueueRecord {
   partial?: boolean;
   /** A URL that was a page has been met in this pass, but not read as a page. */
   hasLostPages?: boolean;
+  /** The crawl's own bounds, such as its globs, have left out a URL that was a page. */
+  narrowed?: boolean;
   /** What the pass has seen so far. */
   tally?: Tally;
   /** The pass has been judged, and its gone pages are queued or reported. See engine/pass_end.ts. */

@@ -41,6 +41,8 @@ export interface UrlRecord extends PageState {
   errorStatus?: number;
   /** The pass since which a failure or a rule has kept us from reading the URL. */
   hiddenSince?: number;
+  /** The kind of rule, if it is one. A rule is a new obstacle, even where the URL had been failing before. */
+  hiddenBy?: SkipReason;
   /** A pass in doubt has replaced the cached body, so the cache must not vouch for it. */
   cacheInDoubt?: boolean;
   /** It was a page, and now answers 404 or redirects. That is reported once the pass has been judged. */
@@ -137,7 +139,11 @@ export function updatedUrlRecord(
   record.errorStatus ??= old?.errorStatus;
   record.cacheInDoubt = old?.cacheInDoubt;
   record.hiddenSince = old?.hiddenSince;
-  if (isObstacle(update, baseline)) record.hiddenSince ??= host.pass;
+  record.hiddenBy = old?.hiddenBy;
+  if (!isObstacle(update, baseline)) return record;
+  const rule = update.state === "skipped" ? why?.reason : undefined;
+  if (record.hiddenSince === undefined || rule !== record.hiddenBy) record.hiddenSince = host.pass;
+  record.hiddenBy = rule;
   return record;
 }
 

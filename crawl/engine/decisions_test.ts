@@ -1,0 +1,74 @@
+/** The engine's decisions, each by itself. */
+import { deepStrictEqual as same, strictEqual as is } from "node:assert";
+import { admit } from "./admission.ts";
+import { kindOf, meaningOf } from "./answers.ts";
+import { planLaterTry, planRetry } from "./retries.ts";
+
+const WAS_PAGE = { baseline: { status: 200, hash: "h" }, wasObstructed: false, isStart: false };
+const NEW = { baseline: {}, wasObstructed: false, isStart: false };
+const KNOWN_OBSTACLE = { baseline: {}, wasObstructed: true, isStart: false };
+
+Deno.test("what an answer means: its state, whether it hides others, and whether it moves the baseline", () => {
+  const cases = [
+    [{ status: 200 }, WAS_PAGE, "done baseline"],
+    [{ status: 404 }, WAS_PAGE, "done baseline gone"],
+    [{ status: 410 }, NEW, "done baseline"],
+    [{ status: 403 }, WAS_PAGE, "done hides"],
+    [{ status: 403 }, NEW, "done hides"],
+    [{ status: 403 }, KNOWN_OBSTACLE, "done"],
+    [{ status: 403 }, { ...WAS_PAGE, wasObstructed: true }, "done hides"],
+    [{ status: 200, reason: "blocked" }, WAS_PAGE, "failed hides"],
+    [{ status: 502, reason: "http-error" }, KNOWN_OBSTACLE, "failed hides retry-url"],
+    [{ reason: "held" }, NEW, "failed hides retry-host"],
+    [{ reason: "too-large" }, KNOWN_OBSTACLE, "failed"],
+    [{ reason: "robots-disallowed" }, WAS_PAGE, "skipped"],
+    [{ reason: "robots-disallowed" }, { ...NEW, isStart: true }, "skipped hides"],
+    [{ reason: "policy" }, NEW, "skipped hides"],
+  ];
+  for (const [result, history, expected] of cases) {
+    const { state, hidesOthers, movesBaseline, isGone, retry } = meaningOf(kindOf(result), history);
+    const words = [
+      state,
+      hidesOthers && "hides",
+      movesBaseline && "baseline",
+      isGone && "gone",
+      retry && `retry-${retry}`,
+    ];
+    is(words.filter(Boolean).join(" "), expected, JSON.stringify([result, history]));
+  }
+});
+
+Deno.test("a failing URL is tried again at growing intervals, and last at the end of giveUpMs", () => {
+  const times = [];
+  for (let plan = planLaterTry({}, 90_000, 0); plan; plan = planLaterTry(plan, 90_000, plan.retryAt)) {
+    times.push(plan.retryAt / 1000);
+  }
+  same(times, [2, 6, 18, 54, 90]);
+});
+
+Deno.test("a POST is tried again only if the site can't have acted on it", () => {
+  const persistence = { maxAttempts: 4, giveUpMs: 1000, hostIsGivenUp: false };
+  const isRetried = (entry, result) =>
+    planRetry(entry, { retryAt: new Date(), ...result }, persistence, 0) !== undefined;
+  const post = { method: "POST" };
+  const failed = { reason: "http-error", status: 502, attempts: 1 };
+  same([isRetried({}, failed), isRetried(post, failed), isRetried({ ...post, idempotent: true }, failed)], [
+    true,
+    false,
+    true,
+  ]);
+  same([isRetried(post, { reason: "held", attempts: 0 }), isRetried(post, { ...failed, status: 429 })], [true, true]);
+  is(isRetried({}, { reason: "network-error", attempts: 1, retryAt: undefined }), false);
+});
+
+Deno.test("a host is admitted by what the fetcher says of it", () => {
+  const facts = { now: 0, perHost: 2, isGivenUp: false };
+  const ready = { allowed: true, readyAt: new Date(0), gapMs: 0 };
+  const down = { ...ready, allowed: false, reason: "breaker-open", message: "down", retryAt: new Date(60_000) };
+  same(admit(ready, facts), { action: "go", maxInFlight: 16 });
+  same(admit({ ...ready, gapMs: 1000, readyAt: new Date(200) }, facts), { action: "go", maxInFlight: 1 });
+  same(admit({ ...ready, gapMs: 1000, readyAt: new Date(1000) }, facts), { action: "sleep", ms: 760 });
+  is(admit(down, facts).action, "defer");
+  is(admit(down, { ...facts, isGivenUp: true }).action, "go");
+  is(admit({ ...down, reason: "held" }, { ...facts, isGivenUp: true }).action, "defer");
+});
