@@ -17,6 +17,12 @@ export async function readLastPrune(state: State): Promise<LastPrune | undefined
   return value;
 }
 
-export async function storeLastPrune(state: State, record: LastPrune): Promise<void> {
-  await state.commit({ write: [[KEY, record]] });
+/** Changes only these fields, so that a time that another job has given meanwhile stays. */
+export async function updateLastPrune(state: State, fields: Partial<LastPrune>, ifAbsent: LastPrune): Promise<void> {
+  while (true) {
+    const stored = await state.get<LastPrune>(KEY);
+    const record = { ...(stored.value ?? ifAbsent), ...fields };
+    const version = await state.commit({ check: [stored], write: [[KEY, record]] });
+    if (version !== null) return;
+  }
 }

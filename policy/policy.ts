@@ -1,6 +1,6 @@
 /** Reading a policy, and finding what it says about a host. */
 import { hash } from "node:crypto";
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { isObject, mistakesIn, parsePolicyJson } from "./check.ts";
 import { canonicalDomain, withoutFinalDot } from "./host_names.ts";
 import type { PolicyRules } from "./schema.ts";
@@ -19,6 +19,8 @@ export interface PolicyDocument {
 export interface Policy {
   /** The file's name, `@`, and a hash of its content. Line ends, indentation and the order of keys don't count. */
   readonly version: string;
+  /** The absolute path of the file that it was loaded from. It decides whose log its `retain_log_days` may shorten. */
+  readonly path?: string;
   /** Its content. */
   readonly document: PolicyDocument;
   /** The entry that covers a host name, with the defaults filled in. */
@@ -93,9 +95,12 @@ export function parsePolicy(source: string | PolicyDocument, name: string = "pol
 
 /** Reads and checks a policy file. */
 export async function loadPolicy(path: string): Promise<Policy> {
-  const { size } = await Deno.stat(path);
+  const { size, isFile } = await Deno.stat(path);
   if (size > LARGEST_FILE) throw new RangeError(`The policy ${path} is larger than 16 MiB`);
-  return parsePolicy(await Deno.readTextFile(path), basename(path));
+  const policy = parsePolicy(await Deno.readTextFile(path), basename(path));
+  // A pipe, such as /dev/stdin, has the same path for everyone's policy.
+  if (!isFile) return policy;
+  return { ...policy, path: await Deno.realPath(resolve(path)) };
 }
 
 /** A cautious policy that lists the hosts of these URLs, to be reviewed before use. */

@@ -1,12 +1,13 @@
 /** Deciding how long things are kept. The owner of each kind of record does the deleting. */
 import { pruneFetcherRecords, type State } from "../mod.ts";
-import { type LastPrune, readLastPrune, storeLastPrune } from "./last_prune.ts";
+import { type LastPrune, readLastPrune, updateLastPrune } from "./last_prune.ts";
 import { pruneBlocks } from "./log/blocks.ts";
 import type { LogEntry } from "./log/entry.ts";
 import { pruneIntents } from "./log/intents.ts";
-import { fileNameOf, type Policy } from "./policy.ts";
+import { logKeepMs, type VersionTerms } from "./log_retention.ts";
+import type { Policy, PolicyDocument } from "./policy.ts";
 import { DAY_MS, HOUR_MS } from "./time.ts";
-import { hasPolicies, listPolicies, storedPolicy } from "./versions.ts";
+import { hasPolicies, listPolicies, readOrigin, storedPolicy } from "./versions.ts";
 
 /** Options of {@linkcode prune}. */
 export interface PruneOptions {
@@ -57,19 +58,30 @@ function bodyRetentionMs(policy: Policy | undefined, hostname: string): number |
   return days === undefined ? undefined : days * DAY_MS;
 }
 
-/**
- * How long the log's entries are kept, for each policy version that says so. The policy in force also decides for the
- * earlier versions of its file, so that editing `retain_log_days` applies to the entries that are already there.
- */
-async function logRetentionByVersion(state: State, policy: Policy | undefined): Promise<Map<string, number>> {
-  const keepMsByVersion = new Map<string, number>();
-  for (const { version } of await listPolicies(state)) {
-    const isSameFile = policy && fileNameOf(policy.version) === fileNameOf(version);
-    const document = isSameFile ? policy.document : await storedPolicy(state, version);
-    const days = document?.defaults.retain_log_days;
-    if (days !== undefined) keepMsByVersion.set(version, days * DAY_MS);
+function ownKeepMs(document: PolicyDocument | undefined, logMs: number): number {
+  const days = document?.defaults.retain_log_days;
+  return days === undefined ? logMs : days * DAY_MS;
+}
+
+function termsInForce({ version, document, path }: Policy, logMs: number): VersionTerms {
+  const paths = path === undefined ? [] : [path];
+  const keepMs = ownKeepMs(document, logMs);
+  return { version, keepMs, paths, hasUnknownSource: path === undefined, lastUsedAt: Date.now() };
+}
+
+/** How long the log's entries are kept, for each policy version. */
+async function logRetentionByVersion(
+  state: State,
+  policy: Policy | undefined,
+  logMs: number,
+): Promise<Map<string, number>> {
+  const stored: VersionTerms[] = [];
+  for (const listed of await listPolicies(state)) {
+    const keepMs = ownKeepMs(await storedPolicy(state, listed.version), logMs);
+    stored.push({ version: listed.version, keepMs, ...await readOrigin(state, listed) });
   }
-  return keepMsByVersion;
+  const inForce = policy && termsInForce(policy, logMs);
+  return new Map(stored.map((terms) => [terms.version, logKeepMs(terms, stored, inForce)]));
 }
 
 /** Deletes the log's expired entries, and resolves to their number. */
@@ -77,7 +89,7 @@ async function pruneLog(
   state: State,
   { policy, logMs, now, signal }: { policy?: Policy; logMs: number; now: number; signal?: AbortSignal },
 ): Promise<number> {
-  const keepMsByVersion = await logRetentionByVersion(state, policy);
+  const keepMsByVersion = await logRetentionByVersion(state, policy, logMs);
   function hasExpired({ time, policy_version }: LogEntry): boolean {
     const keepMs = keepMsByVersion.get(policy_version ?? "") ?? logMs;
     return Date.parse(time) + keepMs < now;
@@ -99,6 +111,13 @@ export async function prune(state: State, options: PruneOptions = {}): Promise<P
   const unusedMs = timeToKeep(options.unusedMs, last?.unusedMs);
   const now = Date.now();
 
+  // Times that are given hold from now on, even if this prune is a quick one or is cut short.
+  const given: Partial<LastPrune> = {};
+  if (options.logMs !== undefined) given.logMs = logMs;
+  if (options.unusedMs !== undefined) given.unusedMs = unusedMs;
+  const firstRecord = { at: 0, logMs, unusedMs };
+  if (Object.keys(given).length > 0) await updateLastPrune(state, given, firstRecord);
+
   const pagesOnly = quick && !isFullPruneDue(last, now);
   // Between full prunes, only a policy's days are urgent. Where no policy was ever used, there is nothing to do.
   if (pagesOnly && !policy && !await hasPolicies(state)) return { bodies: 0, bytes: 0, logEntries: 0, unusedMs };
@@ -108,6 +127,6 @@ export async function prune(state: State, options: PruneOptions = {}): Promise<P
   if (pagesOnly) return { bodies, bytes, logEntries: 0, unusedMs };
 
   const logEntries = await pruneLog(state, { policy, logMs, now, signal });
-  if (!signal?.aborted) await storeLastPrune(state, { at: now, logMs, unusedMs });
+  if (!signal?.aborted) await updateLastPrune(state, { at: now }, firstRecord);
   return { bodies, bytes, logEntries, unusedMs };
 }

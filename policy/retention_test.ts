@@ -84,7 +84,7 @@ Deno.test("thirty nights leave the live size level once retention sets in, and d
   clock.shiftMs += 100 * DAY;
   await Promise.all([prune(state), pruneCrawls(state)]);
   const left = new Set(await Array.fromAsync(state.list([]), ({ key }) => key[0]));
-  deepStrictEqual([...left], ["format", "policy", "policy-text", "pruned"]);
+  deepStrictEqual([...left], ["format", "policy", "policy-source", "policy-text", "pruned"]);
 });
 
 Deno.test("one policy's days don't cut short the log of another", async () => {
