@@ -88,6 +88,8 @@ export interface FakeSiteOptions {
   routes?: Record<string, Script>;
   /** Products in the shop. Default 12. */
   products?: number;
+  /** Makes the shop a single-page app: every route is one empty shell, which a script fills from `/api/`. */
+  singlePage?: boolean;
   /** The wait before every answer. Default 0. */
   latencyMs?: number;
   /** How far the site's clock is ahead of this machine's. Default 0. */
@@ -147,6 +149,7 @@ interface Shop {
   /** How many products there are on day 1. */
   products: number;
   day: number;
+  singlePage?: boolean;
 }
 
 function productIds({ products, day }: Shop): number[] {
@@ -225,6 +228,79 @@ function shopPage(shop: Shop, url: URL): Reply | undefined {
   }
 }
 
+// ── The single-page shop: the same products, behind a script and a JSON API ──────────────────────────
+
+const APP_SHELL = `<!doctype html><html lang="en"><meta charset="utf-8"><title>The Doorstep Shop</title>
+<link rel="stylesheet" href="/app.css"><script type="module" src="/app.js"></script>
+<noscript>You need to enable JavaScript to run this app.</noscript><div id="root"></div></html>
+`;
+
+/** Like a real app, it also asks for what a crawler should leave alone: images, a beacon and a forbidden path. */
+const APP_SCRIPT = `
+function show(title, content) {
+  document.title = title;
+  const nav = '<nav><a href="/">Home</a> <a href="/cart">Cart</a></nav>';
+  document.querySelector("#root").innerHTML = nav + "<main><h1>" + title + "</h1>" + content + "</main>";
+}
+
+function showListing({ page, ids, hasMore }) {
+  const items = ids.map((id) => '<li><a href="/product/' + id + '">Product ' + id + "</a>");
+  const next = hasMore ? '<a rel="next" href="/products?page=' + (page + 1) + '">Next</a>' : "";
+  show("Products, page " + page, "<ul>" + items.join("") + "</ul>" + next);
+}
+
+function showProduct({ name, sku, price }) {
+  show(name, '<img src="/images/' + sku + '.jpg"><p class="sku">' + sku + '</p><p class="price">€ ' + price + "</p>");
+}
+
+const { pathname, search } = location;
+navigator.sendBeacon("/analytics", pathname);
+fetch("/cart/count").catch(() => {});
+try {
+  if (pathname === "/") show("The Doorstep Shop", '<a href="/products">Products</a>');
+  else {
+    const response = await fetch("/api" + pathname + search);
+    if (!response.ok) show("Not found", "");
+    else if (pathname === "/products") showListing(await response.json());
+    else showProduct(await response.json());
+  }
+} catch {
+  show("Something went wrong", "");
+}
+`;
+
+function jsonReply(value: object): Reply {
+  return { body: JSON.stringify(value), headers: { "content-type": "application/json" } };
+}
+
+function apiReply(shop: Shop, url: URL): Reply | undefined {
+  const ids = productIds(shop);
+  if (url.pathname === "/api/products") {
+    const page = Number(url.searchParams.get("page") ?? 1);
+    const end = page * PRODUCTS_PER_PAGE;
+    return jsonReply({ page, ids: ids.slice(end - PRODUCTS_PER_PAGE, end), hasMore: end < ids.length });
+  }
+  const id = ids.find((id) => url.pathname === `/api/product/${id}`);
+  if (id === undefined) return undefined;
+  const name = `${GOODS[(id - 1) % GOODS.length]} no. ${id}`;
+  return jsonReply({ name, sku: `DS-${1000 + id}`, price: priceOf(id, shop.day) });
+}
+
+/** What the single-page shop has at a URL, if anything. */
+function singlePageReply(shop: Shop, url: URL): Reply | undefined {
+  if (url.pathname.startsWith("/api/")) return apiReply(shop, url);
+  switch (url.pathname) {
+    case "/app.js":
+      return { body: APP_SCRIPT, headers: { "content-type": "text/javascript; charset=utf-8" } };
+    case "/app.css":
+      return { body: "body { background: url(/images/paper.png) }", headers: { "content-type": "text/css" } };
+    case "/sitemap.xml":
+      return sitemap(shop, url);
+    default:
+      return { body: APP_SHELL };
+  }
+}
+
 // ── From a request to a Reply ────────────────────────────────────────────────────────────────────────
 
 const ROBOTS_PATH = "/robots.txt";
@@ -240,7 +316,7 @@ interface Content {
 function usualReply({ robots, routes, shop }: Content, url: URL): Reply | undefined {
   if (url.pathname === ROBOTS_PATH) return { body: robots, headers: { "content-type": "text/plain" } };
   if (routes["*"]) return undefined;
-  return shopPage(shop, url);
+  return shop.singlePage ? singlePageReply(shop, url) : shopPage(shop, url);
 }
 
 function scriptFor(routes: Record<string, Script>, url: URL): Script | undefined {
@@ -500,7 +576,7 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
 
   async function answer(request: Request): Promise<Response> {
     const entry = logArrival(request);
-    const content = { robots, routes: site.routes, shop: { products, day: site.day } };
+    const content = { robots, routes: site.routes, shop: { products, day: site.day, singlePage: options.singlePage } };
     const counted = counter?.count(entry.time);
     const usual: Reply = counted?.isOver ? { status: 429 } : chooseReply(content, player, request);
     const reply = withTrouble(usual, site.trouble, request);

@@ -4578,6 +4578,12 @@ export class PoliteFetcher implements AsyncDisposable {
     return server && intervalMs ? { name: server.address, intervalMs } : undefined;
   }
 
+  /** @internal Whether a public page would reach a private address at `target`, by the rule for redirects. */
+  async leadsToPrivateAddress(page: URL, target: URL): Promise<boolean> {
+    if (isPrivateHost(target.hostname)) return !isPrivateHost(page.hostname);
+    return await this.#dispatcher.addresses.checkRedirect(page, target) !== undefined;
+  }
+
   /** Aborts the calls under way, hands the hosts back, and leaves no timer or socket. */
   close(): Promise<void> {
     this.#closed ??= this.#close();

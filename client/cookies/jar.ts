@@ -92,6 +92,13 @@ export class CookieJar {
     return cookies.map(({ name, value }) => name === "" ? value : `${name}=${value}`).join("; ");
   }
 
+  /** @internal The `name=value` pairs that the scripts of a page at this URL may see. */
+  cookiesForScripts(url: URL): string[] {
+    const cookies = this.#store.forHost(url.hostname, Date.now());
+    const visible = cookies.filter((cookie) => !cookie.httpOnly && this.#appliesTo(cookie, url));
+    return visible.map(({ name, value }) => `${name}=${value}`);
+  }
+
   /** Takes the `Set-Cookie` lines of the response from a URL. It passes over those that a browser would refuse. */
   setCookies(url: URL, setCookieLines: string[]): void {
     const now = Date.now();

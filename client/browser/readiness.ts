@@ -1,0 +1,102 @@
+/**
+ * Waits until a page is ready. The page's own clock runs only while none of its requests is with the fetcher. So a
+ * script that gives its data five seconds to arrive doesn't give up while we wait for the site's pace.
+ */
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseHtml } from "../../html/mod.ts";
+import type { Problem } from "../../mod.ts";
+import type { Snapshot } from "./page_scripts.ts";
+import type { Tab } from "./tab.ts";
+import type { Traffic } from "./traffic.ts";
+
+/** A page as it is to be read. */
+export interface Ready extends Snapshot {
+  html: string;
+  /** Whether `waitFor` has matched. */
+  isMatched: boolean;
+}
+
+/** Real time between two looks at the page. Workers and animation frames need it, since they go by the real clock. */
+const TICK_MS = 30;
+/** On the page's clock: how long it must have asked for nothing new, and how far that clock moves in one tick. */
+const QUIET_MS = 1000;
+const STEP_MS = 100;
+/** The step once a page is quiet, but has not shown what we wait for. */
+const LONG_STEP_MS = 500;
+
+export function notReady(timeoutMs: number): Problem {
+  return { reason: "timeout", message: `The page's scripts did not come to rest in ${timeoutMs / 1000} s` };
+}
+
+/** Resolves once the page has had `timeoutMs` of real time to itself. A page that loops for ever ends this way. */
+export async function outOfTime(traffic: Traffic, timeoutMs: number, signal: AbortSignal): Promise<Problem> {
+  // Counting ticks, and not reading a clock, leaves out the time in which this process was itself held up.
+  let usedMs = 0;
+  while (usedMs < timeoutMs) {
+    await sleep(TICK_MS, undefined, { signal });
+    if (!traffic.isBusy) usedMs += TICK_MS;
+  }
+  return notReady(timeoutMs);
+}
+
+export class Readiness {
+  /** On the page's clock: the time in all, and since it last asked for something new. */
+  #pageMs = 0;
+  #quietMs = 0;
+  #newsCount = 0;
+  #lastHtml?: string;
+
+  constructor(
+    readonly tab: Tab,
+    readonly traffic: Traffic,
+    readonly options: { waitFor?: string; timeoutMs: number; signal: AbortSignal },
+  ) {}
+
+  async wait(): Promise<Ready | Problem> {
+    const { traffic, options: { waitFor, timeoutMs, signal } } = this;
+    let lookedAtEvent = -1;
+    while (true) {
+      const { eventCount } = traffic;
+      await sleep(TICK_MS, undefined, { signal });
+      if (!traffic.isBusy && traffic.eventCount === eventCount) await this.#runClock();
+      // With its clock stopped and no new answer, the page is as it was.
+      if (traffic.isBusy && lookedAtEvent === traffic.eventCount) continue;
+      lookedAtEvent = traffic.eventCount;
+      const ready = waitFor !== undefined || this.#isQuiet() ? await this.#look() : undefined;
+      if (ready) return ready;
+      if (this.#pageMs >= timeoutMs + 2 * QUIET_MS && this.#quietMs < QUIET_MS) return notReady(timeoutMs);
+    }
+  }
+
+  #isQuiet(): boolean {
+    return this.#quietMs >= QUIET_MS && !this.traffic.isBusy && this.traffic.newsCount === this.#newsCount;
+  }
+
+  async #runClock(): Promise<void> {
+    if (this.traffic.newsCount !== this.#newsCount) this.#quietMs = 0;
+    this.#newsCount = this.traffic.newsCount;
+    const stepMs = this.#quietMs < QUIET_MS ? STEP_MS : LONG_STEP_MS;
+    await this.tab.runClock(stepMs);
+    this.#pageMs += stepMs;
+    this.#quietMs += stepMs;
+  }
+
+  async #look(): Promise<Ready | undefined> {
+    const { waitFor, timeoutMs } = this.options;
+    const { html, ...snapshot } = await this.tab.snapshot(this.traffic.document.url);
+    if (html === undefined) return undefined;
+    if (this.#matches(html)) return { ...snapshot, html, isMatched: true };
+    // What is still to come may be behind a timer, so such a page gets all its time.
+    const awaitsMore = waitFor !== undefined || snapshot.isBlank && !this.traffic.failure;
+    if (!this.#isQuiet() || awaitsMore && this.#pageMs < timeoutMs) return undefined;
+    return { ...snapshot, html, isMatched: false };
+  }
+
+  /** Our own selectors are used, so that `waitFor` means the same as in a field or a spider. */
+  #matches(html: string): boolean {
+    const { waitFor } = this.options;
+    if (waitFor === undefined || html === this.#lastHtml) return false;
+    this.#lastHtml = html;
+    return parseHtml(html).querySelector(waitFor) !== null;
+  }
+}

@@ -1,0 +1,202 @@
+/** Answers the requests of one page from the fetcher, and keeps track of what came of them. */
+import { Buffer } from "node:buffer";
+import type { FetchOptions, FetchResult, PageResult, Problem } from "../../mod.ts";
+import type { LoadOptions, RendererOptions } from "./options.ts";
+import { documentResponse, preflightResponse, redirectResponse, responseOf } from "./responses.ts";
+import {
+  failureIn,
+  headersToSend,
+  isMissing,
+  isPreflight,
+  isRefusal,
+  onlyReads,
+  type Purpose,
+  purposeOf,
+} from "./rules.ts";
+import type { SharedAnswers } from "./shared_answers.ts";
+import type { BrowserRequest, BrowserResponse } from "./tab.ts";
+
+export const MOST_REQUESTS = 200;
+
+/** What the pages of a run have in common. */
+export interface Run {
+  options: RendererOptions;
+  shared: SharedAnswers;
+  /** It aborts when the renderer is closed. */
+  closing: AbortSignal;
+}
+
+/** A result, and the method of its last hop. */
+interface Fetched {
+  result: FetchResult;
+  method: string;
+}
+
+function cookieName(pair: string): string {
+  return pair.split("=", 1)[0];
+}
+
+export class Traffic {
+  /** Why the page may lack something: the first of its requests that failed. */
+  failure?: Problem;
+  /** The answers that the page has cost. Those that it shares with an earlier page are not among them. */
+  readonly parts: PageResult[] = [];
+  /** Resolves to the page's request for another document in its place. */
+  readonly navigation = Promise.withResolvers<BrowserRequest>();
+  /** Counts the requests and answers, so that a caller can tell whether anything has happened. */
+  eventCount = 0;
+  readonly #pageUrl: URL;
+  readonly #ended = new AbortController();
+  readonly #asked = new Set<string>();
+  /** By URL: where the browser is about to be redirected to. */
+  readonly #redirected = new Map<string, PageResult>();
+  #hasServedDocument = false;
+  #pendingCount = 0;
+  #fetchCount = 0;
+
+  constructor(readonly document: PageResult, readonly run: Run, readonly load: LoadOptions) {
+    this.#pageUrl = new URL(document.url);
+  }
+
+  /** Whether the page is waiting for us. */
+  get isBusy(): boolean {
+    return this.#pendingCount > 0;
+  }
+
+  /** Counts the different things that the page has asked for. A page that polls one URL adds nothing to it. */
+  get newsCount(): number {
+    return this.#asked.size;
+  }
+
+  async answer(request: BrowserRequest): Promise<BrowserResponse | undefined> {
+    if (request.isNavigation) return this.#answerNavigation(request);
+    if (isPreflight(request)) return preflightResponse(request);
+    const purpose = purposeOf(request);
+    if (!purpose) return undefined;
+    this.#pendingCount++;
+    this.eventCount++;
+    try {
+      return await this.#answerPart(request, purpose);
+    } finally {
+      this.#pendingCount--;
+      this.eventCount++;
+    }
+  }
+
+  /** Withdraws the requests that only this page was waiting for. */
+  end(): void {
+    this.#ended.abort();
+  }
+
+  #answerNavigation(request: BrowserRequest): BrowserResponse | undefined {
+    if (this.#hasServedDocument) {
+      this.navigation.resolve(request);
+      return undefined;
+    }
+    this.#hasServedDocument = true;
+    return documentResponse(this.document);
+  }
+
+  async #answerPart(request: BrowserRequest, purpose: Purpose): Promise<BrowserResponse | undefined> {
+    const redirected = this.#redirected.get(request.url);
+    this.#redirected.delete(request.url);
+    if (redirected) return responseOf(redirected);
+    if (!await this.#mayAsk(new URL(request.url), request.method)) return undefined;
+    this.#asked.add(`${request.url} ${request.body?.toBase64()}`);
+
+    const fetched = await this.#fetchOnce(request, purpose);
+    if (!fetched) return undefined;
+    const { result, method } = fetched;
+    this.#note(result, purpose, request.method);
+    if (!result.hasPage || result.reason) return undefined;
+    if (result.url === request.url) return responseOf(result);
+    this.#redirected.set(result.url, result);
+    return redirectResponse(request, result.url, method);
+  }
+
+  async #mayAsk(url: URL, method: string): Promise<boolean> {
+    const { fetcher, grantFor, onRefused } = this.run.options;
+    const isWebUrl = ["http:", "https:"].includes(url.protocol) && !url.username && !url.password;
+    if (!isWebUrl) return false;
+    if (!onlyReads(method) && method !== "POST") {
+      onRefused?.({ kind: "rule", url: url.href, message: `A page may not send a ${method}` });
+      return false;
+    }
+    if (url.host === this.#pageUrl.host) return true;
+    const grant = grantFor?.(url);
+    const isReachable = grant && (grant.isNamed || !await fetcher.leadsToPrivateAddress(this.#pageUrl, url));
+    if (isReachable && (onlyReads(method) || grant.mayPost)) return true;
+    onRefused?.({ kind: isReachable ? "post" : "host", host: url.host });
+    return false;
+  }
+
+  #note(result: FetchResult, purpose: Purpose, method: string): void {
+    const { onRefused, onData } = this.run.options;
+    const failure = failureIn(result, purpose, method);
+    // One failure that must not be tried again settles that for the page.
+    const replacesEarlier = failure && !failure.retryAt && this.failure?.retryAt;
+    if (!this.failure || replacesEarlier) this.failure = failure;
+    if (purpose === "data") onData?.(result, method);
+    // A redirect that was declined has been reported by its host.
+    if (isRefusal(result) && result.reason !== "redirect-declined") {
+      onRefused?.({ kind: "rule", url: result.url, message: result.message! });
+    }
+  }
+
+  /** Scripts and styles are asked for once a run, and so is whatever turns out to be missing. */
+  async #fetchOnce(request: BrowserRequest, purpose: Purpose): Promise<Fetched | undefined> {
+    const { shared, closing } = this.run;
+    const { method } = request;
+    // A site's CORS headers may depend on the origin that asks.
+    const key = `${method} ${request.url} ${request.headers.origin}`;
+    const known = method === "GET" ? shared.get(key) : undefined;
+    if (known) return { result: await known, method };
+    if (!this.#countFetch()) return undefined;
+
+    if (method === "GET" && (purpose === "script" || purpose === "style")) {
+      const answer = this.#fetch(request, closing, undefined).then(({ result }) => result);
+      return { result: await shared.share(key, answer), method };
+    }
+    const fetched = await this.#fetch(request, this.#ended.signal, this.#ownCookies(request));
+    if (method === "GET" && isMissing(fetched.result)) shared.keep(key, fetched.result);
+    return fetched;
+  }
+
+  /** Whether the page may make one more request. */
+  #countFetch(): boolean {
+    this.#fetchCount++;
+    if (this.#fetchCount <= MOST_REQUESTS) return true;
+    this.failure = { reason: "too-large", message: `The page makes more than ${MOST_REQUESTS} requests` };
+    return false;
+  }
+
+  /** The browser's cookies for a request, less those that the fetcher's jar will add. */
+  #ownCookies({ url, headers }: BrowserRequest): string | undefined {
+    const inJar = this.run.options.cookies?.cookieHeader(new URL(url))?.split("; ").map(cookieName) ?? [];
+    const own = headers.cookie?.split("; ").filter((pair) => !inJar.includes(cookieName(pair)));
+    // A header's value is bytes, each written as one character.
+    return own && Buffer.from(own.join("; ")).toString("latin1");
+  }
+
+  async #fetch(request: BrowserRequest, signal: AbortSignal, cookies: string | undefined): Promise<Fetched> {
+    const { fetcher, headersFor, maxBytes } = this.run.options;
+    const { url, body } = request;
+    let { method } = request;
+    const headers = headersToSend(request);
+    if (cookies) headers.set("cookie", cookies);
+    for (const [name, value] of new Headers(headersFor?.(url))) {
+      if (name === "cookie" && cookies) headers.set(name, `${value}; ${cookies}`);
+      else headers.set(name, value);
+    }
+    const follow: FetchOptions["follow"] = (target, next) => {
+      method = next.method;
+      return this.#mayAsk(target, method);
+    };
+    const { cache } = this.load;
+    const maxAttempts = onlyReads(method) ? this.load.maxAttempts : 1;
+    const options = { method, body, headers, signal, cache, maxBytes, maxAttempts, follow, waitForOwnGap: true };
+    const result = await fetcher.fetch(url, options);
+    if (result.hasPage) this.parts.push(result);
+    return { result, method };
+  }
+}
