@@ -171,7 +171,7 @@ export class Args {
   time(flag: Flag): Date | undefined {
     return this.#read(flag, "a time such as 2026-01-14, 2026-01-14T09:30Z or 12h", (text) => {
       const time = parseTime(text);
-      return time ? new Date(time) : undefined;
+      return Number.isNaN(time) ? undefined : new Date(time);
     });
   }
 

@@ -6,13 +6,14 @@ import type { LogEntry } from "../policy/mod.ts";
 import type { DomainRules, Policy } from "../policy/policy.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
-import { logLine } from "./log.ts";
+import { logLines } from "./log_table.ts";
 import { fetchOptions, GATE_FLAGS, gateOf, policyOf } from "./setup.ts";
-import { formatTime, print, printJson, table } from "./terminal.ts";
+import { formatTime, print, printJson, table, terminalWidth } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
 const MOST_LOG_ENTRIES = 20;
 const MOST_SITEMAPS = 5;
+const HISTORY_INDENT = "  ";
 
 /** All that the command has found out about a URL. */
 interface Findings {
@@ -41,6 +42,7 @@ function printAsJson({ url, explanation, policy, rules, history }: Findings): vo
     ...verdict,
     crawlDelayMs: robots?.crawlDelayMs,
     sitemaps: robots?.sitemaps,
+    robotsCut: robots?.cut || undefined,
     policy: policy && { version: policy.version, rules },
     history,
   });
@@ -59,10 +61,16 @@ function whenText({ allowed, retryAt, readyAt }: Explanation): string | undefine
   return waitMs > 0 ? `${formatTime(time)}, in ${formatDuration(waitMs)}` : "now";
 }
 
-function gapText({ reason, gapMs, gapSource }: Explanation): string | undefined {
+function gapText({ reason, gapMs, gapSource, gapRule }: Explanation): string | undefined {
   // A host that the policy refuses is never asked, so no gap applies to it.
   if (reason === "policy") return undefined;
-  return `${formatDuration(gapMs)}, set by ${gapSource}`;
+  const gap = `${formatDuration(gapMs)}, set by ${gapSource}`;
+  return gapRule ? `${gap} (${gapRule})` : gap;
+}
+
+function robotsText({ robots, robotsVersion }: Explanation): string | undefined {
+  if (!robots?.cut) return robotsVersion;
+  return `${robotsVersion}, cut at the size limit: the rules after its first 1 MiB are not read`;
 }
 
 function policyText({ policy, rules }: Findings): string | undefined {
@@ -84,7 +92,7 @@ function printAsText(findings: Findings): void {
     { label: "Rule", text: explanation.rule },
     { label: "When", text: whenText(explanation) },
     { label: "Gap", text: gapText(explanation) },
-    { label: "robots.txt", text: explanation.robotsVersion },
+    { label: "robots.txt", text: robotsText(explanation) },
     { label: "Sitemaps", text: explanation.robots?.sitemaps.slice(0, MOST_SITEMAPS).join(" ") },
     { label: "Policy", text: policyText(findings) },
     { label: "Terms", text: termsText(findings) },
@@ -94,7 +102,9 @@ function printAsText(findings: Findings): void {
   for (const { label, text } of facts) {
     if (text) rows.push([label, text]);
   }
-  print(...table(rows), ...history.map((entry) => `  ${logLine(entry)}`));
+  const historyWidth = (terminalWidth() ?? Infinity) - HISTORY_INDENT.length;
+  const historyLines = history.flatMap((entry) => logLines(entry, historyWidth));
+  print(...table(rows), ...historyLines.map((line) => HISTORY_INDENT + line));
 }
 
 async function run(args: Args, signal: AbortSignal): Promise<number> {

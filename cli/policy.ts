@@ -11,7 +11,7 @@ import { formatTime, print, say, table } from "./terminal.ts";
 import { startUrls } from "./url_list.ts";
 
 /** The policy versions that a state has seen, oldest first. */
-export async function storedVersions(state: State): Promise<string[]> {
+async function storedVersions(state: State): Promise<string[]> {
   const policies = await listPolicies(state);
   return policies.map(({ version }) => version);
 }

@@ -4,15 +4,16 @@ import { hostTest } from "../crawl/discovery/glob.ts";
 import { listCrawls } from "../crawl/frontier/status.ts";
 import type { State } from "../mod.ts";
 import { type LogFilter, readLog } from "../policy/log/reader.ts";
-import { COLUMNS } from "../policy/report/columns.ts";
+import { FIGURE_COLUMNS } from "../policy/report/columns.ts";
 import { reportHtml } from "../policy/report/html.ts";
 import { buildReport, type Report } from "../policy/report/report.ts";
 import { HOUR_MS } from "../policy/time.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { writeFile } from "./files.ts";
+import { stackedTables } from "./layout.ts";
 import { openExistingState } from "./setup.ts";
-import { formatTime, print, printJson, say, table } from "./terminal.ts";
+import { DEFAULT_COLUMNS, formatTime, print, printJson, say, table, terminalWidth } from "./terminal.ts";
 
 /** Whether only the warnings and the exit code are wanted. */
 function isCheckOnly(args: Args): boolean {
@@ -49,11 +50,22 @@ async function doubtsIn(state: State, filter: LogFilter): Promise<(Doubt & { cra
   return found;
 }
 
+function skipRows({ host, skips }: Report["hosts"][number]): (string | number)[][] {
+  const reasons = Object.keys(skips).sort((first, second) => skips[second] - skips[first]);
+  return reasons.map((reason) => [host, skips[reason], reason]);
+}
+
+/** Every line names its host, so a pipe gets the same tables as a narrow terminal, and `grep HOST` finds all figures. */
 function printTable({ from, to, hosts, offSiteLinks }: Report): void {
-  const headings = ["Host", ...COLUMNS.map(({ heading }) => heading)];
-  const rows = hosts.map((host) => [host.host, ...COLUMNS.map(({ figure }) => figure(host))]);
+  const headings = ["Host", ...FIGURE_COLUMNS.map(({ heading }) => heading)];
+  const rows = hosts.map((host) => [host.host, ...FIGURE_COLUMNS.map(({ figure }) => figure(host))]);
   print(`${formatTime(from)} to ${formatTime(to)}`);
-  for (const line of table([headings, ...rows])) print(line);
+  for (const line of stackedTables([headings, ...rows], terminalWidth() ?? DEFAULT_COLUMNS)) print(line);
+  const skips = hosts.flatMap(skipRows);
+  if (skips.length > 0) {
+    print("");
+    for (const line of table([["Host", "Skips", "Reason"], ...skips])) print(line);
+  }
   if (offSiteLinks) print(`Links to other hosts, not followed: ${offSiteLinks}`);
 }
 

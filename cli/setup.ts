@@ -18,6 +18,7 @@ export const VERSION: string = manifest.version;
 export const GATE_FLAGS: Flag[] = [
   "user-agent",
   "interval",
+  "server-interval",
   "max-wait",
   "timeout",
   "ignore-robots",
@@ -132,6 +133,7 @@ export async function fetchOptions(args: Args): Promise<FetchFlags> {
   return {
     headers: headersOf(args),
     intervalMs: args.secondsAsMs("interval"),
+    serverIntervalMs: args.secondsAsMs("server-interval"),
     jitter: args.number("jitter"),
     perHost: args.count("per-host"),
     concurrency: args.count("concurrency"),

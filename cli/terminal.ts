@@ -9,14 +9,14 @@ import { SECOND_MS } from "../policy/time.ts";
 const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 /** Moves the cursor to the start of its line, and erases that line. */
 const ERASE_LINE = "\r\x1b[K";
-const DEFAULT_COLUMNS = 80;
+export const DEFAULT_COLUMNS = 80;
 
 const encoder = new TextEncoder();
 /** The progress line that stands at the bottom of the terminal. It is empty when there is none. */
 let statusLine = "";
 
 /** Writes each unsafe character as `\uXXXX`, which also keeps the text on one line. */
-function escapeUnsafe(text: string): string {
+export function escapeUnsafe(text: string): string {
   return text.replace(UNSAFE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
@@ -73,6 +73,12 @@ export function showStatus(line: string): void {
   // A line that wrapped could not be erased whole.
   statusLine = escapeUnsafe(line).slice(0, columns - 1);
   writeError(ERASE_LINE + statusLine);
+}
+
+/** The width of the terminal that shows standard output. There is none for a pipe or a file. */
+export function terminalWidth(): number | undefined {
+  if (!Deno.stdout.isTerminal()) return undefined;
+  return Deno.consoleSize().columns || DEFAULT_COLUMNS;
 }
 
 /** The rows as lines, with each column as wide as its widest cell. */

@@ -53,6 +53,8 @@ export interface CrawlStats {
   requests: number;
   /** Of these, the ones that were not a first try. */
   retries: number;
+  /** Of the requests, the ones whose gap was set by `serverIntervalMs`, since other hosts share their server. */
+  pacedByServer: number;
   /** The requests for robots.txt, by status or by the kind of failure. `statuses` counts them too. */
   robotsStatuses: Record<string, number>;
   /** Requests by status, or by the kind of failure. */
@@ -95,6 +97,7 @@ export function newStats(name: string): CrawlStats {
     spiderErrors: 0,
     requests: 0,
     retries: 0,
+    pacedByServer: 0,
     robotsStatuses: {},
     statuses: {},
     bytes: 0,
@@ -120,6 +123,7 @@ export function countEvent(stats: CrawlStats, event: FetcherEvent): void {
   stats.bytes += event.bytes;
   stats.bytesSaved += event.savedBytes ?? 0;
   if (event.attempt > 1) stats.retries++;
+  if (event.gapSource === "server-interval") stats.pacedByServer++;
   const status = String(event.status ?? event.reason);
   addTo(stats.statuses, status);
   if (event.kind === "robots") addTo(stats.robotsStatuses, status);

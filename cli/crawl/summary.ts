@@ -4,6 +4,8 @@ import { formatBytes, formatCounts, formatDuration, plural } from "../../policy/
 import type { Alert } from "../../policy/mod.ts";
 
 const LABEL_WIDTH = 12;
+/** Under this share of the requests, the wait for a shared server has hardly slowed the run. */
+const NOTABLE_PACED_SHARE = 0.25;
 
 /** The first word of the summary. */
 const STATE_WORDS: Record<CrawlStats["state"], string> = {
@@ -26,6 +28,7 @@ const ROWS: SummaryRow[] = [
   { label: "Sitemaps", text: (stats) => stats.sitemaps ? String(stats.sitemaps) : "" },
   { label: "Items", text: itemsText },
   { label: "Requests", text: requestsText },
+  { label: "Pace", text: paceText },
   { label: "Bytes", text: (stats) => `${formatBytes(stats.bytes)} read, ${formatBytes(stats.bytesSaved)} saved` },
   { label: "Cache", text: cacheText },
   { label: "Skipped", text: (stats) => formatCounts(stats.skips) },
@@ -67,6 +70,11 @@ function requestsText({ requests, statuses, robotsStatuses, retries }: CrawlStat
   }
   for (const [status, count] of Object.entries(robotsStatuses)) parts.push(`${count} × robots.txt ${status}`);
   return `${requests} (${parts.join(", ")}), ${retries} of them retries`;
+}
+
+function paceText({ pacedByServer, requests }: CrawlStats): string {
+  if (pacedByServer <= NOTABLE_PACED_SHARE * requests) return "";
+  return `${pacedByServer} of ${requests} requests waited for a shared server: see --server-interval`;
 }
 
 function jsonLdText({ unreadableJsonLd }: CrawlStats): string {

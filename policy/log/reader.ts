@@ -16,10 +16,29 @@ export interface LogFilter {
   until?: Date;
   /** Entries with any of these outcomes. */
   outcomes?: LogOutcome[];
+  /** Requests that were answered with any of these: a status such as `404`, or a class such as `"4xx"`. */
+  statuses?: (number | string)[];
+  /** Entries made under any other policy version, or with no policy. */
+  exceptPolicyVersion?: string;
   /** Entries made under any of these policy versions. */
   policyVersions?: string[];
   /** A crawl's name. */
   crawl?: string;
+}
+
+/** Only these can have a status. */
+const ANSWERED_OUTCOMES: LogOutcome[] = ["fetched", "revalidated", "failed"];
+
+/** Gives a status or a class as text in lower case. A mistyped one is an error, since it would match nothing. */
+export function checkStatus(given: number | string): string {
+  const status = String(given).trim().toLowerCase();
+  if (/^[1-9](\d\d|xx)$/.test(status)) return status;
+  throw new TypeError(`A status is a number such as 404, or a class such as 4xx, not "${given}"`);
+}
+
+function hasStatusIn({ status }: LogEntry, statuses: string[]): boolean {
+  if (status === undefined) return false;
+  return statuses.includes(String(status)) || statuses.includes(`${Math.floor(status / 100)}xx`);
 }
 
 /** A host as the log spells it. The user may have typed it in capitals, in Unicode, or as a URL. */
@@ -30,14 +49,20 @@ function normalHost(typed: string): string {
 
 /** The filter with its URL and host as the log spells them. */
 function searchFor(filter: LogFilter): BlockSearch {
-  if (filter.url === undefined) return { ...filter, url: undefined, host: filter.host && normalHost(filter.host) };
+  // The index has no statuses, but by the outcomes it can pass over the blocks that hold only skips.
+  const outcomes = filter.outcomes ?? (filter.statuses && ANSWERED_OUTCOMES);
+  if (filter.url === undefined) {
+    return { ...filter, outcomes, url: undefined, host: filter.host && normalHost(filter.host) };
+  }
   const url = new URL(filter.url);
   url.hash = "";
-  return { ...filter, url: url.href, host: url.host };
+  return { ...filter, outcomes, url: url.href, host: url.host };
 }
 
-function matcher(search: BlockSearch): (entry: LogEntry) => boolean {
+function matcher(search: BlockSearch, filter: LogFilter): (entry: LogEntry) => boolean {
   const { host, url, outcomes, policyVersions, crawl } = search;
+  const { exceptPolicyVersion } = filter;
+  const statuses = filter.statuses?.map(checkStatus);
   // Times in ISO 8601 sort as text, so an entry's time need not be parsed.
   const since = search.since?.toISOString();
   const until = search.until?.toISOString();
@@ -49,6 +74,8 @@ function matcher(search: BlockSearch): (entry: LogEntry) => boolean {
     if (crawl && entry.crawl !== crawl) return false;
     if (outcomes && !outcomes.includes(entry.outcome)) return false;
     if (policyVersions && !policyVersions.includes(entry.policy_version!)) return false;
+    if (exceptPolicyVersion && entry.policy_version === exceptPolicyVersion) return false;
+    if (statuses && !hasStatusIn(entry, statuses)) return false;
     return true;
   };
 }
@@ -61,7 +88,7 @@ function byTime(first: LogEntry, second: LogEntry): number {
 /** The log's entries in order of time. Only the blocks that hold a match are read. */
 export async function* readLog(state: State, filter: LogFilter = {}): AsyncGenerator<LogEntry> {
   const search = searchFor(filter);
-  const matches = matcher(search);
+  const matches = matcher(search, filter);
   if (search.since && search.until && search.since >= search.until) return;
 
   // Blocks overlap in time, so an entry waits here until no block that is still unread can hold an earlier one.

@@ -38,7 +38,8 @@ function budgetUsed({ budget }: HostReport): string {
   return budget ? `${budget.used} of ${budget.limit} on ${budget.day}` : NO_FIGURE;
 }
 
-export const COLUMNS: Column[] = [
+/** All but the skips, which are a list of any length. */
+export const FIGURE_COLUMNS: Column[] = [
   { heading: "Requests", figure: requestCount },
   { heading: "Shortest gap", figure: shortestGap },
   { heading: "Required", figure: requiredGap },
@@ -48,5 +49,9 @@ export const COLUMNS: Column[] = [
   { heading: "Read", figure: (host) => formatBytes(host.bytes) },
   { heading: "Saved", figure: (host) => formatBytes(host.bytesSaved) },
   { heading: "Budget used", figure: budgetUsed },
+];
+
+export const COLUMNS: Column[] = [
+  ...FIGURE_COLUMNS,
   { heading: "Skips", figure: (host) => formatCounts(host.skips) || NO_FIGURE },
 ];
