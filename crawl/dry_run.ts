@@ -4,7 +4,7 @@ import { Scope } from "./discovery/scope.ts";
 import type { SkipReason } from "./discovery/skip.ts";
 import { type StartList, startRequestOf, type StartUrls } from "./discovery/start_list.ts";
 import { planPass, readPass } from "./frontier/pass.ts";
-import { isRequestEntry, listEntries } from "./frontier/records/queue_entry.ts";
+import { listEntries, requestsIn } from "./frontier/records/queue_entry.ts";
 import { type CrawlOptions, nameOf, resolveJob } from "./options.ts";
 import { requestKey } from "./request.ts";
 import { hostOf } from "./discovery/url_key.ts";
@@ -86,7 +86,7 @@ async function urlsToFetch(state: State, list: StartList, options: CrawlOptions)
   for (const host of store.hosts.values()) {
     if (host.record.queued === 0) continue;
     for await (const entry of listEntries(store.passOf(host), host.host)) {
-      if (isRequestEntry(entry)) urls.push(entry.url);
+      for (const { url } of requestsIn(entry)) urls.push(url);
     }
   }
   if (plan === "resume") return urls;

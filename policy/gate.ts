@@ -27,7 +27,7 @@ export interface Gate extends AsyncDisposable {
     userAgent: string;
     hostSettings: (url: URL) => HostSettings | undefined;
     onEvent: (event: FetcherEvent) => void | Promise<void>;
-    onSkip: (skip: { url: string; reason: string; rule: string; from?: string }) => void;
+    onSkip: (skip: { url: string; reason: string; rule: string; from?: string; count?: number }) => void;
     provenance?: { policy_version: string; use_case: string | null };
   };
   /** The crawl's name, for the log. */

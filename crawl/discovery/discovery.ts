@@ -3,6 +3,7 @@ import type { Explanation, FetcherOptions } from "../../mod.ts";
 import { hasRel } from "../../html/scan.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
+import { Bundler } from "../frontier/bundles.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { requestOf } from "../request.ts";
@@ -43,6 +44,7 @@ interface LinkSource {
 const SITEMAP_PRIORITY = 1000;
 const PAGINATION_PRIORITY = 1;
 const PAGINATION = /[?&/](page|paged|offset)[=/]\d/i;
+const ABSOLUTE_URL = /^https?:\/\//;
 const DEEPEST_SITEMAP_INDEX = 5;
 const MOST_OFF_SITE_REMEMBERED = 200_000;
 const MOST_ROBOTS_REMEMBERED = 2000;
@@ -72,8 +74,11 @@ export class Discovery {
   readonly #handled = new HandledLinks();
   /** Off-site URLs get no stored record, so this keeps each from being reported again. */
   readonly #reportedOffSite = new Set<string>();
+  readonly #bundler: Bundler;
 
-  constructor(readonly queue: Queue, readonly scope: Scope, readonly options: DiscoveryOptions) {}
+  constructor(readonly queue: Queue, readonly scope: Scope, readonly options: DiscoveryOptions) {
+    this.#bundler = new Bundler(queue, Math.min(scope.maxPages, scope.maxPagesPerHost));
+  }
 
   rememberRobots(origin: string, { robots, robotsVersion }: Explanation): void {
     if (this.#robots.size > MOST_ROBOTS_REMEMBERED) this.#robots.clear();
@@ -137,9 +142,11 @@ export class Discovery {
     this.#queueInBackground(candidates, page.url);
   }
 
-  /** Follows what the sitemap at `from` lists. `depth` is for the sitemaps among that: how many indexes lie above them. */
-  fromSitemap({ pages, sitemaps, cut }: Sitemap, from: string, depth: number): void {
-    if (cut) this.options.onSkip({ url: from, reason: "bad-sitemap", rule: `${cut}; the rest is left out` });
+  /**
+   * Follows what the sitemap at `from` lists, and returns how many of its URLs are on the crawl's hosts. `depth` is for
+   * the sitemaps among them: how many indexes lie above those.
+   */
+  fromSitemap({ pages, sitemaps, cut }: Sitemap, from: string, depth: number): number {
     const candidates: Candidate[] = [];
     for (const { host, href } of this.#onSiteUrls(sitemaps, from)) {
       const candidate: Candidate = { host, url: href, depth, priority: SITEMAP_PRIORITY, kind: "sitemap" };
@@ -149,11 +156,20 @@ export class Discovery {
       candidates.push(candidate);
     }
     // A sitemap's pages are at depth 0, like start URLs.
+    const listed: Candidate[] = [];
     for (const url of this.#onSiteUrls(pages, from)) {
       const priority = this.priority(url);
-      candidates.push({ host: url.host, url: url.href, depth: 0, priority, why: this.#skipCause(url, 0, undefined) });
+      listed.push({ host: url.host, url: url.href, depth: 0, priority, why: this.#skipCause(url, 0, undefined) });
     }
-    this.#queueInBackground(candidates, from);
+    const { single, surplus } = this.#bundler.split(listed);
+    this.#queueInBackground(candidates.concat(single), from);
+    this.#bundler.add(surplus, from.slice(0, LONGEST_LINKED_FROM)).catch(this.options.onError);
+
+    const count = candidates.length + listed.length;
+    if (cut && count > 0) {
+      this.options.onSkip({ url: from, reason: "bad-sitemap", rule: `${cut}; the rest is left out` });
+    }
+    return count;
   }
 
   #sourceOf(page: CrawledPage, entry: QueueEntry): LinkSource {
@@ -165,7 +181,8 @@ export class Discovery {
   *#onSiteUrls(hrefs: string[], sitemapUrl: string): Generator<URL> {
     const ownHost = hostOf(sitemapUrl);
     for (const href of hrefs) {
-      const url = webUrl(href, sitemapUrl);
+      // Nearly all are absolute, and a base would be parsed again for each.
+      const url = webUrl(href, ABSOLUTE_URL.test(href) ? undefined : sitemapUrl);
       if (!url || url.href === sitemapUrl) continue;
       if (url.host === ownHost || this.scope.coversWithWww(url)) yield url;
       else this.#reportOffSite(url.href, sitemapUrl, notOurHost(url));

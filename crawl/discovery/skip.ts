@@ -33,6 +33,8 @@ export interface Skip {
   from?: string;
   /** Whether the user gave it. */
   start?: boolean;
+  /** Present if it stands for many URLs, which sitemaps list beyond a page limit: how many, with this one. */
+  count?: number;
 }
 
 type CrawlSkipReason = Exclude<SkipReason, Reason>;

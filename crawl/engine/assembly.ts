@@ -271,6 +271,7 @@ class Assembler {
       giveUpMs: options.giveUpMs ?? DEFAULTS.giveUpMs,
       replay: isReplay(options),
       noReadAhead: this.#login !== undefined,
+      onSkip: (skip) => this.parts.counter.countSkip(skip),
       onHold: (url, problem) => this.#onEvent({ type: "refusal", time: new Date(), url, ...problem }),
     });
   }

@@ -1,6 +1,8 @@
 /** Takes one entry from its host's queue to its end: a result, or back into the queue until the host is ready. */
 import type { Scope } from "../discovery/scope.ts";
+import type { Skip } from "../discovery/skip.ts";
 import { originOf } from "../discovery/url_key.ts";
+import { skipBundles, unpackBundle } from "../frontier/bundles.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import type { Queue } from "../frontier/queue.ts";
 import { isRequestEntry, type QueueEntry } from "../frontier/records/queue_entry.ts";
@@ -22,6 +24,8 @@ export interface EntryRunnerOptions {
   replay: boolean;
   /** Whether no more entries than `perHost` may be with the fetcher, so that few are under way when a login expires. */
   noReadAhead: boolean;
+  /** Told of the URLs that are skipped together, in bundles. */
+  onSkip(skip: Skip): void;
   /** Told once of each hold beyond `maxWaitMs`. */
   onHold(url: string, problem: HostProblem): unknown;
 }
@@ -50,6 +54,7 @@ export class EntryRunner {
   /** `pageLimit` names the limit by which the entry is to be skipped, if one is reached. */
   async run(schedule: HostSchedule, entry: QueueEntry, pageLimit: string | undefined): Promise<void> {
     const host = schedule.queue;
+    if (entry.kind === "bundle") return await this.#runBundle(schedule, entry, pageLimit);
     if (!isRequestEntry(entry)) {
       return await this.deliveries.deliver(host, { entry, visit: await this.visitor.report(entry) });
     }
@@ -76,6 +81,21 @@ export class EntryRunner {
   /** Gives out the visits that were held back for their 403, as results like any other. */
   async releaseForbidden(schedule: HostSchedule): Promise<void> {
     await Promise.all(schedule.forbidden.release().map((held) => this.deliveries.deliver(schedule.queue, held)));
+  }
+
+  async #runBundle(schedule: HostSchedule, bundle: QueueEntry, pageLimit: string | undefined): Promise<void> {
+    // Nothing else of the host starts meanwhile, since it could overtake a better URL that is still in the bundle.
+    schedule.isBusy = true;
+    if (pageLimit) await this.#skipBundles(schedule, pageLimit);
+    else await unpackBundle(this.#queue, schedule.queue, bundle);
+    schedule.isBusy = false;
+  }
+
+  async #skipBundles(schedule: HostSchedule, pageLimit: string): Promise<void> {
+    const leftOut = await skipBundles(this.#queue, schedule.queue);
+    if (!leftOut) return;
+    const rule = `${pageLimit}: ${leftOut.count} URLs from sitemaps, of which this is the first`;
+    this.options.onSkip({ ...leftOut, reason: "max-pages", rule });
   }
 
   async #admitAndVisit(schedule: HostSchedule, entry: QueueEntry): Promise<void> {

@@ -30,6 +30,8 @@ export class HostSchedule {
   /** How many of its entries may be under way at once, and how many are. */
   maxInFlight = 1;
   inFlight = 0;
+  /** How many of those are sitemaps. */
+  sitemapsInFlight = 0;
   /** Whether its queue is being read, or it is being asked whether it still lets us in. */
   isBusy = false;
   pause?: Pause;

@@ -3,7 +3,7 @@ import type { FetchResult, PageResult } from "../../mod.ts";
 import { hasChanged, pageStateOf } from "../changes/compare.ts";
 import type { Observation } from "../changes/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
-import { readSitemap } from "../discovery/sitemap.ts";
+import { readSitemap, type Sitemap } from "../discovery/sitemap.ts";
 import type { SkipCause } from "../discovery/skip.ts";
 import { hostOf } from "../discovery/url_key.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
@@ -65,6 +65,13 @@ const LONGEST_HELD_TITLE = 1000;
 /** What went wrong, as a sentence. */
 function troubleOf({ result, refusal }: Answer): string {
   return (refusal?.rule ?? result.message ?? `The site answered ${result.status}`).slice(0, LONGEST_RULE);
+}
+
+function whyNoUrls(sitemap: Sitemap | undefined): string {
+  if (!sitemap) return "It is not a sitemap or a feed";
+  const listsSome = sitemap.pages.length + sitemap.sitemaps.length > 0;
+  const what = listsSome ? "It lists no URL of this crawl's hosts" : "It lists no URL";
+  return sitemap.cut ? `${what}. ${sitemap.cut}` : what;
 }
 
 function skipCauseOf({ result, refusal }: Answer): SkipCause {
@@ -175,12 +182,13 @@ export class PageReader {
   /** Resolves to `undefined` if the entry is to be read as a page. */
   async #readAsSitemap(reading: Reading, page: CrawledPage): Promise<EntryResult | undefined> {
     const { entry, hops, kind, history } = reading;
-    const mayBeSitemap = entry.kind === "sitemap" || entry.kind === "start" && page.ok && !page.isHtml;
+    const mayBeSitemap = entry.kind === "sitemap" || entry.kind === "start" && page.ok;
     if (!mayBeSitemap) return undefined;
     const hidesOthers = meaningOf(kind, history).hidesOthers ? troubleOf(reading) : undefined;
-    const sitemap = page.ok ? await readSitemap(page.body) : undefined;
-    if (sitemap) {
-      this.discovery.fromSitemap(sitemap, page.url, entry.depth + 1);
+    const origin = { url: page.url, contentType: page.headers.get("content-type") ?? undefined };
+    const sitemap = page.ok ? await readSitemap(page.body, origin) : undefined;
+    const urlCount = sitemap ? this.discovery.fromSitemap(sitemap, page.url, entry.depth + 1) : 0;
+    if (sitemap && urlCount > 0) {
       this.options.onSitemap();
       return {
         state: "done",
@@ -190,10 +198,11 @@ export class PageReader {
         found: SITEMAP_FOUND,
       };
     }
-    if (entry.kind !== "sitemap") return undefined;
-    const rule = page.ok ? "It is not a sitemap or a feed" : troubleOf(reading);
-    // A web page in the place of a sitemap that worked is a stand-in, and says nothing of the pages that it listed.
-    const own = await this.memory.recall(hostOf(entry.url), keyOfEntry(entry));
+    if (!sitemap && entry.kind !== "sitemap") return undefined;
+    const rule = page.ok ? whyNoUrls(sitemap) : troubleOf(reading);
+    // A web page or an empty list in the place of a sitemap that worked says nothing of the pages that it listed.
+    // A start URL's record is that of the end of its redirects, and a sitemap's is that of its own URL.
+    const own = entry.kind === "start" ? reading : await this.memory.recall(hostOf(entry.url), keyOfEntry(entry));
     const isStandIn = page.ok && own.baseline.status === SITEMAP_FOUND.status;
     return {
       state: "skipped",

@@ -4,7 +4,7 @@ import type { Discovery } from "../discovery/discovery.ts";
 import { checkCallback, type Spider } from "../extract/spider.ts";
 import { addStartUrls, beginPassAt, openPass, readPass } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
-import { isRequestEntry, listEntries } from "../frontier/records/queue_entry.ts";
+import { listEntries, requestsIn } from "../frontier/records/queue_entry.ts";
 import { isReplay, type Job, scopeOf } from "../options.ts";
 
 /** The pass that a run works on. */
@@ -88,7 +88,7 @@ export async function seedPass(
 async function copyQueue(from: PassStore, { queue }: Discovery): Promise<void> {
   for (const host of from.hosts.values()) {
     const entries = await Array.fromAsync(listEntries(from.passOf(host), host.host));
-    await queue.add(entries.filter(isRequestEntry).map((entry) => ({ ...entry, host: host.host, retryAt: undefined })));
+    await queue.add(entries.flatMap(requestsIn).map((entry) => ({ ...entry, host: host.host, retryAt: undefined })));
     if (host.record.start) await queue.updateHost(queue.store.host(host.host), { start: true });
   }
 }

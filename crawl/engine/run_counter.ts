@@ -78,7 +78,7 @@ export class RunCounter {
   }
 
   countSkip(skip: Skip): void {
-    addTo(this.stats.skips, skip.reason);
+    addTo(this.stats.skips, skip.reason, skip.count);
     this.options.onSkip?.(skip);
   }
 

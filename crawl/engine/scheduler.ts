@@ -187,13 +187,21 @@ export class Scheduler {
     if (!this.#queue.owns(host) || host.record.queued <= host.taken.size) return false;
     // Skipping what is past a page limit needs no request, so it doesn't wait for the host.
     if (pageLimit) return inFlight < SKIPS_AT_ONCE;
-    if (pause || inFlight >= maxInFlight) return false;
+    if (pause || inFlight >= maxInFlight || this.#awaitsSitemap(schedule)) return false;
     return host.record.pages + inFlight + forbidden.heldCount < this.scope.maxPagesPerHost;
+  }
+
+  /** Under a page limit, no page starts while a sitemap is being read, since that may list better pages. */
+  #awaitsSitemap({ queue: host, sitemapsInFlight }: HostSchedule): boolean {
+    const hasPageLimit = Math.min(this.scope.maxPages, this.scope.maxPagesPerHost) < Infinity;
+    return hasPageLimit && sitemapsInFlight > 0 && host.front.at(0)?.kind !== "sitemap";
   }
 
   async #run(schedule: HostSchedule, entry: QueueEntry, pageLimit: string | undefined): Promise<void> {
     schedule.inFlight++;
+    if (entry.kind === "sitemap") schedule.sitemapsInFlight++;
     await this.#runner.run(schedule, entry, pageLimit);
+    if (entry.kind === "sitemap") schedule.sitemapsInFlight--;
     schedule.inFlight--;
   }
 

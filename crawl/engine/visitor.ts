@@ -179,6 +179,6 @@ export class Visitor {
     const named = robots?.sitemaps.slice(0, SITEMAP_LIMITS.urls) ?? [];
     const sitemaps = named.length > 0 ? named : [`${origin}/sitemap.xml`];
     const others = sitemaps.filter((sitemap) => sitemap !== url);
-    this.discovery.fromSitemap({ pages: [], sitemaps: others }, `${origin}/robots.txt`, 0);
+    this.discovery.fromSitemap({ pages: [], sitemaps: others, lastModified: new Map() }, `${origin}/robots.txt`, 0);
   }
 }

@@ -33,8 +33,8 @@ export function bytesForUrl(url: string): number {
 
 /** The same for an entry, which may also have a body, data and the like. */
 export function bytesForEntry(entry: Omit<QueueEntry, "seq">): number {
-  const { url, linkedFrom = "", requestedUrl = "", body = "", headers, data } = entry;
-  const jsonBytes = headers || data ? Buffer.byteLength(JSON.stringify([headers, data])) : 0;
+  const { url, linkedFrom = "", requestedUrl = "", body = "", headers, data, bundled } = entry;
+  const jsonBytes = headers || data || bundled ? Buffer.byteLength(JSON.stringify([headers, data, bundled])) : 0;
   return bytesForUrl(url) + linkedFrom.length + requestedUrl.length + body.length + jsonBytes;
 }
 

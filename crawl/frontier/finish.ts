@@ -96,9 +96,15 @@ function recordChain(
   else transaction.updateUrl(queue.store.host(last.host), last.key, last.url, update);
 }
 
+/** Records that a page limit has kept the pass from a part of the host, so that nothing there is called gone. */
+export function markPartial(record: HostQueueRecord): void {
+  record.blind = true;
+  record.partial = true;
+}
+
 function markBlind(record: HostQueueRecord, { why, hidesOthers }: EntryResult): void {
   record.blind = true;
-  if (why?.reason === "max-pages") record.partial = true;
+  if (why?.reason === "max-pages") markPartial(record);
   else record.trouble ??= hidesOthers!.slice(0, LONGEST_TROUBLE);
 }
 

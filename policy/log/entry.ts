@@ -53,6 +53,8 @@ export interface LogEntry {
   message?: string;
   /** For a skip, the page that links to it. */
   from?: string;
+  /** For a skip that stands for many URLs, their number. */
+  count?: number;
   /** The User-Agent. */
   user_agent?: string;
   /** The crawl's name. */

@@ -104,9 +104,10 @@ export class Recorder {
     this.#add(this.#entry(event.url, event.time, facts));
   }
 
-  recordSkip({ url, reason, rule, from }: { url: string; reason: string; rule: string; from?: string }): void {
+  recordSkip(skip: { url: string; reason: string; rule: string; from?: string; count?: number }): void {
+    const { url, reason, rule, from, count } = skip;
     if (LOGGED_AS_REFUSALS.includes(reason)) return;
-    const facts: Facts = { outcome: "skipped", reason, rule: rule.slice(0, LONGEST.skipRule), from };
+    const facts: Facts = { outcome: "skipped", reason, rule: rule.slice(0, LONGEST.skipRule), from, count };
     this.#add(this.#entry(url, new Date(), facts));
   }
 

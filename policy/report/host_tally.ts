@@ -94,7 +94,7 @@ export class HostTally {
     if (entry.crawl && entry.reason === "redirect-declined") return;
     if (entry.outcome === "unconfirmed") this.#unconfirmed++;
     else if (entry.kind) this.#addRequest(entry, time, step);
-    else this.#addSkip(entry.reason!);
+    else this.#addSkip(entry.reason!, entry.count ?? 1);
   }
 
   report(axis: TimeAxis): HostReport {
@@ -120,8 +120,8 @@ export class HostTally {
     return report;
   }
 
-  #addSkip(reason: string): void {
-    this.#skips[reason] = (this.#skips[reason] ?? 0) + 1;
+  #addSkip(reason: string, count: number): void {
+    this.#skips[reason] = (this.#skips[reason] ?? 0) + count;
   }
 
   #addRequest(entry: LogEntry, time: number, step: number): void {

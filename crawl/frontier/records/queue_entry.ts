@@ -23,8 +23,11 @@ export interface QueueEntry extends CrawlRequest {
    * - `gone`: a page or an item of an earlier pass is there no more. It is reported, and nothing is fetched.
    * - `nearer`: a shorter way to a page that was queued before. Its links are read again from the cache,
    *   since more of them may now be within the limit on depth.
+   * - `bundle`: many pages of a sitemap that are probably beyond a page limit. See bundles.ts.
    */
-  kind?: "start" | "sitemap" | "gone" | "nearer";
+  kind?: "start" | "sitemap" | "gone" | "nearer" | "bundle";
+  /** For a `bundle` entry: its pages. */
+  bundled?: BundledUrl[];
   /** How many links in a row, up to this one, have looked like steps into a trap. */
   run?: TrapCounters;
   /** Requests spent on the entry before it was last sent back to the queue. */
@@ -40,6 +43,11 @@ export interface QueueEntry extends CrawlRequest {
   report?: GoneReport;
 }
 
+export interface BundledUrl {
+  url: string;
+  priority: number;
+}
+
 /** With no field set, it stands for a page that redirects or that nothing links to. */
 export interface GoneReport {
   /** The row of a page that answered 404 or 410. It was held back until its pass was judged. */
@@ -53,6 +61,13 @@ export interface GoneReport {
 /** Whether an entry stands for a request whose result is to be recorded. */
 export function isRequestEntry({ kind }: Pick<QueueEntry, "kind">): boolean {
   return kind !== "gone" && kind !== "nearer";
+}
+
+/** The requests that an entry stands for: itself, the pages of a bundle, or none. */
+export function requestsIn(entry: QueueEntry): Omit<QueueEntry, "seq">[] {
+  const { bundled, linkedFrom } = entry;
+  if (bundled) return bundled.map((page) => ({ ...page, depth: 0, linkedFrom }));
+  return isRequestEntry(entry) ? [entry] : [];
 }
 
 export function queuePrefix(name: string): StateKey {
