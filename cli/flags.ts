@@ -56,7 +56,8 @@ const FLAGS = [
   { name: "use", value: "NAME", help: "What the pages are for: one of the policy's allowed_use" },
 
   // Starting a crawl
-  { name: "urls", value: "FILE", help: "Start URLs, one a line. - is standard input" },
+  { name: "urls", value: "FILE", help: "Start URLs, one a line, or a CSV file. - is standard input" },
+  { name: "column", value: "NAME", help: "The column of that CSV file that has the URLs, by name or number" },
   {
     name: "name",
     value: "NAME",

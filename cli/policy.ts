@@ -37,8 +37,9 @@ function printIndented(document: unknown): void {
 }
 
 async function draft(args: Args): Promise<void> {
-  const urls = await startUrls(args, args.words.slice(1));
-  if (!urls) throw new UsageError("Give the URLs to draft a policy for, or --urls FILE");
+  const starts = await startUrls(args, args.words.slice(1));
+  if (!starts) throw new UsageError("Give the URLs to draft a policy for, or --urls FILE");
+  const urls = Iterator.from(starts).map((start) => typeof start === "string" ? start : start.url);
   printIndented(draftPolicy(urls, userAgentOf(args)));
   const contactAdvice = args.has("user-agent") ? "" : ", and put your contact in user_agent";
   say(`Read each site's terms before you use this${contactAdvice}.`);
@@ -82,6 +83,6 @@ async function run(args: Args): Promise<number> {
 export const command: Command = {
   usage: "policy draft URL... | check FILE | schema | versions | show VERSION",
   about: "Draft or check a policy, print its JSON Schema, or print the versions that were used",
-  flags: ["urls", "user-agent", "state"],
+  flags: ["urls", "column", "user-agent", "state"],
   run,
 };

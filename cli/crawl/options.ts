@@ -9,6 +9,7 @@ import { loadSpider } from "./spider.ts";
 
 const SCOPE_FLAGS: Flag[] = [
   "urls",
+  "column",
   "sitemaps",
   "allow-host",
   "include",

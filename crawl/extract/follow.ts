@@ -57,7 +57,7 @@ const OPTION_NAMES: Record<keyof FollowOptions, true> = {
 };
 
 /** A request with all its parts must fit in one stored value of 64 KiB. */
-const MOST_BYTES = { data: 16_000, body: 16_000, headers: 4000 };
+export const MOST_BYTES = { data: 16_000, body: 16_000, headers: 4000 };
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY"];
 
 /** Marks a `Follow`. A spider may import another copy of this module than the crawl does, so `instanceof` won't do. */
