@@ -7,14 +7,18 @@ import { type Flag, placeholderOf } from "./flags.ts";
 /** A mistake in the command line. It ends in exit code 2. */
 export class UsageError extends Error {}
 
-/** Runs checks that the library makes of what the user typed, so that a failure is a usage error. */
+/** For an error from the library's checks of what the user typed. A bad value becomes a usage error. */
+export function throwAsUsage(error: unknown): never {
+  const isBadValue = error instanceof TypeError || error instanceof RangeError || error instanceof SyntaxError;
+  throw isBadValue ? new UsageError(error.message) : error;
+}
+
+/** Runs such a check. */
 export function asUsage<T>(check: () => T): T {
   try {
     return check();
   } catch (error) {
-    const isBadValue = error instanceof TypeError || error instanceof RangeError || error instanceof SyntaxError;
-    if (isBadValue) throw new UsageError(error.message);
-    throw error;
+    throwAsUsage(error);
   }
 }
 

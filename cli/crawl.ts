@@ -1,10 +1,10 @@
 /** The `crawl` command. Its parts are in the folder `crawl/` beside this file. */
-import { type Crawl, crawl, type CrawlOptions, type CrawlStats, pruneCrawls, type StartUrls } from "../crawl/mod.ts";
+import { type Crawl, crawl, type CrawlOptions, type CrawlStats, pruneCrawls } from "../crawl/mod.ts";
 import { isReplay, outputsOf } from "../crawl/options.ts";
 import type { State } from "../mod.ts";
 import type { Alert, Gate, Policy } from "../policy/mod.ts";
-import { prune } from "../policy/retention.ts";
-import { type Args, asUsage, UsageError } from "./args.ts";
+import { bodyRetentionMs, prune } from "../policy/retention.ts";
+import { type Args, throwAsUsage, UsageError } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { printDryRun } from "./crawl/dry_run.ts";
 import { closingMessages, exitCodeOf } from "./crawl/ending.ts";
@@ -37,7 +37,7 @@ function listeners(options: CrawlOptions, gate: Gate, startSkips: StartSkips): P
 async function pruneOldData(state: State, policy: Policy | undefined, signal: AbortSignal): Promise<void> {
   try {
     const { unusedMs } = await prune(state, { policy, signal, quick: true });
-    await pruneCrawls(state, { unusedMs });
+    await pruneCrawls(state, { unusedMs, retainMsFor: (hostname) => bodyRetentionMs(policy, hostname) });
   } catch (error) {
     say(`Old data could not be deleted. ${(error as Error).message}`);
   }
@@ -67,24 +67,24 @@ async function reportStats(args: Args, stats: CrawlStats, alerts: Alert[]): Prom
   if (statsPath) await writeFile(statsPath, JSON.stringify({ ...stats, alerts }, null, 2) + "\n");
 }
 
-/** Runs a crawl with these options, tells the user how it went, and resolves to the exit code. */
+/** Where the items go: to files, and to standard output if there is no file or one of them is `-`. */
+function destinationsOf(options: Partial<CrawlOptions>): { files: string[]; printsItems: boolean } {
+  const outputs = outputsOf(options);
+  const files = outputs.filter((path) => path !== "-");
+  return { files, printsItems: files.length === 0 || outputs.includes("-") };
+}
+
+/** Runs the crawl that `makeCrawl` makes of the options, tells the user how it went, and resolves to the exit code. */
 export async function runCrawl(
   args: Args,
-  urls: StartUrls,
+  makeCrawl: (options: CrawlOptions) => Crawl | Promise<Crawl>,
   given: Partial<CrawlOptions>,
   signal: AbortSignal,
 ): Promise<number> {
   const policy = await policyOf(args);
   await using gate = await gateOf(args, policy, given);
-  // `-` is standard output, which is also where the items go when there is no file.
-  const outputs = outputsOf(given);
-  const files = outputs.filter((path) => path !== "-");
-  const printsItems = files.length === 0 || outputs.includes("-");
-  const options = { ...throughGate(args, gate, given), out: files, onSkip: given.onSkip };
-  if (args.has("dry-run")) {
-    await printDryRun(urls, options);
-    return EXIT.ok;
-  }
+  const { files, printsItems } = destinationsOf(given);
+  const options = { ...throughGate(args, gate, given), out: files };
 
   // A path that can't be written to should fail now, not after the crawl.
   const statsPath = args.text("stats");
@@ -92,11 +92,14 @@ export async function runCrawl(
 
   const startSkips = new StartSkips();
   const stopSignal = given.signal ? AbortSignal.any([signal, given.signal]) : signal;
-  const pages = asUsage(() => crawl(urls, { ...options, ...listeners(options, gate, startSkips), signal: stopSignal }));
+  const allOptions = { ...options, ...listeners(options, gate, startSkips), signal: stopSignal };
+  const pages = await Promise.try(makeCrawl, allOptions).catch(throwAsUsage);
   gate.crawl = pages.stats.name;
   // Pruning runs beside the crawl, so that a large state doesn't delay the first request. A replay prunes nothing,
   // since that would take old pages from under it.
-  const pruning = isReplay(options) ? undefined : pruneOldData(gate.options.state, policy, signal);
+  const pruning = isReplay(options) || options.storedPages
+    ? undefined
+    : pruneOldData(gate.options.state, policy, signal);
   try {
     using _progress = args.has("quiet") ? undefined : showProgress(pages, gate, options);
     await runToEnd(pages, printsItems);
@@ -116,7 +119,10 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   // A crawl that has a name can be resumed or joined by that name alone.
   const hasStart = urls !== undefined || options.spider?.start !== undefined || options.name !== undefined;
   if (!hasStart) throw new UsageError("Give a URL to crawl, or --urls FILE, or a spider that exports start");
-  return await runCrawl(args, urls ?? [], options, signal);
+  if (!args.has("dry-run")) return await runCrawl(args, (all) => crawl(urls ?? [], all), options, signal);
+  await using gate = await gateOf(args, await policyOf(args), options);
+  await printDryRun(urls ?? [], { ...throughGate(args, gate, options), out: destinationsOf(options).files });
+  return EXIT.ok;
 }
 
 export const command: Command = {

@@ -6,6 +6,7 @@ import type { LogEntry } from "../policy/mod.ts";
 import type { DomainRules, Policy } from "../policy/policy.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
+import { findVisits, type PageVisits, visitFacts } from "./explain_visits.ts";
 import { logLines } from "./log_table.ts";
 import { fetchOptions, GATE_FLAGS, gateOf, policyOf } from "./setup.ts";
 import { formatTime, print, printJson, table, terminalWidth } from "./terminal.ts";
@@ -24,6 +25,7 @@ interface Findings {
   rules?: DomainRules;
   /** The URL's latest entries in the log, oldest first. */
   history: LogEntry[];
+  visits: PageVisits[];
 }
 
 async function latestEntries(state: State, url: string): Promise<LogEntry[]> {
@@ -35,7 +37,7 @@ async function latestEntries(state: State, url: string): Promise<LogEntry[]> {
   return entries;
 }
 
-function printAsJson({ url, explanation, policy, rules, history }: Findings): void {
+function printAsJson({ url, explanation, policy, rules, history, visits }: Findings): void {
   const { robots, ...verdict } = explanation;
   printJson({
     url,
@@ -45,6 +47,7 @@ function printAsJson({ url, explanation, policy, rules, history }: Findings): vo
     robotsCut: robots?.cut || undefined,
     policy: policy && { version: policy.version, rules },
     history,
+    visits,
   });
 }
 
@@ -96,6 +99,7 @@ function printAsText(findings: Findings): void {
     { label: "Sitemaps", text: explanation.robots?.sitemaps.slice(0, MOST_SITEMAPS).join(" ") },
     { label: "Policy", text: policyText(findings) },
     { label: "Terms", text: termsText(findings) },
+    ...findings.visits.flatMap(visitFacts),
     { label: "History", text: history.length ? `the last ${history.length} of the log` : "none in the log" },
   ];
   const rows: string[][] = [];
@@ -118,7 +122,7 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   const explanation = await fetcher.explain(url, { signal });
   const rules = policy?.rulesFor(new URL(url).hostname);
   const history = await latestEntries(gate.options.state, url);
-  const findings = { url, explanation, policy, rules, history };
+  const findings = { url, explanation, policy, rules, history, visits: await findVisits(gate.options.state, url) };
   if (args.has("json")) printAsJson(findings);
   else printAsText(findings);
   return explanation.allowed ? EXIT.ok : exitCodeFor(explanation);

@@ -104,6 +104,14 @@ const FLAGS = [
   { name: "save", value: "DIR", help: "Also write each body to a file in this folder" },
   { name: "json-ld", help: "Add each page's JSON-LD to its row" },
   { name: "changed-only", help: "Give only what is new, has changed or has gone since the last pass" },
+  { name: "compare", value: "WHAT", help: "What counts as a change: bytes, text or items (bytes)" },
+  {
+    name: "ignore-text",
+    value: "REGEX",
+    repeatable: true,
+    help: "Take this out of the text or items before comparing",
+  },
+  { name: "revisit", value: "N", help: "Visit only the N known pages that are most worth it, and new pages" },
   { name: "spider", value: "FILE", help: "A module whose parse(page) yields items and URLs" },
   {
     name: "field",

@@ -11,6 +11,8 @@ const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   crawl: () => import("./crawl.ts"),
   get: () => import("./get.ts"),
   try: () => import("./try.ts"),
+  changes: () => import("./changes.ts"),
+  replay: () => import("./replay.ts"),
   explain: () => import("./explain.ts"),
   status: () => import("./status.ts"),
   log: () => import("./log.ts"),

@@ -1,7 +1,7 @@
 /** The `prune` command. */
 import { pruneCrawls } from "../crawl/frontier/prune.ts";
 import { formatBytes } from "../policy/format.ts";
-import { prune } from "../policy/retention.ts";
+import { bodyRetentionMs, prune } from "../policy/retention.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { openExistingState, policyOf } from "./setup.ts";
@@ -17,7 +17,8 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   const pruned = await prune(state, { policy, logMs, unusedMs, signal });
   signal.throwIfAborted();
   // Without --unused-days, `prune` has looked up the days that were last given.
-  const crawls = await pruneCrawls(state, { unusedMs: pruned.unusedMs, name: args.text("name") });
+  const retainMsFor = (hostname: string) => bodyRetentionMs(policy, hostname);
+  const crawls = await pruneCrawls(state, { unusedMs: pruned.unusedMs, name: args.text("name"), retainMsFor });
   const { bodies, bytes, logEntries } = pruned;
   print(`Deleted: bodies ${bodies} (${formatBytes(bytes)}), log entries ${logEntries}, crawls ${crawls}`);
   return EXIT.ok;

@@ -61,8 +61,7 @@ function isMissingFile(path: string): boolean {
 }
 
 /** For the commands that only read a state, and must not make a new one where a path is mistyped. */
-export function openExistingState(args: Args): Promise<State> {
-  const path = statePath(args);
+export function openExistingState(args: Args, path: string = statePath(args)): Promise<State> {
   if (isMissingFile(path)) {
     throw new Error(`There is no state at ${path}. Run a crawl first, or name its state with --state`);
   }
@@ -166,11 +165,15 @@ export async function gateOf(
   const spiderAgent = args.has("user-agent") ? undefined : spiderOptions.userAgent;
   if (policy) {
     sayOverriddenFlags(args);
-    if (spiderAgent) say("The spider's userAgent is not used: the policy sets it.");
+    if (spiderAgent && spiderAgent !== policy.document.defaults.user_agent) {
+      say("The spider's userAgent is not used: the policy sets it.");
+    }
   } else if (!args.has("user-agent") && !spiderAgent && !args.has("quiet")) {
     say('Tip: tell sites how to reach you, with --user-agent "YourBot/1.0 (+https://example.org/bot)".');
   }
-  const source = args.text("state") ?? spiderOptions.state ?? DEFAULT_STATE;
+  const source = spiderOptions.state instanceof State
+    ? spiderOptions.state
+    : args.text("state") ?? spiderOptions.state ?? DEFAULT_STATE;
   // A dry run reads a state that exists, but must not leave a new one behind.
   const wouldLeaveState = args.has("dry-run") && typeof source === "string" && isMissingFile(source);
   return await openGate({

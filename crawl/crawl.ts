@@ -1,4 +1,5 @@
 /** A crawl from start to end: it opens the parts, hands out the pages, and closes the parts. */
+import { Comparison } from "./changes/compare.ts";
 import { Scope } from "./discovery/scope.ts";
 import type { StartUrls } from "./discovery/start_list.ts";
 import { assemble, type Assembly } from "./engine/assembly.ts";
@@ -6,6 +7,7 @@ import type { Delivery, Outcome } from "./engine/deliveries.ts";
 import { RunCounter } from "./engine/run_counter.ts";
 import { ItemExtractor } from "./extract/item_extractor.ts";
 import type { Item, Page } from "./extract/page.ts";
+import { withoutContacts } from "./extract/redact.ts";
 import { type CrawlOptions, describeUnknownOption, type Job, nameOf, resolveJob } from "./options.ts";
 import { saveBody } from "./output/save.ts";
 import type { CrawlStats } from "./stats.ts";
@@ -53,6 +55,7 @@ class CrawlRun {
   readonly counter: RunCounter;
   readonly #scope: Scope;
   readonly #extractor: ItemExtractor;
+  readonly #comparison: Comparison;
   readonly #stop = new AbortController();
   /** What must be closed at the end, the last first. */
   readonly #closers: (() => unknown)[] = [];
@@ -63,6 +66,7 @@ class CrawlRun {
     this.counter = new RunCounter(nameOf(list, options), options);
     this.#scope = new Scope(options, list, (host) => this.counter.store?.hosts.get(host)?.record.start === true);
     this.#extractor = new ItemExtractor(options, this.counter.stats);
+    this.#comparison = new Comparison(options, this.#extractor.redacts ? withoutContacts : undefined);
   }
 
   async *pages(): AsyncGenerator<Page> {
@@ -75,6 +79,7 @@ class CrawlRun {
         const next = await assembly.scheduler.next();
         if (!("result" in next)) {
           this.#outcome = next;
+          await this.counter.countChanges();
           return;
         }
         yield* this.#handOut(next, assembly);
@@ -103,6 +108,7 @@ class CrawlRun {
     return assemble(this.job, {
       scope: this.#scope,
       extractor: this.#extractor,
+      comparison: this.#comparison,
       counter: this.counter,
       stop: this.#stop,
       onClose: (close) => this.#closers.push(close),

@@ -3,6 +3,8 @@ import { type Explanation, PoliteFetcher, State } from "../mod.ts";
 import { Scope } from "./discovery/scope.ts";
 import type { SkipReason } from "./discovery/skip.ts";
 import { type StartList, startRequestOf, type StartUrls } from "./discovery/start_list.ts";
+import { listKnownPages, MostUrgent } from "./frontier/known_pages.ts";
+import type { PassStore } from "./frontier/pass_store.ts";
 import { planPass, readPass } from "./frontier/pass.ts";
 import { listEntries, requestsIn } from "./frontier/records/queue_entry.ts";
 import { type CrawlOptions, nameOf, resolveJob } from "./options.ts";
@@ -77,10 +79,17 @@ function orderedStartUrls(list: StartList, options: CrawlOptions): string[] {
   return [...byKey.values()].sort((first, second) => second.priority - first.priority).map(({ url }) => url);
 }
 
+async function urlsToRevisit(store: PassStore, count: number): Promise<string[]> {
+  const chosen = new MostUrgent(count);
+  for await (const page of listKnownPages(store, { nextPass: true })) chosen.add(page);
+  return chosen.take().map(({ url }) => url);
+}
+
 /** The queues that the crawl would go on with, and the start URLs that it would begin with. Each host's are in order. */
 async function urlsToFetch(state: State, list: StartList, options: CrawlOptions): Promise<string[]> {
   const store = await readPass(state, nameOf(list, options));
   const plan = planPass(store, { ...options, mayBegin: list.count > 0 });
+  if (store && plan === "begin" && options.revisit !== undefined) return await urlsToRevisit(store, options.revisit);
   if (!store || plan === "begin") return orderedStartUrls(list, options);
   const urls: string[] = [];
   for (const host of store.hosts.values()) {

@@ -6,6 +6,9 @@
 export { type Crawl, crawl } from "./crawl.ts";
 export type { CrawlOptions } from "./options.ts";
 export type { CookieOptions } from "./cookies.ts";
+export { type Change, listChanges } from "./changes/list_changes.ts";
+export type { CompareOptions } from "./changes/compare.ts";
+export { replay, type ReplayOptions } from "./replay.ts";
 export type { Doubt } from "./changes/doubt.ts";
 export type { Skip, SkipReason } from "./discovery/skip.ts";
 export { Frontier, type FrontierOptions, type StoredUrl } from "./frontier/frontier.ts";

@@ -1,6 +1,7 @@
 /** A crawl's options: which there are, where they come from, and the name that they give the crawl. */
 import { hash } from "node:crypto";
 import type { FetcherOptions, FetchOptions } from "../mod.ts";
+import type { CompareOptions } from "./changes/compare.ts";
 import type { CookieOptions } from "./cookies.ts";
 import type { ScopeOptions } from "./discovery/scope.ts";
 import type { Skip } from "./discovery/skip.ts";
@@ -13,7 +14,13 @@ import { checkOutput } from "./output/formats.ts";
 
 /** Options of `crawl`: the fetcher's, the scope's, the items', and these. `T` is the type of the spider's items. */
 export interface CrawlOptions<T extends object = Item>
-  extends Omit<FetcherOptions, "cookies">, CookieOptions, ScopeOptions, ItemOptions<T>, Pick<FetchOptions, "cache"> {
+  extends
+    Omit<FetcherOptions, "cookies">,
+    CookieOptions,
+    CompareOptions,
+    ScopeOptions,
+    ItemOptions<T>,
+    Pick<FetchOptions, "cache"> {
   /** Sent to the origins of the start URLs, and to no other. */
   headers?: HeadersInit;
   /** What the crawl is known by. Default: a hash of its start URLs and scope. */
@@ -26,6 +33,10 @@ export interface CrawlOptions<T extends object = Item>
   acceptChanges?: boolean;
   /** The same for these hosts only. */
   acceptHosts?: string[];
+  /** Visits only so many of the known pages, those most likely to have changed, and any new pages that they lead to. */
+  revisit?: number;
+  /** @internal For `replay`: takes the pages that the named crawl knows, in place of start URLs and links. */
+  storedPages?: boolean;
   /** Also reads the sitemaps that robots.txt names, or else /sitemap.xml. */
   sitemaps?: boolean;
   /** Follows links that a page marks as `nofollow`. */
@@ -55,6 +66,7 @@ const OPTION_NAMES = Object.keys(
     breakerMs: true,
     cache: true,
     changedOnly: true,
+    compare: true,
     concurrency: true,
     cookieFile: true,
     cookies: true,
@@ -68,6 +80,7 @@ const OPTION_NAMES = Object.keys(
     headers: true,
     hostSettings: true,
     ignoreNofollow: true,
+    ignoreText: true,
     include: true,
     intervalMs: true,
     jitter: true,
@@ -95,6 +108,7 @@ const OPTION_NAMES = Object.keys(
     respectRobots: true,
     restart: true,
     resumeOnly: true,
+    revisit: true,
     save: true,
     signal: true,
     serverIntervalMs: true,
@@ -102,6 +116,7 @@ const OPTION_NAMES = Object.keys(
     sitemaps: true,
     spider: true,
     state: true,
+    storedPages: true,
     text: true,
     timeoutMs: true,
     traps: true,
@@ -155,6 +170,17 @@ export function isReplay({ cache }: Pick<CrawlOptions, "cache">): boolean {
 function checkJob({ list, options }: Job): void {
   const { name, headers, giveUpMs = 0, restart, resumeOnly } = options;
   if (list.count === 0 && name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
+  for (const path of outputsOf(options)) checkOutput(path);
+  if (options.storedPages) return;
+  if (options.revisit !== undefined && !(Number.isInteger(options.revisit) && options.revisit >= 1)) {
+    throw new RangeError(`revisit must be a whole number from 1 up, not ${options.revisit}`);
+  }
+  if (options.revisit !== undefined && isReplay(options)) {
+    throw new TypeError(`With the cache mode ${options.cache} the site is not asked, so there is nothing to revisit`);
+  }
+  if (options.compare === "items" && !options.spider && !options.fields) {
+    throw new TypeError("Items can be compared only where there are some: give a spider, or fields");
+  }
   if (list.count === 0 && headers) throw new TypeError("Headers go to the start URLs' origins, so give those URLs");
   if (list.count === 0 && options.noParent) throw new TypeError("noParent goes by the start URLs, so give those URLs");
   if (!(giveUpMs >= 0)) throw new RangeError(`giveUpMs must be 0 or more, not ${giveUpMs}`);
@@ -166,14 +192,15 @@ function checkJob({ list, options }: Job): void {
   }
   const notAList = LIST_OPTIONS.find((option) => options[option] !== undefined && !Array.isArray(options[option]));
   if (notAList) throw new TypeError(`${notAList} must be a list, even of one`);
-  for (const path of outputsOf(options)) checkOutput(path);
 }
 
 /** It throws for options that don't go together. The parts of a crawl check their own. */
 export function resolveJob(urls: StartUrls, given: CrawlOptions): Job {
   const options = withDefaults(optionsOfSpider(given?.spider), given ?? {});
   let list = new StartList(urls);
-  if (list.count === 0 && options.spider?.start !== undefined) list = new StartList(options.spider.start);
+  if (list.count === 0 && !options.storedPages && options.spider?.start !== undefined) {
+    list = new StartList(options.spider.start);
+  }
   const job = { list, options };
   checkJob(job);
   return job;

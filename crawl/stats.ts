@@ -21,6 +21,8 @@ export interface CrawlStats {
   resumeAt?: Date;
   /** The hosts whose pass is not believed, once the run has ended. Their data is not to be trusted. */
   doubts: Doubt[];
+  /** What the pass has added, changed and lost, once the run has ended: items if those are compared, and else pages. */
+  changes: { added: number; changed: number; gone: number };
   /** By host: who has blocked us, in the words of the first such answer. */
   blocked: Record<string, string>;
   /** The totals of the whole pass, over all its runs and workers. */
@@ -81,6 +83,7 @@ export function newStats(name: string): CrawlStats {
     resumed: false,
     state: "running",
     doubts: [],
+    changes: { added: 0, changed: 0, gone: 0 },
     blocked: {},
     wholePass: { done: 0, failed: 0, skipped: 0, items: 0 },
     elapsedMs: 0,

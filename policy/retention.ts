@@ -53,7 +53,7 @@ function isFullPruneDue(last: LastPrune | undefined, now: number): boolean {
 }
 
 /** How long the policy lets a host's bodies be kept, if it sets a limit. */
-function bodyRetentionMs(policy: Policy | undefined, hostname: string): number | undefined {
+export function bodyRetentionMs(policy: Policy | undefined, hostname: string): number | undefined {
   const days = policy?.rulesFor(hostname)?.retain_raw_html_days;
   return days === undefined ? undefined : days * DAY_MS;
 }

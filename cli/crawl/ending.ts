@@ -66,7 +66,8 @@ function doubtMessages({ stats: { doubts }, commandLine }: Ending): string[] {
 /** For a crawl that was meant to follow links, and has ended with one page. */
 function onePageMessages({ stats, options }: Ending): string[] {
   const followsLinks = !options.spider || options.spider.followLinks;
-  const mayGoOn = followsLinks && options.depth !== 0 && options.maxPages !== 1 && options.maxPagesPerHost !== 1;
+  const mayGoOn = followsLinks && !options.storedPages && !options.revisit && options.depth !== 0 &&
+    options.maxPages !== 1 && options.maxPagesPerHost !== 1;
   const { done, failed } = stats.wholePass;
   if (!mayGoOn || stats.state !== "finished" || stats.pages !== 1 || done + failed !== 1) return [];
   const reasons = Object.keys(stats.skips);
@@ -104,7 +105,9 @@ export function closingMessages(ending: Ending): string[] {
   if (stats.state === "paused") {
     messages.push(`Paused. ${stats.why}.`, `Run the same command again at ${formatTime(stats.resumeAt!)} or later.`);
   }
-  if (stats.state === "unreachable") messages.push(...unreachableMessages(stats));
+  if (stats.state === "unreachable") {
+    messages.push(...ending.options.storedPages ? ["No page of the crawl is stored."] : unreachableMessages(stats));
+  }
   if (stats.requests === 0 && stats.resumeAt) {
     const when = formatTime(stats.resumeAt);
     messages.push(

@@ -1,4 +1,5 @@
 /** The flags of `crawl`, and the options of the library that they stand for. */
+import { COMPARE_MODES } from "../../crawl/changes/compare.ts";
 import { globTest } from "../../crawl/discovery/glob.ts";
 import { type CrawlOptions, dropDuplicates, type ItemOptions, redactContacts, type Stage } from "../../crawl/mod.ts";
 import { optionsOfSpider, withDefaults } from "../../crawl/options.ts";
@@ -25,11 +26,12 @@ const SCOPE_FLAGS: Flag[] = [
 ];
 /** The flags that say what comes of a page. */
 export const ITEM_FLAGS: Flag[] = ["field", "each", "key", "text", "markdown", "json-ld", "spider", "dedupe", "redact"];
-const OUTPUT_FLAGS: Flag[] = [...ITEM_FLAGS, "out", "save", "changed-only", "stats", "quiet"];
+const OUTPUT_FLAGS: Flag[] = [...ITEM_FLAGS, "out", "save", "changed-only", "compare", "ignore-text", "stats", "quiet"];
 const RUN_FLAGS: Flag[] = [
   "name",
   "restart",
   "resume-only",
+  "revisit",
   "accept-changes",
   "accept-host",
   "dry-run",
@@ -136,6 +138,9 @@ export async function crawlOptions(args: Args): Promise<Partial<CrawlOptions>> {
     giveUpMs: args.secondsAsMs("give-up"),
     out: args.list("out"),
     save: args.text("save"),
+    compare: args.choices("compare", COMPARE_MODES)?.at(-1),
+    ignoreText: args.list("ignore-text"),
+    revisit: args.count("revisit"),
     changedOnly: args.switch("changed-only"),
   });
 }

@@ -25,6 +25,7 @@ interface SummaryRow {
 const ROWS: SummaryRow[] = [
   { label: "Pages", text: pagesText },
   { label: "Whole pass", text: wholePassText },
+  { label: "Changes", text: changesText },
   { label: "Sitemaps", text: (stats) => stats.sitemaps ? String(stats.sitemaps) : "" },
   { label: "Items", text: itemsText },
   { label: "Requests", text: requestsText },
@@ -49,6 +50,10 @@ function pagesText({ pages, unchanged, failed, gone, queued }: CrawlStats): stri
 function itemsText({ items, pages, failed }: CrawlStats): string {
   // With one row for each URL, the number would only repeat the line for pages.
   return items === pages + failed ? "" : String(items);
+}
+
+function changesText({ changes: { added, changed, gone } }: CrawlStats): string {
+  return added + changed + gone > 0 ? `${added} added, ${changed} changed, ${gone} gone` : "";
 }
 
 /** A run that has resumed or joined a pass has done only a part of it. */

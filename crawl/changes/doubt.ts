@@ -89,6 +89,11 @@ function totalsCompare({ baseline, scope, isPartial, isNarrowed }: Evidence): bo
   return !userHasNarrowedIt;
 }
 
+/** How many pages the pass would have had if nothing had changed. */
+export function pagesExpected(evidence: Evidence): number {
+  return totalsCompare(evidence) ? evidence.baseline!.pages : evidence.tally.pagesBefore;
+}
+
 function checkReachable({ tally, baseline, trouble }: Evidence): Finding | undefined {
   const hadPages = (baseline?.pages ?? tally.pagesBefore) > 0;
   if (!hadPages || tally.pages > 0 || trouble === undefined) return undefined;
@@ -97,7 +102,7 @@ function checkReachable({ tally, baseline, trouble }: Evidence): Finding | undef
 
 function checkPages(evidence: Evidence): Finding | undefined {
   const { tally, baseline, trouble } = evidence;
-  const before = totalsCompare(evidence) ? baseline!.pages : tally.pagesBefore;
+  const before = pagesExpected(evidence);
   const example = tally.examples.lostPage;
   if (hasFallen(before, tally.pages)) {
     const cause = trouble ? ` (${trouble})` : "";

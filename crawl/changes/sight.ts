@@ -5,8 +5,8 @@ export interface Sight {
   /** A failure or a limit has kept the pass from pages that may link to others. */
   blind: boolean;
   /**
-   * The latest pass in which a rule, such as robots.txt, began to keep us from a page that we used to read. What was
-   * last met before that pass may lie behind the rule. What was met since then was reached in another way.
+   * The latest pass in which an obstacle, such as robots.txt or a 403, began to keep us from a page that we used to read.
+   * What was last met before that pass may lie behind it. What was met since then was reached in another way.
    */
   hiddenSince: number;
   /** An item that has left its page may have moved to one that the pass didn't read, as items do in a listing. */

@@ -58,6 +58,6 @@ export function isProvisional(reason: SkipReason): boolean {
 }
 
 /** Whether it is the user's bounds that leave a URL out, and not anything that the site has done. */
-export function isBound(reason: SkipReason): boolean {
+export function isBound(reason: string): boolean {
   return reason === "excluded" || reason === "depth" || reason === "unwanted-type";
 }

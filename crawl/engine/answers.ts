@@ -11,8 +11,9 @@ interface Rule {
   /** `host`: it waits in the queue until its host is ready. `url`: it is tried again later in the pass. */
   retry?: "host" | "url";
   /**
-   * When it may hide pages that would otherwise be called gone. `unless-known` is not for a URL that has never been a
-   * page and stood in our way in the last pass too: a members' area would otherwise keep every pass blind.
+   * When it may hide pages that would otherwise be called gone. `unless-known` is not for a URL that stood in our way in
+   * the last pass too: a members' area would otherwise keep every pass blind. The end of the pass sees to what such a URL
+   * hides, by which pages went missing when it first did.
    */
   hides: "never" | "if-start" | "unless-known" | "always";
   /** Whether it is the site's word on what is at the URL, which the next pass is then compared with. */
@@ -86,14 +87,14 @@ export function kindOf({ reason, status = 0 }: Pick<FetchResult, "reason" | "sta
   return status === 404 || status === 410 ? "missing" : "error-page";
 }
 
-function hidesOthers({ hides }: Rule, { baseline, wasObstructed, isStart }: History): boolean {
+function hidesOthers({ hides }: Rule, { wasObstructed, isStart }: History): boolean {
   switch (hides) {
     case "never":
       return false;
     case "if-start":
       return isStart;
     case "unless-known":
-      return isStart || wasPage(baseline) || !wasObstructed;
+      return isStart || !wasObstructed;
     case "always":
       return true;
   }

@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import { resolve } from "node:path";
 import { type CookieStore, type FetcherEvent, PoliteFetcher, State } from "../../mod.ts";
+import type { Comparison } from "../changes/compare.ts";
 import { openCookies } from "../cookies.ts";
 import { Discovery } from "../discovery/discovery.ts";
 import { hostTest } from "../discovery/glob.ts";
@@ -20,10 +21,12 @@ import { openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
 import { addTo } from "../stats.ts";
 import type { Login } from "./login.ts";
+import { keyingOf } from "./item_memory.ts";
 import { PageReader } from "./page_reader.ts";
 import { PassEnd } from "./pass_end.ts";
 import { PassMemory } from "./pass_memory.ts";
 import { type OpenPass, openPassFor, seedPass } from "./pass_opening.ts";
+import { queueMostUrgent } from "./revisit_pass.ts";
 import type { RunCounter } from "./run_counter.ts";
 import { Scheduler } from "./scheduler.ts";
 import { Visitor } from "./visitor.ts";
@@ -32,6 +35,7 @@ import { Visitor } from "./visitor.ts";
 export interface RunParts {
   scope: Scope;
   extractor: ItemExtractor;
+  comparison: Comparison;
   counter: RunCounter;
   /** Aborting it ends the run, with the reason as its error. */
   stop: AbortController;
@@ -90,7 +94,13 @@ class Assembler {
     const outputs = await this.#openOutputs(pass.store);
     const worker = await this.#join(pass.store, outputs);
     const discovery = this.#discovery(worker.queue);
-    await seedPass(this.job, pass, { discovery, spider: extractor.spider, signal: stop.signal });
+    await seedPass(this.job, pass, {
+      discovery,
+      spider: extractor.spider,
+      cookies,
+      signal: stop.signal,
+      onNotice: this.#onNotice,
+    });
     stop.signal.throwIfAborted();
 
     const visitor = this.#visitor(fetcher, discovery, this.#reader(discovery, pass, outputs));
@@ -110,7 +120,7 @@ class Assembler {
   }
 
   #headersFor(url: string): HeadersInit | undefined {
-    return this.#startOrigins.has(originOf(url)) ? this.#options.headers : undefined;
+    return this.#options.storedPages || this.#startOrigins.has(originOf(url)) ? this.#options.headers : undefined;
   }
 
   #pageSettings(): PageSettings {
@@ -201,10 +211,21 @@ class Assembler {
   #reader(discovery: Discovery, { realCrawl }: OpenPass, outputs: Output[]): PageReader {
     const { extractor, counter: { stats } } = this.parts;
     const { changedOnly, onSpiderError } = this.#options;
-    const memory = new PassMemory(discovery.queue, { itemKey: extractor.spider?.key, realCrawl, onError: this.#fail });
+    const memory = new PassMemory(discovery.queue, {
+      itemKey: extractor.spider?.key,
+      comparison: this.parts.comparison,
+      realCrawl,
+      onError: this.#fail,
+      onOtherMethod: () => {
+        this.#onNotice(
+          "The settings for comparing pages have changed. This once, a page has changed if its bytes have.",
+        );
+      },
+    });
     return new PageReader(discovery, extractor, memory, {
       settings: this.#pageSettings(),
       changedOnly,
+      storedPages: this.#options.storedPages,
       outputWantsAll: outputs.some(({ wantsAllItems }) => wantsAllItems),
       onSitemap(): void {
         stats.sitemaps++;
@@ -236,6 +257,8 @@ class Assembler {
       scope: hash("sha256", scope, "base64url").slice(0, 11),
       spider: version,
       expect: spider?.expect,
+      keying: keyingOf(spider?.key, this.parts.comparison),
+      queueRevisits: () => queueMostUrgent(worker.queue, this.parts.scope, this.#onNotice),
       isAccepted: this.#acceptance(store),
       isPartial: isReplay(this.#options),
       realCrawl,

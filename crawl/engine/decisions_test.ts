@@ -16,7 +16,7 @@ Deno.test("what an answer means: its state, whether it hides others, and whether
     [{ status: 403 }, WAS_PAGE, "done hides"],
     [{ status: 403 }, NEW, "done hides"],
     [{ status: 403 }, KNOWN_OBSTACLE, "done"],
-    [{ status: 403 }, { ...WAS_PAGE, wasObstructed: true }, "done hides"],
+    [{ status: 403 }, { ...WAS_PAGE, wasObstructed: true }, "done"],
     [{ status: 200, reason: "blocked" }, WAS_PAGE, "failed hides"],
     [{ status: 502, reason: "http-error" }, KNOWN_OBSTACLE, "failed hides retry-url"],
     [{ reason: "held" }, NEW, "failed hides retry-host"],

@@ -1,6 +1,6 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
 import type { FetchResult, PageResult } from "../../mod.ts";
-import { hasChanged, pageStateOf } from "../changes/compare.ts";
+import { nonPageHasChanged } from "../changes/compare.ts";
 import type { Observation } from "../changes/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { readSitemap, type Sitemap } from "../discovery/sitemap.ts";
@@ -13,12 +13,12 @@ import type { Item, Row } from "../extract/page.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
-import { keyOfEntry, type PageState, wasPage } from "../frontier/records/url.ts";
+import { keyOfEntry, type PageState, type ReachedBy, wasPage } from "../frontier/records/url.ts";
 import type { OutputPage } from "../output/output.ts";
-import { type CrawlRequest, dataHash } from "../request.ts";
+import { type CrawlRequest, dataHash, requestOf } from "../request.ts";
 import { type AnswerKind, type History, kindOf, type Meaning, meaningOf } from "./answers.ts";
 import type { LoginAttempt } from "./login.ts";
-import type { PassMemory, Remembered } from "./pass_memory.ts";
+import type { PassMemory, ReadPage, Remembered } from "./pass_memory.ts";
 import type { Refusal } from "./redirect_guard.ts";
 
 /** What the fetcher made of an entry. */
@@ -44,6 +44,8 @@ export interface PageReaderOptions {
   changedOnly?: boolean;
   /** Whether an output needs the items of every page, even of those that `changedOnly` leaves out. */
   outputWantsAll: boolean;
+  /** Whether the run takes only the pages that a crawl has stored, and follows no link. */
+  storedPages?: boolean;
   onSitemap(): void;
   onError(error: unknown, url: string): void;
 }
@@ -57,6 +59,9 @@ interface Reading extends Answer, Remembered {
   history: History;
   kind: AnswerKind;
 }
+
+/** `hasItems` is false for an unchanged page whose items were not made. */
+type Extracted = Extraction & { hasItems: boolean };
 
 const LONGEST_RULE = 500;
 /** A held-back row waits in its URL's record, which must stay small. */
@@ -81,6 +86,12 @@ function skipCauseOf({ result, refusal }: Answer): SkipCause {
   return { reason: result.reason!, rule: rule! };
 }
 
+function whyNotStored({ request, wasUnstored }: Reading): string {
+  if (request.method !== undefined) return `The answer to a ${request.method} is never stored`;
+  if (wasUnstored) return "It was not stored, because of no-store";
+  return "It is past its retention, or was pruned, or was asked for with other headers";
+}
+
 /** A stale copy of a page that the site has since called missing would bring it back. */
 function withoutRevivedPage(result: FetchResult, baseline: PageState): FetchResult {
   const wasMissing = baseline.status === 404 || baseline.status === 410;
@@ -91,6 +102,30 @@ function withoutRevivedPage(result: FetchResult, baseline: PageState): FetchResu
 
 function heldBackRow({ json_ld: _jsonLd, ...row }: Row): Row {
   return { ...row, title: row.title?.slice(0, LONGEST_HELD_TITLE) ?? null } as Row;
+}
+
+/** `found` is present if the answer was read as a page. */
+function observationOf(
+  reading: Reading,
+  page: CrawledPage,
+  found: PageState | undefined,
+  extraction: Extracted,
+): Observation {
+  const { baseline, request } = reading;
+  return {
+    url: page.url,
+    isPage: found !== undefined,
+    isPlainGet: request.method === undefined && request.headers === undefined,
+    text: found?.text,
+    items: found?.items ?? 0,
+    filled: extraction.hasItems ? extraction.filled : undefined,
+    before: wasPage(baseline) ? { items: baseline.items ?? 0, hasSameBody: found?.hash === baseline.hash } : undefined,
+  };
+}
+
+function reachedBy({ entry, request }: Reading): ReachedBy {
+  const { url: _url, ...fields } = requestOf(request);
+  return { ...fields, depth: entry.depth || undefined, kind: entry.kind === "start" ? "start" : undefined };
 }
 
 /** Reads the answers of one crawl. */
@@ -131,7 +166,7 @@ export class PageReader {
     const page = new CrawledPage(undefined, facts);
     // A 404 is an answer, and every answer gets a row. The other reports are only for those who ask for changes.
     const isShown = changedOnly === true || row !== undefined;
-    const itemsHaveOwnReports = spider?.key !== undefined && itemsAreTracked;
+    const itemsHaveOwnReports = this.memory.items.keying !== undefined && itemsAreTracked;
     if (!spider) {
       if (isShown) page.items = await this.#extract(page, {}).then(({ items }) => items);
     } else if (changedOnly && (keyFields || page.row.gone && !itemsHaveOwnReports)) {
@@ -155,7 +190,8 @@ export class PageReader {
     const { entry, result, hops } = reading;
     const { depth, data, linkedFrom } = entry;
     const requestedUrl = entry.requestedUrl ?? (hops.length > 0 ? entry.url : undefined);
-    const changed = hasChanged(result, reading, { spider: this.extractor.version, data: dataHash(entry) });
+    // For a page that is read, `PassMemory` decides this.
+    const changed = nonPageHasChanged(result, reading);
     const facts = { ...this.options.settings, url: result.url, depth, data, linkedFrom, requestedUrl, changed };
     return new CrawledPage(result, facts);
   }
@@ -163,6 +199,7 @@ export class PageReader {
   async #readSkip(reading: Reading): Promise<Visit> {
     const { hops, refusal, entry } = reading;
     const why = skipCauseOf(reading);
+    if (why.reason === "not-cached" && wasPage(reading.baseline)) why.rule = whyNotStored(reading);
     if (why.reason === "duplicate") {
       const hidesOthers = refusal?.isUndecided ? troubleOf(reading) : undefined;
       return { result: { state: "redirected", why, hops, hidesOthers } };
@@ -213,17 +250,11 @@ export class PageReader {
   }
 
   async #readPage(reading: Reading, page: CrawledPage): Promise<Visit> {
-    const { entry, hops, key, result } = reading;
-    const isReported = page.changed || !this.options.changedOnly;
-    const itemUse = this.#itemUse(isReported && !this.#holdsBackRow(reading));
-    const extraction = await this.#extract(page, { callback: entry.callback, items: itemUse });
-    this.#follow(page, entry, extraction.links);
+    const { hops, key, result } = reading;
+    const { extraction, found } = await this.#extractAndCompare(reading, page);
     const { items, failure } = extraction;
     const kind = failure ? "spider-error" : reading.kind;
     const meaning = meaningOf(kind, reading.history);
-    if (kind === "page") this.memory.keepItems(key, page.url, items);
-
-    const observation = this.#observe(reading, page, kind, itemUse === "unwanted" ? undefined : extraction);
     const entryResult: EntryResult = {
       state: meaning.state,
       why: result.reason && { reason: result.reason, rule: troubleOf(reading) },
@@ -231,23 +262,54 @@ export class PageReader {
       countsAsPage: true,
       served: meaningOf(reading.kind, reading.history).movesBaseline,
       hidesOthers: this.#whatHides(reading, page, meaning, failure !== undefined),
-      observation,
+      observation: observationOf(reading, page, kind === "page" ? found : undefined, extraction),
+      errorStatus: kind === "error-page" ? result.status : undefined,
     };
-    if (meaning.movesBaseline) {
-      const reader = { spider: this.extractor.version, data: dataHash(entry) };
-      entryResult.found = pageStateOf(result as PageResult, reader, observation);
+    if (meaning.movesBaseline && result.hasPage) {
+      entryResult.found = found ?? { status: result.status, hash: result.hash };
+      entryResult.reachedBy = reachedBy(reading);
+      entryResult.unstored = result.retainedUntil === 0 || reading.request.method !== undefined || undefined;
     }
-    if (kind === "error-page") entryResult.errorStatus = result.status;
 
     // Whether a page that answers 404 has gone depends on the verdict, so its row waits for that.
     const isHeldBack = meaning.isGone && (!this.extractor.spider || items.length === 0);
     if (meaning.isGone) entryResult.unreported = { row: isHeldBack ? heldBackRow(page.row) : undefined };
-    // What `onFailure` has to say is news each time.
-    const isFailureReport = this.extractor.spider !== undefined && !page.ok && items.length > 0;
-    const isShown = !isHeldBack && (isReported || isFailureReport);
-    if (isShown) page.items = items;
+    const isShown = !isHeldBack && this.#isReported(page, items);
+    if (isShown) page.items = this.#reportedItems(page, items);
     const fate = kind === "page" || kind === "missing" ? kind : "unseen";
     return { result: entryResult, page, isShown, output: this.#outputOf(page, key, fate, items) };
+  }
+
+  /** Runs the spider and follows the links. `found` is present for a page that was read without an exception. */
+  async #extractAndCompare(reading: Reading, page: CrawledPage): Promise<{ extraction: Extracted; found?: PageState }> {
+    const { entry, key, baseline, kind } = reading;
+    const read: ReadPage = { page, key, baseline, result: reading.result as PageResult };
+    const reader = { spider: this.extractor.version, data: dataHash(entry) };
+    const state = kind === "page" ? this.memory.begin(read, reader) : undefined;
+
+    const mayBeReported = page.changed || !this.options.changedOnly;
+    const itemUse = this.#itemUse(mayBeReported && !this.#holdsBackRow(reading));
+    const extraction = {
+      ...await this.#extract(page, { callback: entry.callback, items: itemUse }),
+      hasItems: itemUse !== "unwanted",
+    };
+    this.#follow(page, entry, extraction.links);
+    if (!state || extraction.failure) return { extraction };
+    return {
+      extraction,
+      found: await this.memory.complete(read, state, extraction.hasItems ? extraction.items : undefined),
+    };
+  }
+
+  #isReported(page: CrawledPage, items: Item[]): boolean {
+    // What `onFailure` has to say is news each time.
+    const isFailureReport = this.extractor.spider !== undefined && !page.ok && items.length > 0;
+    return page.changed || !this.options.changedOnly || isFailureReport;
+  }
+
+  #reportedItems(page: CrawledPage, items: Item[]): Item[] {
+    const picksItems = this.options.changedOnly && page.ok && this.memory.comparison.mode === "items";
+    return picksItems ? items.filter((item) => item.changed) : items;
   }
 
   #holdsBackRow({ kind, history }: Reading): boolean {
@@ -258,7 +320,8 @@ export class PageReader {
   #itemUse(isReported: boolean): ExtractOptions["items"] {
     if (isReported) return "wanted";
     const { spider, pipeline } = this.extractor;
-    const spiderNeedsAll = spider && (pipeline.isEmpty || spider.key || spider.expect || spider.onFailure);
+    const spiderNeedsAll = spider &&
+      (pipeline.isEmpty || this.memory.items.keying || spider.expect || spider.onFailure);
     return this.options.outputWantsAll || spiderNeedsAll ? "unreported" : "unwanted";
   }
 
@@ -273,6 +336,7 @@ export class PageReader {
   /** Follows what the spider has yielded, and the page's own links. */
   #follow(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): void {
     const { spider } = this.extractor;
+    if (this.options.storedPages) return;
     if (links.length > 0) this.discovery.fromSpider(page, entry, links);
     if (page.ok && (!spider || spider.followLinks)) this.discovery.fromPage(page, entry);
   }
@@ -281,24 +345,6 @@ export class PageReader {
     if (spiderThrew) return "The spider threw";
     if (meaning.hidesOthers) return troubleOf(reading);
     return page.scan.cut ? "A page has more links than are read" : undefined;
-  }
-
-  /** Without an `extraction`, the page is unchanged and is taken to give as many items as before. */
-  #observe(reading: Reading, page: CrawledPage, kind: AnswerKind, extraction: Extraction | undefined): Observation {
-    const { baseline, request } = reading;
-    const isPage = kind === "page";
-    const hasItems = isPage && this.extractor.spider !== undefined;
-    const hash = reading.result.hasPage ? reading.result.hash : undefined;
-    const itemCount = extraction?.items.length ?? baseline.items ?? 0;
-    return {
-      url: page.url,
-      isPage,
-      isPlainGet: request.method === undefined && request.headers === undefined,
-      text: isPage ? this.memory.fingerprint(page, hash!, baseline) : undefined,
-      items: hasItems ? itemCount : 0,
-      filled: extraction?.filled,
-      before: wasPage(baseline) ? { items: baseline.items ?? 0, hasSameBody: hash === baseline.hash } : undefined,
-    };
   }
 
   #outputOf(page: CrawledPage, key: string, fate: OutputPage["fate"], allItems: Item[]): OutputPage {

@@ -5,10 +5,11 @@
  * The steps go in this order, and each can be repeated, so a crash between two of them does no harm:
  * queue the reports of what has gone; store the verdicts; give out the reports; let the outputs act; end the pass.
  */
-import { baselineOfFormat1, type Doubt, type Evidence, findDoubt, nextBaseline } from "../changes/doubt.ts";
+import { baselineOfFormat1, type Doubt, type Evidence, findDoubt, nextBaseline, pagesExpected } from "../changes/doubt.ts";
 import type { Sight } from "../changes/sight.ts";
 import { EMPTY_TALLY } from "../changes/tally.ts";
 import type { Expectations } from "../extract/spider.ts";
+import { deleteUnusedContent } from "../frontier/content_sweep.ts";
 import type { HostQueue } from "../frontier/host_queue.ts";
 import { sweepItems, type Verdicts } from "../frontier/item_sweep.ts";
 import { markFinished, markPaused } from "../frontier/pass.ts";
@@ -25,6 +26,10 @@ export interface PassEndOptions {
   scope: string;
   spider?: string;
   expect?: Expectations;
+  /** Names the way in which items are told apart, if they are tracked. */
+  keying?: string;
+  /** For a pass that revisits: queues the known pages that are most worth it. */
+  queueRevisits(): Promise<void>;
   /** Whether the user takes this host's pass as true, whatever it saw. */
   isAccepted(host: string): boolean;
   /** Whether the run can't see all of any host, as when it takes only what is cached. */
@@ -97,14 +102,17 @@ export class PassEnd {
   /** Resolves to `false` while there is more to do: reports to give out, or another worker's verdicts to wait for. */
   async #settleFinishedHosts(): Promise<boolean> {
     const unjudged = this.#hosts().filter((host) => this.#needsVerdict(host));
-    if (unjudged.length === 0) {
+    const mustChoose = () => this.#store.crawl.value.revisit !== undefined && !this.#store.crawl.value.revisit.isChosen;
+    if (unjudged.length === 0 && !mustChoose()) {
       await this.options.settleOutputs(this.#goodPasses());
+      await deleteUnusedContent(this.#store);
       return true;
     }
     if (!await this.worker.becomeJudge()) return false;
     // The worker that was the judge before us may have stored some verdicts.
     await this.#store.rescan();
-    await this.#judge(this.#hosts().filter((host) => this.#needsVerdict(host)));
+    if (mustChoose()) await this.options.queueRevisits();
+    else await this.#judge(this.#hosts().filter((host) => this.#needsVerdict(host)));
     await this.#store.change([], (transaction) => {
       transaction.editCrawl().judge = undefined;
     });
@@ -125,7 +133,7 @@ export class PassEnd {
       verdicts.push(...await Promise.all(batch.map((host) => this.#judgeAndSweep(host, surroundings))));
     }
     const sights: Verdicts = new Map(verdicts.map(({ host, sight }) => [host.host, sight]));
-    await sweepItems(this.#queue, sights);
+    await sweepItems(this.#queue, { verdicts: sights, keying: this.options.keying });
     await Promise.all(verdicts.map((verdict) => this.#queue.updateHost(verdict.host, fieldsAfter(verdict))));
   }
 
@@ -175,14 +183,15 @@ export class PassEnd {
 
   #doubtAbout({ host, record }: HostQueue, evidence: Evidence): Doubt | undefined {
     const { isAccepted, realCrawl } = this.options;
-    const userTookItOut = record.baseline?.start && record.seen === 0;
+    const userTookItOut = record.baseline?.start && !record.start && record.seen === 0;
     if (isAccepted(host) || userTookItOut) return undefined;
     // What a site served in place of its pages is in the cache now, so a replay of it is no better.
     const realDoubt = realCrawl?.hosts.get(host)?.record.doubt;
     if (realDoubt?.kind === "pages") return realDoubt;
     // Links from an unfinished host are still to come, so a pass that has seen nothing here says nothing either way.
     if (evidence.isPartial && evidence.tally.visits === 0) return record.doubt;
-    return findDoubt(evidence);
+    const isTooShortToTell = evidence.isPartial && evidence.tally.visits < (record.doubtedPages ?? 0) / 2;
+    return findDoubt(evidence) ?? (isTooShortToTell ? record.doubt : undefined);
   }
 
   async #doubtIfUnreachable({ host, record }: HostQueue, trouble: string): Promise<void> {
@@ -200,7 +209,10 @@ export class PassEnd {
 }
 
 function fieldsAfter({ host: { record }, doubt, sight, evidence }: Verdict): Partial<HostQueueRecord> {
-  if (doubt) return { swept: true, doubt, sight: undefined };
+  if (doubt) {
+    const doubtedPages = Math.max(record.doubtedPages ?? 0, pagesExpected(evidence));
+    return { swept: true, doubt, doubtedPages, sight: undefined };
+  }
   const baseline = nextBaseline(evidence, record.start);
-  return { swept: true, doubt: undefined, sight, goodPass: record.pass, baseline };
+  return { swept: true, doubt: undefined, doubtedPages: undefined, sight, goodPass: record.pass, baseline };
 }

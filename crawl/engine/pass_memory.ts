@@ -1,34 +1,46 @@
-/** What the reader of pages needs from earlier passes, and what it leaves for later ones besides the URL's record. */
-import type { LastSight } from "../changes/compare.ts";
+/** Sets a page that has been read against what earlier passes found, and makes the state that later passes compare with. */
+import type { PageResult } from "../../mod.ts";
+import { type Comparison, contentDiffers, contentHash, type LastSight, pageHasChanged } from "../changes/compare.ts";
 import { textFingerprint } from "../changes/fingerprint.ts";
+import { historyAfterVisit } from "../changes/revisit.ts";
 import { hostOf } from "../discovery/url_key.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { Item } from "../extract/page.ts";
-import { type ItemKey, keyFieldsOf, keyOf } from "../extract/pipeline.ts";
-import type { PassStore } from "../frontier/pass_store.ts";
 import type { Queue } from "../frontier/queue.ts";
-import { writeSnapshot } from "../frontier/records/snapshot.ts";
-import { baselineOf, type PageState, readUrlRecord, type UrlRecord } from "../frontier/records/url.ts";
+import { writeContent } from "../frontier/records/content.ts";
+import { baselineOf, type PageState, readUrlRecord, type UrlRecord, wasPage } from "../frontier/records/url.ts";
+import { ItemMemory, type ItemMemoryOptions } from "./item_memory.ts";
 
 /** What earlier passes found at a URL. */
 export interface Remembered extends LastSight {
   wasObstructed: boolean;
+  /** Whether its body was not stored. */
+  wasUnstored?: boolean;
 }
 
 /** Options of {@linkcode PassMemory}. */
-export interface PassMemoryOptions {
-  itemKey?: ItemKey;
-  /** For a run that doesn't ask the site: the real crawl, which is read and never written. */
-  realCrawl?: PassStore;
-  /** Told if something could not be stored. */
-  onError(error: unknown): void;
+export interface PassMemoryOptions extends ItemMemoryOptions {
+  /** Told once, if pages were last compared with other settings. */
+  onOtherMethod(): void;
 }
 
-/** A key must fit in a queue entry. A longer one is reported by its beginning. */
-const LONGEST_KEY_JSON = 4000;
+/** A page with a status from 200 to 299, and what is known of it. */
+export interface ReadPage {
+  page: CrawledPage;
+  result: PageResult;
+  key: string;
+  baseline: PageState;
+}
 
 export class PassMemory {
-  constructor(readonly queue: Queue, readonly options: PassMemoryOptions) {}
+  readonly items: ItemMemory;
+  readonly comparison: Comparison;
+  #hasToldOfOtherMethod = false;
+
+  constructor(readonly queue: Queue, readonly options: PassMemoryOptions) {
+    this.items = new ItemMemory(queue.store, options);
+    this.comparison = options.comparison;
+  }
 
   async recall(hostName: string, key: string): Promise<Remembered> {
     const record = await this.#readRecord(hostName, key);
@@ -36,32 +48,60 @@ export class PassMemory {
     const host = (realCrawl ?? this.queue.store).host(hostName).record;
     // A replay comes after the real crawl's pass, as the next pass would.
     const baseline = baselineOf(record, realCrawl ? { ...host, pass: host.pass + 1 } : host);
-    return { baseline, errorStatus: record?.errorStatus, wasObstructed: record?.hiddenSince !== undefined };
+    const { errorStatus, hiddenSince, unstored } = record ?? {};
+    return { baseline, errorStatus, wasObstructed: hiddenSince !== undefined, wasUnstored: unstored };
   }
 
-  /** The fingerprint of a page's text. An unchanged page keeps its old one, and a file that is no text has none. */
-  fingerprint(page: CrawledPage, hash: string, baseline: PageState): string | undefined {
-    if (hash === baseline.hash && baseline.text !== undefined) return baseline.text;
+  /** The first step, before the spider runs: it sets `page.changed`, and gives the page's state so far. */
+  begin(read: ReadPage, reader: Pick<PageState, "spider" | "data">): PageState {
+    const { page, result: { status, hash }, baseline } = read;
+    const { mode, method } = this.comparison;
+    const state: PageState = { status, hash, ...reader, method, text: this.#fingerprint(read) };
+    if (mode === "text") state.compared = this.#compareText(read);
+    if (wasPage(baseline) && baseline.method !== method && !this.#hasToldOfOtherMethod) {
+      this.#hasToldOfOtherMethod = true;
+      this.options.onOtherMethod();
+    }
+    page.changed = pageHasChanged(baseline, state);
+    return state;
+  }
+
+  /** The second step, with the items. `items` is absent for an unchanged page whose items were not made. */
+  async complete(read: ReadPage, state: PageState, items: Item[] | undefined): Promise<PageState> {
+    const { page, result, key, baseline } = read;
+    const complete = { ...state, items: state.spider === undefined ? 0 : items?.length ?? baseline.items ?? 0 };
+    if (items && state.spider !== undefined) {
+      const hasOtherMethod = wasPage(baseline) && baseline.method !== state.method;
+      const fallback = hasOtherMethod ? { hasChanged: page.changed } : undefined;
+      const { retainedUntil } = result;
+      const source = { host: hostOf(page.url), url: page.url, pageKey: key, retainedUntil, fallback };
+      const hashOfItems = await this.items.keep(source, items);
+      complete.compared ??= hashOfItems;
+    }
+    const hasNewContent = contentDiffers(baseline, complete);
+    if (this.comparison.mode === "items") page.changed = hasNewContent || items!.some((item) => item.changed);
+    complete.history = historyAfterVisit(baseline.history, hasNewContent, Date.now());
+    return complete;
+  }
+
+  /** An unchanged page keeps its old fingerprint, and a file that is no text has none. */
+  #fingerprint({ page, result, baseline }: ReadPage): string | undefined {
+    if (result.hash === baseline.hash && baseline.text !== undefined) return baseline.text;
     return page.isText || page.body.length === 0 ? textFingerprint(page.body) : undefined;
   }
 
-  /**
-   * Notes which keyed items a page gives, without waiting for the commits. That is safe because the state commits in
-   * order, and the page is marked done later.
-   */
-  keepItems(pageKey: string, url: string, items: Item[]): void {
-    const { itemKey, onError } = this.options;
-    if (itemKey === undefined) return;
-    const { store } = this.queue;
-    const { host, record: { pass } } = store.host(hostOf(url));
-    for (const item of items) {
-      const key = keyOf(item, itemKey);
-      if (!key) continue;
-      const isTooLong = key.length > LONGEST_KEY_JSON;
-      const keyFields = isTooLong ? { _key: key.slice(0, LONGEST_KEY_JSON) } : keyFieldsOf(item, itemKey);
-      const snapshot = { keyFields, host, url, pageKey: pageKey === url ? undefined : pageKey, pass };
-      writeSnapshot(store.state, store.name, key, snapshot).catch(onError);
-    }
+  /** Stores the page's text without waiting for the commit, and returns its hash. Other files are compared by their bytes. */
+  #compareText({ page, result, baseline }: ReadPage): string | undefined {
+    const hasSameBody = result.hash === baseline.hash && baseline.method === this.comparison.method;
+    // A body that was downloaded anew has a new retention, which its text then gets too.
+    if (hasSameBody && result.outcome !== "fetched") return baseline.compared;
+    if (!page.isText) return undefined;
+    const text = this.comparison.textToCompare(page.isHtml ? page.mainText : page.text());
+    const ref = { host: hostOf(page.url), id: contentHash(text) };
+    const { realCrawl, onError } = this.options;
+    const { state, name } = this.queue.store;
+    if (!realCrawl) writeContent(state, name, ref, { text, retainedUntil: result.retainedUntil }).catch(onError);
+    return ref.id;
   }
 
   #readRecord(host: string, key: string): Promise<UrlRecord | undefined> {

@@ -1,11 +1,15 @@
 /** The start of a run: choosing its pass, and queuing its start URLs. */
-import { State } from "../../mod.ts";
+import { type CookieStore, State } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { checkCallback, type Spider } from "../extract/spider.ts";
+import { candidateOf } from "../frontier/known_pages.ts";
 import { addStartUrls, beginPassAt, openPass, readPass } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
+import { PendingChanges } from "../frontier/pending_changes.ts";
 import { listEntries, requestsIn } from "../frontier/records/queue_entry.ts";
+import { baselineOf, listUrlRecords, wasPage } from "../frontier/records/url.ts";
 import { isReplay, type Job, scopeOf } from "../options.ts";
+import { queueKnownSitemaps } from "./revisit_pass.ts";
 
 /** The pass that a run works on. */
 export interface OpenPass {
@@ -37,10 +41,10 @@ export async function openPassFor(
     return pass;
   }
   const realCrawl = await readPass(state, name);
-  if (list.count === 0 && !realCrawl?.hosts.values().some(({ record }) => record.queued > 0)) {
+  if (list.count === 0 && !options.storedPages && !realCrawl?.hosts.values().some(({ record }) => record.queued > 0)) {
     throw new Error(`There is no unfinished crawl named ${name}: give its start URLs`);
   }
-  if (realCrawl) checkScope(job, realCrawl);
+  if (realCrawl && !options.storedPages) checkScope(job, realCrawl);
   const scratch = await State.open(":memory:");
   onClose(() => scratch.close());
   // Under its own name, so that an SQLite output doesn't take it for a part of the real crawl's pass.
@@ -57,21 +61,40 @@ function checkScope(job: Job, store: PassStore): void {
   );
 }
 
-/** Queues the start URLs, unless this pass has them already. */
-export async function seedPass(
-  job: Job,
-  { store, realCrawl }: OpenPass,
-  { discovery, spider, signal }: { discovery: Discovery; spider: Spider | undefined; signal: AbortSignal },
-): Promise<void> {
-  const { list, options } = job;
+/** What {@linkcode seedPass} needs of a run. */
+export interface SeedParts {
+  discovery: Discovery;
+  spider?: Spider;
+  cookies?: CookieStore;
+  signal: AbortSignal;
+  onNotice(message: string): void;
+}
+
+/** Notes how this run goes about the pass. Whether a pass revisits is settled when it begins. */
+async function recordSettings(job: Job, { store }: OpenPass, { cookies, onNotice }: SeedParts): Promise<void> {
+  const { compare, userAgent, revisit } = job.options;
   const scope = storedScope(job);
-  if (store.crawl.value.scope !== scope) {
-    await store.change([], (transaction) => {
-      transaction.editCrawl().scope = scope;
-    }, scope.length);
-  }
+  await store.change([], (transaction) => {
+    const crawl = transaction.editCrawl();
+    const isBeginning = crawl.scope === undefined;
+    if (isBeginning && revisit !== undefined) crawl.revisit = { count: revisit };
+    Object.assign(crawl, { scope, compare, userAgent, cookieIdentity: cookies?.identity });
+  }, scope.length);
+  const inForce = store.crawl.value.revisit?.count;
+  if (inForce === revisit) return;
+  onNotice(`This run goes on with an unfinished pass, which visits ${inForce ?? "all"} of the known pages.`);
+}
+
+/** Queues the start URLs, unless this pass has them already. */
+export async function seedPass(job: Job, pass: OpenPass, parts: SeedParts): Promise<void> {
+  const { list, options } = job;
+  const { store, realCrawl } = pass;
+  const { discovery, spider, signal } = parts;
+  await recordSettings(job, pass, parts);
+  if (options.storedPages) return await queueStoredPages(realCrawl!, parts);
   if (list.count === 0 && realCrawl) await copyQueue(realCrawl, discovery);
   if (list.count === 0 || store.crawl.value.seeded === list.hash) return;
+  if (store.crawl.value.revisit && options.sitemaps) await queueKnownSitemaps(discovery.queue);
   await addStartUrls(discovery.queue, list, {
     // Parsing a million URLs again takes seconds, so that is done only if the user has a use for them.
     priority: (url) => options.priority ? discovery.priority(new URL(url)) : 0,
@@ -91,4 +114,20 @@ async function copyQueue(from: PassStore, { queue }: Discovery): Promise<void> {
     await queue.add(entries.flatMap(requestsIn).map((entry) => ({ ...entry, host: host.host, retryAt: undefined })));
     if (host.record.start) await queue.updateHost(queue.store.host(host.host), { start: true });
   }
+}
+
+/** Each page goes to the callback that read it before, if the spider has one of that name, and else to `parse`. */
+async function queueStoredPages(from: PassStore, { discovery: { queue }, spider, signal }: SeedParts): Promise<void> {
+  const changes = new PendingChanges();
+  for await (const listed of listUrlRecords(from.state, from.name)) {
+    signal.throwIfAborted();
+    const { record, host } = listed;
+    const { pass, goodPass } = from.host(host).record;
+    const isPage = wasPage(record) || wasPage(baselineOf(record, { pass: pass + 1, goodPass }));
+    if (!isPage) continue;
+    const candidate = { ...candidateOf(listed), kind: undefined };
+    if (candidate.callback && typeof spider?.[candidate.callback] !== "function") candidate.callback = undefined;
+    await changes.add(queue.add([candidate]));
+  }
+  await changes.finish();
 }

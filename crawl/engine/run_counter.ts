@@ -1,10 +1,11 @@
 /** Keeps a run's statistics. */
 import type { FetcherEvent } from "../../mod.ts";
+import { countChanges } from "../changes/list_changes.ts";
 import type { Skip } from "../discovery/skip.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { doubtsOf } from "../frontier/status.ts";
-import type { CrawlOptions } from "../options.ts";
+import { type CrawlOptions, isReplay } from "../options.ts";
 import { addTo, countEvent, type CrawlStats, newStats } from "../stats.ts";
 import { tallyName } from "../changes/tally.ts";
 import type { Delivery, Outcome } from "./deliveries.ts";
@@ -43,6 +44,20 @@ export class RunCounter {
       stats.wholePass.items += record.tally?.items ?? 0;
     }
     return stats;
+  }
+
+  /** Call it once the run's hosts have been judged. */
+  async countChanges(): Promise<void> {
+    const { store } = this;
+    if (!store || store.outdated || isReplay(this.options)) return;
+    // In a first pass all is new, so the records need not be read.
+    const isAllNew = store.pass === 1 && this.options.compare !== "items";
+    if (!isAllNew) {
+      this.stats.changes = await countChanges(store);
+      return;
+    }
+    const good = store.hosts.values().filter(({ record }) => record.sight);
+    this.stats.changes.added = good.reduce((sum, { record }) => sum + (record.tally?.pages ?? 0), 0);
   }
 
   end(outcome: Outcome): void {

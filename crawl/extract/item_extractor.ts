@@ -5,6 +5,7 @@ import type { FollowRequest } from "./follow.ts";
 import type { Item, Page } from "./page.ts";
 import { isDropped, keyOf, Pipeline, type Stage, type StageContext } from "./pipeline.ts";
 import { provenanceOf, withProvenance } from "./provenance.ts";
+import { hasRedaction } from "./redact.ts";
 import { checkSpider, runSpider, type Spider, spiderVersion, type SpiderYield } from "./spider.ts";
 
 /** The options that say what comes of a page. `T` is the type of the spider's items. */
@@ -93,6 +94,8 @@ export class ItemExtractor {
   /** The spider's version, if there is a spider. */
   readonly version?: string;
   readonly pipeline: Pipeline;
+  /** Whether the pipeline takes contacts out. */
+  readonly redacts: boolean;
   /** The URL of the page that first gave each item key. Used only where `extract` is given no `claimKey`. */
   readonly #claimants = new Map<string, string>();
 
@@ -101,7 +104,9 @@ export class ItemExtractor {
     if (options.spider && options.fields) throw new TypeError("Fields act as a spider, so they don't go with another");
     this.spider = spiderOfFields(options) ?? options.spider;
     if (this.spider) checkSpider(this.spider);
-    this.pipeline = new Pipeline([...this.spider?.pipeline ?? [], ...options.pipeline ?? []]);
+    const stages = [...this.spider?.pipeline ?? [], ...options.pipeline ?? []];
+    this.pipeline = new Pipeline(stages);
+    this.redacts = hasRedaction(stages);
     this.version = this.spider && spiderVersion(this.spider);
   }
 

@@ -39,6 +39,9 @@ const SIGNED_NUMBER = /^\+\d+(\.\d+)?$/;
 /** Words after which such a number is a phone number all the same. */
 const CALL_WORD = /\b(call|ring|dial|text|sms|whatsapp|tel|phone|telephone|mobile|fax|contact)\b[^\d]{0,12}$/i;
 
+/** A spider may import another copy of this module than the crawl does. */
+const REDACTS = Symbol.for("doorstep.redacts");
+
 type Count = StageContext["count"];
 
 /** Counts one redaction, and returns the text that takes its place. */
@@ -75,11 +78,22 @@ function redactValue(value: unknown, field: string, count: Count): unknown {
  * and counts them as `redacted emails` and `redacted phones`. Provenance fields are left as they are.
  */
 export function redactContacts<T extends object = Item>(): Stage<T> {
-  return (item, { count }) => {
+  const stage: Stage<T> = (item, { count }) => {
     const fields = Object.entries(item).map(([name, value]) => {
       if (UNREDACTED_FIELDS.includes(name)) return [name, value];
       return [name, redactValue(value, name, count)];
     });
     return Object.fromEntries(fields);
   };
+  return Object.assign(stage, { [REDACTS]: true });
+}
+
+/** Whether any of the stages is `redactContacts()`. What bypasses the pipeline must then be redacted too, or refused. */
+export function hasRedaction(stages: unknown[]): boolean {
+  return stages.some((stage) => typeof stage === "function" && REDACTS in stage);
+}
+
+/** The same redaction for a text by itself. Nothing is counted. */
+export function withoutContacts(text: string): string {
+  return redactText(text, () => {});
 }

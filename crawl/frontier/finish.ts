@@ -3,7 +3,7 @@ import { usualFields } from "../changes/doubt.ts";
 import { addObservation, EMPTY_TALLY, type Observation } from "../changes/tally.ts";
 import { hostOf } from "../discovery/url_key.ts";
 import type { CrawlRequest } from "../request.ts";
-import { bytesForUrl } from "./commit_size.ts";
+import { bytesForEntry, bytesForUrl } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";
 import type { Queue } from "./queue.ts";
 import type { HostQueueRecord } from "./records/host.ts";
@@ -13,7 +13,8 @@ import { baselineOf, keyOfEntry, type UrlUpdate, wasPage } from "./records/url.t
 import type { Transaction } from "./transaction.ts";
 
 /** What became of an entry. */
-export interface EntryResult extends Pick<UrlUpdate, "why" | "found" | "errorStatus" | "unreported"> {
+export interface EntryResult
+  extends Pick<UrlUpdate, "why" | "found" | "errorStatus" | "unreported" | "reachedBy" | "unstored"> {
   state: "done" | "redirected" | "failed" | "skipped";
   /** The requests that its redirects led to. The last is where it ended. */
   hops?: CrawlRequest[];
@@ -53,7 +54,7 @@ export function finishEntry(
 ): Promise<void> {
   const chain = redirectChain(entry, result);
   const rowBytes = result.unreported ? 3 * JSON.stringify(result.unreported).length : 0;
-  const bytes = chain.reduce((sum, { url }) => sum + bytesForUrl(url), rowBytes);
+  const bytes = chain.reduce((sum, { url }) => sum + bytesForUrl(url), rowBytes + bytesForEntry(entry));
   return queue.store.change(chain, (transaction) => {
     transaction.removeEntry(host, entry);
     for (const checkpoint of checkpoints) transaction.setCheckpoint(checkpoint);
@@ -81,7 +82,7 @@ function recordChain(
   chain: ChainLink[],
   result: EntryResult,
 ): void {
-  const { state, why, found, errorStatus, unreported, hidesOthers } = result;
+  const { state, why, found, errorStatus, unreported, reachedBy, unstored, hidesOthers } = result;
   if (hidesOthers !== undefined) {
     for (const { host } of chain) markBlind(transaction.editHost(queue.store.host(host)), result);
   }
@@ -91,7 +92,7 @@ function recordChain(
     // A chain may end where it has been before, as when a site sets a cookie and sends us back.
     if (link.key !== last.key) recordMove(queue, transaction, link, { state: "redirected" });
   }
-  const update = { state, why, found, errorStatus, unreported };
+  const update = { state, why, found, errorStatus, unreported, reachedBy, unstored };
   if (hasMoved(entry, result)) recordMove(queue, transaction, last, update);
   else transaction.updateUrl(queue.store.host(last.host), last.key, last.url, update);
 }

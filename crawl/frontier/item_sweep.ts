@@ -3,18 +3,23 @@ import { hasLeftPage, type Sight } from "../changes/sight.ts";
 import { bytesForUrl } from "./commit_size.ts";
 import { PendingChanges } from "./pending_changes.ts";
 import type { Queue } from "./queue.ts";
-import { listSnapshotsByItem, type StoredSnapshot } from "./records/snapshot.ts";
+import { listSnapshotsByItem, removalOf, type StoredSnapshot } from "./records/snapshot.ts";
 import { wasSeenIn } from "./records/url.ts";
-import { MOST_PASSES_UNSEEN } from "./sweep.ts";
 
 /** By host: what its pass could see, or `undefined` if the pass is in doubt. Hosts that are not finished are absent. */
 export type Verdicts = Map<string, Sight | undefined>;
+
+/** What the sweep goes by. `keying` names the way in which this run makes keys, if it tracks items at all. */
+export interface ItemSweep {
+  verdicts: Verdicts;
+  keying?: string;
+}
 
 /**
  * - `stands`: the page gives the item, or may still do so.
  * - `left`: the page has stopped giving it.
  * - `obsolete`: there is a newer snapshot, or this one comes from a pass that was never judged good.
- * - `pending`: it comes from a pass that is not judged good yet, and counts for nothing so far.
+ * - `pending`: it comes from a pass that is not judged good yet, or notes a removal. It doesn't keep the item alive.
  */
 type SnapshotFate = "stands" | "left" | "obsolete" | "pending";
 
@@ -24,27 +29,29 @@ function pageKeyOf({ pageKey, url }: StoredSnapshot): string {
 
 async function fateOf(
   queue: Queue,
-  verdicts: Verdicts,
+  { verdicts, keying }: ItemSweep,
   snapshot: StoredSnapshot,
   pagesGivingIt: Set<string>,
 ): Promise<SnapshotFate> {
   const { pass, goodPass = 0 } = queue.store.host(snapshot.host).record;
   const sight = verdicts.get(snapshot.host);
+  if (snapshot.change === "gone") return snapshot.pass === pass ? "pending" : "obsolete";
   if (snapshot.pass === pass) return sight || goodPass === pass ? "stands" : "pending";
   if (snapshot.pass > goodPass) return "obsolete";
   if (!sight) return "stands";
-  if (pagesGivingIt.has(pageKeyOf(snapshot))) return "obsolete";
+  if (snapshot.keying !== keying || pagesGivingIt.has(pageKeyOf(snapshot))) return "obsolete";
   const record = await queue.lookUp(snapshot.host, pageKeyOf(snapshot));
   if (hasLeftPage(sight, snapshot.pass, wasSeenIn(record, pass))) return "left";
-  return snapshot.pass + MOST_PASSES_UNSEEN < pass ? "obsolete" : "stands";
+  // It is kept for as long as its page is.
+  return record ? "stands" : "obsolete";
 }
 
 /** Deletes one item's old snapshots, and queues its report if it is gone. */
-async function sweepItem(queue: Queue, verdicts: Verdicts, snapshots: StoredSnapshot[]): Promise<void> {
+async function sweepItem(queue: Queue, sweep: ItemSweep, snapshots: StoredSnapshot[]): Promise<void> {
   const { store } = queue;
   const current = snapshots.filter(({ host, pass }) => pass === store.host(host).record.pass);
   const pagesGivingIt = new Set(current.map(pageKeyOf));
-  const fates = await Promise.all(snapshots.map((snapshot) => fateOf(queue, verdicts, snapshot, pagesGivingIt)));
+  const fates = await Promise.all(snapshots.map((snapshot) => fateOf(queue, sweep, snapshot, pagesGivingIt)));
   const left = snapshots.filter((_, i) => fates[i] === "left");
   const obsolete = snapshots.filter((_, i) => fates[i] === "obsolete");
   // One snapshot is deleted last, in the same commit as the report. So a crash neither loses the report nor repeats it.
@@ -56,16 +63,18 @@ async function sweepItem(queue: Queue, verdicts: Verdicts, snapshots: StoredSnap
 
   const { host, url, keyFields, stateKey } = toReport;
   await store.change([{ host }], (transaction) => {
-    transaction.deleteRecord(stateKey);
+    const removal = removalOf(toReport, store.host(host).record.pass);
+    transaction.setRecord(stateKey, undefined);
+    transaction.setRecord(removal.key, removal.value);
     queue.enqueue(transaction, store.host(host), { url, depth: 0, priority: 0, kind: "gone", report: { keyFields } });
-  }, bytesForUrl(url) + 3 * JSON.stringify(keyFields).length);
+  }, bytesForUrl(url) + 6 * JSON.stringify(toReport).length);
 }
 
 /** Call it after the hosts' own sweeps, and before their records name this pass as good. */
-export async function sweepItems(queue: Queue, verdicts: Verdicts): Promise<void> {
+export async function sweepItems(queue: Queue, sweep: ItemSweep): Promise<void> {
   const changes = new PendingChanges();
   for await (const snapshots of listSnapshotsByItem(queue.store.state, queue.store.name)) {
-    await changes.add(sweepItem(queue, verdicts, snapshots));
+    await changes.add(sweepItem(queue, sweep, snapshots));
   }
   await changes.finish();
 }

@@ -1,6 +1,7 @@
 /** Deletes the crawls that nobody runs any more. */
 import type { State, StateEntry } from "../../mod.ts";
 import { isFinished, readPass } from "./pass.ts";
+import { contentPartPrefix, contentPrefix, sweepContent } from "./records/content.ts";
 import { type CrawlRecord, listCrawlRecords } from "./records/crawl.ts";
 import { deleteAll } from "./records/delete_all.ts";
 import { hostPrefix } from "./records/host.ts";
@@ -18,6 +19,8 @@ const RECORD_PREFIXES = [
   queuePrefix,
   itemClaimPrefix,
   snapshotPrefix,
+  contentPartPrefix,
+  contentPrefix,
   urlPrefix,
   hostPrefix,
   checkpointPrefix,
@@ -26,13 +29,20 @@ const RECORD_PREFIXES = [
 
 /**
  * Deletes the finished crawls that have not been run for `unusedMs`, 90 days by default; or else the crawl that is
- * named, finished or not, unless it is running. Resolves to how many.
+ * named, finished or not, unless it is running. Resolves to how many. It also deletes the texts and items that were
+ * kept for comparison and are past their bodies' retention. `retainMsFor` can shorten that for a host name.
  */
-export async function pruneCrawls(state: State, options: { unusedMs?: number; name?: string } = {}): Promise<number> {
+export async function pruneCrawls(
+  state: State,
+  options: { unusedMs?: number; name?: string; retainMsFor?: (hostname: string) => number | undefined } = {},
+): Promise<number> {
   const { unusedMs = DEFAULT_UNUSED_MS } = options;
   let pruned = 0;
   for await (const crawl of listCrawlRecords(state)) {
     const { name, value } = crawl;
+    await sweepContent(state, name, ({ host }, storedAt) => {
+      return storedAt + (options.retainMsFor?.(host.replace(/:\d+$/, "")) ?? Infinity) <= Date.now();
+    });
     const chosen = options.name === undefined ? await isUnused(state, name, value, unusedMs) : name === options.name;
     if (!chosen) continue;
     if (await countLiveWorkers(state, name) > 0) continue;

@@ -5,13 +5,16 @@ import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { HostQueueRecord } from "./records/host.ts";
 import { compareEntries, type QueueEntry, readFirstEntries } from "./records/queue_entry.ts";
-import { isDecided, keyOfEntry, type UrlRecord } from "./records/url.ts";
+import { isDecided, isKnown, keyOfEntry, type UrlRecord } from "./records/url.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** A URL to queue or, with `why`, to record as skipped. */
 export interface Candidate extends Omit<QueueEntry, "seq"> {
   host: string;
   why?: SkipCause;
+  /** For a pass that revisits: whether this known page is to be visited, and when a sitemap says that it last changed. */
+  isChosen?: boolean;
+  lastModified?: number;
 }
 
 /** A change is never split over commits, so it must be small enough for one even with the longest URLs. */
@@ -93,7 +96,7 @@ export class Queue {
 
   /** One step of a change: queues or skips a candidate whose record has this key. Returns whether it was new. */
   addCandidate(transaction: Transaction, candidate: Candidate, key: string): boolean {
-    const { host: hostName, why, ...entry } = candidate;
+    const { host: hostName, why, isChosen, lastModified, ...entry } = candidate;
     const host = this.store.host(hostName);
     if (entry.kind === "start" && !transaction.readHost(host).start) transaction.editHost(host).start = true;
 
@@ -101,6 +104,11 @@ export class Queue {
     const { pass } = transaction.readHost(host);
     const metBefore = old?.pass === pass;
     if (metBefore && why) return false;
+    if (!isChosen && this.#passesOver(candidate, old, transaction.readHost(host))) {
+      const isNewer = lastModified !== undefined && lastModified > (old!.history?.at ?? 0);
+      if (isNewer && lastModified !== old!.lastModified) transaction.setUrl(host, key, { ...old!, lastModified });
+      return false;
+    }
     if (metBefore && isShorterWay(candidate, old)) {
       transaction.setUrl(host, key, { ...old, depth: entry.depth });
       // It goes last, so that the page has been fetched by then and its links can be read from the cache.
@@ -131,6 +139,13 @@ export class Queue {
       host.insert(entry);
       if (host.front.length > MOST_IN_FRONT) host.front.pop();
     });
+  }
+
+  /** A pass that revisits doesn't follow links to what it knows. It does read sitemaps, also those that are start URLs. */
+  #passesOver({ kind }: Candidate, record: UrlRecord | undefined, host: HostQueueRecord): boolean {
+    if (!this.store.crawl.value.revisit || !isKnown(record, host)) return false;
+    const isSitemap = kind === "sitemap" || record!.status === 200 && record!.hash === undefined;
+    return !isSitemap;
   }
 
   #addBatch(batch: Candidate[]): Promise<Candidate[]> {

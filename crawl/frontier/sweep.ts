@@ -15,7 +15,7 @@ import {
 import type { Transaction } from "./transaction.ts";
 
 /** What can't be known to be gone is remembered for this many passes after it was last met. */
-export const MOST_PASSES_UNSEEN = 30;
+const MOST_PASSES_UNSEEN = 30;
 
 /** Most hosts have met all their old URLs again, and have read them. Their records need not be listed. */
 function needsSweep({ record }: HostQueue): boolean {
@@ -38,9 +38,9 @@ export async function countBaselinePages(queue: Queue, host: HostQueue): Promise
 /** Whether a URL that this pass didn't read could have taken in an item from another page. */
 function couldHoldMovedItems(record: UrlRecord, pass: number): boolean {
   if (!wasPage(record)) return record.hiddenSince === pass;
-  // If a lasting rule counted for ever, no item could be called gone again.
-  const isOldRule = record.state === "skipped" && record.hiddenSince! + MOST_PASSES_UNSEEN < pass;
-  return !isOldRule && (record.items ?? 0) > 1;
+  // If a lasting obstacle counted for ever, no item could be called gone again.
+  const isOld = record.hiddenSince! + MOST_PASSES_UNSEEN < pass;
+  return !isOld && (record.items ?? 0) > 1;
 }
 
 /** What the URL records say of the pages that a pass has missed. */
@@ -64,7 +64,7 @@ async function survey(queue: Queue, host: HostQueue, isWorthwhile: boolean): Pro
       found.oldestMissingPass = Math.min(found.oldestMissingPass, record.pass);
       found.listingIsMissing ||= (baseline.items ?? 0) > 1;
     } else if (record.pass === pass && record.hiddenSince !== undefined) {
-      if (record.state === "skipped") found.hiddenSince = Math.max(found.hiddenSince, record.hiddenSince);
+      if (wasPage(record)) found.hiddenSince = Math.max(found.hiddenSince, record.hiddenSince);
       found.listingIsUnread ||= couldHoldMovedItems(record, pass);
     }
   }
@@ -75,9 +75,9 @@ async function survey(queue: Queue, host: HostQueue, isWorthwhile: boolean): Pro
 export async function measureSight(queue: Queue, host: HostQueue, hasTrouble: boolean): Promise<Sight> {
   const { partial = false, tally, baseline } = host.record;
   const found = await survey(queue, host, needsSweep(host) || hasTrouble && baseline !== undefined);
-  // Pages went missing when a rule began to keep us out, so it hides links. Other pages may yet move behind it.
-  const ruleHidesPages = found.oldestMissingPass < found.hiddenSince;
-  const blind = hasTrouble || ruleHidesPages;
+  // Pages went missing when an obstacle came up, so it hides links. Other pages may yet move behind it.
+  const obstacleHidesPages = found.oldestMissingPass < found.hiddenSince;
+  const blind = hasTrouble || obstacleHidesPages;
   // Where each item has a page of its own, an item can't move.
   const hasListings = Math.max(tally?.mostItems ?? 0, baseline?.mostItems ?? 0) > 1;
   const itemsMayHaveMoved = hasListings && (partial || found.listingIsUnread || blind && found.listingIsMissing);
@@ -95,14 +95,15 @@ export async function sweepHost(queue: Queue, host: HostQueue, sight: Sight | un
   for await (const listed of urlsOf(queue, host)) {
     const { key, url, record } = listed;
     const wasMet = record.pass === host.record.pass;
-    const hasWork = wasMet ? record.unreported !== undefined : sight !== undefined;
+    const fate = wasMet || !sight ? "keep" : fateOfUnmet(queue, host, record, sight);
+    const hasWork = wasMet ? record.unreported !== undefined : fate !== "keep";
     if (!hasWork) continue;
     const bytes = bytesForUrl(url) + 3 * JSON.stringify(record).length;
     await changes.add(store.change([{ host: host.host, key }], (transaction) => {
       // Another worker may have met the URL since it was listed.
       if (transaction.readUrl(host, key)?.pass !== record.pass) return;
       if (wasMet) reportRemoval(queue, transaction, listed, sight !== undefined);
-      else sweepUnmet(queue, transaction, listed, sight!);
+      else sweepUnmet(queue, transaction, listed, fate);
     }, bytes));
   }
   await changes.finish();
@@ -124,21 +125,31 @@ function reportRemoval(queue: Queue, transaction: Transaction, listed: ListedUrl
   }
 }
 
+/** `restore`: it is kept, but without what a pass in doubt has written to it. */
+type UnmetFate = "gone" | "forget" | "restore" | "keep";
+
 /** For a URL of an earlier pass that nothing led to in this one. */
-function sweepUnmet(queue: Queue, transaction: Transaction, listed: ListedUrl, sight: Sight): void {
+function fateOfUnmet({ store }: Queue, host: HostQueue, stored: UrlRecord, sight: Sight): UnmetFate {
+  const record = withoutUnconfirmed(stored, host.record);
+  if (isPageGone(sight, record.pass)) return wasPage(record) ? "gone" : "forget";
+  // It may still be there. A later pass then needs a page's hash, or to know that the URL has never let us in.
+  const isRevisit = store.crawl.value.revisit !== undefined;
+  const isWorthKeeping = isRevisit || record.hash !== undefined || record.hiddenSince !== undefined;
+  // A pass that revisits leaves most pages alone on purpose. What is no page it does forget, and so tries again.
+  const isTooOld = record.pass + MOST_PASSES_UNSEEN < host.record.pass && !(isRevisit && wasPage(record));
+  if (!isWorthKeeping || isTooOld) return "forget";
+  return record === stored ? "keep" : "restore";
+}
+
+function sweepUnmet(queue: Queue, transaction: Transaction, listed: ListedUrl, fate: UnmetFate): void {
   const { key, url } = listed;
   const host = queue.store.host(listed.host);
   const record = withoutUnconfirmed(listed.record, host.record);
-  if (isPageGone(sight, record.pass) && wasPage(record)) {
-    transaction.updateUrl(host, key, url, { state: "gone", found: {} });
-    const report = { itemsAreTracked: record.items !== undefined };
-    queue.enqueue(transaction, host, { url, key, depth: 0, priority: 0, kind: "gone", report });
+  if (fate !== "gone") {
+    transaction.setUrl(host, key, fate === "restore" ? record : undefined);
     return;
   }
-  // It may still be there. A later pass then needs a page's hash, or to know that the URL has never let us in.
-  const isWorthKeeping = record.hash !== undefined || record.hiddenSince !== undefined;
-  const mayStillExist = isWorthKeeping && !isPageGone(sight, record.pass);
-  const isTooOld = record.pass + MOST_PASSES_UNSEEN < host.record.pass;
-  if (!mayStillExist || isTooOld) transaction.setUrl(host, key, undefined);
-  else if (record !== listed.record) transaction.setUrl(host, key, record);
+  transaction.updateUrl(host, key, url, { state: "gone", found: {} });
+  const report = { itemsAreTracked: record.items !== undefined };
+  queue.enqueue(transaction, host, { url, key, depth: 0, priority: 0, kind: "gone", report });
 }

@@ -107,9 +107,9 @@ export class Transaction {
     this.afterCommit(() => host.taken.delete(entry.seq));
   }
 
-  /** Deletes a record that no host's version covers. */
-  deleteRecord(key: StateKey): void {
-    this.#plainWrites.push([key, undefined]);
+  /** Writes, or with `undefined` deletes, a record that no host's version covers. */
+  setRecord(key: StateKey, value: unknown): void {
+    this.#plainWrites.push([key, value]);
   }
 
   setCheckpoint(checkpoint: OutputCheckpoint): void {

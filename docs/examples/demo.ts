@@ -1,5 +1,6 @@
 /** `deno task demo`: crawls the fake shop on two days, and lets its auditor judge. */
-import { crawl, type Item } from "@doorstep/fetch/crawl";
+import { State } from "@doorstep/fetch";
+import { type Change, crawl, type Item, listChanges } from "@doorstep/fetch/crawl";
 import { type AccessEntry, startFakeSite } from "@doorstep/fetch/fake-site";
 import * as spider from "./price_spider.ts";
 
@@ -13,39 +14,29 @@ function printRequest({ time, status, path, retryAfter }: AccessEntry): void {
 }
 
 // Both days use this state, so the second crawl knows what the first one saw.
-using state = await Deno.openKv(":memory:");
+await using state = await State.open(":memory:");
 await using site = startFakeSite({
   // The first request for this product is answered 429, and later ones get the page.
   routes: { "/product/3": [{ status: 429, retryAfter: RETRY_AFTER_SECONDS }, 200] },
   onAnswer: printRequest,
 });
 
-/** Crawls the shop, and gives the items that are new, changed or gone. */
-async function crawlShop(day: number): Promise<Item[]> {
+async function crawlShop(day: number): Promise<void> {
   site.day = day;
   console.log(`\nDay ${day}, as the shop's access log has it:`);
-  const pages = crawl(site.url, {
-    userAgent: "DemoBot/1.0",
-    state,
-    intervalMs: INTERVAL_MS,
-    spider,
-    changedOnly: true,
-  });
-  const items: Item[] = [];
-  for await (const page of pages) items.push(...page.items);
-  const { stats } = pages;
-  console.log(`${stats.pages} pages, ${stats.cache.revalidated} of them 304s, ${stats.bytesSaved} bytes saved.`);
-  return items;
+  const options = { userAgent: "DemoBot/1.0", state, name: "prices", intervalMs: INTERVAL_MS, spider };
+  const { pages, cache, bytesSaved, changes } = await crawl(site.url, { ...options, compare: "items" }).run();
+  console.log(`${pages} pages, ${cache.revalidated} of them 304s, ${bytesSaved} bytes saved.`);
+  console.log(`${changes.added} added, ${changes.changed} changed, ${changes.gone} gone.`);
 }
 
 function priceOf(item: Item): string {
   return `€ ${(Number(item.cents) / 100).toFixed(2)}`;
 }
 
-function describeChange(item: Item, earlierItems: Item[]): string {
-  if (item.gone) return `${new URL(String(item.source_url)).pathname}: gone`;
-  const earlier = earlierItems.find(({ sku }) => sku === item.sku);
-  return `${item.name}: ${earlier ? priceOf(earlier) : "new"} -> ${priceOf(item)}`;
+function describeChange({ before, after }: Change): string {
+  const { name } = after ?? before!;
+  return `${name}: ${before ? priceOf(before) : "new"} -> ${after ? priceOf(after) : "gone"}`;
 }
 
 function printWaitAfter429(log: AccessEntry[]): void {
@@ -56,12 +47,9 @@ function printWaitAfter429(log: AccessEntry[]): void {
   );
 }
 
-const firstItems = await crawlShop(1);
-console.log(`${firstItems.length} prices noted.`);
-
-const changedItems = await crawlShop(2);
-console.log("Changes:");
-for (const item of changedItems) console.log(`  ${describeChange(item, firstItems)}`);
+await crawlShop(1);
+await crawlShop(2);
+for await (const change of listChanges(state, "prices")) console.log(`  ${describeChange(change)}`);
 
 printWaitAfter429(site.log);
 const breaches = site.audit({ intervalMs: INTERVAL_MS });

@@ -1,5 +1,6 @@
 /** The stored record of a crawl, at `["crawl", name]`. */
 import type { State, StateEntry, StateKey } from "../../../mod.ts";
+import type { CompareMode } from "../../changes/compare.ts";
 
 /** A crawl's latest pass. A pass is one walk over all of its pages, and may take several runs. */
 export interface CrawlRecord {
@@ -20,6 +21,13 @@ export interface CrawlRecord {
   label?: string;
   /** The options that bound the crawl, as JSON. */
   scope?: string;
+  /** What the last run compared. */
+  compare?: CompareMode;
+  /** Present if the pass visits only `count` of the known pages. `isChosen`: those have been queued. */
+  revisit?: { count: number; isChosen?: boolean };
+  /** How the last run asked for its pages. The cache gives them only to a request that is the same in these. */
+  userAgent?: string;
+  cookieIdentity?: string;
   /** The hash of the last list of start URLs that was queued whole. A resume with that list needn't queue it again. */
   seeded?: string;
   /** Pages counted towards `maxPages`. It stays 0 if there is no such limit. */

@@ -21,6 +21,8 @@ export interface HostQueueRecord {
   baseline?: HostBaseline;
   /** Why the last pass that was judged is not believed. */
   doubt?: Doubt;
+  /** How many pages that pass was expected to have. A much shorter pass can't lift the doubt. */
+  doubtedPages?: number;
   /** How many URL records the host has, of any pass. */
   known: number;
   /** How many of those belong to this pass. */
@@ -82,9 +84,9 @@ export function hostRecordInPass(
     // Format 1 kept no tally, so the totals of a pass that it began can't be judged.
     return { ...record, startedAt, partial: record.done + record.failed > 0 || undefined };
   }
-  const { known = 0, goodPass, baseline, doubt } = record ?? {};
+  const { known = 0, goodPass, baseline, doubt, doubtedPages } = record ?? {};
   const counts = { seen: 0, queued: 0, done: 0, failed: 0, skipped: 0, pages: 0, seq: 0 };
-  return { pass, startedAt, goodPass, baseline, doubt, known, ...counts };
+  return { pass, startedAt, goodPass, baseline, doubt, doubtedPages, known, ...counts };
 }
 
 export function readHostRecord(

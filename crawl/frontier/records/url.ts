@@ -1,9 +1,10 @@
 /** The stored record of one request in a crawl, at `["url", name, host, key]`. For a plain GET the key is the URL's. */
 import type { State, StateKey } from "../../../mod.ts";
+import type { VisitHistory } from "../../changes/revisit.ts";
 import { isProvisional, type SkipCause, type SkipReason } from "../../discovery/skip.ts";
 import { LONGEST_URL } from "../../discovery/url_key.ts";
 import type { Row } from "../../extract/page.ts";
-import { requestKey } from "../../request.ts";
+import { type CrawlRequest, requestKey } from "../../request.ts";
 import type { HostQueueRecord } from "./host.ts";
 import type { QueueEntry } from "./queue_entry.ts";
 
@@ -20,6 +21,16 @@ export interface PageState {
   text?: string;
   /** How many items the spider gave. */
   items?: number;
+  /** The hash of its text or of its items, if those were compared, and the settings with which that was done. */
+  compared?: string;
+  method?: string;
+  history?: VisitHistory;
+}
+
+/** How a page was asked for, where that was not a plain GET of a link at depth 0. */
+export interface ReachedBy extends Omit<CrawlRequest, "url"> {
+  depth?: number;
+  kind?: "start";
 }
 
 /** What became of a URL. The record outlives its pass, so that the next pass can tell what has changed or gone. */
@@ -41,12 +52,18 @@ export interface UrlRecord extends PageState {
   errorStatus?: number;
   /** The pass since which a failure or a rule has kept us from reading the URL. */
   hiddenSince?: number;
-  /** The kind of rule, if it is one. A rule is a new obstacle, even where the URL had been failing before. */
-  hiddenBy?: SkipReason;
+  /** The kind of obstacle. Another kind is a new obstacle, which may hide pages that the last one didn't. */
+  hiddenBy?: SkipReason | "error-page";
   /** A pass in doubt has replaced the cached body, so the cache must not vouch for it. */
   cacheInDoubt?: boolean;
   /** It was a page, and now answers 404 or redirects. That is reported once the pass has been judged. */
   unreported?: { row?: Row };
+  /** For asking for the page again without following links to it. */
+  reachedBy?: ReachedBy;
+  /** Its body was not stored: the site or the user said `no-store`, or the request was no GET. */
+  unstored?: boolean;
+  /** When a sitemap says that it last changed. It is noted only while the pass leaves the page unvisited. */
+  lastModified?: number;
   /** For a `claimed` URL: the key of the URL that redirects to it. */
   via?: string;
   /** The fewest links by which this pass has reached the URL. Kept only under a limit on depth. */
@@ -54,13 +71,16 @@ export interface UrlRecord extends PageState {
 }
 
 /** New facts about a URL. */
-export interface UrlUpdate extends Pick<UrlRecord, "state" | "errorStatus" | "unreported" | "via" | "depth"> {
+export interface UrlUpdate
+  extends Pick<UrlRecord, "state" | "errorStatus" | "unreported" | "reachedBy" | "unstored" | "via" | "depth"> {
   why?: SkipCause;
   /** What the site has said is there now. It is empty for a URL that is no page any more. */
   found?: PageState;
 }
 
-const PAGE_FIELDS = ["status", "hash", "spider", "data", "text", "items"] as const satisfies (keyof PageState)[];
+/** A difference in one of these is something that a pass in doubt must not leave behind. */
+const PAGE_FIELDS: (keyof PageState)[] = ["status", "hash", "spider", "data", "text", "items", "compared", "method"];
+const SITEMAP_KEY = "sitemap ";
 
 export function urlPrefix(name: string): StateKey {
   return ["url", name];
@@ -76,11 +96,18 @@ export function urlRecordKey(name: string, host: string, key: string): StateKey 
  */
 export function keyOfEntry(entry: Omit<QueueEntry, "seq" | "depth" | "priority">): string {
   const key = entry.key ?? requestKey(entry);
-  return entry.kind === "sitemap" ? `sitemap ${key}` : key;
+  return entry.kind === "sitemap" ? SITEMAP_KEY + key : key;
 }
 
-function pageStateOf({ status, hash, spider, data, text, items }: PageState = {}): PageState {
-  return { status, hash, spider, data, text, items };
+/** The URL of a sitemap, if the record is one's. */
+export function sitemapUrlOf({ key, url }: ListedUrl): string | undefined {
+  return key.startsWith(SITEMAP_KEY) ? url : undefined;
+}
+
+function pageStateOf(
+  { status, hash, spider, data, text, items, compared, method, history }: PageState = {},
+): PageState {
+  return { status, hash, spider, data, text, items, compared, method, history };
 }
 
 /** The passes of a host that matter for its URL records. */
@@ -138,12 +165,16 @@ export function updatedUrlRecord(
 
   record.errorStatus ??= old?.errorStatus;
   record.cacheInDoubt = old?.cacheInDoubt;
+  record.reachedBy = old?.reachedBy;
+  record.unstored = old?.unstored;
   record.hiddenSince = old?.hiddenSince;
   record.hiddenBy = old?.hiddenBy;
   if (!isObstacle(update, baseline)) return record;
-  const rule = update.state === "skipped" ? why?.reason : undefined;
-  if (record.hiddenSince === undefined || rule !== record.hiddenBy) record.hiddenSince = host.pass;
-  record.hiddenBy = rule;
+  const kind = update.errorStatus === undefined ? why?.reason : "error-page";
+  // For a URL that has never been a page, one way of not being one is as good as another.
+  const isNewKind = kind !== record.hiddenBy && wasPage(baseline);
+  if (record.hiddenSince === undefined || isNewKind) record.hiddenSince = host.pass;
+  record.hiddenBy = kind;
   return record;
 }
 
@@ -164,6 +195,14 @@ export function wasPage(page: PageState | undefined): boolean {
 export function wasSeenIn(record: UrlRecord | undefined, pass: number): boolean {
   if (record?.pass !== pass || record.hiddenSince !== undefined) return false;
   return record.state === "done" || record.state === "redirected";
+}
+
+/** Whether an earlier pass has had the site's word on the URL, so that it is no new page. */
+export function isKnown(record: UrlRecord | undefined, host: HostPasses): boolean {
+  if (!record || record.pass === host.pass) return false;
+  // A 404 or a redirect that only a pass in doubt has met may be a page after all.
+  const isBelieved = record.pass <= (host.goodPass ?? Infinity);
+  return wasPage(baselineOf(record, host)) || isBelieved && (record.state === "done" || record.state === "redirected");
 }
 
 /** Whether `pass` has decided about the URL for good, so that another link to it changes nothing. */
