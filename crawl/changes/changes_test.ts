@@ -1,7 +1,19 @@
 import { deepStrictEqual as same, match, ok, strictEqual as is, throws } from "node:assert";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
-import { crawled, jsonLines, links, pagePaths, pathOf, pretend, QUICK, run, scratch, seeded, shiftedClock } from "../../tests/helpers.ts";
+import {
+  crawled,
+  jsonLines,
+  links,
+  pagePaths,
+  pathOf,
+  pretend,
+  QUICK,
+  run,
+  scratch,
+  seeded,
+  shiftedClock,
+} from "../../tests/helpers.ts";
 import { crawl, listChanges, listCrawls, pruneCrawls, redactContacts } from "../mod.ts";
 import { unifiedDiff } from "./diff.ts";
 
@@ -37,7 +49,9 @@ Deno.test("a diff turns the old text into the new, and finds three edits in 200,
   }
   const lines = Array.from({ length: 200_000 }, (_, i) => `line ${i}`);
   const edited = lines.with(5, "first").with(99_999, "second").toSpliced(150_000, 1);
-  const changed = unifiedDiff(lines.join("\n"), edited.join("\n"), "u").split("\n").slice(2).filter((line) => /^[+-]/.test(line));
+  const changed = unifiedDiff(lines.join("\n"), edited.join("\n"), "u").split("\n").slice(2).filter((line) =>
+    /^[+-]/.test(line)
+  );
   same(changed, ["-line 5", "+first", "-line 99999", "+second", "-line 150000"]);
   const noise = () => Array.from({ length: 200_000 }, () => Math.floor(9 * random())).join("\n");
   match(unifiedDiff(noise(), noise(), "u"), /more lines of this diff are left out\n$/);
@@ -68,14 +82,29 @@ Deno.test("of 50 pages with a clock, a token and an advert, --compare text gives
   match(stderr, /0 added, 3 changed, 0 gone/);
   const changes = (await run(dir, ["changes"])).stdout;
   is(changes.match(/\[email\]\.\n-It will be repaired in May\.\n\+It will be closed\.\n/g).length, 3);
-  match((await run(dir, [...args, "--compare", "text", "--quiet"])).stderr, /settings for comparing pages have changed/);
+  match(
+    (await run(dir, [...args, "--compare", "text", "--quiet"])).stderr,
+    /settings for comparing pages have changed/,
+  );
 });
 
 Deno.test("--compare items gives only the items that differ, wherever they are, with before and after", async () => {
-  const cards = (prices) => ({ body: Object.entries(prices).map(([sku, price]) => `<p><b>${sku}</b><i>${price}</i>`).join("") });
-  await using site = startFakeSite({ routes: { "/": links("/1", "/2"), "/1": cards({ A: 1, B: 2 }), "/2": cards({ C: 3, D: 4 }) } });
+  const cards = (prices) => ({
+    body: Object.entries(prices).map(([sku, price]) => `<p><b>${sku}</b><i>${price}</i>`).join(""),
+  });
+  await using site = startFakeSite({
+    routes: { "/": links("/1", "/2"), "/1": cards({ A: 1, B: 2 }), "/2": cards({ C: 3, D: 4 }) },
+  });
   await using state = await State.open(":memory:");
-  const options = { state, name: "n", each: "p", fields: { sku: "b", price: "i" }, key: "sku", compare: "items", changedOnly: true };
+  const options = {
+    state,
+    name: "n",
+    each: "p",
+    fields: { sku: "b", price: "i" },
+    key: "sku",
+    compare: "items",
+    changedOnly: true,
+  };
   same((await crawled(site.url, options)).stats.changes, { added: 4, changed: 0, gone: 0 });
   Object.assign(site.routes, { "/1": cards({ E: 5, A: 1 }), "/2": cards({ B: 2, C: 9 }) });
   const { items, stats } = await crawled(site.url, options);
@@ -95,8 +124,16 @@ Deno.test("by bytes, changes lists the URLs; a pass in doubt lists nothing, and 
   using dir = scratch();
   await using site = startFakeSite();
   for (site.day of [1, 2]) await run(dir, [site.url, "--include", "/product/*", "--sitemaps", ...FAST]);
-  const changes = jsonLines((await run(dir, ["changes", "--json"])).stdout).map(({ key, change }) => `${change} ${pathOf(key)}`);
-  same(changes.sort(), ["added /product/13", "changed /product/12", "changed /product/4", "changed /product/8", "gone /product/2"]);
+  const changes = jsonLines((await run(dir, ["changes", "--json"])).stdout).map(({ key, change }) =>
+    `${change} ${pathOf(key)}`
+  );
+  same(changes.sort(), [
+    "added /product/13",
+    "changed /product/12",
+    "changed /product/4",
+    "changed /product/8",
+    "gone /product/2",
+  ]);
   site.trouble = "back-soon";
   await run(dir, [site.url, "--include", "/product/*", "--sitemaps", ...FAST]);
   const { code, stdout, stderr } = await run(dir, ["changes"]);
@@ -116,8 +153,14 @@ Deno.test("the state stays level over 200 nights, and text and items go with the
   const stories = () => [0, 1, 2].map((age) => `<a href="/${night - age}">`).join("");
   const fetch = pretend((url) => url.endsWith("/") ? stories() : `<p>${url} on night ${night}, by ed@example.org`);
   const common = { state, fetch, pipeline: [redactContacts()], hostSettings: () => ({ retainMs: 3 * DAY }) };
-  const jobs = [{ ...common, name: "n", compare: "text" }, { ...common, name: "i", compare: "items", fields: { p: "p" } }];
-  const stored = async (...kinds) => (await Promise.all(kinds.map((kind) => Array.fromAsync(state.list([kind]))))).flat();
+  const jobs = [{ ...common, name: "n", compare: "text" }, {
+    ...common,
+    name: "i",
+    compare: "items",
+    fields: { p: "p" },
+  }];
+  const stored = async (...kinds) =>
+    (await Promise.all(kinds.map((kind) => Array.fromAsync(state.list([kind]))))).flat();
   const counts = [];
   for (; night < 200; night++) {
     clock.shiftMs = night * DAY;
@@ -159,13 +202,18 @@ Deno.test("--revisit visits the pages that change, the new pages that they lead 
     for (const path of paths) visited.add(path);
   }
   is(visited.size, 22);
-  match((await run(dir, ["explain", `${site.url}/3`, "--state", "s.db"])).stdout, /Last changed +20.*\nRevisit +due with --revisit \d+ .*30 days/);
+  match(
+    (await run(dir, ["explain", `${site.url}/3`, "--state", "s.db"])).stdout,
+    /Last changed +20.*\nRevisit +due with --revisit \d+ .*30 days/,
+  );
 });
 
 Deno.test("replay runs the stored pages through new fields, sends nothing, changes nothing, and counts what it lacks", async () => {
   using dir = scratch();
   const varying = { body: "<h1>Varies</h1>", headers: { vary: "User-Agent" } };
-  await using site = startFakeSite({ routes: { "/about": { headers: { "cache-control": "no-store" } }, "/product/1": varying } });
+  await using site = startFakeSite({
+    routes: { "/about": { headers: { "cache-control": "no-store" } }, "/product/1": varying },
+  });
   await run(dir, [site.url, "--name", "nightly", "--user-agent", "NightBot/1", ...FAST]);
   await using state = await State.open(dir(".doorstep", "state.db"));
   const before = [site.log.length, await Array.fromAsync(listCrawls(state))];

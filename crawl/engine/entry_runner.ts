@@ -79,8 +79,8 @@ export class EntryRunner {
   }
 
   /** Gives out the visits that were held back for their 403, as results like any other. */
-  async releaseForbidden(schedule: HostSchedule): Promise<void> {
-    await Promise.all(schedule.forbidden.release().map((held) => this.deliveries.deliver(schedule.queue, held)));
+  async releaseForbidden(schedule: HostSchedule, before?: number): Promise<void> {
+    await Promise.all(schedule.forbidden.release(before).map((held) => this.deliveries.deliver(schedule.queue, held)));
   }
 
   async #runBundle(schedule: HostSchedule, bundle: QueueEntry, pageLimit: string | undefined): Promise<void> {
@@ -169,19 +169,20 @@ export class EntryRunner {
   async #fetchAndRecord(schedule: HostSchedule, entry: QueueEntry, settle: FinishedVisit["settle"]): Promise<unknown> {
     const { maxAttempts, giveUpMs } = this.options;
     const persistence = () => ({ maxAttempts, giveUpMs, hostIsGivenUp: this.#isGivenUp(schedule) });
+    const number = schedule.forbidden.nextNumber();
     const visit = await this.visitor.visit(entry, persistence);
     if ("plan" in visit) return this.#deferEntry(schedule, entry, visit, settle);
 
     const { state, why, errorStatus, observation } = visit.result;
     if (isForbidden(errorStatus) && !this.options.replay) {
-      return this.#holdForbidden(schedule, { entry, visit, settle });
+      return this.#holdForbidden(schedule, { entry, visit, settle }, number);
     }
     if (observation?.isPage && observation.isPlainGet) schedule.forbidden.workingUrl = observation.url;
     if (state === "done") schedule.errorStreak = undefined;
     // An answer from the cache doesn't show that the host still lets us in.
     const endsStreak = state === "done" && visit.page?.outcome !== "cached";
     return Promise.all([
-      endsStreak && this.releaseForbidden(schedule),
+      endsStreak && this.releaseForbidden(schedule, number),
       this.deliveries.deliver(schedule.queue, { entry, visit, settle }),
       why?.reason === "http-error" && this.#countError(schedule, entry, why.rule),
     ]);
@@ -242,11 +243,11 @@ export class EntryRunner {
     await this.#deferHost(schedule, entry, { reason: "held", message, retryAt: new Date(Date.now() + patienceMs) });
   }
 
-  async #holdForbidden(schedule: HostSchedule, held: FinishedVisit): Promise<void> {
+  async #holdForbidden(schedule: HostSchedule, held: FinishedVisit, number: number): Promise<void> {
     const { forbidden, queue: host } = schedule;
     // The host was found to forbid everything while this entry was under way.
     if (schedule.problem?.reason === "blocked") return await this.#requeue(schedule, held.entry, {}, held.settle);
-    forbidden.hold(held);
+    forbidden.hold(held, number);
     // With nothing else in the queue, there is no request that a check could spare the host.
     const hasMoreToAsk = host.record.queued > forbidden.heldCount;
     if (!forbidden.isCheckDue || !hasMoreToAsk || schedule.isBusy) return;

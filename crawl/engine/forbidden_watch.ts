@@ -15,7 +15,8 @@ export function isForbidden(status: number | undefined): boolean {
 export class ForbiddenWatch<Held> {
   /** The last page that a plain GET gave. */
   workingUrl?: string;
-  #held: Held[] = [];
+  #held: { visit: Held; number: number }[] = [];
+  #requests = 0;
   #checkAfter = FIRST_CHECK_AFTER;
 
   get heldCount(): number {
@@ -27,13 +28,21 @@ export class ForbiddenWatch<Held> {
     return this.#held.length >= this.#checkAfter;
   }
 
-  hold(visit: Held): void {
-    this.#held.push(visit);
+  /** Numbers a request as it goes to the fetcher. Answers may come back in another order. */
+  nextNumber(): number {
+    this.#requests++;
+    return this.#requests;
   }
 
-  /** Ends the streak, and gives its visits. */
-  release(): Held[] {
-    return this.#held.splice(0);
+  hold(visit: Held, number: number): void {
+    this.#held.push({ visit, number });
+  }
+
+  /** Gives the visits that were asked for before the request with this number, or else all of them. */
+  release(before = Infinity): Held[] {
+    const released = this.#held.filter(({ number }) => number < before);
+    this.#held = this.#held.filter(({ number }) => number >= before);
+    return released.map(({ visit }) => visit);
   }
 
   /** Notes that the host still serves its other pages. A large members' area then costs few checks. */

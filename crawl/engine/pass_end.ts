@@ -5,7 +5,14 @@
  * The steps go in this order, and each can be repeated, so a crash between two of them does no harm:
  * queue the reports of what has gone; store the verdicts; give out the reports; let the outputs act; end the pass.
  */
-import { baselineOfFormat1, type Doubt, type Evidence, findDoubt, nextBaseline, pagesExpected } from "../changes/doubt.ts";
+import {
+  baselineOfFormat1,
+  type Doubt,
+  type Evidence,
+  findDoubt,
+  nextBaseline,
+  pagesExpected,
+} from "../changes/doubt.ts";
 import type { Sight } from "../changes/sight.ts";
 import { EMPTY_TALLY } from "../changes/tally.ts";
 import type { Expectations } from "../extract/spider.ts";

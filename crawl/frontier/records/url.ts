@@ -45,7 +45,7 @@ export interface UrlRecord extends PageState {
   /** The URL, where it differs from the record's key. */
   url?: string;
   /** The baseline, where `pass` has found something else. It counts until that pass is judged good. See `baselineOf`. */
-  before?: PageState;
+  before?: PageState & Pick<UrlRecord, "errorStatus" | "hiddenSince" | "hiddenBy">;
   /** Why the URL was skipped or failed. The stored format is a pair; read it with `causeOf`. */
   why?: [reason: SkipReason, rule: string];
   /** The status of the last answer, if that was an error page such as a 403. */
@@ -131,7 +131,14 @@ export function withoutUnconfirmed(record: UrlRecord, host: HostPasses): UrlReco
   if (!isUnconfirmed(record, host)) return record;
   const baseline = baselineOf(record, host);
   const cacheInDoubt = record.cacheInDoubt || wasPage(baseline) && wasPage(record) && record.hash !== baseline.hash;
-  return { ...record, ...baseline, before: undefined, unreported: undefined, cacheInDoubt: cacheInDoubt || undefined };
+  return {
+    ...record,
+    ...baseline,
+    ...record.before,
+    before: undefined,
+    unreported: undefined,
+    cacheInDoubt: cacheInDoubt || undefined,
+  };
 }
 
 /** Whether an update says that the URL could not be read, although there is or may be a page. */
@@ -161,7 +168,12 @@ export function updatedUrlRecord(
     why: why && [why.reason, why.rule],
   };
   if (PAGE_FIELDS.some((field) => current[field] !== baseline[field])) record.before = baseline;
-  if (found) return record;
+  if (found) {
+    // If this pass turns out to be in doubt, the obstacle that it seems to have lifted is no new one the next night.
+    const { errorStatus, hiddenSince, hiddenBy } = old ?? {};
+    if (hiddenSince !== undefined) record.before = { ...baseline, errorStatus, hiddenSince, hiddenBy };
+    return record;
+  }
 
   record.errorStatus ??= old?.errorStatus;
   record.cacheInDoubt = old?.cacheInDoubt;
