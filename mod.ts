@@ -82,6 +82,8 @@ export interface FetcherOptions {
   cookies?: CookieStore;
   /** Gives headers for a request just before it leaves: for each try, redirect and robots.txt. They are never stored. */
   sign?: (request: { url: URL; method: string }) => HeadersInit | Promise<HeadersInit>;
+  /** @internal Told of each answer on the way to a robots.txt, and of a stored robots.txt when it is taken into use. */
+  onRobotsExchange?: (exchange: Exchange) => void;
 }
 
 /** What {@linkcode FetcherOptions.cookies} takes. It is not used for robots.txt, which all jobs share. */
@@ -146,6 +148,28 @@ export interface FetchOptions {
   recheckRobots?: boolean;
   /** @internal Overrides the fetcher's `maxAttempts`. */
   maxAttempts?: number;
+  /** @internal Told of each hop that gives a page or a redirect, whether from the site or from the cache. */
+  onExchange?: (exchange: Exchange) => void;
+}
+
+/** @internal One hop's request and answer, for an archive. It holds no credentials. */
+export interface Exchange {
+  /** What was asked for. */
+  url: string;
+  /** When the site sent or confirmed the answer. */
+  time: Date;
+  /** Absent if the answer came from the cache. It has only the headers that the fetcher chose itself, and no body. */
+  request?: { method: string; headers: Record<string, string> };
+  /** After a 304 it is the stored page's. It is absent for a stored robots.txt, of which only the body is kept. */
+  head?: { status: number; headers: [name: string, value: string][] };
+  /** The headers of the 304, if there was one. */
+  notModifiedHeaders?: [name: string, value: string][];
+  /** The hash of the body. */
+  hash: string;
+  /** The decompressed body. */
+  readBody(): Uint8Array;
+  /** Set where the body was not read, as with a redirect, or not to its end. */
+  missing?: "body" | "end";
 }
 
 /** Why there is no new page. Later versions may add reasons. */
@@ -402,6 +426,7 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
   waitForOwnGap: true,
   recheckRobots: true,
   maxAttempts: true,
+  onExchange: true,
 };
 
 function checkFetchOptions(options: FetchOptions): void {
@@ -3986,6 +4011,54 @@ interface WaitOptions extends WaitLimits, Pick<FetchOptions, "cache" | "recheckR
   signal: AbortSignal;
 }
 
+/** What an archive is told of a request. Any other header may be a secret, whatever its name. */
+type PublicRequest = NonNullable<Exchange["request"]>;
+
+const SECRET_RESPONSE_HEADERS = [
+  "set-cookie",
+  "set-cookie2",
+  "cookie",
+  "authorization",
+  "proxy-authorization",
+  "authentication-info",
+  "proxy-authentication-info",
+];
+/** A response has these for its own reasons, even where the request had the same value. */
+const TWO_WAY_HEADERS = ["content-type", "content-language", "cache-control", "pragma"];
+
+/** A response's headers, less those of the transfer, those that hold a secret, and those that repeat one of `sent`. */
+function publicHeaders({ fields }: ResponseHead, sent: RequestHeaders): [name: string, value: string][] {
+  const headers: [name: string, value: string][] = [];
+  for (const [name, value] of Object.entries(fields)) {
+    if (value === undefined || TRANSFER_HEADERS.has(name) || SECRET_RESPONSE_HEADERS.includes(name)) continue;
+    const isEcho = value === sent[name] && !TWO_WAY_HEADERS.includes(name);
+    if (!isEcho) headers.push([name, value]);
+  }
+  return headers;
+}
+
+function exchangeOf(url: URL, response: HopResponse, sent: RequestHeaders): Exchange {
+  const { status, at, hash, readBody, request, notModified } = response;
+  return {
+    url: url.href,
+    time: new Date(at),
+    request,
+    head: { status, headers: publicHeaders(response, sent) },
+    notModifiedHeaders: notModified && publicHeaders(notModified, sent),
+    hash,
+    readBody,
+    missing: isRedirect(response) ? "body" : undefined,
+  };
+}
+
+function robotsExchangeOf(url: URL, response: RawResponse, sent: RequestHeaders): Exchange {
+  const request = { method: "GET", headers: { "user-agent": sent["user-agent"] } };
+  const exchange = exchangeOf(url, { ...fetchedHop(response, 0), request }, sent);
+  if (!isSuccess(response.status)) exchange.missing = "body";
+  else if (response.body.length > ROBOTS_BYTES) exchange.missing = "end";
+  return exchange;
+}
+
 /** An origin's record, and its rules if it has a body that may still be used. */
 interface KnownRobots {
   record: RobotsRecord;
@@ -3998,6 +4071,8 @@ interface KnownRobots {
 interface StoredRobots {
   known?: KnownRobots;
   version: string | null;
+  /** The file that the rules were read from. */
+  body?: Uint8Array;
 }
 
 /** The rules in force for an origin, and the hash of the file that they come from. */
@@ -4067,7 +4142,9 @@ class RobotsCache {
   async #getStored(origin: string): Promise<KnownRobots> {
     const remembered = this.#known.get(origin);
     if (remembered) return remembered;
-    const { known = { record: { at: 0, forMs: 0 } }, version } = await this.#read(origin);
+    const stored = await this.#read(origin);
+    const { known = { record: { at: 0, forMs: 0 } }, version } = stored;
+    this.#tellOfStored(origin, stored);
     if (version) await markUsed(this.dispatcher.state, { key: robotsKey(origin), value: known.record, version });
     this.#remember(origin, known);
     return known;
@@ -4108,7 +4185,16 @@ class RobotsCache {
     if (!record) return { version };
     const isUsable = record.body && Date.now() < record.body.at + ROBOTS_LONGEST_USE_MS;
     const unpack = isUsable ? await loadBody(state, record.body!) : undefined;
-    return { known: unpack ? knowRobots(record, unpack(), userAgent) : { record }, version };
+    const body = unpack?.();
+    return { known: body ? knowRobots(record, body, userAgent) : { record }, version, body };
+  }
+
+  #tellOfStored(origin: string, { known, body }: StoredRobots): void {
+    const { onRobotsExchange } = this.dispatcher.config;
+    if (!onRobotsExchange || !body?.length) return;
+    const { at, hash } = known!.record.body!;
+    const missing = body.length > ROBOTS_BYTES ? "end" : undefined;
+    onRobotsExchange({ url: `${origin}/robots.txt`, time: new Date(at), hash, readBody: () => body, missing });
   }
 
   async #load(origin: string, wait: WaitOptions): Promise<KnownRobots | Problem> {
@@ -4119,7 +4205,9 @@ class RobotsCache {
       const result = isEnough ? known : await this.#download(origin, stored, wait);
       // Another job has stored its own download meanwhile, so we read that.
       if (!result) continue;
-      if (!("reason" in result)) this.#remember(origin, result);
+      if ("reason" in result) return result;
+      if (result.robots === known?.robots) this.#tellOfStored(origin, stored);
+      this.#remember(origin, result);
       return result;
     }
   }
@@ -4178,13 +4266,14 @@ class RobotsCache {
       onRules(known);
       return replaceRecord(state, key, record, { newBody, oldBody: old?.record.body });
     };
-    return await this.dispatcher.run({
+    const sent = chain.withCookies(requestHeaders(userAgent, chain.isDowngraded ? undefined : headers));
+    const result = await this.dispatcher.run({
       url,
       group,
       limits,
       kind: "robots",
       action: PLAIN_GET,
-      headers: chain.withCookies(requestHeaders(userAgent, chain.isDowngraded ? undefined : headers)),
+      headers: sent,
       maxBytes: ROBOTS_BYTES,
       // A site that failed the last time gets one request, not a burst of retries.
       maxAttempts: old?.record.failures ? 1 : config.maxAttempts,
@@ -4193,6 +4282,8 @@ class RobotsCache {
       isStillNeeded: async () => (await state.get(key)).version === version,
       store,
     });
+    if (result && !("reason" in result)) config.onRobotsExchange?.(robotsExchangeOf(url, result, sent));
+    return result;
   }
 
   /** Keeps the old rules, and tells all jobs when to ask again. Resolves to `undefined` if another job was first. */
@@ -4223,6 +4314,10 @@ interface HopResponse extends ResponseHead {
   retainedUntil: number;
   /** See `PageRecord.removed`. */
   removed?: boolean;
+  /** Set if the site was asked. */
+  request?: PublicRequest;
+  /** The 304 that confirmed it. */
+  notModified?: ResponseHead;
 }
 
 /** A record holds 64 KiB, and a character of a header takes two bytes at most. */
@@ -4322,7 +4417,7 @@ class CacheSlot {
 // ── 13. The fetcher ─────────────────────────────────────────────────────────────────────────────────
 
 /** One call of `fetch`, over all its hops. */
-interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType"> {
+interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType" | "onExchange"> {
   /** The caller's headers, less those that go with the body. */
   headers?: RequestHeaders;
   cache: RequestCache;
@@ -4720,9 +4815,9 @@ export class PoliteFetcher implements AsyncDisposable {
     await this.#config.onEvent?.({ type: "refusal", time: new Date(), url: url.href, method, ...problem });
   }
 
-  /** One hop: the settings, then the cache, then the site, and a stale copy if the site is down. */
+  /** One hop: the settings first, and then the cache or the site. */
   async #fetchHop(context: FetchContext): Promise<HopResponse | HopProblem> {
-    const { chain, cache } = context;
+    const { chain } = context;
     const { url } = chain;
     const settings = await this.#settingsFor(url);
     if (settings.refuse) return { reason: "policy", message: settings.refuse, rule: settings.rule };
@@ -4732,6 +4827,18 @@ export class PoliteFetcher implements AsyncDisposable {
     const { cookies } = this.#config;
     const sent = cookies ? headers : chain.withCookies(headers);
     const slot = new CacheSlot(this.#state, url, { own: headers, sent, cookies }, settings.retainMs);
+    const result = await this.#answerHop(context, settings, slot);
+    if ("fields" in result) context.onExchange?.(exchangeOf(url, result, sent));
+    return result;
+  }
+
+  /** The cache, then the site, and a stale copy if the site is down. */
+  async #answerHop(
+    context: FetchContext,
+    settings: ResolvedSettings,
+    slot: CacheSlot,
+  ): Promise<HopResponse | HopProblem> {
+    const { chain, cache } = context;
     let stored = chain.action.method === "GET" ? await slot.read(cache, context.maxBytes) : undefined;
     // A chain that comes back to a URL expects another answer there, so a stored redirect won't do.
     if (stored && REDIRECT_STATUSES.has(stored.status) && chain.isRevisit) stored = undefined;
@@ -4795,10 +4902,13 @@ export class PoliteFetcher implements AsyncDisposable {
     const wasAccepted = result.status !== undefined && result.status < 400;
     if (wasAccepted && !SAFE_METHODS.includes(action.method)) await slot.invalidate();
     if ("reason" in result) return { ...result, robotsVersion };
+    const ownHeaders = { "user-agent": settings.userAgent, ...CACHE_MODE_HEADERS[cache], ...conditions };
+    const asked = { method: action.method, headers: ownHeaders };
     if (validated && result.status === 304) {
-      return { ...validated, ...renewHead(validated, result), outcome: "revalidated" };
+      const head = renewHead(validated, result);
+      return { ...validated, ...head, outcome: "revalidated", request: asked, notModified: result };
     }
-    return fetchedHop(result, cache === "no-store" ? 0 : slot.retentionOf(result));
+    return { ...fetchedHop(result, cache === "no-store" ? 0 : slot.retentionOf(result)), request: asked };
   }
 }
 

@@ -26,7 +26,7 @@ export function preciseNow(): number {
 
 // ── Real manuals ────────────────────────────────────────────────────────────────────────────────────
 
-const MANUALS = ["/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"];
+export const MANUALS = ["/usr/share/doc/python3.11/html", "/usr/share/doc/postgresql-doc-15/html"];
 const NGINX_START_MS = 500;
 
 export function hasManuals(): boolean {

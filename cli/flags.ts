@@ -99,7 +99,7 @@ const FLAGS = [
     name: "out",
     value: "FILE",
     repeatable: true,
-    help: "A .jsonl, .json, .csv or .sqlite file (JSON Lines to standard output)",
+    help: "A .jsonl, .json, .csv, .sqlite or .warc.gz file (JSON Lines to standard output)",
   },
   { name: "save", value: "DIR", help: "Also write each body to a file in this folder" },
   { name: "json-ld", help: "Add each page's JSON-LD to its row" },

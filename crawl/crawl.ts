@@ -117,7 +117,7 @@ class CrawlRun {
   }
 
   /** The page's rows are written, and it is recorded as done, only once the loop has come back for more. */
-  async *#handOut(delivery: Delivery, { outputs }: Assembly): AsyncGenerator<Page> {
+  async *#handOut(delivery: Delivery, { outputs, archiver }: Assembly): AsyncGenerator<Page> {
     const { page, isShown, output } = delivery;
     const { save } = this.job.options;
     if (page && isShown) {
@@ -125,6 +125,7 @@ class CrawlRun {
       yield page;
     }
     const checkpoints = output ? outputs.map((file) => file.write(output)) : [];
+    if (archiver) checkpoints.push(...archiver.write(delivery, outputs));
     delivery.finish(checkpoints.filter((checkpoint) => checkpoint !== undefined));
     this.counter.countVisit(delivery);
   }

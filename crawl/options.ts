@@ -8,14 +8,15 @@ import type { Skip } from "./discovery/skip.ts";
 import { StartList, type StartUrls } from "./discovery/start_list.ts";
 import type { ItemOptions } from "./extract/item_extractor.ts";
 import type { Item } from "./extract/page.ts";
+import { hasRedaction } from "./extract/redact.ts";
 import type { Spider } from "./extract/spider.ts";
 import { checkName } from "./frontier/pass.ts";
-import { checkOutput } from "./output/formats.ts";
+import { checkOutput, isArchive } from "./output/formats.ts";
 
 /** Options of `crawl`: the fetcher's, the scope's, the items', and these. `T` is the type of the spider's items. */
 export interface CrawlOptions<T extends object = Item>
   extends
-    Omit<FetcherOptions, "cookies">,
+    Omit<FetcherOptions, "cookies" | "onRobotsExchange">,
     CookieOptions,
     CompareOptions,
     ScopeOptions,
@@ -43,7 +44,7 @@ export interface CrawlOptions<T extends object = Item>
   ignoreNofollow?: boolean;
   /** Higher goes first on its host. Without one, a sitemap has 1000, pagination 1, and the rest 0. */
   priority?: (url: URL) => number | undefined;
-  /** One or more .jsonl, .json, .csv or .sqlite files. Each has each page once, whatever kills the process. */
+  /** One or more .jsonl, .json, .csv, .sqlite or .warc.gz files. Each has each page once, even after a kill. */
   out?: string | string[];
   /** A folder for the bodies. */
   save?: string;
@@ -171,6 +172,7 @@ function checkJob({ list, options }: Job): void {
   const { name, headers, giveUpMs = 0, restart, resumeOnly } = options;
   if (list.count === 0 && name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
   for (const path of outputsOf(options)) checkOutput(path);
+  checkArchive(options);
   if (options.storedPages) return;
   if (options.revisit !== undefined && !(Number.isInteger(options.revisit) && options.revisit >= 1)) {
     throw new RangeError(`revisit must be a whole number from 1 up, not ${options.revisit}`);
@@ -192,6 +194,13 @@ function checkJob({ list, options }: Job): void {
   }
   const notAList = LIST_OPTIONS.find((option) => options[option] !== undefined && !Array.isArray(options[option]));
   if (notAList) throw new TypeError(`${notAList} must be a list, even of one`);
+}
+
+function checkArchive(options: CrawlOptions): void {
+  const archive = outputsOf(options).find(isArchive);
+  const redacts = hasRedaction([options.pipeline, options.spider?.pipeline].flat());
+  if (archive === undefined || !redacts) return;
+  throw new TypeError(`${archive} would hold each page as it is, so it doesn't go with --redact or redactContacts()`);
 }
 
 /** It throws for options that don't go together. The parts of a crawl check their own. */

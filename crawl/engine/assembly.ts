@@ -17,9 +17,10 @@ import type { PassStore } from "../frontier/pass_store.ts";
 import { Queue } from "../frontier/queue.ts";
 import { CrawlWorker } from "../frontier/worker.ts";
 import { type CrawlOptions, isReplay, type Job, outputsOf, scopeOf } from "../options.ts";
-import { openOutput, recoverOutput } from "../output/formats.ts";
+import { isArchive, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
 import { addTo } from "../stats.ts";
+import type { Archiver } from "./archiver.ts";
 import type { Login } from "./login.ts";
 import { keyingOf } from "./item_memory.ts";
 import { PageReader } from "./page_reader.ts";
@@ -49,6 +50,7 @@ export interface RunParts {
 export interface Assembly {
   scheduler: Scheduler;
   outputs: Output[];
+  archiver?: Archiver;
 }
 
 const DEFAULTS = { perHost: 1, concurrency: 128, maxAttempts: 4, maxWaitMs: 300_000, giveUpMs: 90_000, leaseMs: 6000 };
@@ -65,6 +67,7 @@ class Assembler {
   /** The origins that the user's headers are for. */
   readonly #startOrigins: Set<string>;
   #login?: Login;
+  #archiver?: Archiver;
 
   constructor(readonly job: Job, readonly parts: RunParts) {
     this.#options = job.options;
@@ -80,7 +83,9 @@ class Assembler {
     const { state } = opened;
     const cookies = await this.#openCookies();
     const onEvent = (event: FetcherEvent) => this.#onEvent(event);
-    const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent });
+    this.#archiver = await this.#loadArchiver();
+    const onRobotsExchange = this.#archiver?.onRobotsExchange;
+    const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange });
     onClose(() => fetcher.close());
     // It comes before the pass is opened, so that a login that fails changes nothing.
     await this.#logIn(fetcher);
@@ -110,7 +115,7 @@ class Assembler {
       stop.abort();
       return scheduler.close();
     });
-    return { scheduler, outputs };
+    return { scheduler, outputs, archiver: this.#archiver };
   }
 
   #onEvent(fullEvent: FetcherEvent): void | Promise<void> {
@@ -136,6 +141,12 @@ class Assembler {
     onClose(cookies.save);
     cookies.jar.mayShareWith ??= (url) => scope.coversWithWww(url) || this.#login?.hosts.has(url.host) === true;
     return cookies.jar;
+  }
+
+  async #loadArchiver(): Promise<Archiver | undefined> {
+    if (!outputsOf(this.#options).some(isArchive)) return undefined;
+    const { Archiver } = await import("./archiver.ts");
+    return new Archiver((host) => (this.parts.counter.store?.hosts.get(host)?.record.done ?? 0) > 0);
   }
 
   async #logIn(fetcher: PoliteFetcher): Promise<void> {
@@ -245,6 +256,7 @@ class Assembler {
       maxBytes,
       sitemaps,
       login: this.#login,
+      archiver: this.#archiver,
       headersFor: (url) => this.#headersFor(url),
       signal: this.parts.stop.signal,
     });

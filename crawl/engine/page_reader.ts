@@ -1,5 +1,5 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
-import type { FetchResult, PageResult } from "../../mod.ts";
+import type { Exchange, FetchResult, PageResult } from "../../mod.ts";
 import { nonPageHasChanged } from "../changes/compare.ts";
 import type { Observation } from "../changes/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
@@ -15,6 +15,7 @@ import { claimItemKey } from "../frontier/records/item_claim.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry, type PageState, type ReachedBy, wasPage } from "../frontier/records/url.ts";
 import type { OutputPage } from "../output/output.ts";
+import type { Capture } from "../output/warc/capture.ts";
 import { type CrawlRequest, dataHash, requestOf } from "../request.ts";
 import { type AnswerKind, type History, kindOf, type Meaning, meaningOf } from "./answers.ts";
 import type { LoginAttempt } from "./login.ts";
@@ -26,6 +27,8 @@ export interface Answer extends LoginAttempt {
   /** The requests that its redirects led to, and why the next was not made, if it wasn't. */
   hops: CrawlRequest[];
   refusal?: Refusal;
+  /** The hops that gave a page or a redirect. It stays empty unless there is an archive. */
+  exchanges: Exchange[];
 }
 
 /** What came of an entry. */
@@ -36,6 +39,8 @@ export interface Visit {
   /** Whether the crawl's loop gets the page. */
   isShown?: boolean;
   output?: OutputPage;
+  /** What an archive gets. */
+  captures?: Capture[];
 }
 
 /** Options of {@linkcode PageReader}. */

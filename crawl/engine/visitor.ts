@@ -10,6 +10,7 @@ import { queueRedirectTarget } from "../frontier/redirects.ts";
 import { type CrawlRequest, isRepeatable, redirectedRequest } from "../request.ts";
 import type { HostProblem } from "./admission.ts";
 import { kindOf, retryOf } from "./answers.ts";
+import type { Archiver } from "./archiver.ts";
 import { isForbidden } from "./forbidden_watch.ts";
 import type { Login } from "./login.ts";
 import type { Answer, PageReader, Visit } from "./page_reader.ts";
@@ -32,6 +33,7 @@ export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes">
   headersFor(url: string): HeadersInit | undefined;
   sitemaps?: boolean;
   login?: Login;
+  archiver?: Archiver;
 }
 
 const SITEMAP_NAME = /sitemap|\.(xml|gz)(\?|$)/i;
@@ -79,7 +81,14 @@ export class Visitor {
     const answer = login
       ? await login.whileLoggedIn(entry.url, (isRepeat) => this.#fetch(entry, isRepeat))
       : await this.#fetch(entry, false);
-    const deferred = await this.#defer(entry, answer, persistence());
+    const visit = await this.#conclude(entry, answer, persistence());
+    const { archiver } = this.options;
+    if (!archiver || "plan" in visit) return visit;
+    return await archiver.withCaptures(visit, entry, answer, this.discovery.queue);
+  }
+
+  async #conclude(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Visit | Deferral> {
+    const deferred = await this.#defer(entry, answer, persistence);
     if (deferred) return deferred;
     const { hasPage, outcome, reason, url } = answer.result;
     const hostHasAnswered = hasPage || outcome === "refused" && kindOf({ reason }) === "left-out";
@@ -98,8 +107,9 @@ export class Visitor {
 
   /** `isRepeat`: the cache may now hold what the site showed us while we were logged out. */
   async #fetch(entry: QueueEntry, isRepeat: boolean): Promise<Answer> {
-    const answer: Omit<Answer, "result"> = { hops: [] };
+    const answer: Omit<Answer, "result"> = { hops: [], exchanges: [] };
     const options = this.#fetchOptions(entry);
+    if (this.options.archiver) options.onExchange = (exchange) => answer.exchanges.push(exchange);
     const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
     if (maybeSitemap) {
       options.maxBytes ??= SITEMAP_LIMITS.bytes;

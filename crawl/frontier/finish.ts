@@ -14,7 +14,7 @@ import type { Transaction } from "./transaction.ts";
 
 /** What became of an entry. */
 export interface EntryResult
-  extends Pick<UrlUpdate, "why" | "found" | "errorStatus" | "unreported" | "reachedBy" | "unstored"> {
+  extends Pick<UrlUpdate, "why" | "found" | "errorStatus" | "unreported" | "reachedBy" | "unstored" | "archived"> {
   state: "done" | "redirected" | "failed" | "skipped";
   /** The requests that its redirects led to. The last is where it ended. */
   hops?: CrawlRequest[];
@@ -92,7 +92,7 @@ function recordChain(
     // A chain may end where it has been before, as when a site sets a cookie and sends us back.
     if (link.key !== last.key) recordMove(queue, transaction, link, { state: "redirected" });
   }
-  const update = { state, why, found, errorStatus, unreported, reachedBy, unstored };
+  const update = { state, why, found, errorStatus, unreported, reachedBy, unstored, archived: result.archived };
   if (hasMoved(entry, result)) recordMove(queue, transaction, last, update);
   else transaction.updateUrl(queue.store.host(last.host), last.key, last.url, update);
 }

@@ -18,6 +18,11 @@ export async function openLocked(path: string, { create }: { create: boolean }):
   throw new Error("another process is writing to it. Give each worker its own file, or share a .sqlite");
 }
 
+/** Like `extname`, but `.warc.gz` is one extension. */
+export function extensionOf(path: string): string {
+  return /\.warc\.gz$/i.exec(path)?.[0] ?? extname(path);
+}
+
 /** Renames a file that has content, from `out.csv` to a free name such as `out.2026-01-14T023000Z.csv`. */
 export function moveAside(path: string, onNotice: (message: string) => void): void {
   if (!existsSync(path)) return;
@@ -25,7 +30,7 @@ export function moveAside(path: string, onNotice: (message: string) => void): vo
   if (isDirectory) throw new Error("it is a folder");
   if (size === 0) return;
 
-  const extension = extname(path);
+  const extension = extensionOf(path);
   const time = mtime?.toISOString().slice(0, "YYYY-MM-DDTHH:MM:SS".length).replaceAll(":", "");
   const stem = `${path.slice(0, -extension.length)}.${time}Z`;
   let target = stem + extension;

@@ -5,9 +5,10 @@
  *   then sees to locking, crashes and earlier files.
  * - Otherwise implement `Output`, like sqlite/sqlite_output.ts.
  */
-import { dirname, extname, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import type { Renderer } from "./convert.ts";
 import { renderCsv } from "./csv.ts";
+import { extensionOf } from "./files.ts";
 import { Journal } from "./journal.ts";
 import { renderJsonArray } from "./json_array.ts";
 import { type Output, outputError, type OutputOptions } from "./output.ts";
@@ -21,6 +22,15 @@ interface OutputFormat {
   recover?(path: string, options: OutputOptions): Promise<void>;
 }
 
+const WARC: OutputFormat = {
+  extensions: [".warc.gz"],
+  async open(path, options): Promise<Output> {
+    const { WarcOutput } = await import("./warc/warc_output.ts");
+    return await WarcOutput.open(path, options);
+  },
+  recover: (path, options) => Journal.recover(path, undefined, options),
+};
+
 const FORMATS: OutputFormat[] = [
   textFormat([".jsonl", ".ndjson"]),
   textFormat([".json"], renderJsonArray),
@@ -33,6 +43,7 @@ const FORMATS: OutputFormat[] = [
       return new SqliteOutput(path, store.name, spider);
     },
   },
+  WARC,
 ];
 
 /** A format whose items are gathered as JSON Lines. With no renderer, those lines are the output. */
@@ -45,7 +56,7 @@ function textFormat(extensions: string[], render?: Renderer): OutputFormat {
 }
 
 function formatOf(path: string): OutputFormat {
-  const extension = extname(path).toLowerCase();
+  const extension = extensionOf(path).toLowerCase();
   const format = FORMATS.find(({ extensions }) => extensions.includes(extension));
   if (format) return format;
   const names = FORMATS.map(({ extensions }) => extensions[0]);
@@ -56,6 +67,11 @@ function formatOf(path: string): OutputFormat {
 /** Throws if no format has the path's extension. */
 export function checkOutput(path: string): void {
   formatOf(path);
+}
+
+/** Whether the output holds what the site sent, as opposed to rows or items. */
+export function isArchive(path: string): boolean {
+  return formatOf(path) === WARC;
 }
 
 /** Opens the output at a path that the user gave, and makes its folder. */

@@ -7,6 +7,8 @@
  *
  * For JSON Lines the journal is the output. Other formats can't be appended to: a CSV's columns, for one, are known
  * last. Their journal is `OUTPUT.partial`, and the output is rendered from it at the end of each run.
+ *
+ * An archive is a journal too, of gzip members instead of lines.
  */
 import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
@@ -69,7 +71,15 @@ export class Journal implements Output {
 
   write({ page: { items } }: OutputPage): OutputCheckpoint | undefined {
     if (items.length === 0) return undefined;
-    const bytes = Buffer.from(items.map((item) => JSON.stringify(item) + "\n").join(""));
+    return this.append(Buffer.from(items.map((item) => JSON.stringify(item) + "\n").join("")));
+  }
+
+  get isEmpty(): boolean {
+    return this.#size === 0;
+  }
+
+  /** The bytes stay only if the checkpoint is committed. */
+  append(bytes: Uint8Array): OutputCheckpoint {
     try {
       writeAll(this.#file, bytes);
     } catch (error) {

@@ -50,6 +50,8 @@ export interface Output {
   readonly wantsAllItems?: boolean;
   /** Writes a page's items at once. The checkpoint, if there is one, must be committed with the page's result. */
   write(page: OutputPage): OutputCheckpoint | undefined;
+  /** For an archive: adds records that are ready to be written. The checkpoint is as for `write`. */
+  appendRecords?(records: Uint8Array): OutputCheckpoint;
   /** Acts on the verdict for these hosts. It may be called again with the same ones. */
   settle?(passes: GoodPass[]): Promise<void>;
   /** `complete` says that the pass is over. */

@@ -33,6 +33,15 @@ export interface ReachedBy extends Omit<CrawlRequest, "url"> {
   kind?: "start";
 }
 
+/** The record of a WARC output that holds a URL's body. */
+export interface ArchivedCopy {
+  /** A hash of the exact URL and the body. */
+  fingerprint: string;
+  /** The record's id and date. */
+  id: string;
+  date: string;
+}
+
 /** What became of a URL. The record outlives its pass, so that the next pass can tell what has changed or gone. */
 export interface UrlRecord extends PageState {
   /** The last pass that met the URL. */
@@ -64,6 +73,8 @@ export interface UrlRecord extends PageState {
   unstored?: boolean;
   /** When a sitemap says that it last changed. It is noted only while the pass leaves the page unvisited. */
   lastModified?: number;
+  /** Where its body was last archived. A 304 for that body needs only a `revisit` record. */
+  archived?: ArchivedCopy;
   /** For a `claimed` URL: the key of the URL that redirects to it. */
   via?: string;
   /** The fewest links by which this pass has reached the URL. Kept only under a limit on depth. */
@@ -76,6 +87,7 @@ export interface UrlUpdate
   why?: SkipCause;
   /** What the site has said is there now. It is empty for a URL that is no page any more. */
   found?: PageState;
+  archived?: ArchivedCopy;
 }
 
 /** A difference in one of these is something that a pass in doubt must not leave behind. */
@@ -167,6 +179,7 @@ export function updatedUrlRecord(
     ...facts,
     why: why && [why.reason, why.rule],
   };
+  record.archived ??= old?.archived;
   if (PAGE_FIELDS.some((field) => current[field] !== baseline[field])) record.before = baseline;
   if (found) {
     // If this pass turns out to be in doubt, the obstacle that it seems to have lifted is no new one the next night.

@@ -1,0 +1,95 @@
+/** The WARC records of one hop. The runtime gives no bytes from the wire, so the HTTP messages are put together here. */
+import { Buffer } from "node:buffer";
+import { STATUS_CODES } from "node:http";
+import type { Exchange } from "../../../mod.ts";
+import type { ArchivedCopy } from "../../frontier/records/url.ts";
+import { CRLF, encodeRecord, type Fields, newRecordId } from "./record.ts";
+
+/** A hop that is to be archived. */
+export interface Capture extends Exchange {
+  /** The id of the record that has its answer. */
+  id: string;
+  /** For a 304: the record of an earlier archive that holds the body, if there is one. */
+  original?: ArchivedCopy;
+}
+
+type HeaderList = NonNullable<Exchange["head"]>["headers"];
+
+const NOT_MODIFIED_PROFILE = "http://netpreserve.org/warc/1.1/revisit/server-not-modified";
+const RESPONSE_TYPE = "application/http;msgtype=response";
+const TRUNCATION_REASONS = { body: "unspecified", end: "length" };
+
+/** The runtime gives each byte of a header as one character. */
+function httpHead(firstLine: string, headers: HeaderList): Uint8Array {
+  const lines = [firstLine, ...headers.map(([name, value]) => `${name}: ${value}`)];
+  return Buffer.from(lines.join(CRLF) + CRLF + CRLF, "latin1");
+}
+
+function statusLine(status: number): string {
+  return `HTTP/1.1 ${status} ${STATUS_CODES[status] ?? "Unknown"}`;
+}
+
+function commonFields(type: string, { id, time, url }: Capture): Fields {
+  return { "WARC-Type": type, "WARC-Record-ID": id, "WARC-Date": time.toISOString(), "WARC-Target-URI": url };
+}
+
+function bodyFields({ hash, missing, request, notModifiedHeaders }: Capture): Fields {
+  const isFromCache = !request || notModifiedHeaders !== undefined;
+  return {
+    "WARC-Payload-Digest": hash,
+    "WARC-Truncated": missing && TRUNCATION_REASONS[missing],
+    "Doorstep-Body-From": isFromCache ? "cache" : undefined,
+  };
+}
+
+function requestRecord(capture: Capture): Uint8Array {
+  const { method, headers } = capture.request!;
+  const { host, origin, href } = new URL(capture.url);
+  const mayHaveHadBody = method !== "GET" && method !== "HEAD";
+  const fields = {
+    ...commonFields("request", { ...capture, id: newRecordId() }),
+    "WARC-Concurrent-To": capture.id,
+    "WARC-Truncated": mayHaveHadBody ? TRUNCATION_REASONS.body : undefined,
+    "Content-Type": "application/http;msgtype=request",
+  };
+  const requestLine = `${method} ${href.slice(origin.length)} HTTP/1.1`;
+  return encodeRecord(fields, httpHead(requestLine, [["host", host], ...Object.entries(headers)]));
+}
+
+function responseRecord(capture: Capture): Uint8Array {
+  const { status, headers } = capture.head!;
+  const body = capture.readBody();
+  // The exchange has none of the headers that described the transfer. This one describes the body as it is stored.
+  const head = httpHead(statusLine(status), [...headers, ["content-length", String(body.length)]]);
+  const fields = { ...commonFields("response", capture), ...bodyFields(capture), "Content-Type": RESPONSE_TYPE };
+  return encodeRecord(fields, Buffer.concat([head, body]));
+}
+
+function revisitRecord(capture: Capture, original: ArchivedCopy): Uint8Array {
+  const fields = {
+    ...commonFields("revisit", capture),
+    "WARC-Profile": NOT_MODIFIED_PROFILE,
+    "WARC-Refers-To": original.id,
+    "WARC-Refers-To-Target-URI": capture.url,
+    "WARC-Refers-To-Date": original.date,
+    "WARC-Payload-Digest": capture.hash,
+    "Content-Type": RESPONSE_TYPE,
+  };
+  return encodeRecord(fields, httpHead(statusLine(304), capture.notModifiedHeaders!));
+}
+
+/** For a stored robots.txt, whose status and headers are not kept. */
+function resourceRecord(capture: Capture): Uint8Array {
+  const fields = { ...commonFields("resource", capture), ...bodyFields(capture), "Content-Type": "text/plain" };
+  return encodeRecord(fields, capture.readBody());
+}
+
+function answerRecord(capture: Capture): Uint8Array {
+  if (capture.original) return revisitRecord(capture, capture.original);
+  return capture.head ? responseRecord(capture) : resourceRecord(capture);
+}
+
+/** The request, if one was sent, and then the answer. */
+export function recordsOf(capture: Capture): Uint8Array[] {
+  return capture.request ? [requestRecord(capture), answerRecord(capture)] : [answerRecord(capture)];
+}
