@@ -223,3 +223,19 @@ Deno.test("replay runs the stored pages through new fields, sends nothing, chang
   match(stderr, /1 page could not be replayed.*no-store/);
   same([site.log.length, await Array.fromAsync(listCrawls(state))], before);
 });
+
+Deno.test("--revisit puts first the page whose lastmod is newer than its last visit, unless that date is yet to come", async () => {
+  using dir = scratch();
+  using clock = shiftedClock();
+  const dates = { "/150": "2001-01-01", "/7": "2999-01-01" };
+  const entry = (path) => `<url><loc>${path}</loc><lastmod>${dates[path] ?? "2001-01-01"}</lastmod></url>`;
+  const sitemap = () => ({ body: `<urlset>${numbered(160).map(entry).join("")}</urlset>` });
+  await using site = startFakeSite({ routes: { "/sitemap.xml": sitemap, "*": 200 } });
+  clock.shiftMs = -3 * DAY;
+  await crawled(site.url, { state: dir("s.db"), name: "news", sitemaps: true });
+  clock.shiftMs = 0;
+  dates["/150"] = new Date(Date.now() - DAY).toISOString();
+  site.log.length = 0;
+  await crawled(site.url, { state: dir("s.db"), name: "news", sitemaps: true, revisit: 1, maxPages: 5 });
+  same(pagePaths(site), ["/sitemap.xml", "/150"]);
+});

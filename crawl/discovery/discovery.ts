@@ -146,9 +146,9 @@ export class Discovery {
    * Follows what the sitemap at `from` lists, and returns how many of its URLs are on the crawl's hosts. `depth` is for
    * the sitemaps among them: how many indexes lie above those.
    */
-  fromSitemap({ pages, sitemaps, cut }: Sitemap, from: string, depth: number): number {
+  fromSitemap({ pages, sitemaps, lastModified, cut }: Sitemap, from: string, depth: number): number {
     const candidates: Candidate[] = [];
-    for (const { host, href } of this.#onSiteUrls(sitemaps, from)) {
+    for (const { url: { host, href } } of this.#onSiteUrls(sitemaps, from)) {
       const candidate: Candidate = { host, url: href, depth, priority: SITEMAP_PRIORITY, kind: "sitemap" };
       if (depth > DEEPEST_SITEMAP_INDEX || href.length > LONGEST_URL) {
         candidate.why = { reason: "trap", rule: "sitemaps nested too deep, or too long a URL" };
@@ -157,9 +157,10 @@ export class Discovery {
     }
     // A sitemap's pages are at depth 0, like start URLs.
     const listed: Candidate[] = [];
-    for (const url of this.#onSiteUrls(pages, from)) {
+    for (const { url, asListed } of this.#onSiteUrls(pages, from)) {
       const priority = this.priority(url);
-      listed.push({ host: url.host, url: url.href, depth: 0, priority, why: this.#skipCause(url, 0, undefined) });
+      const why = this.#skipCause(url, 0, undefined);
+      listed.push({ host: url.host, url: url.href, depth: 0, priority, why, lastModified: lastModified.get(asListed) });
     }
     const { single, surplus } = this.#bundler.split(listed);
     this.#queueInBackground(candidates.concat(single), from);
@@ -178,13 +179,13 @@ export class Discovery {
   }
 
   /** Those of a sitemap's URLs that belong to the crawl. The others are reported. */
-  *#onSiteUrls(hrefs: string[], sitemapUrl: string): Generator<URL> {
+  *#onSiteUrls(hrefs: string[], sitemapUrl: string): Generator<{ url: URL; asListed: string }> {
     const ownHost = hostOf(sitemapUrl);
     for (const href of hrefs) {
       // Nearly all are absolute, and a base would be parsed again for each.
       const url = webUrl(href, ABSOLUTE_URL.test(href) ? undefined : sitemapUrl);
       if (!url || url.href === sitemapUrl) continue;
-      if (url.host === ownHost || this.scope.coversWithWww(url)) yield url;
+      if (url.host === ownHost || this.scope.coversWithWww(url)) yield { url, asListed: href };
       else this.#reportOffSite(url.href, sitemapUrl, notOurHost(url));
     }
   }

@@ -43,7 +43,8 @@ export class Bundler {
 
   /** Both lists have the highest priority first. Candidates that are to be skipped are among the `single` ones. */
   split(pages: Candidate[]): { single: Candidate[]; surplus: Candidate[] } {
-    if (this.pageLimit === Infinity) return { single: pages, surplus: [] };
+    // A pass that revisits needs the date of every listed page before it chooses.
+    if (this.pageLimit === Infinity || this.queue.store.crawl.value.revisit) return { single: pages, surplus: [] };
     const single: Candidate[] = [];
     const surplus: Candidate[] = [];
     for (const page of pages.toSorted((first, second) => second.priority - first.priority)) {

@@ -105,7 +105,9 @@ export class Queue {
     const metBefore = old?.pass === pass;
     if (metBefore && why) return false;
     if (!isChosen && this.#passesOver(candidate, old, transaction.readHost(host))) {
-      const isNewer = lastModified !== undefined && lastModified > (old!.history?.at ?? 0);
+      // A date that is yet to come would put the page first every night.
+      const isNewer = lastModified !== undefined && lastModified > (old!.history?.at ?? 0) &&
+        lastModified <= Date.now();
       if (isNewer && lastModified !== old!.lastModified) transaction.setUrl(host, key, { ...old!, lastModified });
       return false;
     }
