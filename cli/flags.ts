@@ -50,6 +50,12 @@ const FLAGS = [
   { name: "sign-key", value: "FILE", help: "Sign each request with this key, for Web Bot Auth. See keygen" },
   { name: "signature-agent", value: "URL", help: "Where sites find the public half of that key" },
 
+  // Rendering
+  { name: "render", help: "Run each page's scripts in Chromium or Chrome, and read the page that they make" },
+  { name: "wait-for", value: "SELECTOR", help: "A rendered page is ready when this matches" },
+  { name: "render-host", value: "HOST", repeatable: true, help: "Scripts may load from this host, and POST to it" },
+  { name: "browser", value: "PATH", help: "The browser to render with (chromium or google-chrome on the PATH)" },
+
   // The state and the policy
   { name: "state", value: "PATH-OR-URL", help: "The state, shared by all jobs that name it (.doorstep/state.db)" },
   { name: "policy", value: "FILE", help: "A policy file" },

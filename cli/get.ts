@@ -32,7 +32,8 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   const [word] = args.exactly(1, "one URL");
   const url = urlArgument(word);
   if (args.has("text") && args.has("markdown")) throw new UsageError("Give --text or --markdown, but not both");
-  const { result, settings } = await fetchSinglePage(args, url, await fetchOptions(args), { signal });
+  const fragment = URL.parse(word)?.hash;
+  const { result, settings } = await fetchSinglePage(args, url, await fetchOptions(args), { signal, fragment });
   if (!result.hasPage) {
     sayWhyNoPage(result);
     return exitCodeFor(result);

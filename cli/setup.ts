@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import manifest from "../deno.json" with { type: "json" };
 import type { CookieOptions } from "../crawl/cookies.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
+import type { RenderOptions } from "../crawl/rendering.ts";
 import { type FetcherEvent, type FetcherOptions, type FetchOptions, type HostSettings, State } from "../mod.ts";
 import { type Gate, openGate } from "../policy/gate.ts";
 import { loadPolicy, type Policy } from "../policy/policy.ts";
@@ -10,6 +11,7 @@ import { type Args, asUsage, UsageError } from "./args.ts";
 import { withFileErrors } from "./files.ts";
 import type { Flag } from "./flags.ts";
 import { eventListener } from "./progress.ts";
+import { RENDER_FLAGS, renderOptions } from "./rendering.ts";
 import { say } from "./terminal.ts";
 
 export const VERSION: string = manifest.version;
@@ -42,6 +44,7 @@ export const FETCH_FLAGS: Flag[] = [
   "cookie-file",
   "sign-key",
   "signature-agent",
+  ...RENDER_FLAGS,
 ];
 
 const DEFAULT_AGENT = `Doorstep/${VERSION} (a polite crawler; no contact given)`;
@@ -125,6 +128,7 @@ async function signerOf(args: Args): Promise<FetcherOptions["sign"]> {
 export type FetchFlags =
   & Omit<FetcherOptions, "userAgent" | "cookies">
   & CookieOptions
+  & RenderOptions
   & Pick<FetchOptions, "cache" | "headers">;
 
 /** The options of the fetcher, and of each of its calls, that flags give. The User-Agent comes from the gate. */
@@ -148,6 +152,7 @@ export async function fetchOptions(args: Args): Promise<FetchFlags> {
     cookies: args.switch("cookies"),
     cookieFile: args.text("cookie-file"),
     sign: await signerOf(args),
+    ...renderOptions(args),
   };
 }
 

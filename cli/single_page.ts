@@ -5,8 +5,10 @@ import type { Login } from "../crawl/engine/login.ts";
 import type { PageSettings } from "../crawl/extract/crawled_page.ts";
 import { productToken } from "../crawl/extract/nofollow.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
+import { checkRenderOptions, Rendering, type RenderingParts } from "../crawl/rendering.ts";
 import { type FetchResult, PoliteFetcher } from "../mod.ts";
-import type { Args } from "./args.ts";
+import { type Args, asUsage } from "./args.ts";
+import { jsonLine, renderWarnings } from "./rendering.ts";
 import { gateOf, policyOf, throughGate } from "./setup.ts";
 import { formatTime, say } from "./terminal.ts";
 
@@ -14,6 +16,8 @@ import { formatTime, say } from "./terminal.ts";
 export interface SinglePage {
   result: FetchResult;
   settings: PageSettings;
+  /** A line for each piece of JSON that a rendered page has loaded. */
+  loadedJson?: string[];
 }
 
 export function pageSettingsOf(options: Partial<CrawlOptions>): PageSettings {
@@ -27,13 +31,21 @@ export function sayWhyNoPage({ url, message, rule, retryAt, attempts }: FetchRes
   say(`${attempts === 0 ? "The page was not asked for. " : ""}Try again at ${formatTime(retryAt)} or later.`);
 }
 
-/** With `preferStored`, a stored copy of any age is used, and only otherwise is the site asked. */
+interface SinglePageOptions {
+  signal: AbortSignal;
+  /** Uses a stored copy of any age, and only otherwise asks the site. */
+  preferStored?: boolean;
+  /** The URL's, with its `#`. It is no part of what is fetched, but a script may choose its route by it. */
+  fragment?: string;
+}
+
 export async function fetchSinglePage(
   args: Args,
   url: string,
   given: Partial<CrawlOptions>,
-  { signal, preferStored = false }: { signal: AbortSignal; preferStored?: boolean },
+  { signal, preferStored = false, fragment }: SinglePageOptions,
 ): Promise<SinglePage> {
+  asUsage(() => checkRenderOptions(given, false));
   await using gate = await gateOf(args, await policyOf(args), given);
   const options = throughGate(args, gate, given);
   const { spider, cache, headers } = options;
@@ -45,17 +57,32 @@ export async function fetchSinglePage(
     cookies: cookies?.jar,
     onEvent: (event) => options.onEvent!(logins[0]?.mask(event) ?? event),
   });
-  if (preferStored) {
+  const headersFor = (target: string) => new URL(target).origin === new URL(url).origin ? headers : undefined;
+  const loadedJson = new Set<string>();
+  const stats: RenderingParts["stats"] = {};
+  function onData(data: FetchResult, method: string): void {
+    const line = jsonLine(data, method);
+    if (line) loadedJson.add(line);
+  }
+  await using rendering = new Rendering(options, { fetcher, cookies: cookies?.jar, headersFor, onData, stats });
+  await rendering.start();
+
+  async function finish(fetched: FetchResult, cache: RequestCache | undefined): Promise<SinglePage> {
+    const result = await rendering.apply(fetched, { isStart: true, fragment }, { signal, cache });
+    await cookies?.save();
+    say(...renderWarnings(stats.rendering));
+    return { result, settings, loadedJson: [...loadedJson] };
+  }
+
+  // What a rendered page loads may not be stored, and then needs the login.
+  if (preferStored && !(options.render && spider?.login)) {
     const stored = await fetcher.fetch(url, { signal, headers, cache: "only-if-cached" });
-    if (stored.hasPage) return { result: stored, settings };
+    if (stored.hasPage) return await finish(stored, "force-cache");
   }
   if (spider?.login && cache !== "only-if-cached") {
     const { Login } = await import("../crawl/engine/login.ts");
-    const headersFor = (target: string) => new URL(target).origin === new URL(url).origin ? headers : undefined;
     logins.push(new Login(fetcher, spider, { settings, signal, headersFor }));
     await logins[0].logIn();
   }
-  const result = await fetcher.fetch(url, { signal, headers, cache });
-  await cookies?.save();
-  return { result, settings };
+  return await finish(await fetcher.fetch(url, { signal, headers, cache }), cache);
 }

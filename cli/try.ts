@@ -18,6 +18,7 @@ import { ITEM_FLAGS, itemOptions, withSpiderOptions } from "./crawl/options.ts";
 import { saySpiderError } from "./crawl/spider.ts";
 import { withFileErrors } from "./files.ts";
 import { sayIfGarbled } from "./get.ts";
+import { RENDER_FLAGS } from "./rendering.ts";
 import { FETCH_FLAGS, fetchOptions } from "./setup.ts";
 import { fetchSinglePage, pageSettingsOf, sayWhyNoPage, type SinglePage } from "./single_page.ts";
 import { formatTime, print, printJson, printText, say } from "./terminal.ts";
@@ -48,9 +49,13 @@ async function readSavedPage(path: string, url: string, options: Partial<CrawlOp
 function loadPage(args: Args, options: Partial<CrawlOptions>, signal: AbortSignal): Promise<SinglePage> {
   const [word] = args.exactly(1, "one URL, or a saved file");
   const base = args.text("base");
-  if (!/^https?:/i.test(word)) return readSavedPage(word, base ? urlArgument(base) : URL_OF_A_FILE, options);
+  const isFile = !/^https?:/i.test(word);
+  const renderFlag = RENDER_FLAGS.find((flag) => args.has(flag));
+  if (isFile && renderFlag) throw new UsageError(`--${renderFlag} needs a URL. A saved file is read as it is`);
+  if (isFile) return readSavedPage(word, base ? urlArgument(base) : URL_OF_A_FILE, options);
   if (base !== undefined) throw new UsageError("--base is for a saved file");
-  return fetchSinglePage(args, urlArgument(word), options, { signal, preferStored: !args.has("cache") });
+  const fragment = URL.parse(word)?.hash;
+  return fetchSinglePage(args, urlArgument(word), options, { signal, preferStored: !args.has("cache"), fragment });
 }
 
 function dataOf(args: Args): Item | undefined {
@@ -80,11 +85,12 @@ function printMatches(page: CrawledPage, selector: string): void {
   say(matches.length === 1 ? "1 match" : `${matches.length} matches`);
 }
 
-function requestLine(page: CrawledPage, { url, method = "GET", callback, data, body }: FollowRequest): string {
+function requestLine(page: CrawledPage, { url, method = "GET", callback, data, body, render }: FollowRequest): string {
   const parts = [method, webUrl(url, page.base)?.href ?? `${url} (not an http or https URL)`];
   if (body !== undefined) parts.push(`body ${Buffer.from(body, "base64")}`);
   if (callback) parts.push(`callback ${callback}`);
   if (data) parts.push(`data ${JSON.stringify(data)}`);
+  if (render) parts.push("render");
   return parts.join("  ");
 }
 
@@ -135,6 +141,9 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
     return exitCodeFor(result);
   }
   if (!args.has("quiet")) sayOrigin(loaded);
+  if (loaded.loadedJson?.length) {
+    say("The page loaded this JSON. Asking for it directly, without --render, is lighter:", ...loaded.loadedJson);
+  }
   const page = new CrawledPage(result, { ...settings, url: result.url, depth: 0, data });
   sayIfGarbled(page);
 

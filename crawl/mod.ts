@@ -33,5 +33,6 @@ export type { ScopeOptions } from "./discovery/scope.ts";
 export type { ItemOptions } from "./extract/item_extractor.ts";
 export type { Expectations, Session, Spider, SpiderOutput, SpiderResult } from "./extract/spider.ts";
 export type { StartUrls } from "./discovery/start_list.ts";
-export type { CrawlStats } from "./stats.ts";
+export type { RenderOptions } from "./rendering.ts";
+export type { CrawlStats, RenderStats } from "./stats.ts";
 export type { TrapLimits } from "./discovery/traps.ts";

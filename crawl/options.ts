@@ -12,6 +12,7 @@ import { hasRedaction } from "./extract/redact.ts";
 import type { Spider } from "./extract/spider.ts";
 import { checkName } from "./frontier/pass.ts";
 import { checkOutput, isArchive } from "./output/formats.ts";
+import { checkRenderOptions, type RenderOptions } from "./rendering.ts";
 
 /** Options of `crawl`: the fetcher's, the scope's, the items', and these. `T` is the type of the spider's items. */
 export interface CrawlOptions<T extends object = Item>
@@ -19,6 +20,7 @@ export interface CrawlOptions<T extends object = Item>
     Omit<FetcherOptions, "cookies" | "onRobotsExchange">,
     CookieOptions,
     CompareOptions,
+    RenderOptions,
     ScopeOptions,
     ItemOptions<T>,
     Pick<FetchOptions, "cache"> {
@@ -65,6 +67,7 @@ const OPTION_NAMES = Object.keys(
     acceptHosts: true,
     allowHosts: true,
     breakerMs: true,
+    browser: true,
     cache: true,
     changedOnly: true,
     compare: true,
@@ -106,6 +109,8 @@ const OPTION_NAMES = Object.keys(
     pipeline: true,
     priority: true,
     provenance: true,
+    render: true,
+    renderHosts: true,
     respectRobots: true,
     restart: true,
     resumeOnly: true,
@@ -123,11 +128,12 @@ const OPTION_NAMES = Object.keys(
     traps: true,
     types: true,
     userAgent: true,
+    waitFor: true,
   } satisfies Record<keyof CrawlOptions, true>,
 );
 
 /** These take a list. One string would be read letter by letter. */
-const LIST_OPTIONS = ["acceptHosts", "allowHosts", "include", "exclude", "pipeline", "types"] as const;
+const LIST_OPTIONS = ["acceptHosts", "allowHosts", "include", "exclude", "pipeline", "renderHosts", "types"] as const;
 
 /** A crawl's start URLs and options, with what its spider says filled in. */
 export interface Job {
@@ -194,6 +200,7 @@ function checkJob({ list, options }: Job): void {
   }
   const notAList = LIST_OPTIONS.find((option) => options[option] !== undefined && !Array.isArray(options[option]));
   if (notAList) throw new TypeError(`${notAList} must be a list, even of one`);
+  checkRenderOptions(options, options.spider !== undefined);
 }
 
 function checkArchive(options: CrawlOptions): void {
@@ -239,6 +246,7 @@ export function scopeOf(options: CrawlOptions): string {
     noParent: options.noParent,
     types: options.types,
     ignoreNofollow: options.ignoreNofollow,
+    render: options.render,
   };
   return JSON.stringify(scope, (_name, value) => inScopeText(value));
 }

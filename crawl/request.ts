@@ -18,6 +18,8 @@ export interface CrawlRequest {
   callback?: string;
   /** Handed to that function as `page.data`. */
   data?: Record<string, unknown>;
+  /** Whether the page's scripts are run. Absent for what the crawl does with all its pages. */
+  render?: boolean;
 }
 
 function shortHash(text: string): string {
@@ -25,18 +27,19 @@ function shortHash(text: string): string {
 }
 
 /**
- * Text that is the same for requests that a pass should make only once. The method, the body and the callback are part
- * of it. The headers and the data are not. For a plain GET it is the URL's key, as in every stored state.
+ * Text that is the same for requests that a pass should make only once. The method, the body, the callback and `render`
+ * are part of it. The headers and the data are not. For a plain GET it is the URL's key, as in every stored state.
  */
-export function requestKey({ url, method, body, callback }: CrawlRequest): string {
-  const key = urlKey(url);
+export function requestKey({ url, method, body, callback, render }: CrawlRequest): string {
+  const key = render ? `${urlKey(url)} render` : urlKey(url);
   if (method === undefined && callback === undefined) return key;
   return `${key} ${shortHash(JSON.stringify([method, body, callback]))}`;
 }
 
 /** The request's own fields, out of something that has others too, such as a queue entry. */
-export function requestOf({ url, method, body, headers, idempotent, callback, data }: CrawlRequest): CrawlRequest {
-  return { url, method, body, headers, idempotent, callback, data };
+export function requestOf(request: CrawlRequest): CrawlRequest {
+  const { url, method, body, headers, idempotent, callback, data, render } = request;
+  return { url, method, body, headers, idempotent, callback, data, render };
 }
 
 /** The request that a redirect leads to. `method` is that of the next hop: most redirects turn a POST into a GET. */

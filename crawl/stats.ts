@@ -73,6 +73,24 @@ export interface CrawlStats {
   drops: Record<string, number>;
   /** The pipeline's own counters. */
   counters: Record<string, number>;
+  /** Present once a page has been given to the browser. */
+  rendering?: RenderStats;
+}
+
+/** What the browser has done. Each list has its first 20 entries. */
+export interface RenderStats {
+  /** Pages rendered. */
+  pages: number;
+  /** Of these, the ones on which `waitFor` never matched. */
+  unmatched: number;
+  /** By host: the requests that were refused because `renderHosts` and `allowHosts` don't name it. */
+  refusedHosts: Record<string, number>;
+  /** By host: the POSTs that were refused because only `allowHosts` names it. */
+  refusedPosts: Record<string, number>;
+  /** By URL: why a request was refused, as by robots.txt or the policy. */
+  refusedUrls: Record<string, string>;
+  /** By URL: why a page could not be rendered. */
+  failures: Record<string, string>;
 }
 
 /** The figures of a run that has done nothing yet. */

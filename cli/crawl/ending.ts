@@ -3,6 +3,7 @@ import type { CrawlOptions, CrawlStats } from "../../crawl/mod.ts";
 import { formatCounts, plural } from "../../policy/format.ts";
 import { BLOCKED_ADVICE } from "../../policy/report/health.ts";
 import { EXIT } from "../command.ts";
+import { renderFailures, renderWarnings } from "../rendering.ts";
 import { formatTime } from "../terminal.ts";
 
 /** All that the closing messages and the exit code depend on. */
@@ -101,7 +102,7 @@ function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: End
 /** What the user must be told, even with `--quiet`. There is nothing after a crawl that went well. */
 export function closingMessages(ending: Ending): string[] {
   const { stats, refusedStarts } = ending;
-  const messages = dataWarnings(ending);
+  const messages = [...dataWarnings(ending), ...renderWarnings(stats.rendering), ...renderFailures(stats.rendering)];
   if (stats.state === "paused") {
     messages.push(`Paused. ${stats.why}.`, `Run the same command again at ${formatTime(stats.resumeAt!)} or later.`);
   }

@@ -26,6 +26,7 @@ const ROWS: SummaryRow[] = [
   { label: "Pages", text: pagesText },
   { label: "Whole pass", text: wholePassText },
   { label: "Changes", text: changesText },
+  { label: "Rendered", text: ({ rendering }) => rendering ? plural(rendering.pages, "page") : "" },
   { label: "Sitemaps", text: (stats) => stats.sitemaps ? String(stats.sitemaps) : "" },
   { label: "Items", text: itemsText },
   { label: "Requests", text: requestsText },

@@ -50,7 +50,7 @@ export function startRequestOf(start: Start): FollowRequest {
 /** What stands for a start in the list's hash. Its data doesn't count, so editing that doesn't make another crawl. */
 function identityOf(start: Start): string {
   const request = startRequestOf(start);
-  const isPlainGet = request.method === undefined && request.callback === undefined;
+  const isPlainGet = request.method === undefined && request.callback === undefined && !request.render;
   return isPlainGet ? request.url : requestKey(request);
 }
 

@@ -19,6 +19,7 @@ import { CrawlWorker } from "../frontier/worker.ts";
 import { type CrawlOptions, isReplay, type Job, outputsOf, scopeOf } from "../options.ts";
 import { isArchive, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
+import { hostGrants, Rendering } from "../rendering.ts";
 import { addTo } from "../stats.ts";
 import type { Archiver } from "./archiver.ts";
 import type { Login } from "./login.ts";
@@ -87,6 +88,7 @@ class Assembler {
     const onRobotsExchange = this.#archiver?.onRobotsExchange;
     const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange });
     onClose(() => fetcher.close());
+    const rendering = await this.#startRendering(fetcher, cookies);
     // It comes before the pass is opened, so that a login that fails changes nothing.
     await this.#logIn(fetcher);
     onClose(() => extractor.pipeline.close());
@@ -108,7 +110,7 @@ class Assembler {
     });
     stop.signal.throwIfAborted();
 
-    const visitor = this.#visitor(fetcher, discovery, this.#reader(discovery, pass, outputs));
+    const visitor = this.#visitor(fetcher, rendering, discovery, this.#reader(discovery, pass, outputs));
     const scheduler = this.#scheduler(worker, visitor, this.#passEnd(worker, pass, outputs));
     stop.signal.addEventListener("abort", () => scheduler.fail(stop.signal.reason));
     onClose(() => {
@@ -139,7 +141,9 @@ class Assembler {
     const cookies = await openCookies(this.#options, extractor.spider?.login && counter.stats.name);
     if (!cookies) return undefined;
     onClose(cookies.save);
-    cookies.jar.mayShareWith ??= (url) => scope.coversWithWww(url) || this.#login?.hosts.has(url.host) === true;
+    const grantFor = hostGrants(this.#options);
+    cookies.jar.mayShareWith ??= (url) =>
+      scope.coversWithWww(url) || this.#login?.hosts.has(url.host) === true || grantFor(url) !== undefined;
     return cookies.jar;
   }
 
@@ -147,6 +151,15 @@ class Assembler {
     if (!outputsOf(this.#options).some(isArchive)) return undefined;
     const { Archiver } = await import("./archiver.ts");
     return new Archiver((host) => (this.parts.counter.store?.hosts.get(host)?.record.done ?? 0) > 0);
+  }
+
+  async #startRendering(fetcher: PoliteFetcher, cookies: CookieStore | undefined): Promise<Rendering> {
+    const { counter: { stats }, onClose } = this.parts;
+    const headersFor = (url: string) => this.#headersFor(url);
+    const rendering = new Rendering(this.#options, { fetcher, cookies, headersFor, stats });
+    onClose(() => rendering.close());
+    await rendering.start();
+    return rendering;
   }
 
   async #logIn(fetcher: PoliteFetcher): Promise<void> {
@@ -249,7 +262,7 @@ class Assembler {
     });
   }
 
-  #visitor(fetcher: PoliteFetcher, discovery: Discovery, reader: PageReader): Visitor {
+  #visitor(fetcher: PoliteFetcher, rendering: Rendering, discovery: Discovery, reader: PageReader): Visitor {
     const { cache, maxBytes, sitemaps } = this.#options;
     return new Visitor(fetcher, discovery, reader, {
       cache,
@@ -257,6 +270,7 @@ class Assembler {
       sitemaps,
       login: this.#login,
       archiver: this.#archiver,
+      rendering,
       headersFor: (url) => this.#headersFor(url),
       signal: this.parts.stop.signal,
     });

@@ -7,6 +7,7 @@ import { hostOf, originOf } from "../discovery/url_key.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry, withoutUnconfirmed } from "../frontier/records/url.ts";
 import { queueRedirectTarget } from "../frontier/redirects.ts";
+import type { Rendering } from "../rendering.ts";
 import { type CrawlRequest, isRepeatable, redirectedRequest } from "../request.ts";
 import type { HostProblem } from "./admission.ts";
 import { kindOf, retryOf } from "./answers.ts";
@@ -34,6 +35,7 @@ export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes">
   sitemaps?: boolean;
   login?: Login;
   archiver?: Archiver;
+  rendering: Rendering;
 }
 
 const SITEMAP_NAME = /sitemap|\.(xml|gz)(\?|$)/i;
@@ -129,8 +131,14 @@ export class Visitor {
       answer.hops.push(target);
       return true;
     };
-    const result = await this.fetcher.fetch(entry.url, options);
+    const result = await this.#fetchAndRender(entry, options);
     return { ...answer, result };
+  }
+
+  async #fetchAndRender({ url, kind, render }: QueueEntry, options: FetchOptions): Promise<FetchResult> {
+    const result = await this.fetcher.fetch(url, options);
+    if (kind === "sitemap") return result;
+    return await this.options.rendering.apply(result, { render, isStart: kind === "start" }, options);
   }
 
   /** A stand-in page may be cached as fresh, or have a later date than the real one, and would then never go away. */
@@ -146,7 +154,7 @@ export class Visitor {
   #fetchAgain(entry: QueueEntry): Promise<FetchResult> {
     const { cache } = this.options;
     const { scope } = this.discovery;
-    return this.fetcher.fetch(entry.url, {
+    return this.#fetchAndRender(entry, {
       ...this.#fetchOptions(entry),
       cache: cache === "only-if-cached" || cache === "no-store" ? cache : "force-cache",
       follow: (target) => scope.coversWithWww(target) && !scope.checkGlobs(target),

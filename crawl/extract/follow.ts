@@ -22,6 +22,8 @@ export interface FollowOptions {
   headers?: HeadersInit;
   /** Says that a POST or the like does no harm if it is sent twice, so that it may be retried. */
   idempotent?: boolean;
+  /** Whether the page's scripts are run in a browser. Default: the crawl's option `render`. */
+  render?: boolean;
 }
 
 /** A request to begin a crawl with. */
@@ -54,6 +56,7 @@ const OPTION_NAMES: Record<keyof FollowOptions, true> = {
   body: true,
   headers: true,
   idempotent: true,
+  render: true,
 };
 
 /** A request with all its parts must fit in one stored value of 64 KiB. */
@@ -141,7 +144,8 @@ function checkOptions(options: FollowOptions): void {
   if (unknown !== undefined) {
     throw new TypeError(`"${unknown}" is not an option of a request. They are ${Object.keys(OPTION_NAMES).join(", ")}`);
   }
-  const { callback, priority } = options;
+  const { callback, priority, render = false } = options;
+  if (typeof render !== "boolean") throw new TypeError(`render is true or false, not ${render}`);
   if (callback !== undefined && typeof callback !== "string") {
     throw new TypeError('callback is the name of a function of the spider, in quotes, such as "detail"');
   }
@@ -167,6 +171,7 @@ export function makeFollow(url: unknown, options: FollowOptions = {}): FollowReq
     body: body && Buffer.from(body.content).toString("base64"),
     headers: headersOf(options.headers, body?.type),
     idempotent: options.idempotent || undefined,
+    render: options.render,
   };
   return Object.assign(request, { [FOLLOW]: true });
 }
