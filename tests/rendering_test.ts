@@ -9,16 +9,18 @@ const ignore = findBrowser() === undefined;
 const FIELDS = { fields: { sku: ".sku", price: ".price" }, each: "main:has(.sku)", key: ["sku"] };
 const pricesOf = (items) => Object.fromEntries(items.map(({ sku, price }) => [sku, price]));
 
-/** The ids of the processes whose command line names this folder. Each test gives its browser a folder of its own. */
+function commandOf(id) {
+  try {
+    return Deno.readTextFileSync(`/proc/${id}/cmdline`);
+  } catch {
+    return "";
+  }
+}
+
+/** The ids of the processes whose profile is in this folder. A test gives its browser a folder of its own. */
 function processesIn(folder) {
-  const ids = [...Deno.readDirSync("/proc")].map(({ name }) => name).filter((name) => /^\d+$/.test(name));
-  return ids.filter((id) => {
-    try {
-      return Deno.readTextFileSync(`/proc/${id}/cmdline`).includes(`--user-data-dir=${folder}`);
-    } catch {
-      return false;
-    }
-  }).map(Number);
+  const ids = [...Deno.readDirSync("/proc")].map(({ name }) => Number(name)).filter(Number.isInteger);
+  return ids.filter((id) => commandOf(id).includes(`--user-data-dir=${folder}/`));
 }
 
 Deno.test("the single-page shop gives its items, with every request through the gate", { ignore }, async () => {
@@ -39,7 +41,7 @@ Deno.test("the single-page shop gives its items, with every request through the 
   // Every shell is answered with a 304. One price is new, one product has gone, and one request fails once.
   site.day = 2;
   site.routes["/api/product/1"] = [503, 200];
-  const quickly = { ...options, intervalMs: 0, changedOnly: true, maxAttempts: 1 };
+  const quickly = { ...options, intervalMs: 0, perHost: 4, changedOnly: true, maxAttempts: 1 };
   const second = await crawled(site.url, { ...quickly, giveUpMs: 300 });
   deepStrictEqual(pricesOf(second.items), { "DS-1002": undefined, "DS-1004": "€ 32.49", "DS-1005": "€ 40.99" });
   deepStrictEqual([second.stats.failed, second.stats.rendering.failures], [0, {}]);
@@ -85,14 +87,14 @@ Deno.test("a browser that dies is started again, and none outlives a kill", {
 }, async () => {
   const routes = {
     "/": { body: `<p>Page</p><script>fetch("/data").then(() => { fetch("/looping"); while (true); })</script>` },
-    "/data": [{ delayMs: 500 }, 200],
+    "/data": [{ fault: "hang" }, 200],
   };
   await using site = startFakeSite({ routes });
   using dir = scratch();
   const job = start(dir, [site.url, "--render", "--interval", 0, "--give-up", 1], { env: { TMPDIR: dir() } });
   try {
     await until(() => pagePaths(site).includes("/data"));
-    const isMain = (id) => !Deno.readTextFileSync(`/proc/${id}/cmdline`).includes("--type=");
+    const isMain = (id) => !commandOf(id).includes("--type=");
     Deno.kill(processesIn(dir()).find(isMain), "SIGKILL");
     await until(() => pagePaths(site).includes("/looping"));
     ok(processesIn(dir()).length > 0);

@@ -23,8 +23,10 @@ const QUIET_MS = 1000;
 const STEP_MS = 100;
 /** The step once a page is quiet, but has not shown what we wait for. */
 const LONG_STEP_MS = 500;
+/** A quiet page may still be drawing its data bit by bit. One that changes for longer has a clock or an animation. */
+const LONGEST_DRAWING_MS = 5000;
 
-export function notReady(timeoutMs: number): Problem {
+function notReady(timeoutMs: number): Problem {
   return { reason: "timeout", message: `The page's scripts did not come to rest in ${timeoutMs / 1000} s` };
 }
 
@@ -85,7 +87,10 @@ export class Readiness {
     const { waitFor, timeoutMs } = this.options;
     const { html, ...snapshot } = await this.tab.snapshot(this.traffic.document.url);
     if (html === undefined) return undefined;
-    if (this.#matches(html)) return { ...snapshot, html, isMatched: true };
+    const hasChanged = html !== this.#lastHtml;
+    this.#lastHtml = html;
+    if (hasChanged && this.#matches(html)) return { ...snapshot, html, isMatched: true };
+    if (hasChanged && this.#quietMs < LONGEST_DRAWING_MS) return undefined;
     // What is still to come may be behind a timer, so such a page gets all its time.
     const awaitsMore = waitFor !== undefined || snapshot.isBlank && !this.traffic.failure;
     if (!this.#isQuiet() || awaitsMore && this.#pageMs < timeoutMs) return undefined;
@@ -95,8 +100,6 @@ export class Readiness {
   /** Our own selectors are used, so that `waitFor` means the same as in a field or a spider. */
   #matches(html: string): boolean {
     const { waitFor } = this.options;
-    if (waitFor === undefined || html === this.#lastHtml) return false;
-    this.#lastHtml = html;
-    return parseHtml(html).querySelector(waitFor) !== null;
+    return waitFor !== undefined && parseHtml(html).querySelector(waitFor) !== null;
   }
 }

@@ -66,8 +66,13 @@ Deno.test("rendering", { ignore }, async (test) => {
     cookies,
     hostSettings: ({ pathname }) => pathname.startsWith("/paced") ? { intervalMs: 400 } : undefined,
   }, { cookies });
+  // The steps that change no option and no cookie run at the same time.
+  const underWay = [];
+  function sideBySide(name, fn) {
+    underWay.push(test.step({ name, fn, sanitizeOps: false, sanitizeResources: false, sanitizeExit: false }));
+  }
 
-  await test.step("frames and workers are answered by the fetcher, and nothing needless is asked for", async () => {
+  sideBySide("frames and workers are answered by the fetcher, and nothing needless is asked for", async () => {
     const code = `
       const heard = [];
       function hear({ data }) {
@@ -107,12 +112,13 @@ Deno.test("rendering", { ignore }, async (test) => {
     }
   });
 
-  await test.step("the page is read as a reader sees it", async () => {
+  sideBySide("the page is read as a reader sees it", async () => {
     const code = `
       card.attachShadow({ mode: "open" }).innerHTML = "<b>Price: <slot></slot></b>";
       history.replaceState(null, "", "/shop/");
       alert("Hello");
-      setTimeout(() => out.textContent += confirm("Buy?"), 500);`;
+      for (let i = 1; i <= 10; i++) setTimeout(() => out.dataset.step = i, 250 * i);
+      setTimeout(() => out.textContent += confirm("Buy?"), 2500);`;
     const html = `<meta charset="windows-1252"><p id="out">caf\xe9 </p><div id="card">5</div><a href="tea">Tea</a>
       <noscript>Enable JavaScript</noscript><script>${code}</script>`;
     const body = Uint8Array.from(html, (character) => character.charCodeAt(0));
@@ -126,7 +132,7 @@ Deno.test("rendering", { ignore }, async (test) => {
     strictEqual(document.querySelector("noscript"), null);
   });
 
-  await test.step("a failed script or data request fails the page, and missing data doesn't", async () => {
+  sideBySide("a failed script or data request fails the page, and missing data doesn't", async () => {
     const routes = {
       "/down": page(`fetch("/503")`),
       "/forbidden": page(`fetch("/403")`),
@@ -147,7 +153,7 @@ Deno.test("rendering", { ignore }, async (test) => {
     strictEqual(textOf(results[5]), "404");
   });
 
-  await test.step("a script's redirect counts as any other", async () => {
+  sideBySide("a script's redirect counts as any other", async () => {
     await using other = startFakeSite();
     await using site = startFakeSite({
       routes: {
@@ -169,34 +175,7 @@ Deno.test("rendering", { ignore }, async (test) => {
     deepStrictEqual(other.log, []);
   });
 
-  await test.step("scripts see the jar's cookies, but for HttpOnly ones, and their own are sent", async () => {
-    const code = `out.textContent = document.cookie; document.cookie = "own=3"; fetch("/data")`;
-    await using site = startFakeSite({ routes: { "/": page(code), "/data": 200 } });
-    cookies.setCookies(new URL(site.url), ["token=1", "session=2; HttpOnly"]);
-    strictEqual(textOf(await run.render(site.url)), "token=1");
-    deepStrictEqual(site.log.at(-1).headers.cookie.split("; ").sort(), ["own=3", "session=2", "token=1"]);
-  });
-
-  await test.step("another host needs a grant, and a POST needs more", async () => {
-    const headers = { "access-control-allow-origin": "*" };
-    await using api = startFakeSite({ routes: { "/data": { body: "yes", headers } } });
-    const code = `
-      const ask = (url, init) => fetch(url, init).then((response) => response.text(), () => "no");
-      const post = { method: "POST", body: "{}", headers: { "content-type": "application/json" } };
-      out.textContent = [await ask("${api.url}/data"), await ask("/via"), await ask("${api.url}/data", post)];`;
-    await using site = startFakeSite({ routes: { "/": page(code), "/via": { redirect: `${api.url}/data` } } });
-    run.refused.length = 0;
-    strictEqual(textOf(await run.render(site.url)), "no,no,no");
-    deepStrictEqual(api.log, []);
-    run.options.grantFor = () => ({ isNamed: true, mayPost: false });
-    strictEqual(textOf(await run.render(site.url)), "yes,yes,no");
-    deepStrictEqual(run.refused.map(({ kind }) => kind), ["host", "host", "host", "post"]);
-    run.options.grantFor = () => ({ isNamed: true, mayPost: true });
-    strictEqual(textOf(await run.render(site.url)), "yes,yes,yes");
-    run.options.grantFor = undefined;
-  });
-
-  await test.step("the browser has no way out of its own", async () => {
+  sideBySide("the browser has no way out of its own", async () => {
     await using trap = await listeners();
     using dir = scratch();
     Deno.writeTextFileSync(dir("local.js"), `out.textContent = "a file was read"`);
@@ -225,14 +204,44 @@ Deno.test("rendering", { ignore }, async (test) => {
     deepStrictEqual(pagePaths(site), ["/"]);
   });
 
+  await Promise.all(underWay);
+
+  await test.step("scripts see the jar's cookies, but for HttpOnly ones, and their own are sent", async () => {
+    const code = `out.textContent = document.cookie; document.cookie = "own=3"; fetch("/data")`;
+    await using site = startFakeSite({ routes: { "/": page(code), "/data": 200 } });
+    cookies.setCookies(new URL(site.url), ["token=1", "session=2; HttpOnly"]);
+    strictEqual(textOf(await run.render(site.url)), "token=1");
+    deepStrictEqual(site.log.at(-1).headers.cookie.split("; ").sort(), ["own=3", "session=2", "token=1"]);
+  });
+
+  await test.step("another host needs a grant, and a POST needs more", async () => {
+    const headers = { "access-control-allow-origin": "*" };
+    await using api = startFakeSite({ routes: { "/data": { body: "yes", headers } } });
+    const code = `
+      const ask = (url, init) => fetch(url, init).then((response) => response.text(), () => "no");
+      const post = { method: "POST", body: "{}", headers: { "content-type": "application/json" } };
+      out.textContent = [await ask("${api.url}/data"), await ask("/via"), await ask("${api.url}/data", post)];`;
+    await using site = startFakeSite({ routes: { "/": page(code), "/via": { redirect: `${api.url}/data` } } });
+    run.refused.length = 0;
+    strictEqual(textOf(await run.render(site.url)), "no,no,no");
+    deepStrictEqual(api.log, []);
+    run.options.grantFor = () => ({ isNamed: true, mayPost: false });
+    strictEqual(textOf(await run.render(site.url)), "yes,yes,no");
+    deepStrictEqual(run.refused.map(({ kind }) => kind), ["host", "host", "host", "post"]);
+    run.options.grantFor = () => ({ isNamed: true, mayPost: true });
+    strictEqual(textOf(await run.render(site.url)), "yes,yes,yes");
+    run.options.grantFor = undefined;
+  });
+
   await test.step("neither our time-out nor the page's runs while we wait for the pace", async () => {
     const code = `
       const signal = AbortSignal.timeout(300);
       await Promise.all([1, 2, 3, 4].map((n) => fetch("/paced/" + n, { signal })));
       out.textContent = "done";`;
     await using site = startFakeSite({ routes: { "/": page(code), "*": 200 } });
-    run.options.timeoutMs = 1500;
+    Object.assign(run.options, { timeoutMs: 1500, waitFor: "#out:contains(done)" });
     strictEqual(textOf(await run.render(site.url)), "done");
+    run.options.waitFor = undefined;
   });
 
   await test.step("a page that loops, never rests or asks too much costs that page only", async () => {
