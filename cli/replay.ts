@@ -58,6 +58,7 @@ export const command: Command = {
     "header",
     "default-encoding",
     "max-bytes",
+    "browser",
   ],
   run,
 };

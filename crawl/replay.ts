@@ -3,7 +3,7 @@ import type { CookieStore, State } from "../mod.ts";
 import { type Crawl, crawl } from "./crawl.ts";
 import type { Item } from "./extract/page.ts";
 import { readCrawlRecord } from "./frontier/records/crawl.ts";
-import type { CrawlOptions } from "./options.ts";
+import { type CrawlOptions, withDefaults } from "./options.ts";
 
 /** Options of {@linkcode replay}: a crawl's, of which those on items and outputs have an effect. */
 export interface ReplayOptions<T extends object = Item> extends Omit<CrawlOptions<T>, "userAgent" | "cache"> {
@@ -28,7 +28,7 @@ export async function replay<T extends object = Item>(options: ReplayOptions<NoI
   const { value: record } = await readCrawlRecord(options.state, options.name);
   if (!record) throw new Error(`There is no crawl named ${options.name}`);
   return crawl<T>([], {
-    ...options,
+    ...withDefaults<ReplayOptions<T>>(record.rendering ?? {}, options),
     userAgent: options.userAgent ?? record.userAgent ?? "Doorstep",
     cookies: options.cookieFile === undefined ? cookiesOf(record.cookieIdentity) : undefined,
     cache: "only-if-cached",

@@ -1,8 +1,9 @@
 /** Rendering in a crawl and on the command line. The browser's own tests are in client/browser/. */
 import { deepStrictEqual, match, ok, strictEqual, throws } from "node:assert";
 import { findBrowser } from "../client/browser/executable.ts";
-import { crawl } from "../crawl/mod.ts";
+import { crawl, replay } from "../crawl/mod.ts";
 import { startFakeSite } from "../fake_site.ts";
+import { State } from "../mod.ts";
 import { crawled, jsonLines, pagePaths, pathOf, paths, QUICK, run, scratch, start, until } from "./helpers.ts";
 
 const ignore = findBrowser() === undefined;
@@ -61,9 +62,15 @@ Deno.test("a spider has one request rendered, and a script's redirect is a redir
       if (pathOf(page.url) === "/old") yield page.follow(page.url, { render: true });
     },
   };
-  const { items, notices } = await crawled(`${site.url}/old`, { spider, waitFor: ".sku" });
+  await using state = await State.open(":memory:");
+  const { items, notices } = await crawled(`${site.url}/old`, { spider, waitFor: ".sku", state, name: "one" });
   deepStrictEqual(items.map(({ path, sku }) => [path, sku]), [["/old", null], ["/product/3", "DS-1003"]]);
   deepStrictEqual(notices.filter((notice) => !notice.includes("sandbox")), []);
+
+  const requestCount = site.log.length;
+  const replayed = await Array.fromAsync(await replay({ name: "one", state, spider, onNotice() {} }));
+  deepStrictEqual(replayed.flatMap((page) => page.items).map(({ sku }) => sku).filter(Boolean), ["DS-1003"]);
+  strictEqual(site.log.length, requestCount);
 });
 
 Deno.test("try lists the JSON that a page loaded, and the hosts that it was refused", { ignore }, async () => {

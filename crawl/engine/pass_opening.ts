@@ -6,6 +6,7 @@ import { candidateOf } from "../frontier/known_pages.ts";
 import { addStartUrls, beginPassAt, openPass, readPass } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { PendingChanges } from "../frontier/pending_changes.ts";
+import type { CrawlRecord } from "../frontier/records/crawl.ts";
 import { listEntries, requestsIn } from "../frontier/records/queue_entry.ts";
 import { baselineOf, listUrlRecords, wasPage } from "../frontier/records/url.ts";
 import { isReplay, type Job, scopeOf } from "../options.ts";
@@ -24,6 +25,12 @@ const LONGEST_STORED_SCOPE = 10_000;
 
 function storedScope({ options }: Job): string {
   return scopeOf(options).slice(0, LONGEST_STORED_SCOPE);
+}
+
+/** Where the hosts don't fit, a replay refuses their requests, and says so. */
+function storedRendering({ options: { render, waitFor, renderHosts, allowHosts } }: Job): CrawlRecord["rendering"] {
+  const whole = { render, waitFor, renderHosts, allowHosts };
+  return JSON.stringify(whole).length <= LONGEST_STORED_SCOPE ? whole : { render };
 }
 
 /** `onClose` is given what must be closed when the run ends. */
@@ -74,12 +81,13 @@ export interface SeedParts {
 async function recordSettings(job: Job, { store }: OpenPass, { cookies, onNotice }: SeedParts): Promise<void> {
   const { compare, userAgent, revisit } = job.options;
   const scope = storedScope(job);
+  const rendering = storedRendering(job);
   await store.change([], (transaction) => {
     const crawl = transaction.editCrawl();
     const isBeginning = crawl.scope === undefined;
     if (isBeginning && revisit !== undefined) crawl.revisit = { count: revisit };
-    Object.assign(crawl, { scope, compare, userAgent, cookieIdentity: cookies?.identity });
-  }, scope.length);
+    Object.assign(crawl, { scope, compare, userAgent, cookieIdentity: cookies?.identity, rendering });
+  }, scope.length + JSON.stringify(rendering).length);
   const inForce = store.crawl.value.revisit?.count;
   if (inForce === revisit) return;
   onNotice(`This run goes on with an unfinished pass, which visits ${inForce ?? "all"} of the known pages.`);

@@ -28,6 +28,8 @@ export interface CrawlRecord {
   /** How the last run asked for its pages. The cache gives them only to a request that is the same in these. */
   userAgent?: string;
   cookieIdentity?: string;
+  /** How the last run rendered them. The browser's path is left out: a shared state must not choose what is run. */
+  rendering?: { render?: boolean; waitFor?: string; renderHosts?: string[]; allowHosts?: string[] };
   /** The hash of the last list of start URLs that was queued whole. A resume with that list needn't queue it again. */
   seeded?: string;
   /** Pages counted towards `maxPages`. It stays 0 if there is no such limit. */
