@@ -1,5 +1,6 @@
 /** Rendering in a crawl and on the command line. The browser's own tests are in client/browser/. */
 import { deepStrictEqual, match, ok, strictEqual, throws } from "node:assert";
+import { gunzipSync } from "node:zlib";
 import { findBrowser } from "../client/browser/executable.ts";
 import { crawl, replay } from "../crawl/mod.ts";
 import { startFakeSite } from "../fake_site.ts";
@@ -62,8 +63,16 @@ Deno.test("a spider has one request rendered, and a script's redirect is a redir
       if (pathOf(page.url) === "/old") yield page.follow(page.url, { render: true });
     },
   };
+  using dir = scratch();
   await using state = await State.open(":memory:");
-  const { items, notices } = await crawled(`${site.url}/old`, { spider, waitFor: ".sku", state, name: "one" });
+  const { items, notices } = await crawled(`${site.url}/old`, {
+    spider,
+    waitFor: ".sku",
+    state,
+    name: "one",
+    out: dir("a.warc.gz"),
+  });
+  ok(gunzipSync(Deno.readFileSync(dir("a.warc.gz"))).includes(`WARC-Target-URI: ${site.url}/product/3`));
   deepStrictEqual(items.map(({ path, sku }) => [path, sku]), [["/old", null], ["/product/3", "DS-1003"]]);
   deepStrictEqual(notices.filter((notice) => !notice.includes("sandbox")), []);
 
