@@ -36,6 +36,25 @@ export interface Reply {
   delayMs?: number;
   /** `hang` never answers. The others spoil the body: it breaks off, never ends, or comes a byte at a time. */
   fault?: "hang" | "cut-off" | "endless" | "drip";
+  /** Adds an opt-out from AI training to the answer, in this form. */
+  optOut?: OptOutForm;
+}
+
+/** The ways in which a page can opt out: by a header, or by a meta tag. */
+export type OptOutForm =
+  | "content-signal"
+  | "content-usage"
+  | "x-robots-tag"
+  | "tdm-header"
+  | "meta-robots"
+  | "tdm-meta";
+
+/** One rule of tdmrep.json. */
+export interface TdmRule {
+  /** A pattern as in robots.txt. The first rule that matches decides. */
+  location: string;
+  /** 1 reserves the right to mine the text and data. */
+  "tdm-reservation": 0 | 1;
 }
 
 /** How a path is answered: a status or a reply; a list of them, whose last repeats; or a function that chooses. */
@@ -84,6 +103,8 @@ export interface FakeSiteOptions {
   port?: number;
   /** The text of robots.txt. The default forbids /cart. To make it fail, script `/robots.txt` in `routes`. */
   robots?: string;
+  /** Served as `/.well-known/tdmrep.json`. Default: there is no such file. */
+  tdmrep?: TdmRule[];
   /** Scripts by path with query, or by path. `*` takes the place of the shop, for all else but robots.txt. */
   routes?: Record<string, Script>;
   /** Products in the shop. Default 12. */
@@ -392,6 +413,31 @@ function withTrouble(reply: Reply, trouble: Trouble | undefined, request: Reques
   return trouble ? TROUBLES[trouble](reply, new URL(request.url).pathname) : reply;
 }
 
+// ── Opt-outs ─────────────────────────────────────────────────────────────────────────────────────────
+
+const TDMREP_PATH = "/.well-known/tdmrep.json";
+
+const OPT_OUTS: Record<OptOutForm, { headers?: Reply["headers"]; tag?: string }> = {
+  "content-signal": { headers: { "content-signal": "search=yes, ai-train=no" } },
+  "content-usage": { headers: { "content-usage": "train-ai=n" } },
+  "x-robots-tag": { headers: { "x-robots-tag": "noai" } },
+  "tdm-header": { headers: { "tdm-reservation": "1" } },
+  "meta-robots": { tag: `<meta name="robots" content="noai">` },
+  "tdm-meta": { tag: `<meta name="tdm-reservation" content="1">` },
+};
+
+function withOptOut(reply: Reply): Reply {
+  if (!reply.optOut) return reply;
+  const { headers, tag = "" } = OPT_OUTS[reply.optOut];
+  const body = typeof reply.body === "string" ? reply.body.replace(/^(<!doctype html>)?/i, `$&${tag}`) : reply.body;
+  return { ...reply, body, headers: { ...headers, ...reply.headers } };
+}
+
+function tdmrepRoutes(rules: TdmRule[] | undefined): Record<string, Script> {
+  if (!rules) return {};
+  return { [TDMREP_PATH]: { body: JSON.stringify(rules), headers: { "content-type": "application/json" } } };
+}
+
 // ── From a Reply to a Response. A new field of Reply takes effect here ───────────────────────────────
 
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
@@ -579,7 +625,7 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
     const content = { robots, routes: site.routes, shop: { products, day: site.day, singlePage: options.singlePage } };
     const counted = counter?.count(entry.time);
     const usual: Reply = counted?.isOver ? { status: 429 } : chooseReply(content, player, request);
-    const reply = withTrouble(usual, site.trouble, request);
+    const reply = withTrouble(withOptOut(usual), site.trouble, request);
     if (reply.fault === "hang") {
       await pause(HANG_MS, closing.signal);
       // The server can't shut down until every handler has returned. The log keeps the request as unanswered.
@@ -604,9 +650,9 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
   const site: FakeSite = {
     url,
     log: [],
-    routes: { ...options.routes },
+    routes: { ...tdmrepRoutes(options.tdmrep), ...options.routes },
     day: 1,
-    audit: (auditOptions) => auditLog(site.log, { robots, ...auditOptions }),
+    audit: (auditOptions) => auditLog(site.log, { robots, tdmrep: options.tdmrep, ...auditOptions }),
     async close(): Promise<void> {
       if (closing.signal.aborted) return;
       closing.abort();
@@ -623,7 +669,9 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
 interface RobotsLine {
   /** In lower case. */
   field: string;
+  /** Its first word, and the rest of it. */
   value: string;
+  rest: string;
 }
 
 /** One or more User-agent lines, and the lines that follow them. */
@@ -632,7 +680,7 @@ interface RobotsGroup {
   lines: RobotsLine[];
 }
 
-const ROBOTS_LINE = /^\W*?(?<field>[a-z-]+)[ \t]*:[ \t]*(?<value>[^#\s]*)/gim;
+const ROBOTS_LINE = /^\W*?(?<field>[a-z-]+)[ \t]*:[ \t]*(?<value>[^#\s]*)(?<rest>[^#\r\n]*)/gim;
 
 function hasPathRule(group: RobotsGroup): boolean {
   return group.lines.some(({ field }) => field.endsWith("allow"));
@@ -645,7 +693,7 @@ function parseRobots(robots: string): RobotsGroup[] {
     const value = match.groups!.value;
     const group = groups.at(-1);
     if (field !== "user-agent") {
-      group?.lines.push({ field, value });
+      group?.lines.push({ field, value, rest: match.groups!.rest });
     } else if (group && !hasPathRule(group)) {
       // Only an Allow or a Disallow ends a group's list of agents; another field, such as Crawl-delay, doesn't.
       group.agents.push(value.toLowerCase());
@@ -699,6 +747,33 @@ function crawlDelayMs(lines: RobotsLine[]): number {
   return Math.max(0, ...delaysMs, ...valuesOf(lines, "request-rate").map(requestRateGapMs));
 }
 
+/** How each of the two fields names a purpose, and says no. */
+const USAGE_FIELDS: Record<string, { keys: Record<string, string | undefined>; no: string }> = {
+  "content-signal": { keys: { "search": "search", "ai-input": "ai-input", "ai-train": "ai-train" }, no: "no" },
+  "content-usage": { keys: { "search": "search", "ai-train": "train-ai" }, no: "n" },
+};
+
+/** What one line says about a purpose, if anything, and for which paths. */
+function usageStatement({ field, value, rest }: RobotsLine, key: string): { pattern: string; answer?: string }[] {
+  const pattern = value.startsWith("/") ? value : "";
+  const pairs = (value + rest).slice(pattern.length).replace(/\s/g, "").split(",");
+  const answer = pairs.findLast((pair) => pair.startsWith(`${key}=`))?.slice(key.length + 1);
+  // The longest Content-Usage line counts even if it is silent on this purpose.
+  return answer !== undefined || field === "content-usage" ? [{ pattern, answer }] : [];
+}
+
+/** Within a field the longest path decides. A no from either field counts. */
+function optsOutOf(lines: RobotsLine[], path: string, purpose: string): boolean {
+  return Object.entries(USAGE_FIELDS).some(([field, { keys, no }]) => {
+    const key = keys[purpose];
+    if (!key) return false;
+    const statements = lines.filter((line) => line.field === field).flatMap((line) => usageStatement(line, key));
+    const matching = statements.filter(({ pattern }) => matchesPath(pattern, path));
+    const longest = Math.max(...matching.map(({ pattern }) => pattern.length));
+    return matching.some(({ pattern, answer }) => pattern.length === longest && answer === no);
+  });
+}
+
 // ── The auditor. A new rule is a kind of Breach, a function, and a line in RULES ─────────────────────
 
 /** Options of {@linkcode auditLog}. */
@@ -709,15 +784,27 @@ export interface AuditOptions {
   intervalMs?: number;
   /** Excuses requests that arrive this soon after a Retry-After or a spent quota left, as already under way. Default 0. */
   graceMs?: number;
+  /** What the client fetches for. Without one, opt-outs are not judged. */
+  purpose?: "search" | "ai-input" | "ai-train" | "tdm";
+  /** The site's tdmrep.json. Default: none. */
+  tdmrep?: TdmRule[];
 }
 
 /** A request that a polite client would not have sent. */
 export interface Breach {
   /**
    * `robots-unread` is a page fetched while robots.txt had only ever failed. `over-quota` is a request sent after
-   * rate-limit headers had said that none were left, and before their reset.
+   * rate-limit headers had said that none were left, and before their reset. `opted-out` is a request for a page that
+   * robots.txt or tdmrep.json refuses for the given `purpose`.
    */
-  kind: "forbidden-path" | "short-gap" | "inside-retry-after" | "over-quota" | "retried-404" | "robots-unread";
+  kind:
+    | "forbidden-path"
+    | "short-gap"
+    | "inside-retry-after"
+    | "over-quota"
+    | "retried-404"
+    | "robots-unread"
+    | "opted-out";
   /** A sentence for people. */
   message: string;
   /** The request. */
@@ -773,7 +860,7 @@ class History {
 }
 
 /** All that a rule may go by. */
-interface Evidence {
+interface Evidence extends Pick<AuditOptions, "purpose" | "tdmrep"> {
   /** The request to judge. */
   entry: AccessEntry;
   /** The requests before it. */
@@ -830,6 +917,14 @@ function retried404({ entry, history }: Evidence): string | undefined {
   return history.notFound.has(dayAndPath(entry)) ? "was asked for again after a 404" : undefined;
 }
 
+function optedOut({ entry, robotsLines, purpose, tdmrep = [] }: Evidence): string | undefined {
+  if (!purpose || isForRobots(entry) || entry.path === TDMREP_PATH) return undefined;
+  if (optsOutOf(robotsLines, entry.path, purpose)) return `opts out of ${purpose} in robots.txt`;
+  const isMining = purpose === "tdm" || purpose === "ai-train";
+  const rule = tdmrep.find(({ location }) => matchesPath(location, entry.path));
+  return isMining && rule?.["tdm-reservation"] === 1 ? `opts out of ${purpose} in tdmrep.json` : undefined;
+}
+
 /** One request's breaches are listed in this order. */
 const RULES: Record<Breach["kind"], Rule> = {
   "forbidden-path": forbiddenPath,
@@ -838,6 +933,7 @@ const RULES: Record<Breach["kind"], Rule> = {
   "inside-retry-after": insideRetryAfter,
   "over-quota": overQuota,
   "retried-404": retried404,
+  "opted-out": optedOut,
 };
 const BREACH_KINDS = Object.keys(RULES) as Breach["kind"][];
 
@@ -846,14 +942,14 @@ const BREACH_KINDS = Object.keys(RULES) as Breach["kind"][];
  * if its path is asked for again on the same `day`, so audit the logs of separate crawls separately.
  */
 export function auditLog(log: readonly AccessEntry[], options: AuditOptions = {}): Breach[] {
-  const { robots = "", intervalMs = 0, graceMs = 0 } = options;
+  const { robots = "", intervalMs = 0, graceMs = 0, purpose, tdmrep } = options;
   const robotsGroups = parseRobots(robots);
   const history = new History();
   const breaches: Breach[] = [];
   for (const entry of log.toSorted((first, second) => first.time - second.time)) {
     const robotsLines = linesFor(robotsGroups, entry.headers?.["user-agent"] ?? "");
     for (const kind of BREACH_KINDS) {
-      const complaint = RULES[kind]({ entry, history, robotsLines, intervalMs, graceMs });
+      const complaint = RULES[kind]({ entry, history, robotsLines, intervalMs, graceMs, purpose, tdmrep });
       if (complaint) breaches.push({ kind, message: `${entry.path} ${complaint}`, entry });
     }
     history.add(entry);

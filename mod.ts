@@ -84,6 +84,43 @@ export interface FetcherOptions {
   sign?: (request: { url: URL; method: string }) => HeadersInit | Promise<HeadersInit>;
   /** @internal Told of each answer on the way to a robots.txt, and of a stored robots.txt when it is taken into use. */
   onRobotsExchange?: (exchange: Exchange) => void;
+  /** @internal Refuses the pages that opt out of the caller's purpose. */
+  screen?: Screen;
+}
+
+/** A use of a page that its site may refuse. `tdm` is text and data mining of any kind. */
+export type Purpose = "search" | "ai-input" | "ai-train" | "tdm";
+
+/** A site's no to one use of a page. */
+export interface OptOut {
+  /** The use that is refused. */
+  purpose: Purpose;
+  /** Where the site says so, and in which words. */
+  rule: string;
+}
+
+/** @internal What {@linkcode FetcherOptions.screen} takes. */
+export interface Screen {
+  /** Whether there is anything to check under these settings. */
+  appliesTo(settings: HostSettings): boolean;
+  /** Asked before each hop that robots.txt allows, and before the cache. */
+  checkUrl(hop: ScreenedHop): Promise<Problem | undefined>;
+  /** Asked about each 2xx, from the site or the cache. A page that it refuses is not stored. */
+  checkPage(page: PageResult, settings: HostSettings): Problem | undefined;
+}
+
+/** @internal What a {@linkcode Screen} may go by before a request. */
+export interface ScreenedHop {
+  /** What is about to be fetched. */
+  url: URL;
+  /** The settings for it. */
+  settings: HostSettings;
+  /** Absent where robots.txt is switched off. */
+  robots?: Robots;
+  /** For a file that the screen needs from the site, which it must fetch `unscreened`. */
+  fetcher: PoliteFetcher;
+  /** How long the caller will wait, and whether anything may be downloaded at all. */
+  wait: Pick<FetchOptions, "maxWaitMs" | "waitForOwnGap" | "cache" | "recheckRobots">;
 }
 
 /** What {@linkcode FetcherOptions.cookies} takes. It is not used for robots.txt, which all jobs share. */
@@ -118,6 +155,8 @@ export interface HostSettings {
   retainMs?: number;
   /** Sent to this URL only, and withheld once a redirect has left https for http. */
   headers?: HeadersInit;
+  /** What the host's pages are fetched for. A crawl leaves out those that opt out of it. A fetcher alone doesn't. */
+  purpose?: Purpose;
 }
 
 /** Options of {@linkcode PoliteFetcher.fetch}. */
@@ -150,6 +189,8 @@ export interface FetchOptions {
   maxAttempts?: number;
   /** @internal Told of each hop that gives a page or a redirect, whether from the site or from the cache. */
   onExchange?: (exchange: Exchange) => void;
+  /** @internal For a request that is no page of the job's, such as a login: the fetcher's `screen` is not asked. */
+  unscreened?: boolean;
 }
 
 /** @internal One hop's request and answer, for an archive. It holds no credentials. */
@@ -183,6 +224,7 @@ export type Reason =
   | "not-cached"
   | "redirect-declined"
   | "unwanted-type"
+  | "opt-out"
   | "blocked"
   | "http-error"
   | "network-error"
@@ -238,6 +280,10 @@ export interface PageResult extends ResultBase, Partial<Problem> {
   fetchedAt: Date;
   /** @internal When the stored body must be deleted: `Infinity` without a retention, and 0 if it may not be stored. */
   readonly retainedUntil: number;
+  /** @internal The User-Agent for its host, by which the page may address us. */
+  readonly userAgent?: string;
+  /** @internal For a 2xx: the uses that its origin's robots.txt refuses, as far as that file is known. */
+  readonly robotsOptOuts?: OptOut[];
 }
 
 /** A result without a page. */
@@ -248,6 +294,8 @@ export interface NoPageResult extends ResultBase, Problem {
   outcome: "refused" | "failed";
   /** The last status seen, if any. */
   status?: number;
+  /** @internal For `opt-out`, where the page itself says so. A crawl reads it for its links, and for nothing else. */
+  withheldPage?: PageResult;
 }
 
 /** What {@linkcode PoliteFetcher.fetch} resolves to. Tell the two apart by `hasPage` or `outcome`. */
@@ -345,6 +393,7 @@ const REASONS: Record<Reason, { refused: boolean; outage: boolean }> = {
   "not-cached": { refused: true, outage: false },
   "redirect-declined": { refused: true, outage: false },
   "unwanted-type": { refused: true, outage: false },
+  "opt-out": { refused: true, outage: false },
   "blocked": { refused: false, outage: true },
   "http-error": { refused: false, outage: true },
   "network-error": { refused: false, outage: true },
@@ -427,6 +476,7 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
   recheckRobots: true,
   maxAttempts: true,
   onExchange: true,
+  unscreened: true,
 };
 
 function checkFetchOptions(options: FetchOptions): void {
@@ -768,7 +818,7 @@ export interface Robots {
   /** The line that set it, with its number. */
   readonly crawlDelayRule: string | undefined;
   /** The uses that Content-Signal and Content-Usage lines refuse for the URL, or a path, each with its line. */
-  optOuts(url: string | URL): { purpose: "search" | "ai-input" | "ai-train" | "tdm"; rule: string }[];
+  optOuts(url: string | URL): OptOut[];
   /** Whether the file is longer than the 1 MiB that is read. */
   readonly cut: boolean;
   /** The values of the Sitemap lines. */
@@ -784,9 +834,6 @@ type RobotsField =
   | "request-rate"
   | "content-signal"
   | "content-usage";
-
-type OptOut = ReturnType<Robots["optOuts"]>[number];
-type Purpose = OptOut["purpose"];
 
 /** A line of robots.txt that we understand. */
 interface RobotsLine {
@@ -974,6 +1021,12 @@ function readContentUsage(text: string): UsageRule["refuses"] {
   return new Map([["search", saysNo("search")], ["ai-train", saysNo("train-ai")]]);
 }
 
+/** @internal The purposes that a response header refuses. Its value is that of the line in robots.txt, without a path. */
+export function refusedByHeader(name: "Content-Signal" | "Content-Usage", value: string): Purpose[] {
+  const refuses = name === "Content-Signal" ? readContentSignal(value) : readContentUsage(value);
+  return [...refuses.keys()].filter((purpose) => refuses.get(purpose));
+}
+
 function toUsageRule(line: RobotsLine): UsageRule {
   const path = /^\/\S*/.exec(line.value)?.[0] ?? "";
   const text = line.value.slice(path.length);
@@ -1053,6 +1106,15 @@ function pathToMatch(input: string | URL): string {
   if (typeof url === "string") url = new URL(url.startsWith("/") ? "http://host" + url : url);
   const hasEmptyQuery = url.search === "" && url.href.endsWith("?");
   return canonicalPath(url.pathname + (hasEmptyQuery ? "?" : url.search)) + END_OF_PATH;
+}
+
+/** @internal For patterns as in robots.txt: a function that gives the index of the first that matches a URL, or -1. */
+export function firstMatchingPattern(patterns: string[]): (url: URL) => number {
+  const compiled = patterns.map((pattern) => toPathPattern(Buffer.from(pattern).toString("latin1")));
+  return (url) => {
+    const path = pathToMatch(url);
+    return compiled.findIndex(({ pieces }) => matchesPieces(path, pieces));
+  };
 }
 
 /** The rule that decides about a URL. A bare path counts as being on whichever site a rule names. */
@@ -4306,7 +4368,7 @@ class RobotsCache {
 }
 
 /** What one hop gave, from the site or from the cache. */
-interface HopResponse extends ResponseHead {
+interface HopResponse extends ResponseHead, Pick<PageResult, "userAgent" | "robotsOptOuts"> {
   outcome: PageResult["outcome"];
   hash: string;
   /** A stored body is unpacked on each call. */
@@ -4327,6 +4389,8 @@ const MOST_STORED_HEADER_CHARACTERS = 32_000;
 class CacheSlot {
   /** As `read` found it, whether or not it answers this request. */
   record?: PageRecord;
+  /** Set under a screen. Whether it refuses this page, which may then not be stored. */
+  isWithheld?: (page: HopResponse) => boolean;
   #version: string | null = null;
   readonly #key: HolderKey;
 
@@ -4394,7 +4458,12 @@ class CacheSlot {
     }
     const { status, fields: allFields, at, latencyMs } = isRenewal ? renewHead(validated, response) : response;
     const fields = { ...allFields, "set-cookie": undefined };
-    if (!this.#mayKeep(fields)) return old && replaceRecord(this.state, this.#key, undefined, { oldBody: old.body });
+    // Such a copy is another job's, which is left as it is. It will never be served to this one.
+    if (isRenewal && this.isWithheld?.(validated)) return undefined;
+    const isWithheld = this.isWithheld?.(isRenewal ? { ...validated, fields } : fetchedHop(response, 0));
+    if (isWithheld || !this.#mayKeep(fields)) {
+      return old && replaceRecord(this.state, this.#key, undefined, { oldBody: old.body });
+    }
 
     // Set-Cookie is not stored. So a page that sets a cookie, such as a login form, must come from the site each time.
     const cookiesHash = cookies === undefined || response.fields["set-cookie"] ? undefined : hashOf(cookies);
@@ -4417,7 +4486,7 @@ class CacheSlot {
 // ── 13. The fetcher ─────────────────────────────────────────────────────────────────────────────────
 
 /** One call of `fetch`, over all its hops. */
-interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType" | "onExchange"> {
+interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType" | "onExchange" | "unscreened"> {
   /** The caller's headers, less those that go with the body. */
   headers?: RequestHeaders;
   cache: RequestCache;
@@ -4436,7 +4505,7 @@ interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow" | "wants
 }
 
 /** Why a hop gave no response. */
-interface HopProblem extends ProblemWithStatus {
+interface HopProblem extends ProblemWithStatus, Pick<NoPageResult, "withheldPage"> {
   robotsVersion?: string;
 }
 
@@ -4548,6 +4617,8 @@ function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>, 
     hash: response.hash,
     fetchedAt: new Date(response.at),
     retainedUntil: response.retainedUntil,
+    userAgent: response.userAgent,
+    robotsOptOuts: response.robotsOptOuts,
     get headers(): Headers {
       headers ??= toHeaders(response.fields);
       return headers;
@@ -4576,6 +4647,7 @@ export class PoliteFetcher implements AsyncDisposable {
   readonly #closing = new AbortController();
   readonly #callsUnderWay = new Map<AbortController, Promise<unknown>>();
   readonly #checkedUserAgents = new Set<string>();
+  #hasWarnedOfPurpose = false;
   #closed?: Promise<void>;
 
   private constructor(config: Config, state: State, leastIntervalMs: number) {
@@ -4644,10 +4716,13 @@ export class PoliteFetcher implements AsyncDisposable {
       const settings = await this.#settingsFor(target);
       const wait = { ...options, maxWaitMs, signal };
       const { problem: ruleProblem, limits, ...rules } = await this.#checkRules(target, settings, wait);
+      const screen = ruleProblem ? undefined : this.#screenFor(settings);
+      const hop = { url: target, settings, robots: rules.robots, fetcher: this, wait };
+      const screenProblem = screen && await abortable(screen.checkUrl(hop), signal);
       const destination = { url: target, group: settings.group, limits };
       const { problem: paceProblem, ...timing } = await this.#dispatcher.readiness(destination);
       if (timing.gapSource === "crawl-delay") timing.gapRule = rules.robots?.crawlDelayRule;
-      const problem = ruleProblem ?? paceProblem;
+      const problem = ruleProblem ?? screenProblem ?? paceProblem;
       return { allowed: !problem, message: "It may be fetched", ...rules, ...timing, ...problem };
     });
   }
@@ -4677,6 +4752,16 @@ export class PoliteFetcher implements AsyncDisposable {
   async leadsToPrivateAddress(page: URL, target: URL): Promise<boolean> {
     if (isPrivateHost(target.hostname)) return !isPrivateHost(page.hostname);
     return await this.#dispatcher.addresses.checkRedirect(page, target) !== undefined;
+  }
+
+  /** @internal Asks the screen about a page that has changed since it was fetched, as one does by being rendered. */
+  async screenAgain(page: PageResult): Promise<FetchResult> {
+    const { url, redirects, attempts, status } = page;
+    const settings = await this.#settingsFor(new URL(url));
+    const refusal = this.#screenFor(settings)?.checkPage(page, settings);
+    if (!refusal) return page;
+    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url, ...refusal });
+    return { hasPage: false, outcome: "refused", url, redirects, attempts, status, ...refusal, withheldPage: page };
   }
 
   /** Aborts the calls under way, hands the hosts back, and leaves no timer or socket. */
@@ -4745,6 +4830,50 @@ export class PoliteFetcher implements AsyncDisposable {
     return { ...verdict, problem: { reason: "robots-disallowed", message: "robots.txt forbids it", rule: line } };
   }
 
+  /** The screen, if it has anything to check under these settings. */
+  #screenFor(settings: HostSettings): Screen | undefined {
+    const { screen } = this.#config;
+    if (screen) return screen.appliesTo(settings) ? screen : undefined;
+    if (settings.purpose === undefined || this.#hasWarnedOfPurpose) return undefined;
+    this.#hasWarnedOfPurpose = true;
+    notify(
+      this.#config,
+      `A fetcher alone doesn't leave out the pages that opt out of ${settings.purpose}. A crawl does`,
+    );
+    return undefined;
+  }
+
+  /** A stored copy may be used without a look at robots.txt. Under a screen it may not, since the file may opt out. */
+  async #screenUrl(screen: Screen, settings: ResolvedSettings, context: FetchContext): Promise<HopProblem | undefined> {
+    const { chain: { url }, signal } = context;
+    const { problem, robots, robotsVersion } = await this.#checkRules(url, settings, context);
+    const hop = { url, settings, robots, fetcher: this, wait: context };
+    const refusal = problem ?? await abortable(screen.checkUrl(hop), signal);
+    return refusal && { ...refusal, robotsVersion };
+  }
+
+  #screenPage(
+    screen: Screen,
+    settings: ResolvedSettings,
+    { chain, attempts }: FetchContext,
+    response: HopResponse,
+  ): HopProblem | undefined {
+    if (!isSuccess(response.status)) return undefined;
+    const base = { url: chain.url.href, redirects: chain.redirects, attempts };
+    const page = pageResult({ ...response, userAgent: settings.userAgent }, base, this.#config.defaultEncoding);
+    const refusal = screen.checkPage(page, settings);
+    return refusal && { ...refusal, status: response.status, withheldPage: page };
+  }
+
+  /** It sends nothing: a page from the cache goes by the stored robots.txt. */
+  async #robotsOptOuts(settings: ResolvedSettings, context: FetchContext): Promise<OptOut[] | undefined> {
+    const respectRobots = settings.respectRobots ?? this.#config.respectRobots;
+    if (respectRobots === false) return undefined;
+    const { chain: { url }, signal } = context;
+    const inForce = await this.#robots.get(url.origin, { cache: "only-if-cached", maxWaitMs: 0, signal });
+    return "reason" in inForce ? undefined : inForce.robots.optOuts(url);
+  }
+
   #warnOfHiddenName(userAgent: string): void {
     if (this.#checkedUserAgents.has(userAgent)) return;
     this.#checkedUserAgents.add(userAgent);
@@ -4803,33 +4932,42 @@ export class PoliteFetcher implements AsyncDisposable {
     const follow = () => webRedirect === "follow";
     const last = await (webRedirect === "manual" ? this.#fetchHop(context) : this.#walk(context, follow));
     if ("fields" in last) return await webResponse(last, chain);
-    const { response, ...problem }: HopProblem = last;
+    const { response, withheldPage: _, ...problem }: HopProblem = last;
     await this.#reportRefusal(chain, problem);
     if (response) return await webResponse(fetchedHop(response, 0), chain);
     const { message, ...details } = problemToReturn(problem, context);
     throw Object.assign(new TypeError(`Cannot fetch ${chain.url} (${problem.reason}). ${message}`), details);
   }
 
-  async #reportRefusal({ url, action: { method } }: RedirectChain, problem: HopProblem): Promise<void> {
+  async #reportRefusal({ url, action: { method } }: RedirectChain, hopProblem: HopProblem): Promise<void> {
+    const { withheldPage: _, ...problem } = hopProblem;
     if (!REASONS[problem.reason].refused && !REDIRECT_FAILURES.includes(problem.reason)) return;
     await this.#config.onEvent?.({ type: "refusal", time: new Date(), url: url.href, method, ...problem });
   }
 
-  /** One hop: the settings first, and then the cache or the site. */
+  /** One hop: the settings and the screen first, and then the cache or the site. */
   async #fetchHop(context: FetchContext): Promise<HopResponse | HopProblem> {
     const { chain } = context;
     const { url } = chain;
     const settings = await this.#settingsFor(url);
     if (settings.refuse) return { reason: "policy", message: settings.refuse, rule: settings.rule };
+    const screen = context.unscreened ? undefined : this.#screenFor(settings);
+    const refusal = screen && await this.#screenUrl(screen, settings, context);
+    if (refusal) return refusal;
 
     const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
     const headers = requestHeaders(settings.userAgent, callerHeadersFor(context), hostHeaders);
     const { cookies } = this.#config;
     const sent = cookies ? headers : chain.withCookies(headers);
     const slot = new CacheSlot(this.#state, url, { own: headers, sent, cookies }, settings.retainMs);
+    if (screen) slot.isWithheld = (page) => this.#screenPage(screen, settings, context, page) !== undefined;
     const result = await this.#answerHop(context, settings, slot);
-    if ("fields" in result) context.onExchange?.(exchangeOf(url, result, sent));
-    return result;
+    if (!("fields" in result)) return result;
+    const withheld = screen && this.#screenPage(screen, settings, context, result);
+    if (withheld) return withheld;
+    context.onExchange?.(exchangeOf(url, result, sent));
+    const robotsOptOuts = isSuccess(result.status) ? await this.#robotsOptOuts(settings, context) : undefined;
+    return { ...result, userAgent: settings.userAgent, robotsOptOuts };
   }
 
   /** The cache, then the site, and a stale copy if the site is down. */

@@ -1,5 +1,6 @@
 /** The `explain` command. */
-import { type Explanation, PoliteFetcher, type State } from "../mod.ts";
+import { OptOutScreen } from "../crawl/extract/screen.ts";
+import { type Explanation, type OptOut, PoliteFetcher, type State } from "../mod.ts";
 import { formatDuration } from "../policy/format.ts";
 import { readLog } from "../policy/log/reader.ts";
 import type { LogEntry } from "../policy/mod.ts";
@@ -8,6 +9,7 @@ import type { Args } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
 import { findVisits, type PageVisits, visitFacts } from "./explain_visits.ts";
 import { logLines } from "./log_table.ts";
+import { describeOptOuts, KnownOptOuts, withVerdict } from "./opt_outs.ts";
 import { fetchOptions, GATE_FLAGS, gateOf, policyOf } from "./setup.ts";
 import { formatTime, print, printJson, table, terminalWidth } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
@@ -26,6 +28,7 @@ interface Findings {
   /** The URL's latest entries in the log, oldest first. */
   history: LogEntry[];
   visits: PageVisits[];
+  optOuts: OptOut[];
 }
 
 async function latestEntries(state: State, url: string): Promise<LogEntry[]> {
@@ -37,7 +40,7 @@ async function latestEntries(state: State, url: string): Promise<LogEntry[]> {
   return entries;
 }
 
-function printAsJson({ url, explanation, policy, rules, history, visits }: Findings): void {
+function printAsJson({ url, explanation, policy, rules, history, visits, optOuts }: Findings): void {
   const { robots, ...verdict } = explanation;
   printJson({
     url,
@@ -46,6 +49,7 @@ function printAsJson({ url, explanation, policy, rules, history, visits }: Findi
     sitemaps: robots?.sitemaps,
     robotsCut: robots?.cut || undefined,
     policy: policy && { version: policy.version, rules },
+    optOuts,
     history,
     visits,
   });
@@ -97,6 +101,7 @@ function printAsText(findings: Findings): void {
     { label: "Gap", text: gapText(explanation) },
     { label: "robots.txt", text: robotsText(explanation) },
     { label: "Sitemaps", text: explanation.robots?.sitemaps.slice(0, MOST_SITEMAPS).join(" ") },
+    ...describeOptOuts(findings.optOuts).map((text) => ({ label: "Opts out of", text })),
     { label: "Policy", text: policyText(findings) },
     { label: "Terms", text: termsText(findings) },
     ...findings.visits.flatMap(visitFacts),
@@ -117,12 +122,23 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   const options = await fetchOptions(args);
   const policy = await policyOf(args);
   await using gate = await gateOf(args, policy);
-  await using fetcher = await PoliteFetcher.open({ ...options, ...gate.options, cookies: undefined });
+  const fetcherOptions = { ...options, ...gate.options, cookies: undefined };
+  await using fetcher = await PoliteFetcher.open({ ...fetcherOptions, screen: new OptOutScreen(fetcherOptions) });
 
   const explanation = await fetcher.explain(url, { signal });
   const rules = policy?.rulesFor(new URL(url).hostname);
   const history = await latestEntries(gate.options.state, url);
-  const findings = { url, explanation, policy, rules, history, visits: await findVisits(gate.options.state, url) };
+  await using known = await KnownOptOuts.open(fetcherOptions);
+  const optOuts = withVerdict(await known.of(url), explanation);
+  const findings = {
+    url,
+    explanation,
+    policy,
+    rules,
+    history,
+    optOuts,
+    visits: await findVisits(gate.options.state, url),
+  };
   if (args.has("json")) printAsJson(findings);
   else printAsText(findings);
   return explanation.allowed ? EXIT.ok : exitCodeFor(explanation);

@@ -60,6 +60,7 @@ const FLAGS = [
   { name: "state", value: "PATH-OR-URL", help: "The state, shared by all jobs that name it (.doorstep/state.db)" },
   { name: "policy", value: "FILE", help: "A policy file" },
   { name: "use", value: "NAME", help: "What the pages are for: one of the policy's allowed_use" },
+  { name: "purpose", value: "USE", help: "Leave out pages that opt out of this: search, ai-input, ai-train or tdm" },
 
   // Starting a crawl
   { name: "urls", value: "FILE", help: "Start URLs, one a line, or a CSV file. - is standard input" },

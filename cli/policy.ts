@@ -1,12 +1,13 @@
 /** The `policy` command, with one function for each of its actions. */
 import type { State } from "../mod.ts";
-import { draftPolicy, loadPolicy } from "../policy/policy.ts";
+import { loadPolicy } from "../policy/policy.ts";
 import { policySchema } from "../policy/schema.ts";
 import { listPolicies, storedPolicy } from "../policy/versions.ts";
 import { type Args, UsageError } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { withFileErrors } from "./files.ts";
-import { openExistingState, userAgentOf } from "./setup.ts";
+import { draftWithOptOuts } from "./policy_draft.ts";
+import { openExistingState } from "./setup.ts";
 import { formatTime, print, say, table } from "./terminal.ts";
 import { startUrls } from "./url_list.ts";
 
@@ -36,11 +37,11 @@ function printIndented(document: unknown): void {
   for (const line of JSON.stringify(document, null, 2).split("\n")) print(line);
 }
 
-async function draft(args: Args): Promise<void> {
+async function draft(args: Args, signal: AbortSignal): Promise<void> {
   const starts = await startUrls(args, args.words.slice(1));
   if (!starts) throw new UsageError("Give the URLs to draft a policy for, or --urls FILE");
-  const urls = Iterator.from(starts).map((start) => typeof start === "string" ? start : start.url);
-  printIndented(draftPolicy(urls, userAgentOf(args)));
+  const urls = Iterator.from(starts).map((start) => typeof start === "string" ? start : String(start.url));
+  printIndented(await draftWithOptOuts(args, urls, signal));
   const contactAdvice = args.has("user-agent") ? "" : ", and put your contact in user_agent";
   say(`Read each site's terms before you use this${contactAdvice}.`);
 }
@@ -71,18 +72,24 @@ async function show(args: Args): Promise<void> {
   printIndented(await storedPolicy(state, found[0]));
 }
 
-const ACTIONS: Record<string, (args: Args) => Promise<void> | void> = { draft, check, schema, versions, show };
+const ACTIONS: Record<string, (args: Args, signal: AbortSignal) => Promise<void> | void> = {
+  draft,
+  check,
+  schema,
+  versions,
+  show,
+};
 
-async function run(args: Args): Promise<number> {
+async function run(args: Args, signal: AbortSignal): Promise<number> {
   const [action] = args.words;
   if (!Object.hasOwn(ACTIONS, action)) throw new UsageError(`Give one of: ${Object.keys(ACTIONS).join(", ")}`);
-  await ACTIONS[action](args);
+  await ACTIONS[action](args, signal);
   return EXIT.ok;
 }
 
 export const command: Command = {
   usage: "policy draft URL... | check FILE | schema | versions | show VERSION",
   about: "Draft or check a policy, print its JSON Schema, or print the versions that were used",
-  flags: ["urls", "column", "user-agent", "state"],
+  flags: ["urls", "column", "user-agent", "purpose", "state"],
   run,
 };

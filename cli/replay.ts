@@ -55,6 +55,7 @@ export const command: Command = {
     "state",
     "policy",
     "use",
+    "purpose",
     "header",
     "default-encoding",
     "max-bytes",

@@ -37,14 +37,22 @@ async function requireInLog(state: State, host: string): Promise<void> {
   if (first.done) throw new Error(`${host} is not in the log`);
 }
 
-/** The passes that are in doubt, of the crawl and the host that the filter names. They count however old they are. */
-async function doubtsIn(state: State, filter: LogFilter): Promise<(Doubt & { crawl: string })[]> {
-  const isWanted = filter.host === undefined ? () => true : hostTest(filter.host);
-  const found: (Doubt & { crawl: string })[] = [];
-  for await (const { name, doubts } of listCrawls(state)) {
-    if (filter.crawl !== undefined && name !== filter.crawl) continue;
-    for (const doubt of doubts) {
-      if (isWanted(new URL(`http://${doubt.host}`))) found.push({ ...doubt, crawl: name });
+/** What the crawls' last passes have found, which the log doesn't hold. */
+interface PassFindings {
+  doubts: (Doubt & { crawl: string })[];
+  optOuts: { host: string; purpose: string; pages: number; crawl: string }[];
+}
+
+/** For the crawl and the host that the filter names. A last pass counts however old it is. */
+async function passFindingsIn(state: State, filter: LogFilter): Promise<PassFindings> {
+  const fitsFilter = filter.host === undefined ? () => true : hostTest(filter.host);
+  const isWanted = ({ host }: { host: string }) => fitsFilter(new URL(`http://${host}`));
+  const found: PassFindings = { doubts: [], optOuts: [] };
+  for await (const { name: crawl, doubts, hosts } of listCrawls(state)) {
+    if (filter.crawl !== undefined && crawl !== filter.crawl) continue;
+    for (const doubt of doubts.filter(isWanted)) found.doubts.push({ ...doubt, crawl });
+    for (const { host, optOuts = {} } of hosts.filter(isWanted)) {
+      for (const [purpose, pages] of Object.entries(optOuts)) found.optOuts.push({ host, purpose, pages, crawl });
     }
   }
   return found;
@@ -69,13 +77,23 @@ function printTable({ from, to, hosts, offSiteLinks }: Report): void {
   if (offSiteLinks) print(`Links to other hosts, not followed: ${offSiteLinks}`);
 }
 
-async function showReport(args: Args, report: Report): Promise<void> {
+function printOptOuts({ optOuts }: PassFindings): void {
+  if (optOuts.length === 0) return;
+  const rows = optOuts.map(({ host, pages, purpose, crawl }) => [host, pages, purpose, crawl]);
+  print("");
+  for (const line of table([["Host", "Pages", "Opt out of", "In the last pass of"], ...rows])) print(line);
+}
+
+async function showReport(args: Args, report: Report, findings: PassFindings): Promise<void> {
   const htmlPath = args.text("html");
   if (htmlPath) await writeFile(htmlPath, reportHtml(report));
-  if (args.has("json")) printJson(report);
+  if (args.has("json")) printJson({ ...report, optOuts: findings.optOuts });
   else if (report.hosts.length === 0) say("Nothing in the log matches.");
   else if (htmlPath) say(`The report is in ${htmlPath}.`);
-  else printTable(report);
+  else {
+    printTable(report);
+    printOptOuts(findings);
+  }
 }
 
 async function run(args: Args): Promise<number> {
@@ -84,9 +102,10 @@ async function run(args: Args): Promise<number> {
   await using state = await openExistingState(args);
   if (filter.host) await requireInLog(state, filter.host);
   const report = await buildReport(state, filter);
-  if (!isCheckOnly(args)) await showReport(args, report);
+  const findings = await passFindingsIn(state, filter);
+  if (!isCheckOnly(args)) await showReport(args, report, findings);
   for (const { message } of report.alerts) say(`Warning: ${message}`);
-  const doubts = await doubtsIn(state, filter);
+  const { doubts } = findings;
   for (const { crawl, host, message, example } of doubts) {
     say(`Warning: the last pass of the crawl ${crawl} over ${host} is in doubt: ${message}. See ${example}`);
   }

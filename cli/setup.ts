@@ -2,6 +2,8 @@
 import { existsSync } from "node:fs";
 import manifest from "../deno.json" with { type: "json" };
 import type { CookieOptions } from "../crawl/cookies.ts";
+import { PURPOSES } from "../crawl/extract/opt_outs.ts";
+import type { PurposeOptions } from "../crawl/extract/screen.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import type { RenderOptions } from "../crawl/rendering.ts";
 import { type FetcherEvent, type FetcherOptions, type FetchOptions, type HostSettings, State } from "../mod.ts";
@@ -27,6 +29,7 @@ export const GATE_FLAGS: Flag[] = [
   "state",
   "policy",
   "use",
+  "purpose",
 ];
 
 /** The flags of a command that fetches pages. */
@@ -53,7 +56,7 @@ const CACHE_MODES = ["default", "no-cache", "reload", "no-store", "force-cache",
 const PRINTABLE_ASCII = /^[ -~]+$/;
 const HEADER_LINE = /^\s*(?<name>[\w-]+)\s*:(?<value>[ -~]*)$/;
 
-function statePath(args: Args): string {
+export function statePath(args: Args): string {
   return args.text("state") ?? DEFAULT_STATE;
 }
 
@@ -61,6 +64,10 @@ function statePath(args: Args): string {
 function isMissingFile(path: string): boolean {
   const isFile = path !== ":memory:" && !/^https?:/.test(path);
   return isFile && !existsSync(path);
+}
+
+export function hasState(args: Args): boolean {
+  return !isMissingFile(statePath(args));
 }
 
 /** For the commands that only read a state, and must not make a new one where a path is mistyped. */
@@ -82,6 +89,10 @@ export function userAgentOf(args: Args): string {
   const userAgent = args.text("user-agent")?.trim() ?? DEFAULT_AGENT;
   if (PRINTABLE_ASCII.test(userAgent)) return userAgent;
   throw new UsageError('--user-agent takes a line of ASCII, such as "PriceBot/1.0 (+https://example.org/bot)"');
+}
+
+export function purposeOf(args: Args): PurposeOptions["purpose"] {
+  return args.choices("purpose", PURPOSES)?.at(-1);
 }
 
 function headersOf(args: Args): Headers | undefined {
@@ -129,6 +140,7 @@ export type FetchFlags =
   & Omit<FetcherOptions, "userAgent" | "cookies">
   & CookieOptions
   & RenderOptions
+  & PurposeOptions
   & Pick<FetchOptions, "cache" | "headers">;
 
 /** The options of the fetcher, and of each of its calls, that flags give. The User-Agent comes from the gate. */
@@ -153,6 +165,7 @@ export async function fetchOptions(args: Args): Promise<FetchFlags> {
     cookieFile: args.text("cookie-file"),
     sign: await signerOf(args),
     ...renderOptions(args),
+    purpose: purposeOf(args),
   };
 }
 

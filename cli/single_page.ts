@@ -4,6 +4,7 @@ import { TRAP_LIMITS } from "../crawl/discovery/traps.ts";
 import type { Login } from "../crawl/engine/login.ts";
 import type { PageSettings } from "../crawl/extract/crawled_page.ts";
 import { productToken } from "../crawl/extract/nofollow.ts";
+import { OptOutScreen } from "../crawl/extract/screen.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkRenderOptions, Rendering, type RenderingParts } from "../crawl/rendering.ts";
 import { type FetchResult, PoliteFetcher } from "../mod.ts";
@@ -55,6 +56,7 @@ export async function fetchSinglePage(
   await using fetcher = await PoliteFetcher.open({
     ...options,
     cookies: cookies?.jar,
+    screen: new OptOutScreen(options),
     onEvent: (event) => options.onEvent!(logins[0]?.mask(event) ?? event),
   });
   const headersFor = (target: string) => new URL(target).origin === new URL(url).origin ? headers : undefined;
@@ -78,6 +80,7 @@ export async function fetchSinglePage(
   if (preferStored && !(options.render && spider?.login)) {
     const stored = await fetcher.fetch(url, { signal, headers, cache: "only-if-cached" });
     if (stored.hasPage) return await finish(stored, "force-cache");
+    if (stored.withheldPage) return { result: stored, settings };
   }
   if (spider?.login && cache !== "only-if-cached") {
     const { Login } = await import("../crawl/engine/login.ts");

@@ -7,6 +7,7 @@ import type { FollowRequest } from "../crawl/extract/follow.ts";
 import { ItemExtractor } from "../crawl/extract/item_extractor.ts";
 import type { Item } from "../crawl/extract/page.ts";
 import { isItem } from "../crawl/extract/pipeline.ts";
+import { OptOutScreen } from "../crawl/extract/screen.ts";
 import { checkCallback } from "../crawl/extract/spider.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkSelector } from "../html/selectors/check.ts";
@@ -41,6 +42,8 @@ async function readSavedPage(path: string, url: string, options: Partial<CrawlOp
     respectRobots: false,
     maxBytes: options.maxBytes,
     defaultEncoding: options.defaultEncoding,
+    intervalMs: 0,
+    screen: new OptOutScreen(options),
     fetch: () => new Response(bytes, { headers }),
   });
   return { result: await fetcher.fetch(url, { cache: "no-store" }), settings: pageSettingsOf(options) };

@@ -5,6 +5,7 @@ import type { SkipReason } from "./discovery/skip.ts";
 import { type StartList, startRequestOf, type StartUrls } from "./discovery/start_list.ts";
 import { listKnownPages, MostUrgent } from "./frontier/known_pages.ts";
 import type { PassStore } from "./frontier/pass_store.ts";
+import { OptOutScreen } from "./extract/screen.ts";
 import { planPass, readPass } from "./frontier/pass.ts";
 import { listEntries, requestsIn } from "./frontier/records/queue_entry.ts";
 import { type CrawlOptions, nameOf, resolveJob } from "./options.ts";
@@ -113,7 +114,8 @@ export async function schedule(urls: StartUrls, givenOptions: CrawlOptions): Pro
   const { maxPages, maxPagesPerHost } = new Scope(options, list, () => true);
   await using opened = await State.use(options.state);
   const { state } = opened;
-  await using fetcher = await PoliteFetcher.open({ ...options, state, cookies: undefined, onEvent: undefined });
+  const screen = new OptOutScreen(options);
+  await using fetcher = await PoliteFetcher.open({ ...options, state, screen, cookies: undefined, onEvent: undefined });
 
   const timetable = new Timetable(options);
   const pagesByHost = new Map<string, number>();
@@ -122,7 +124,7 @@ export async function schedule(urls: StartUrls, givenOptions: CrawlOptions): Pro
   for (const url of await urlsToFetch(state, list, options)) {
     const explanation = await fetcher.explain(url, { cache: "only-if-cached" });
     const { reason, rule, message } = explanation;
-    if (reason === "policy" || reason === "robots-disallowed") {
+    if (reason === "policy" || reason === "robots-disallowed" || reason === "opt-out") {
       skipped.push({ url, reason, rule: rule ?? message });
       continue;
     }

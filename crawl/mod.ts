@@ -27,6 +27,7 @@ export {
   type StageContext,
   type StageFunction,
 } from "./extract/pipeline.ts";
+export type { PurposeOptions } from "./extract/screen.ts";
 export { redactContacts } from "./extract/redact.ts";
 export { schedule, type ScheduledUrl } from "./dry_run.ts";
 export type { ScopeOptions } from "./discovery/scope.ts";

@@ -8,6 +8,8 @@ import type { Skip } from "./discovery/skip.ts";
 import { StartList, type StartUrls } from "./discovery/start_list.ts";
 import type { ItemOptions } from "./extract/item_extractor.ts";
 import type { Item } from "./extract/page.ts";
+import { checkPurpose } from "./extract/opt_outs.ts";
+import type { PurposeOptions } from "./extract/screen.ts";
 import { hasRedaction } from "./extract/redact.ts";
 import type { Spider } from "./extract/spider.ts";
 import { checkName } from "./frontier/pass.ts";
@@ -17,7 +19,8 @@ import { checkRenderOptions, type RenderOptions } from "./rendering.ts";
 /** Options of `crawl`: the fetcher's, the scope's, the items', and these. `T` is the type of the spider's items. */
 export interface CrawlOptions<T extends object = Item>
   extends
-    Omit<FetcherOptions, "cookies" | "onRobotsExchange">,
+    Omit<FetcherOptions, "cookies" | "onRobotsExchange" | "screen">,
+    PurposeOptions,
     CookieOptions,
     CompareOptions,
     RenderOptions,
@@ -111,6 +114,7 @@ const OPTION_NAMES = Object.keys(
     provenance: true,
     render: true,
     renderHosts: true,
+    purpose: true,
     respectRobots: true,
     restart: true,
     resumeOnly: true,
@@ -179,6 +183,7 @@ function checkJob({ list, options }: Job): void {
   if (list.count === 0 && name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
   for (const path of outputsOf(options)) checkOutput(path);
   checkArchive(options);
+  checkPurpose(options.purpose);
   if (options.storedPages) return;
   if (options.revisit !== undefined && !(Number.isInteger(options.revisit) && options.revisit >= 1)) {
     throw new RangeError(`revisit must be a whole number from 1 up, not ${options.revisit}`);

@@ -3,7 +3,7 @@ import type { LoadOptions, Refused, RendererOptions } from "../client/browser/op
 import type { Renderer } from "../client/browser/renderer.ts";
 import type { HostGrant } from "../client/browser/rules.ts";
 import { checkSelector } from "../html/selectors/check.ts";
-import type { FetcherOptions, FetchResult } from "../mod.ts";
+import type { FetcherOptions, FetchResult, NoPageResult } from "../mod.ts";
 import { hostTest } from "./discovery/glob.ts";
 import { isEmptyShell } from "./extract/empty_shell.ts";
 import { addTo, type RenderStats } from "./stats.ts";
@@ -103,9 +103,22 @@ export class Rendering implements AsyncDisposable {
       return fetched;
     }
     const renderer = await this.#open();
+    if (!fetched.hasPage) return await this.#renderForLinks(renderer, fetched, load);
     const result = await renderer.render(fetched, load, request.fragment);
-    if (result !== fetched) this.#count(fetched.url, result);
-    return result;
+    if (result === fetched) return result;
+    this.#count(fetched.url, result);
+    // A script may have added a meta tag that opts out.
+    return result.hasPage ? await this.parts.fetcher.screenAgain(result) : result;
+  }
+
+  /** A page that opts out still has its links followed, and only its scripts may make those. Its data is not stored. */
+  async #renderForLinks(renderer: Renderer, refused: NoPageResult, load: LoadOptions): Promise<FetchResult> {
+    const { withheldPage } = refused;
+    if (!withheldPage) return refused;
+    const cache = load.cache === "only-if-cached" ? load.cache : "no-store";
+    const result = await renderer.render(withheldPage, { ...load, cache });
+    if (result.url === withheldPage.url && result.hasPage) return { ...refused, withheldPage: result };
+    return result.hasPage ? await this.parts.fetcher.screenAgain(result) : result;
   }
 
   async close(): Promise<void> {

@@ -52,5 +52,6 @@ export function hostSettingsFor(policy: Policy, use: string | undefined, { hostn
     cooldownMs: (rules.cooldown_seconds ?? DEFAULT_COOLDOWN_SECONDS) * SECOND_MS,
     retainMs: retain_raw_html_days === undefined ? undefined : retain_raw_html_days * DAY_MS,
     headers,
+    purpose: rules.purpose,
   };
 }

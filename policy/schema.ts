@@ -1,4 +1,5 @@
 /** The keys of a policy file. One table serves the checks, their messages and the JSON Schema. */
+import type { Purpose } from "../mod.ts";
 
 /** What a policy says for one domain, or for all. */
 export interface PolicyRules {
@@ -12,6 +13,8 @@ export interface PolicyRules {
   max_pages_per_day?: number;
   /** The uses that may fetch. Default: any. */
   allowed_use?: string[];
+  /** What the pages are fetched for. Those that opt out of it are left out. Default: none is left out. */
+  purpose?: Purpose;
   /** Days for which a body may be kept and served. Default: while it is in use. */
   retain_raw_html_days?: number;
   /** The hold after a 429 or 503 without Retry-After. Default 30. */
@@ -58,6 +61,11 @@ const SHARED_KEYS = {
   max_rps: { type: "number", minimum: 0.00001, description: "a number of requests a second above 0, such as 0.5" },
   max_pages_per_day: { type: "integer", minimum: 1, description: "a whole number from 1 up, such as 2000" },
   allowed_use: { type: "array", items: TEXT, description: 'a list of names, such as ["aggregate_metrics"]' },
+  purpose: {
+    type: "string",
+    enum: ["search", "ai-input", "ai-train", "tdm"] satisfies Purpose[],
+    description: '"search", "ai-input", "ai-train" or "tdm"',
+  },
   retain_raw_html_days: DAYS,
   cooldown_seconds: { type: "number", minimum: 0, description: "a number of seconds, such as 30" },
   source: { type: "string", enum: ["html", "api", "feed"], description: '"html", "api" or "feed"' },

@@ -31,7 +31,7 @@ export function renderedPage(document: PageResult, html: string, loaded: PageRes
   headers.set("content-type", "text/html; charset=utf-8");
   // These describe the document as it was sent.
   for (const name of ["etag", "last-modified", "content-length"]) headers.delete(name);
-  const { url, redirects, attempts, status } = document;
+  const { url, redirects, attempts, status, userAgent, robotsOptOuts } = document;
   return {
     hasPage: true,
     outcome: outcomeOf(parts),
@@ -47,5 +47,7 @@ export function renderedPage(document: PageResult, html: string, loaded: PageRes
     hash: `sha256:${hash("sha256", body)}`,
     fetchedAt: new Date(Math.max(...parts.map(({ fetchedAt }) => fetchedAt.getTime()))),
     retainedUntil: Math.min(...parts.map(({ retainedUntil }) => retainedUntil)),
+    userAgent,
+    robotsOptOuts,
   };
 }

@@ -195,7 +195,8 @@ export class Traffic {
     const { cache } = this.load;
     const maxAttempts = onlyReads(method) ? this.load.maxAttempts : 1;
     const options = { method, body, headers, signal, cache, maxBytes, maxAttempts, follow, waitForOwnGap: true };
-    const result = await fetcher.fetch(url, options);
+    // Opt-outs are about pages. An API's `noindex`, for one, says nothing about the page that shows its data.
+    const result = await fetcher.fetch(url, { ...options, unscreened: true });
     if (result.hasPage) this.parts.push(result);
     return { result, method };
   }

@@ -48,6 +48,8 @@ export interface Evidence {
   isPartial: boolean;
   /** Whether the crawl's bounds have left out a URL that was a page. */
   isNarrowed?: boolean;
+  /** Whether an opt-out has begun to keep the crawl from a page, and so from its links. */
+  hasNewOptOuts?: boolean;
   /** Why the host turned us away, if it did so at least once. */
   trouble?: string;
 }
@@ -83,8 +85,8 @@ function fillOf(field: string, { tally, baseline }: Evidence): number {
 }
 
 /** Whether the host's totals can be set against those of the last good pass, and not only page against page. */
-function totalsCompare({ baseline, scope, isPartial, isNarrowed }: Evidence): boolean {
-  if (!baseline || isPartial) return false;
+function totalsCompare({ baseline, scope, isPartial, isNarrowed, hasNewOptOuts }: Evidence): boolean {
+  if (!baseline || isPartial || hasNewOptOuts) return false;
   const userHasNarrowedIt = isNarrowed && baseline.scope !== scope;
   return !userHasNarrowedIt;
 }
@@ -122,7 +124,7 @@ function checkItems(evidence: Evidence): Finding | undefined {
   if (baseline?.itemsAreUnknown && tally.items === 0 && tally.pages >= LEAST_FALL && !evidence.isPartial) {
     return { kind: "items", message: `items: none on any of ${tally.pages} pages` };
   }
-  const before = totalsCompare(evidence) ? baseline!.items : tally.itemsBefore;
+  const before = totalsCompare(evidence) ? baseline!.items - (tally.itemsOptedOut ?? 0) : tally.itemsBefore;
   if (!hasFallen(before, tally.items)) return undefined;
   return { kind: "items", message: `items: ${before}, now ${tally.items}`, example: tally.examples.lostItems };
 }

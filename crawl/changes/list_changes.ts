@@ -6,7 +6,7 @@ import { readPass } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { readContent } from "../frontier/records/content.ts";
 import { listSnapshotsByItem, type Snapshot } from "../frontier/records/snapshot.ts";
-import { listUrlRecords, type PageState, wasPage } from "../frontier/records/url.ts";
+import { listUrlRecords, type PageState, wasGiven, wasPage, WITHHELD_HASH } from "../frontier/records/url.ts";
 import { contentDiffers } from "./compare.ts";
 import { unifiedDiff } from "./diff.ts";
 
@@ -46,7 +46,8 @@ function isBelieved(store: PassStore, host: string, pass: number): boolean {
 
 /** What became of a page, if anything did. */
 export function changeOfPage(before: PageState, now: PageState): Change["change"] | undefined {
-  if (!wasPage(before)) return wasPage(now) ? "added" : undefined;
+  if (now.hash === WITHHELD_HASH) return undefined;
+  if (!wasGiven(before)) return wasPage(now) ? "added" : undefined;
   if (!wasPage(now)) return "gone";
   return contentDiffers(before, now) ? "changed" : undefined;
 }

@@ -9,6 +9,9 @@ export interface Observation {
   isPlainGet: boolean;
   /** The fingerprint of its text. */
   text?: string;
+  /** The purposes that it refuses, and whether the crawl has left it out for that. */
+  optOuts?: string[];
+  isWithheld?: boolean;
   /** How many items the spider gave. */
   items: number;
   /** By field: on how many of those items it has a value. Absent if the page is unchanged and its items were not made. */
@@ -38,6 +41,12 @@ export interface Tally {
   /** What the last good pass had at the URLs that this one has visited. A partial pass is compared with these. */
   pagesBefore: number;
   itemsBefore: number;
+  /** Of `pages`, those that the crawl has left out because they opt out. */
+  withheld?: number;
+  /** By purpose: how many pages refuse it. */
+  optOuts?: Record<string, number>;
+  /** The items that the last good pass had from pages that now opt out. They are not missed. */
+  itemsOptedOut?: number;
   /** URLs to show to the user. */
   examples: {
     /** The first page. */
@@ -110,7 +119,13 @@ export function addObservation(tally: Tally, observation: Observation, usualFiel
   const { isPage, text, items, filled, before } = observation;
   const url = observation.url.slice(0, LONGEST_EXAMPLE);
   const next = { ...tally, visits: tally.visits + 1, examples: { ...tally.examples } };
-  if (before) {
+  for (const purpose of observation.optOuts ?? []) {
+    next.optOuts = { ...next.optOuts, [purpose]: (next.optOuts?.[purpose] ?? 0) + 1 };
+  }
+  if (before && observation.isWithheld) {
+    next.pagesBefore++;
+    next.itemsOptedOut = (tally.itemsOptedOut ?? 0) + before.items;
+  } else if (before) {
     next.pagesBefore++;
     next.itemsBefore += before.items;
     if (items < before.items) next.examples.lostItems ??= url;
@@ -119,6 +134,7 @@ export function addObservation(tally: Tally, observation: Observation, usualFiel
   if (!isPage) return next;
 
   next.pages++;
+  if (observation.isWithheld) next.withheld = (tally.withheld ?? 0) + 1;
   // This one is also asked for again, to see whether the host still lets us in. So it must be whole.
   if (observation.isPlainGet && url === observation.url) next.examples.page ??= url;
   if (text) {

@@ -1,6 +1,6 @@
 /** What an answer means for a crawl. These are decisions only, with no I/O. */
 import type { FetchResult, Reason } from "../../mod.ts";
-import { type PageState, wasPage } from "../frontier/records/url.ts";
+import { type PageState, wasGiven } from "../frontier/records/url.ts";
 
 /** The kinds of answer that a crawl tells apart. */
 export type AnswerKind = keyof typeof MEANINGS;
@@ -49,6 +49,7 @@ const KIND_OF_REASON: Record<Reason, AnswerKind> = {
   "robots-disallowed": "left-out",
   "redirect-declined": "left-out",
   "unwanted-type": "left-out",
+  "opt-out": "left-out",
   "robots-unreachable": "wait",
   "held": "wait",
   "breaker-open": "wait",
@@ -108,6 +109,6 @@ export function retryOf(kind: AnswerKind): Rule["retry"] {
 export function meaningOf(kind: AnswerKind, history: History): Meaning {
   const rule: Rule = MEANINGS[kind];
   const { state, retry, movesBaseline } = rule;
-  const isGone = kind === "missing" && wasPage(history.baseline);
+  const isGone = kind === "missing" && wasGiven(history.baseline);
   return { state, retry, movesBaseline, hidesOthers: hidesOthers(rule, history), isGone };
 }

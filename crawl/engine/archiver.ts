@@ -45,7 +45,9 @@ export class Archiver {
    * together with the archive's checkpoint, so it never names a record that a crash has cut off.
    */
   async withCaptures(visit: Visit, entry: QueueEntry, answer: Answer, queue: Queue): Promise<Visit> {
-    const captures = answer.exchanges.map(newCapture);
+    // The fetcher tells of no page that opts out. But a page may begin to only when it is rendered.
+    const isOptedOut = ({ url }: Exchange) => answer.result.reason === "opt-out" && url === answer.result.url;
+    const captures = answer.exchanges.filter((exchange) => !isOptedOut(exchange)).map(newCapture);
     const page = captures.at(-1);
     if (!page || !answer.result.hasPage) return { ...visit, captures };
 

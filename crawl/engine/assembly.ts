@@ -13,6 +13,7 @@ import type { PageSettings } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
 import { productToken } from "../extract/nofollow.ts";
 import { PROVENANCE_FIELDS } from "../extract/provenance.ts";
+import { OptOutScreen } from "../extract/screen.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { Queue } from "../frontier/queue.ts";
 import { CrawlWorker } from "../frontier/worker.ts";
@@ -69,6 +70,7 @@ class Assembler {
   readonly #startOrigins: Set<string>;
   #login?: Login;
   #archiver?: Archiver;
+  #fetcher?: PoliteFetcher;
 
   constructor(readonly job: Job, readonly parts: RunParts) {
     this.#options = job.options;
@@ -86,7 +88,9 @@ class Assembler {
     const onEvent = (event: FetcherEvent) => this.#onEvent(event);
     this.#archiver = await this.#loadArchiver();
     const onRobotsExchange = this.#archiver?.onRobotsExchange;
-    const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange });
+    const screen = new OptOutScreen(this.#options);
+    const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange, screen });
+    this.#fetcher = fetcher;
     onClose(() => fetcher.close());
     const rendering = await this.#startRendering(fetcher, cookies);
     // It comes before the pass is opened, so that a login that fails changes nothing.
@@ -177,6 +181,7 @@ class Assembler {
       allPaths: outputsOf(this.#options).map((path) => resolve(path)),
       spider: this.parts.extractor.spider,
       knownColumns: () => this.#knownColumns(),
+      isOptedOut: async (url) => (await this.#fetcher!.explain(url, { cache: "only-if-cached" })).reason === "opt-out",
       onNotice: this.#onNotice,
     };
   }

@@ -119,8 +119,10 @@ export class Login {
 
   async #isLoggedOut({ result, wasSentToLogin }: LoginAttempt): Promise<boolean> {
     if (wasSentToLogin) return true;
-    if (!this.spider.loggedOut || !result.hasPage || result.outcome === "stale") return false;
-    return await this.spider.loggedOut(this.#pageOf(result));
+    // A login form is often marked `noindex`.
+    const page = result.hasPage ? result : result.withheldPage;
+    if (!this.spider.loggedOut || !page || page.outcome === "stale") return false;
+    return await this.spider.loggedOut(this.#pageOf(page));
   }
 
   #pageOf(result: FetchResult): CrawledPage {
@@ -141,6 +143,7 @@ export class Login {
       headers: [...new Headers(headersFor(url)), ...new Headers(options.headers)],
       signal,
       cache: "no-store",
+      unscreened: true,
       waitForOwnGap: true,
       follow: (target) => this.#noteRequest(target),
     });

@@ -9,6 +9,7 @@ import { hostOf } from "../discovery/url_key.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
 import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";
+import { purposesIn } from "../extract/opt_outs.ts";
 import type { Item, Row } from "../extract/page.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
@@ -122,6 +123,7 @@ function observationOf(
     isPage: found !== undefined,
     isPlainGet: request.method === undefined && request.headers === undefined,
     text: found?.text,
+    optOuts: purposesIn(page.optOuts),
     items: found?.items ?? 0,
     filled: extraction.hasItems ? extraction.filled : undefined,
     before: wasPage(baseline) ? { items: baseline.items ?? 0, hasSameBody: found?.hash === baseline.hash } : undefined,
@@ -150,6 +152,7 @@ export class PageReader {
     const result = withoutRevivedPage(answer.result, baseline);
     const history = { baseline, wasObstructed, isStart: entry.kind !== undefined };
     const reading = { ...answer, ...remembered, result, entry, request, key, history, kind: kindOf(result) };
+    if (!result.hasPage && result.withheldPage) return await this.#readWithheld(reading, result.withheldPage);
     if (meaningOf(reading.kind, history).state === "skipped") return await this.#readSkip(reading);
 
     const page = this.#pageOf(reading);
@@ -204,13 +207,15 @@ export class PageReader {
   async #readSkip(reading: Reading): Promise<Visit> {
     const { hops, refusal, entry } = reading;
     const why = skipCauseOf(reading);
-    if (why.reason === "not-cached" && wasPage(reading.baseline)) why.rule = whyNotStored(reading);
+    const lacksOwnCopy = why.reason === "not-cached" && reading.result.rule === undefined;
+    if (lacksOwnCopy && wasPage(reading.baseline)) why.rule = whyNotStored(reading);
     if (why.reason === "duplicate") {
       const hidesOthers = refusal?.isUndecided ? troubleOf(reading) : undefined;
       return { result: { state: "redirected", why, hops, hidesOthers } };
     }
     const hidesOthers = meaningOf(reading.kind, reading.history).hidesOthers ? troubleOf(reading) : undefined;
     const result: EntryResult = { state: "skipped", why, hops, hidesOthers };
+    if (why.reason === "opt-out") return { result, output: this.#optedOutOutput(reading) };
     if (!this.extractor.spider?.onFailure || entry.kind === "sitemap") return { result };
 
     const page = this.#pageOf(reading);
@@ -219,6 +224,38 @@ export class PageReader {
     if (items.length === 0) return { result };
     page.items = items;
     return { result, page, isShown: true, output: this.#outputOf(page, reading.key, "unseen", items) };
+  }
+
+  /** A page that opts out gives nothing but its links. It hides no other page, and counts as one that the host has. */
+  async #readWithheld(refused: Reading, result: PageResult): Promise<Visit> {
+    const reading: Reading = { ...refused, result, kind: "page" };
+    const { entry, hops, key, baseline } = reading;
+    const page = this.#pageOf(reading);
+    const sitemapResult = await this.#readAsSitemap(reading, page);
+    if (sitemapResult) return { result: sitemapResult };
+
+    const extraction = await this.#extract(page, { callback: entry.callback, items: "unwanted" });
+    this.#follow(page, entry, extraction.links);
+    const found = this.memory.withheld({ page, result, key, baseline });
+    const observation = observationOf(reading, page, found, { ...extraction, hasItems: true });
+    const entryResult: EntryResult = {
+      state: "skipped",
+      why: skipCauseOf(refused),
+      hops,
+      found,
+      reachedBy: reachedBy(reading),
+      countsAsPage: true,
+      served: true,
+      hidesOthers: this.#whatHides(reading, page, meaningOf("page", reading.history), extraction.failure !== undefined),
+      observation: { ...observation, isWithheld: true },
+    };
+    return { result: entryResult, output: this.#optedOutOutput(reading) };
+  }
+
+  /** An output is told only that the URL opts out. */
+  #optedOutOutput({ result: { url }, key }: Reading): OutputPage {
+    const blank = new CrawledPage(undefined, { ...this.options.settings, url, depth: 0 });
+    return this.#outputOf(blank, key, "opted-out", []);
   }
 
   /** Resolves to `undefined` if the entry is to be read as a page. */

@@ -147,7 +147,7 @@ export class PassEnd {
   #surroundings(): Surroundings {
     const records = this.#hosts().map(({ record }) => record);
     const linksAreUnfinished = this.#store.crawl.value.hasCarriedHosts === true ||
-      records.some(({ queued, partial }) => queued > 0 || partial);
+      records.some(({ queued, partial, optOuts }) => queued > 0 || partial || optOuts);
     return {
       linksAreUnfinished,
       linksMayBeHidden: linksAreUnfinished || records.some(({ blind }) => blind),
@@ -184,6 +184,7 @@ export class PassEnd {
       expect: shouldHaveItems ? expect : undefined,
       isPartial: isPartial || partial === true || !start && surroundings.linksAreUnfinished,
       isNarrowed: record.narrowed,
+      hasNewOptOuts: record.optOuts === "new",
       trouble: trouble ?? (start || record.seen > 0 ? undefined : surroundings.trouble),
     };
   }

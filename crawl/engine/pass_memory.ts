@@ -8,7 +8,14 @@ import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { Item } from "../extract/page.ts";
 import type { Queue } from "../frontier/queue.ts";
 import { writeContent } from "../frontier/records/content.ts";
-import { baselineOf, type PageState, readUrlRecord, type UrlRecord, wasPage } from "../frontier/records/url.ts";
+import {
+  baselineOf,
+  type PageState,
+  readUrlRecord,
+  type UrlRecord,
+  wasPage,
+  WITHHELD_HASH,
+} from "../frontier/records/url.ts";
 import { ItemMemory, type ItemMemoryOptions } from "./item_memory.ts";
 
 /** What earlier passes found at a URL. */
@@ -82,6 +89,20 @@ export class PassMemory {
     if (this.comparison.mode === "items") page.changed = hasNewContent || items!.some((item) => item.changed);
     complete.history = historyAfterVisit(baseline.history, hasNewContent, Date.now());
     return complete;
+  }
+
+  /** The state of a page that opts out. Of its content only the fingerprint is kept, by which a stand-in is noticed. */
+  withheld(read: ReadPage): PageState {
+    const history = historyAfterVisit(read.baseline.history, false, Date.now());
+    const { method } = this.comparison;
+    return {
+      status: read.result.status,
+      hash: WITHHELD_HASH,
+      text: this.#fingerprint(read),
+      items: 0,
+      method,
+      history,
+    };
   }
 
   /** An unchanged page keeps its old fingerprint, and a file that is no text has none. */

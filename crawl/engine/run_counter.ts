@@ -57,7 +57,10 @@ export class RunCounter {
       return;
     }
     const good = store.hosts.values().filter(({ record }) => record.sight);
-    this.stats.changes.added = good.reduce((sum, { record }) => sum + (record.tally?.pages ?? 0), 0);
+    this.stats.changes.added = good.reduce(
+      (sum, { record }) => sum + (record.tally?.pages ?? 0) - (record.tally?.withheld ?? 0),
+      0,
+    );
   }
 
   end(outcome: Outcome): void {

@@ -73,7 +73,9 @@ export class Visitor {
   /** For the entries that stand for no request of their own. */
   async report(entry: QueueEntry): Promise<Visit> {
     if (entry.kind === "gone") return await this.reader.readGone(entry);
-    if (isRepeatable(entry)) await this.reader.readLinksAgain(entry, await this.#fetchAgain(entry));
+    if (!isRepeatable(entry)) return { result: { state: "done" } };
+    const result = await this.#fetchAgain(entry);
+    await this.reader.readLinksAgain(entry, result.hasPage ? result : result.withheldPage ?? result);
     return { result: { state: "done" } };
   }
 

@@ -1,13 +1,14 @@
 /** The {@linkcode Page} that a crawl makes of a fetch's result. */
 import { isAscii, isUtf8 } from "node:buffer";
-import type { FetchResult, PageResult } from "../../mod.ts";
+import type { FetchResult, OptOut, PageResult } from "../../mod.ts";
 import { type JsonLd, readJsonLd } from "../../html/json_ld.ts";
 import { readMicrodata } from "../../html/microdata.ts";
 import { type Document, type Element, mainContent, parseHtml, toMarkdown, toText } from "../../html/mod.ts";
 import { hasRel, type Scan, scanHtml } from "../../html/scan.ts";
 import { hostOf, webUrl } from "../discovery/url_key.ts";
 import { type Follow, type FollowOptions, makeFollow } from "./follow.ts";
-import { headerForbidsFollowing, metaForbidsFollowing } from "./nofollow.ts";
+import { headerForbidsFollowing, metaForbidsFollowing, productToken } from "./nofollow.ts";
+import { optOutsOfPage, purposesIn } from "./opt_outs.ts";
 import type { Item, Link, Page, Row } from "./page.ts";
 
 /** How a crawl reads all its pages. */
@@ -67,6 +68,7 @@ export class CrawledPage implements Page {
   #document?: Document;
   #mainContent?: Element;
   #mainText?: string;
+  #optOuts?: OptOut[];
   #row?: Row;
 
   constructor(result: FetchResult | undefined, facts: PageFacts) {
@@ -157,6 +159,15 @@ export class CrawledPage implements Page {
     if (headerForbidsFollowing(this.headers.get("x-robots-tag") ?? "", agent)) return "X-Robots-Tag";
     if (metaForbidsFollowing(this.scan.meta, agent)) return "meta robots";
     return undefined;
+  }
+
+  /** The uses that the page refuses. An error page has none: its `noindex` is about the error. */
+  get optOuts(): OptOut[] {
+    if (!this.ok) return [];
+    const { userAgent, robotsOptOuts = [] } = this.#answer!;
+    const agents = userAgent ? [this.#facts.agent, productToken(userAgent)] : [this.#facts.agent];
+    this.#optOuts ??= [...robotsOptOuts, ...optOutsOfPage(this.headers, this.scan.meta, agents)];
+    return this.#optOuts;
   }
 
   get document(): Document {
@@ -301,6 +312,7 @@ export class CrawledPage implements Page {
     if (markdown) row.markdown = this.ok ? this.markdown : null;
     if (requestedUrl !== undefined) row.requested_url = requestedUrl;
     if (linkedFrom !== undefined) row.linked_from = linkedFrom;
+    if (this.optOuts.length > 0) row.opt_out = purposesIn(this.optOuts);
     if (data !== undefined) row.data = data;
     return row;
   }

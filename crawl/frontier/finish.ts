@@ -9,7 +9,7 @@ import type { Queue } from "./queue.ts";
 import type { HostQueueRecord } from "./records/host.ts";
 import type { OutputCheckpoint } from "./records/output_checkpoint.ts";
 import { isRequestEntry, type QueueEntry } from "./records/queue_entry.ts";
-import { baselineOf, keyOfEntry, type UrlUpdate, wasPage } from "./records/url.ts";
+import { baselineOf, keyOfEntry, type UrlUpdate, wasGiven } from "./records/url.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** What became of an entry. */
@@ -103,9 +103,11 @@ export function markPartial(record: HostQueueRecord): void {
   record.partial = true;
 }
 
-function markBlind(record: HostQueueRecord, { why, hidesOthers }: EntryResult): void {
+function markBlind(record: HostQueueRecord, { why, found, hidesOthers }: EntryResult): void {
   record.blind = true;
   if (why?.reason === "max-pages") markPartial(record);
+  // A start URL that may not be asked for is the site's choice, and no sign of an outage.
+  else if (why?.reason === "opt-out" && !found) record.optOuts = "new";
   else record.trouble ??= hidesOthers!.slice(0, LONGEST_TROUBLE);
 }
 
@@ -120,7 +122,7 @@ function hasMoved(entry: QueueEntry, result: EntryResult): boolean {
 function recordMove(queue: Queue, transaction: Transaction, link: ChainLink, update: UrlUpdate): void {
   const host = queue.store.host(link.host);
   const baseline = baselineOf(transaction.readUrl(host, link.key), transaction.readHost(host));
-  const unreported = wasPage(baseline) ? {} : undefined;
+  const unreported = wasGiven(baseline) ? {} : undefined;
   transaction.updateUrl(host, link.key, link.url, { ...update, found: {}, unreported });
 }
 

@@ -4,7 +4,7 @@ import { bytesForUrl } from "./commit_size.ts";
 import { PendingChanges } from "./pending_changes.ts";
 import type { Queue } from "./queue.ts";
 import { listSnapshotsByItem, removalOf, type StoredSnapshot } from "./records/snapshot.ts";
-import { wasSeenIn } from "./records/url.ts";
+import { wasSeenIn, WITHHELD_HASH } from "./records/url.ts";
 
 /** By host: what its pass could see, or `undefined` if the pass is in doubt. Hosts that are not finished are absent. */
 export type Verdicts = Map<string, Sight | undefined>;
@@ -41,6 +41,8 @@ async function fateOf(
   if (!sight) return "stands";
   if (snapshot.keying !== keying || pagesGivingIt.has(pageKeyOf(snapshot))) return "obsolete";
   const record = await queue.lookUp(snapshot.host, pageKeyOf(snapshot));
+  // Its page opts out, so the item is forgotten. It is not gone.
+  if (record?.hash === WITHHELD_HASH) return "obsolete";
   if (hasLeftPage(sight, snapshot.pass, wasSeenIn(record, pass))) return "left";
   // It is kept for as long as its page is.
   return record ? "stands" : "obsolete";

@@ -23,6 +23,8 @@ export interface HostStatus {
   heldUntil?: Date;
   /** Its cause. */
   heldWhy?: string;
+  /** By purpose: how many of the pages that were read refuse it. Absent if none does. */
+  optOuts?: Record<string, number>;
 }
 
 /** A crawl's latest pass. */
@@ -49,7 +51,8 @@ export interface CrawlStatus {
 
 function hostStatus({ host, record }: HostQueue): HostStatus {
   const { done, queued, failed, skipped, heldUntil = 0, heldWhy } = record;
-  const status = { host, done, queued, failed, skipped };
+  const status: HostStatus = { host, done, queued, failed, skipped };
+  if (record.tally?.optOuts) status.optOuts = record.tally.optOuts;
   if (heldUntil <= Date.now()) return status;
   return { ...status, heldUntil: new Date(heldUntil), heldWhy };
 }

@@ -9,6 +9,7 @@ import {
   type ListedUrl,
   listUrlRecords,
   type UrlRecord,
+  wasGiven,
   wasPage,
   withoutUnconfirmed,
 } from "./records/url.ts";
@@ -131,7 +132,7 @@ type UnmetFate = "gone" | "forget" | "restore" | "keep";
 /** For a URL of an earlier pass that nothing led to in this one. */
 function fateOfUnmet({ store }: Queue, host: HostQueue, stored: UrlRecord, sight: Sight): UnmetFate {
   const record = withoutUnconfirmed(stored, host.record);
-  if (isPageGone(sight, record.pass)) return wasPage(record) ? "gone" : "forget";
+  if (isPageGone(sight, record.pass)) return wasGiven(record) ? "gone" : "forget";
   // It may still be there. A later pass then needs a page's hash, or to know that the URL has never let us in.
   const isRevisit = store.crawl.value.revisit !== undefined;
   const isWorthKeeping = isRevisit || record.hash !== undefined || record.hiddenSince !== undefined;

@@ -85,6 +85,10 @@ export class Transaction {
     const isUnread = record.hiddenSince !== undefined && wasPage(record);
     if (isUnread || record.unreported) hostRecord.hasLostPages = true;
     if (isUnread && record.hiddenBy && isBound(record.hiddenBy)) hostRecord.narrowed = true;
+    if (isUnread && update.why?.reason === "opt-out") {
+      if (record.hiddenSince! > (hostRecord.goodPass ?? 0)) hostRecord.optOuts = "new";
+      else hostRecord.optOuts ??= "known";
+    }
   }
 
   /** Stores a new entry in the host's queue, and returns it with its sequence number. */

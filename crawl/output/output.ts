@@ -32,9 +32,10 @@ export interface OutputPage {
    * - `missing`: it answered 404 or 410.
    * - `unseen`: it could not be read. Any items are from a stale copy, or tell of the failure.
    * - `gone`: a good pass has found that it is there no more.
+   * - `opted-out`: it refuses the crawl's purpose. It gives nothing, and is not gone.
    * - `reported`: nothing about it has changed. There are only rows to give out.
    */
-  fate: "page" | "missing" | "unseen" | "gone" | "reported";
+  fate: "page" | "missing" | "unseen" | "gone" | "opted-out" | "reported";
   /** Its items whether or not they have changed, if an output `wantsAllItems`. */
   allItems: Item[];
 }
@@ -67,6 +68,8 @@ export interface OutputOptions {
   spider?: Spider;
   /** The fields that an item would have, as far as they are known. It is asked only if there are no items. */
   knownColumns(): string[];
+  /** Whether robots.txt or tdmrep.json, as far as they are known, refuse the crawl's purpose for a URL. */
+  isOptedOut(url: string): Promise<boolean>;
   onNotice(message: string): void;
 }
 

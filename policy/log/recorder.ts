@@ -15,7 +15,7 @@ type Facts = Partial<LogEntry> & { outcome: LogOutcome };
 const LONGEST = { url: 8000, message: 1000, skipRule: 1000, method: 100, userAgent: 500, crawlName: 100 };
 
 /** The fetcher has already reported a crawl's skip for one of these reasons, as a refusal. */
-const LOGGED_AS_REFUSALS = ["policy", "robots-disallowed", "not-cached", "unwanted-type"];
+const LOGGED_AS_REFUSALS = ["policy", "robots-disallowed", "not-cached", "unwanted-type", "opt-out"];
 
 /** What is the same for all of a job's entries. */
 export interface Job {

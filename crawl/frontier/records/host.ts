@@ -58,6 +58,8 @@ export interface HostQueueRecord {
   hasLostPages?: boolean;
   /** The crawl's own bounds, such as its globs, have left out a URL that was a page. */
   narrowed?: boolean;
+  /** An opt-out has kept the pass from asking for a page or a start URL. `known`: the last good pass met the same. */
+  optOuts?: "new" | "known";
   /** What the pass has seen so far. */
   tally?: Tally;
   /** The pass has been judged, and its gone pages are queued or reported. See engine/pass_end.ts. */

@@ -93,6 +93,8 @@ export interface UrlUpdate
 /** A difference in one of these is something that a pass in doubt must not leave behind. */
 const PAGE_FIELDS: (keyof PageState)[] = ["status", "hash", "spider", "data", "text", "items", "compared", "method"];
 const SITEMAP_KEY = "sitemap ";
+/** Stands for the hash of a page that opts out. When the page no longer does, it thus counts as changed. */
+export const WITHHELD_HASH = "withheld";
 
 export function urlPrefix(name: string): StateKey {
   return ["url", name];
@@ -214,6 +216,11 @@ export function causeOf(record: UrlRecord): SkipCause | undefined {
 export function wasPage(page: PageState | undefined): boolean {
   if (!page?.hash || page.status === undefined) return false;
   return page.status < 300;
+}
+
+/** Whether it was a page that the user could be given. One that opts out is in no output, so it can't go from one. */
+export function wasGiven(page: PageState | undefined): boolean {
+  return wasPage(page) && page!.hash !== WITHHELD_HASH;
 }
 
 /** Whether `pass` has had the site's word on the URL: a page, a 404 or a redirect. */

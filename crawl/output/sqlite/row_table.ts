@@ -20,6 +20,11 @@ function quote(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
+/** Where the keys of a host's pages lie. A page's key begins with its URL, and "0" is the character after "/". */
+function keyRangesOf(host: string): { from: string; to: string }[] {
+  return ["http", "https"].map((scheme) => ({ from: `${scheme}://${host}/`, to: `${scheme}://${host}0` }));
+}
+
 export class RowTable {
   /** The table's column names, by their lower case, since SQLite takes no notice of case. */
   #columns = new Map<string, string>();
@@ -54,11 +59,21 @@ export class RowTable {
     return row?.outcome !== "failed" && Number(row?.http_status ?? 200) < 300;
   }
 
-  /** Whether any row comes from this host. A page's key begins with its URL. */
+  /** Whether any row comes from this host. */
   hasRowsOf(host: string): boolean {
     const sql = `SELECT 1 FROM ${this.name} WHERE _page >= ? AND _page < ? LIMIT 1`;
-    // "0" is the character after "/".
-    return ["http", "https"].some((scheme) => this.db.get(sql, `${scheme}://${host}/`, `${scheme}://${host}0`));
+    return keyRangesOf(host).some(({ from, to }) => this.db.get(sql, from, to));
+  }
+
+  /** The key and the URL of each page of this host that has a row. */
+  pagesOf(host: string): { page: string; url: string }[] {
+    const sql =
+      `SELECT _page AS page, source_url AS url FROM ${this.name} WHERE _page >= ? AND _page < ? GROUP BY _page`;
+    return keyRangesOf(host).flatMap(({ from, to }) => this.db.all<{ page: string; url: string }>(sql, from, to));
+  }
+
+  deleteRowsOf(pageKey: string): void {
+    this.db.run(`DELETE FROM ${this.name} WHERE _page = ?`, pageKey);
   }
 
   /** Adds or replaces a row, and adds a version to `history` if its content is new. */

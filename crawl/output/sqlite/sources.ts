@@ -64,6 +64,10 @@ export class Sources {
     }
   }
 
+  removePage(page: string): void {
+    this.db.run(`DELETE FROM ${this.#table} WHERE page = ?`, page);
+  }
+
   remove(key: string, page: string): void {
     this.db.run(`DELETE FROM ${this.#table} WHERE key = ? AND page = ?`, key, page);
   }

@@ -7,7 +7,14 @@ import type { Sight } from "../../changes/sight.ts";
 import type { Item } from "../../extract/page.ts";
 import { keyOf } from "../../extract/pipeline.ts";
 import type { Spider } from "../../extract/spider.ts";
-import { type GoodPass, type HostPass, type Output, outputError, type OutputPage } from "../output.ts";
+import {
+  type GoodPass,
+  type HostPass,
+  type Output,
+  outputError,
+  type OutputOptions,
+  type OutputPage,
+} from "../output.ts";
 import { Database } from "./database.ts";
 import { RowTable } from "./row_table.ts";
 import { Sources } from "./sources.ts";
@@ -24,7 +31,12 @@ export class SqliteOutput implements Output {
   readonly #sources: Sources;
   readonly #waiting: WaitingRoom;
 
-  constructor(readonly file: string, crawlName: string, readonly spider?: Spider) {
+  constructor(
+    readonly file: string,
+    crawlName: string,
+    readonly isOptedOut: OutputOptions["isOptedOut"],
+    readonly spider?: Spider,
+  ) {
     this.#db = new Database(file);
     try {
       this.#db.exec("PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
@@ -89,10 +101,13 @@ export class SqliteOutput implements Output {
     // The pass is settled already, or it went to other outputs.
     if (!waiting && pass.visits > 0) return;
     if (!waiting) this.#transaction(() => this.#waiting.clear(host));
+    let hasOptOuts = false;
     for (const batch of this.#waiting.pages(host)) {
+      hasOptOuts ||= batch.some(({ fate }) => fate === "opted-out");
       this.#transaction(() => batch.forEach((page) => this.#applyPage(page, pass, waiting!.isFirst)));
       await setImmediate();
     }
+    if (hasOptOuts) await this.#withdrawUnmet(host);
     for (const batch of this.#waiting.rows(host)) {
       this.#transaction(() => {
         for (const row of batch) {
@@ -112,6 +127,20 @@ export class SqliteOutput implements Output {
     });
   }
 
+  /** Whoever reads the table may use all of it, so it can't keep a page that opts out. `history` is left as it is. */
+  #withdraw(page: string): void {
+    this.#rows.deleteRowsOf(page);
+    this.#sources.removePage(page);
+  }
+
+  /** Behind a page that may not be asked for, there are often others that opt out too. The pass never meets those. */
+  async #withdrawUnmet(host: string): Promise<void> {
+    for (const { page, url } of this.#rows.pagesOf(host)) {
+      const wasMet = this.#waiting.fateOf(host, page) !== undefined;
+      if (!wasMet && URL.canParse(url) && await this.isOptedOut(url)) this.#transaction(() => this.#withdraw(page));
+    }
+  }
+
   #wasSeen(host: string, page: string): boolean {
     const fate = this.#waiting.fateOf(host, page);
     return fate === "page" || fate === "missing";
@@ -119,6 +148,7 @@ export class SqliteOutput implements Output {
 
   #applyPage({ page, fate }: WaitingPage, hostPass: HostPass, isFirst: boolean): void {
     if (isFirst) return;
+    if (fate === "opted-out") return this.#withdraw(page);
     this.#sources.adopt(page, hostPass);
     if (fate !== "unseen" || !this.spider) return;
     for (const key of this.#rows.liveKeysOf(page)) this.#rows.update(key, { stale: true });

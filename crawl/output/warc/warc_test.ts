@@ -142,7 +142,7 @@ Deno.test("a 304 is a revisit only if an earlier archive has that body, and ever
   strictEqual(fields["WARC-Refers-To"], original.fields["WARC-Record-ID"]);
   strictEqual(fields["WARC-Refers-To-Date"], original.fields["WARC-Date"]);
   strictEqual(fields["WARC-Payload-Digest"], original.fields["WARC-Payload-Digest"]);
-  deepStrictEqual(answers(await pass({ cache: "only-if-cached" })).slice(-3), whole.slice(-3));
+  deepStrictEqual(answers(await pass({ cache: "only-if-cached" })), whole);
 });
 
 Deno.test("killed again and again, two workers' archives have each page and each robots.txt once", async () => {
