@@ -5,6 +5,8 @@ import { type Hit, preciseNow, type Sites } from "./sites.ts";
 /** One run's figures. */
 export interface Run {
   seconds: number;
+  /** User and system time, of all its threads. */
+  cpuSeconds: number;
   /** The peak of its resident memory. */
   megabytes: number;
   hits: Hit[];
@@ -12,21 +14,27 @@ export interface Run {
 }
 
 const script = (name: string): string => join(import.meta.dirname!, name);
-const deno = (name: string): string[] => [Deno.execPath(), "run", "-A", "--unstable-kv", script(name)];
+const deno = (path: string): string[] => [Deno.execPath(), "run", "-A", "--unstable-kv", path];
 const words = (text: string): string[] => text.split(" ").filter(Boolean);
 
-function scrapy(settings: string): string[] {
+function scrapy(settings: string, spiderArguments: string = ""): string[] {
   const allSettings = words(`ROBOTSTXT_OBEY=1 TELNETCONSOLE_ENABLED=0 LOG_LEVEL=ERROR ${settings}`);
   const settingFlags = allSettings.flatMap((setting) => ["-s", setting]);
-  return ["scrapy", "runspider", script("scrapy_spider.py"), ...words("-a urls=urls -o out.jsonl"), ...settingFlags];
+  const spiderFlags = words(`-a urls=urls -o out.jsonl ${spiderArguments}`);
+  return ["scrapy", "runspider", script("scrapy_spider.py"), ...spiderFlags, ...settingFlags];
+}
+
+function doorstep(flags: string = "", checkout: string = script("..")): string[] {
+  return [...deno(join(checkout, "mod.ts")), ...words(`--urls urls --out out.jsonl ${flags}`)];
 }
 
 /** Each reads its start URLs from the file `urls` in the folder that it runs in. */
 export const COMMANDS = {
-  doorstep: (flags = "") => [...deno("../mod.ts"), ...words(`--urls urls --out out.jsonl ${flags}`)],
-  slowStore: () => [...deno("slow_store.ts"), ...words("--urls urls --out out.jsonl")],
-  bare: () => [...deno("bare.ts"), "urls"],
-  floor: () => [...deno("floor.ts"), "urls"],
+  doorstep,
+  spider: (flags: string) => [...doorstep(flags), "--spider", script("spider.js")],
+  slowStore: () => [...deno(script("slow_store.ts")), ...words("--urls urls --out out.jsonl")],
+  bare: () => [...deno(script("bare.ts")), "urls"],
+  floor: () => [...deno(script("floor.ts")), "urls"],
   wget: () => words("wget -q -r -l inf --follow-tags=a -i urls"),
   wget2: (flags: string) => words(`wget2 -q -r -l inf --ignore-tags=img,link,script -i urls ${flags}`),
   scrapy,
@@ -43,20 +51,20 @@ export function folder(root: string, urls: string[]): string {
   return dir;
 }
 
-/** Starts a command with the usual limit of 1,024 open files. It leaves the files `pid`, `errors` and `memory`. */
+/** Starts a command with the usual limit of 1,024 open files. It leaves the files `pid`, `errors` and `usage`. */
 function startTimed(command: string[], cwd: string): Deno.ChildProcess {
-  const recordPeakMemory = ["-f", "%M", "-o", "memory"];
+  const recordUsage = ["-f", "%M %U %S", "-o", "usage"];
   // With `exec`, the command keeps the process id that the shell has written down.
   const shell = ["sh", "-c", 'ulimit -n 1024; echo $$ > pid; exec "$@" 2> errors', "sh"];
-  const args = [...recordPeakMemory, ...shell, ...command];
+  const args = [...recordUsage, ...shell, ...command];
   return new Deno.Command("/usr/bin/time", { args, cwd, stdout: "null" }).spawn();
 }
 
-function peakMegabytes(cwd: string): number {
-  // After a failure or a kill, GNU time writes a line about that before the figure.
-  const lines = Deno.readTextFileSync(join(cwd, "memory")).trim().split("\n");
-  const kibibytes = Number(lines.at(-1));
-  return kibibytes * 1024 / 1e6;
+function usageIn(cwd: string): Pick<Run, "megabytes" | "cpuSeconds"> {
+  // After a failure or a kill, GNU time writes a line about that before the figures.
+  const lines = Deno.readTextFileSync(join(cwd, "usage")).trim().split("\n");
+  const [kibibytes, userSeconds, systemSeconds] = lines.at(-1)!.split(" ").map(Number);
+  return { megabytes: kibibytes * 1024 / 1e6, cpuSeconds: userSeconds + systemSeconds };
 }
 
 /** With `killAfter`, the crawler is killed once the server has seen that many requests. */
@@ -80,7 +88,7 @@ export async function measure(sites: Sites, cwd: string, command: string[], kill
   // Only our own programs must exit with 0. wget, for one, fails on any broken link.
   const mustSucceed = command[0] === Deno.execPath() && killAfter === undefined;
   if (mustSucceed && !success) throw new Error(Deno.readTextFileSync(join(cwd, "errors")));
-  return { seconds, megabytes: peakMegabytes(cwd), startedAt, hits: hits.concat(sites.take()) };
+  return { seconds, ...usageIn(cwd), startedAt, hits: hits.concat(sites.take()) };
 }
 
 /** The run with the median time. */

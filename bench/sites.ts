@@ -91,9 +91,13 @@ export interface Shape {
   /** About the size of each page. */
   bytes: number;
   latencyMs: number;
+  /** Whether /sitemap.xml is an index of sitemaps that list all the pages. */
+  hasSitemaps?: boolean;
 }
 
 const PAGE_PREFIX = "/p/";
+const SITEMAP_PREFIX = "/sitemap";
+const URLS_PER_SITEMAP = 50_000;
 const HOSTS_PER_SUBNET = 250;
 
 /** Scrambled words, the same in every run. One word over and over would compress far better than real text. */
@@ -118,6 +122,18 @@ function generatedPage(shape: Shape, page: number, filler: string): string {
   return `<!doctype html><title>Page ${page}</title><ul>${anchors}</ul><p>${text}`;
 }
 
+function generatedSitemap({ pages }: Shape, { origin, searchParams }: URL): string {
+  if (!searchParams.has("from")) {
+    const length = Math.ceil(pages / URLS_PER_SITEMAP);
+    const urls = Array.from({ length }, (_, i) => `${origin}${SITEMAP_PREFIX}.xml?from=${i * URLS_PER_SITEMAP}`);
+    return `<sitemapindex>${urls.map((url) => `<sitemap><loc>${url}</loc></sitemap>`).join("\n")}</sitemapindex>`;
+  }
+  const first = Number(searchParams.get("from"));
+  const length = Math.min(URLS_PER_SITEMAP, pages - first);
+  const urls = Array.from({ length }, (_, i) => `${origin}${PAGE_PREFIX}${first + i}`);
+  return `<urlset>${urls.map((url) => `<url><loc>${url}</loc></url>`).join("\n")}</urlset>`;
+}
+
 function loopbackAddress(index: number): string {
   return `127.1.${Math.floor(index / HOSTS_PER_SUBNET)}.${index % HOSTS_PER_SUBNET + 1}`;
 }
@@ -131,9 +147,11 @@ export function generated(shape: Shape): Sites {
     // The server shares the machine with the crawler that is measured, so it spares itself a URL parser.
     const path = url.slice(url.indexOf("/", "https://".length));
     const isPage = path.startsWith(PAGE_PREFIX);
-    const status = isPage ? 200 : 404;
+    const isSitemap = shape.hasSitemaps && path.startsWith(SITEMAP_PREFIX);
+    const status = isPage || isSitemap ? 200 : 404;
     hits.push({ host, path, status, time: preciseNow() });
     if (shape.latencyMs) await sleep(shape.latencyMs);
+    if (isSitemap) return new Response(generatedSitemap(shape, new URL(url)));
     const body = isPage ? generatedPage(shape, Number(path.slice(PAGE_PREFIX.length)), filler) : "";
     return new Response(body, { status, headers: { "content-type": "text/html" } });
   }

@@ -1,0 +1,77 @@
+/** The works on two real manuals, at full speed. */
+import { type Bench, FULL_SPEED, isPage, pagesOf, show } from "./bench.ts";
+import { COMMANDS, folder, installed, measure, median, type Run } from "./runs.ts";
+import { hasManuals, manuals, type Sites } from "./sites.ts";
+
+const ROUNDS = 5;
+const SCRAPY_SETTINGS = "CONCURRENT_REQUESTS=16 CONCURRENT_REQUESTS_PER_DOMAIN=8 DOWNLOAD_DELAY=0";
+
+/** Runs by name. The crawlers take turns in each round, so that a busy spell of the machine slows them all alike. */
+class Rounds {
+  readonly #runs = new Map<string, Run[]>();
+
+  add(name: string, run: Run): void {
+    this.#runs.set(name, [...this.#runs.get(name) ?? [], run]);
+  }
+
+  median(name: string): Run {
+    return median(this.#runs.get(name)!);
+  }
+
+  /** Shows each median, set against the first one. */
+  show(): void {
+    const [firstName] = this.#runs.keys();
+    const first = this.median(firstName);
+    for (const name of this.#runs.keys()) {
+      const run = this.median(name);
+      const confirmed = run.hits.filter((hit) => isPage(hit) && hit.status === 304).length;
+      show(name, run, `${(run.seconds / first.seconds).toFixed(2)} × the time, ${confirmed} were 304`);
+    }
+  }
+}
+
+async function startManuals(bench: Bench): Promise<Sites> {
+  if (!installed("nginx") || !hasManuals()) throw new Error("This needs nginx, python3.11-doc and postgresql-doc-15");
+  return await manuals(bench.root);
+}
+
+/** A first and a second pass, beside other crawlers. */
+export async function benchManuals(bench: Bench): Promise<void> {
+  await using sites = await startManuals(bench);
+  const { port } = new URL(sites.urls[0]);
+  const rounds = new Rounds();
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { name, checkout } of bench.versions) {
+      const dir = folder(bench.root, sites.urls);
+      rounds.add(name, await measure(sites, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
+      rounds.add(`${name} again`, await measure(sites, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
+    }
+    // `bare` follows no links, so it is given the pages that Doorstep found.
+    const pageUrls = [...pagesOf(rounds.median("Doorstep"))].map((page) => "http://" + page.replace("/", `:${port}/`));
+    rounds.add("bare", await bench.measureFresh(sites, COMMANDS.bare(), pageUrls));
+    rounds.add("floor", await bench.measureFresh(sites, COMMANDS.floor()));
+    if (installed("wget2")) rounds.add("wget2", await bench.measureFresh(sites, COMMANDS.wget2("--max-threads 16")));
+  }
+  if (installed("scrapy")) rounds.add("Scrapy", await bench.measureFresh(sites, COMMANDS.scrapy(SCRAPY_SETTINGS)));
+  rounds.show();
+  if (!installed("wget")) return;
+  const wget = await bench.measureFresh(sites, COMMANDS.wget());
+  const differences = [...pagesOf(wget).symmetricDifference(pagesOf(rounds.median("Doorstep")))];
+  show("wget", wget, `pages that only one of the two got: ${differences.length} ${differences.slice(0, 5).join(" ")}`);
+}
+
+/** The same pages with a spider of three selectors, and with `--markdown`. */
+export async function benchExtraction(bench: Bench): Promise<void> {
+  await using sites = await startManuals(bench);
+  const rounds = new Rounds();
+  for (let round = 0; round < ROUNDS; round++) {
+    rounds.add("Doorstep, three selectors", await bench.measureFresh(sites, COMMANDS.spider(FULL_SPEED)));
+    rounds.add("Doorstep, Markdown", await bench.measureFresh(sites, COMMANDS.doorstep(`${FULL_SPEED} --markdown`)));
+    for (const { name, checkout } of bench.versions) {
+      rounds.add(`${name}, plain`, await bench.measureFresh(sites, COMMANDS.doorstep(FULL_SPEED, checkout)));
+    }
+  }
+  const scrapy = COMMANDS.scrapy(SCRAPY_SETTINGS, "-a extract=1");
+  if (installed("scrapy")) rounds.add("Scrapy, three selectors", await bench.measureFresh(sites, scrapy));
+  rounds.show();
+}
