@@ -5,16 +5,24 @@ import { State } from "../mod.ts";
 import { listPolicies, readLog, storedPolicy } from "../policy/mod.ts";
 import { crawled, jsonLines, pretend, ROOT, seeded, shiftedClock } from "./helpers.ts";
 
-Deno.test("a state of format 1 keeps its queue, cache, hashes, hold, log and policy", async () => {
-  using clock = shiftedClock();
-  clock.shiftMs = Date.UTC(2026, 0, 1, 0, 10) - Date.now();
-  using kv = await Deno.openKv(":memory:");
-  for (const [key, value] of jsonLines(Deno.readTextFileSync(`${ROOT}tests/state_format_1.jsonl`))) {
+const FORMAT_1 = jsonLines(Deno.readTextFileSync(`${ROOT}tests/state_format_1.jsonl`));
+const JUST_AFTER_IT_WAS_STORED = Date.UTC(2026, 0, 1, 0, 10);
+
+async function kvWith(records) {
+  const kv = await Deno.openKv(":memory:");
+  for (const [key, value] of records) {
     await kv.set(
       key,
       value.base64 ? Uint8Array.fromBase64(value.base64) : new TextEncoder().encode(JSON.stringify(value)),
     );
   }
+  return kv;
+}
+
+Deno.test("a state of format 1 keeps its queue, cache, hashes, hold, log and policy", async () => {
+  using clock = shiftedClock();
+  clock.shiftMs = JUST_AFTER_IT_WAS_STORED - Date.now();
+  using kv = await kvWith(FORMAT_1);
   await using state = await State.open(kv);
   const [{ hosts }] = await Array.fromAsync(listCrawls(state));
   deepStrictEqual(hosts.map(({ host, done, queued }) => [host, done, queued]), [["held.test", 0, 1], [
@@ -35,6 +43,22 @@ Deno.test("a state of format 1 keeps its queue, cache, hashes, hold, log and pol
     false,
   ]]);
   deepStrictEqual([stats.pass, stats.state, fetch.calls.length], [2, "paused", 1]);
+});
+
+Deno.test("a pass that format 1 began reports an unlinked page as gone, but not most of its host", async () => {
+  using clock = shiftedClock();
+  clock.shiftMs = JUST_AFTER_IT_WAS_STORED - Date.now();
+  const [hostKey, host] = FORMAT_1.find(([key]) => key[1] === "site" && key[3] === "shop.test");
+  for (const [unlinked, gone] of [[1, 1], [9, 0]]) {
+    const oldPages = Array.from({ length: unlinked }, (_, i) => {
+      const key = ["doorstep", "url", "old", "shop.test", `http://shop.test/old${i}`];
+      return [key, { pass: 1, status: 200, hash: `sha256:${i}`, state: "done" }];
+    });
+    using kv = await kvWith([...FORMAT_1, ...oldPages, [hostKey, { ...host, known: host.known + unlinked }]]);
+    const fetch = pretend(() => new Response(null, { status: 304 }));
+    const { stats } = await crawled([], { state: kv, fetch, name: "old" });
+    strictEqual(stats.gone, gone);
+  }
 });
 
 Deno.test("a crawl without a name is known by the same hash as ever", async () => {

@@ -161,10 +161,12 @@ export class PassEnd {
     const isUnjudgedSoFar = !evidence.baseline && host.record.pass > 1 && host.record.seen > 0;
     const oldPages = isUnjudgedSoFar ? await countBaselinePages(this.#queue, host) : 0;
     if (oldPages > 0) evidence.baseline = baselineOfFormat1(oldPages, evidence, host.record.start);
-    const doubt = this.#doubtAbout(host, evidence);
+    const { blind, start, isPartlyTallied, done } = host.record;
+    const mayHaveFallen = isPartlyTallied && done < oldPages / 2;
     // A host with no start URL is reached only by links from other hosts. Trouble on any of them may have hidden those.
-    const { blind, start } = host.record;
-    const isBlind = blind === true || evidence.isPartial || !start && surroundings.linksMayBeHidden;
+    const isBlind = blind || evidence.isPartial || mayHaveFallen || !start && surroundings.linksMayBeHidden;
+    if (isPartlyTallied) evidence.isPartial = true;
+    const doubt = this.#doubtAbout(host, evidence);
     const sight = doubt ? undefined : await measureSight(this.#queue, host, isBlind);
     await sweepHost(this.#queue, host, sight);
     return { host, doubt, sight, evidence };

@@ -62,6 +62,8 @@ export interface HostQueueRecord {
   optOuts?: "new" | "known";
   /** What the pass has seen so far. */
   tally?: Tally;
+  /** The pass began in format 1, which kept no tally. So its totals can't be judged. */
+  isPartlyTallied?: boolean;
   /** The pass has been judged, and its gone pages are queued or reported. See engine/pass_end.ts. */
   swept?: boolean;
   /** How much the pass could see. It is set when the pass is judged good. */
@@ -83,8 +85,7 @@ export function hostRecordInPass(
 ): HostQueueRecord {
   if (record && (record.pass === pass || record.carriedInto?.includes(startedAt))) {
     if (record.startedAt !== undefined) return record;
-    // Format 1 kept no tally, so the totals of a pass that it began can't be judged.
-    return { ...record, startedAt, partial: record.done + record.failed > 0 || undefined };
+    return { ...record, startedAt, isPartlyTallied: record.done + record.failed > 0 || undefined };
   }
   const { known = 0, goodPass, baseline, doubt, doubtedPages } = record ?? {};
   const counts = { seen: 0, queued: 0, done: 0, failed: 0, skipped: 0, pages: 0, seq: 0 };
