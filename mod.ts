@@ -177,8 +177,11 @@ export interface FetchOptions {
   maxWaitMs?: number;
   /** Overrides the fetcher's `maxBytes`. */
   maxBytes?: number;
-  /** Asked before each redirect is followed, with the next request's method. `false` gives `redirect-declined`. */
-  follow?: (target: URL, next: { method: string }) => boolean | Promise<boolean>;
+  /**
+   * Asked before each redirect is followed, with the next request's method and the redirect's Set-Cookie lines, if it
+   * has any. `false` gives `redirect-declined`.
+   */
+  follow?: (target: URL, next: { method: string; setCookies?: string[] }) => boolean | Promise<boolean>;
   /** Asked with the Content-Type of a 2xx, before its body is read. `false` ends the call as `unwanted-type`. */
   wantsType?: (contentType: string | undefined) => boolean;
   /** @internal Waits for a gap that we chose ourselves, even one that is longer than `maxWaitMs`. */
@@ -1534,14 +1537,15 @@ class RedirectChain {
     { status, fields }: ResponseHead,
     { checkAddress, follow }: RedirectChecks,
   ): Promise<Problem | undefined> {
-    if (fields["set-cookie"]) this.#keepCookies(fields["set-cookie"].split("\n"));
+    const setCookies = fields["set-cookie"]?.split("\n");
+    if (setCookies) this.#keepCookies(setCookies);
     const target = redirectTarget(this.url, fields.location!);
     if (!(target instanceof URL)) return target;
     if (this.isFull) return { reason: "too-many-redirects", message: `More than ${this.maxRedirects} redirects` };
     const problem = await checkAddress?.(this.url, target);
     if (problem) return problem;
     const action = actionAfterRedirect(this.action, status);
-    if (follow && !await follow(new URL(target), { method: action.method })) {
+    if (follow && !await follow(new URL(target), { method: action.method, ...setCookies && { setCookies } })) {
       return { reason: "redirect-declined", message: `The redirect to ${target} was not followed` };
     }
     this.#urls.push(target);

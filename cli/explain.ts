@@ -1,6 +1,7 @@
 /** The `explain` command. */
 import { OptOutScreen } from "../crawl/extract/screen.ts";
 import { type Explanation, type OptOut, PoliteFetcher, type State } from "../mod.ts";
+import { describeTrap } from "../crawl/discovery/trap_description.ts";
 import { formatDuration } from "../policy/format.ts";
 import { readLog } from "../policy/log/reader.ts";
 import type { LogEntry } from "../policy/mod.ts";
@@ -45,6 +46,7 @@ function printAsJson({ url, explanation, policy, rules, history, visits, optOuts
   printJson({
     url,
     ...verdict,
+    trap: describeTrap(url),
     crawlDelayMs: robots?.crawlDelayMs,
     sitemaps: robots?.sitemaps,
     robotsCut: robots?.cut || undefined,
@@ -97,6 +99,7 @@ function printAsText(findings: Findings): void {
     { label: "URL", text: url },
     { label: "Verdict", text: verdictText(explanation) },
     { label: "Rule", text: explanation.rule },
+    { label: "Trap", text: describeTrap(url) },
     { label: "When", text: whenText(explanation) },
     { label: "Gap", text: gapText(explanation) },
     { label: "robots.txt", text: robotsText(explanation) },

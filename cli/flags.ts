@@ -89,6 +89,12 @@ const FLAGS = [
   { name: "no-parent", help: "Stay in the start URL's folder, and below it" },
   { name: "types", value: "LIST", help: "Read only these types of file, such as html,pdf" },
   { name: "ignore-nofollow", help: "Follow links that are marked nofollow" },
+  {
+    name: "ignore-param",
+    value: "NAME",
+    repeatable: true,
+    help: "URLs that differ only in this parameter are one page",
+  },
   { name: "prefer", value: "GLOB", repeatable: true, help: "Fetch URLs that match first" },
   { name: "depth", value: "N", help: "Links followed in a row. 0 fetches only the start URLs" },
   { name: "max-pages", value: "N", help: "Pages in one pass" },
@@ -97,7 +103,7 @@ const FLAGS = [
     name: "trap",
     value: "LIMIT=N",
     repeatable: true,
-    help: "url-length, repeats, query-steps, calendar-steps, series-steps or links-per-page",
+    help: "Change the limit that a trap skip names, such as same-pages=100",
   },
   { name: "give-up", value: "SECONDS", help: "For how long a failing URL or host is tried again (90)" },
 

@@ -87,6 +87,7 @@ const OPTION_NAMES = Object.keys(
     headers: true,
     hostSettings: true,
     ignoreNofollow: true,
+    ignoreParams: true,
     ignoreText: true,
     include: true,
     intervalMs: true,
@@ -137,7 +138,16 @@ const OPTION_NAMES = Object.keys(
 );
 
 /** These take a list. One string would be read letter by letter. */
-const LIST_OPTIONS = ["acceptHosts", "allowHosts", "include", "exclude", "pipeline", "renderHosts", "types"] as const;
+const LIST_OPTIONS = [
+  "acceptHosts",
+  "allowHosts",
+  "include",
+  "exclude",
+  "ignoreParams",
+  "pipeline",
+  "renderHosts",
+  "types",
+] as const;
 
 /** A crawl's start URLs and options, with what its spider says filled in. */
 export interface Job {

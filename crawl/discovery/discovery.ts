@@ -11,21 +11,20 @@ import { HandledLinks, linkIdsFor } from "./handled_links.ts";
 import { isLogoutUrl, labelledLogoutUrls } from "./logout.ts";
 import type { Scope } from "./scope.ts";
 import type { Sitemap } from "./sitemap.ts";
-import type { Skip, SkipCause } from "./skip.ts";
+import type { SkipCause } from "./skip.ts";
+import { PAGINATION_PRIORITY, TrapWatch, type TrapWatchOptions } from "./trap_watch.ts";
 import { nextTrapCounters, type TrapCounters } from "./traps.ts";
+import { mayConnectTo, Twins } from "./twins.ts";
 import { hostOf, LONGEST_URL, webUrl } from "./url_key.ts";
 
 /** Options of {@linkcode Discovery}. */
-export interface DiscoveryOptions extends Pick<FetcherOptions, "onEvent"> {
-  /** The user's priority for a URL, if there is one. */
-  priority(url: URL): number | undefined;
+export interface DiscoveryOptions extends Pick<FetcherOptions, "onEvent">, TrapWatchOptions {
   /** Follows links that are marked `nofollow`. */
   ignoreNofollow?: boolean;
   /** Queues a spider's requests even if robots.txt forbids them, so that its `onFailure` hears of the refusal. */
   reportsRefusals?: boolean;
   /** Present if the crawl is logged in. It then follows no link that logs out, and none to the login page. */
   isLoginUrl?(url: URL): boolean;
-  onSkip(skip: Skip): void;
   /** Told of requests with data that repeat an earlier request, whose data is the one that counts. */
   onRepeatedData(count: number): void;
   /** Told if links could not be stored. */
@@ -42,7 +41,6 @@ interface LinkSource {
 }
 
 const SITEMAP_PRIORITY = 1000;
-const PAGINATION_PRIORITY = 1;
 const PAGINATION = /[?&/](page|paged|offset)[=/]\d/i;
 const ABSOLUTE_URL = /^https?:\/\//;
 const DEEPEST_SITEMAP_INDEX = 5;
@@ -59,8 +57,9 @@ function nofollowUrls(page: CrawledPage): Set<string> {
   return new Set(page.links.filter((link) => link.nofollow).map((link) => link.url));
 }
 
-function notOurHost({ host }: URL): string {
-  return `${host} is not a host of this crawl`;
+/** Whether the same link would fare no better on another page, so that it needn't be looked at again. */
+function isSameOnEveryPage({ why }: Candidate): boolean {
+  return why?.reason !== "nofollow" && why?.reason !== "trap";
 }
 
 function countWithData(candidates: Candidate[]): number {
@@ -69,6 +68,8 @@ function countWithData(candidates: Candidate[]): number {
 
 /** Finds what is new in the links of one crawl. */
 export class Discovery {
+  readonly traps: TrapWatch;
+  readonly #twins: Twins;
   /** The rules of the origins that are being crawled, to drop forbidden links before they are queued. */
   readonly #robots = new Map<string, Pick<Explanation, "robots" | "robotsVersion">>();
   readonly #handled = new HandledLinks();
@@ -77,6 +78,8 @@ export class Discovery {
   readonly #bundler: Bundler;
 
   constructor(readonly queue: Queue, readonly scope: Scope, readonly options: DiscoveryOptions) {
+    this.traps = new TrapWatch(queue, scope, options);
+    this.#twins = new Twins(queue, scope, this.traps.keys, options.onSkip);
     this.#bundler = new Bundler(queue, Math.min(scope.maxPages, scope.maxPagesPerHost));
   }
 
@@ -93,12 +96,13 @@ export class Discovery {
   }
 
   /** Follows all the links of a page. */
-  fromPage(page: CrawledPage, entry: QueueEntry): void {
+  async fromPage(page: CrawledPage, entry: QueueEntry): Promise<void> {
     const { base, nofollow: pageNofollow, scan } = page;
     const source = this.#sourceOf(page, entry);
     const depth = entry.depth + 1;
     const idOf = linkIdsFor(base);
     const candidates: Candidate[] = [];
+    const byId = new Map<string, Candidate>();
     this.#handled.trim();
     for (const { href, rel } of scan.links) {
       const id = idOf(href);
@@ -113,14 +117,20 @@ export class Discovery {
       const linkNofollow = hasRel(rel, "nofollow") ? REL_NOFOLLOW : undefined;
       const candidate = this.#linkCandidate(url, source, priority, pageNofollow ?? linkNofollow);
       if (candidate) candidates.push(candidate);
-      if (id && this.#isSameOnEveryPage(url, candidate)) this.#handled.add(id, depth);
+      if (id && candidate) byId.set(id, candidate);
+      else if (id) this.#handled.add(id, depth);
+    }
+    await this.traps.judgeLinks(page, entry, candidates);
+    await this.#twins.merge(candidates, page.url);
+    for (const [id, candidate] of byId) {
+      if (isSameOnEveryPage(candidate)) this.#handled.add(id, depth);
     }
     if (scan.cut) this.options.onSkip({ url: page.url, reason: "trap", rule: `linksPerPage ${scan.links.length}` });
     this.#queueInBackground(candidates, page.url);
   }
 
   /** Follows what a spider yielded. What the page marks as nofollow stays so. */
-  fromSpider(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): void {
+  async fromSpider(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): Promise<void> {
     const { base, nofollow: pageNofollow } = page;
     const source = this.#sourceOf(page, entry);
     const markedNofollow = nofollowUrls(page);
@@ -139,14 +149,16 @@ export class Discovery {
       if (this.options.reportsRefusals && candidate.why?.reason === "robots-disallowed") candidate.why = undefined;
       candidates.push({ ...requestOf(link), ...candidate });
     }
+    await this.traps.judgeLinks(page, entry, candidates, links.map(({ url }) => url));
+    await this.#twins.merge(candidates, page.url);
     this.#queueInBackground(candidates, page.url);
   }
 
   /**
-   * Follows what the sitemap at `from` lists, and returns how many of its URLs are on the crawl's hosts. `depth` is for
-   * the sitemaps among them: how many indexes lie above those.
+   * Follows what the sitemap at `from` lists, and resolves to how many of its URLs are on the crawl's hosts. `depth`
+   * is for the sitemaps among them: how many indexes lie above those.
    */
-  fromSitemap({ pages, sitemaps, lastModified, cut }: Sitemap, from: string, depth: number): number {
+  async fromSitemap({ pages, sitemaps, lastModified, cut }: Sitemap, from: string, depth: number): Promise<number> {
     const candidates: Candidate[] = [];
     for (const { url: { host, href } } of this.#onSiteUrls(sitemaps, from)) {
       const candidate: Candidate = { host, url: href, depth, priority: SITEMAP_PRIORITY, kind: "sitemap" };
@@ -162,6 +174,8 @@ export class Discovery {
       const why = this.#skipCause(url, 0, undefined);
       listed.push({ host: url.host, url: url.href, depth: 0, priority, why, lastModified: lastModified.get(asListed) });
     }
+    await this.traps.keys.assign(listed);
+    await this.#twins.merge(listed, from);
     const { single, surplus } = this.#bundler.split(listed);
     this.#queueInBackground(candidates.concat(single), from);
     this.#bundler.add(surplus, from.slice(0, LONGEST_LINKED_FROM)).catch(this.options.onError);
@@ -185,15 +199,17 @@ export class Discovery {
       // Nearly all are absolute, and a base would be parsed again for each.
       const url = webUrl(href, ABSOLUTE_URL.test(href) ? undefined : sitemapUrl);
       if (!url || url.href === sitemapUrl) continue;
-      if (url.host === ownHost || this.scope.coversWithWww(url)) yield { url, asListed: href };
-      else this.#reportOffSite(url.href, sitemapUrl, notOurHost(url));
+      const offSite = this.#whyOffSite(url, ownHost);
+      if (offSite) this.#reportOffSite(url.href, sitemapUrl, offSite);
+      else yield { url, asListed: href };
     }
   }
 
   /** Reports a link that leads off the site, and returns `undefined` for it. `nofollow` names a rule that forbids it. */
   #linkCandidate(url: URL, source: LinkSource, priority: number, nofollow: string | undefined): Candidate | undefined {
-    if (url.host !== source.host && !this.scope.covers(url)) {
-      this.#reportOffSite(url.href, source.url, notOurHost(url));
+    const offSite = this.#whyOffSite(url, source.host);
+    if (offSite) {
+      this.#reportOffSite(url.href, source.url, offSite);
       return undefined;
     }
     const depth = source.entry.depth + 1;
@@ -209,12 +225,12 @@ export class Discovery {
     return undefined;
   }
 
-  /** Whether the same link would fare no better on another page, so that it needn't be looked at again. */
-  #isSameOnEveryPage(url: URL, candidate: Candidate | undefined): boolean {
-    // A link to `www.` plus a start host is off the site here, but would be followed on a page of that host.
-    if (!candidate) return !this.scope.coversWithWww(url);
-    const reason = candidate.why?.reason;
-    return reason !== "nofollow" && reason !== "trap";
+  /** Why a URL that was found on `ownHost` is not of this crawl, if it isn't. */
+  #whyOffSite(url: URL, ownHost: string): string | undefined {
+    if (url.host === ownHost || this.scope.covers(url)) return undefined;
+    if (!this.scope.coversWithWww(url)) return `${url.host} is not a host of this crawl`;
+    // The user didn't name the twin, so a missing permission for it must not end the run.
+    return mayConnectTo(url) ? undefined : `Deno's --allow-net leaves out ${url.host}`;
   }
 
   #reportOffSite(url: string, from: string, rule: string): void {
@@ -252,10 +268,11 @@ export class Discovery {
       candidate.url = candidate.url.slice(0, LONGEST_URL);
       candidate.linkedFrom = from.slice(0, LONGEST_LINKED_FROM);
     }
-    this.queue.add(candidates).then((added) => {
+    this.queue.add(candidates).then(async (added) => {
       const repeats = countWithData(candidates) - countWithData(added);
       if (repeats > 0) this.options.onRepeatedData(repeats);
-      return this.#reportSkips(added, from);
+      await this.#reportSkips(added, from);
+      await this.traps.reportOtherSpellings(candidates, added, from);
     }).catch(this.options.onError);
   }
 

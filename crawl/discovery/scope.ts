@@ -1,9 +1,11 @@
 /** Which URLs belong to a crawl. */
+import { unescape } from "node:querystring";
 import { globTest, hostTest } from "./glob.ts";
 import { StartFolders } from "./parents.ts";
+import { nameOf } from "./query.ts";
 import type { SkipCause } from "./skip.ts";
 import type { StartList } from "./start_list.ts";
-import { exceededTrapLimit, TRAP_LIMITS, type TrapCounters, type TrapLimits } from "./traps.ts";
+import { exceededTrapLimit, TRAP_LIMITS, trapCause, type TrapCounters, type TrapLimits } from "./traps.ts";
 import { typeTest } from "./types.ts";
 
 /** The options that bound a crawl. */
@@ -18,6 +20,8 @@ export interface ScopeOptions {
   noParent?: boolean;
   /** Reads only these types of file, such as `html`, `pdf` or `image/png`. Others are dropped once their headers are in. */
   types?: string[];
+  /** Parameters that make no other page, by name. A final `*` matches any ending. URLs are still requested as linked. */
+  ignoreParams?: string[];
   /** Links followed in a row from a start URL or a sitemap's entry. Default: no limit. */
   depth?: number;
   /** Pages in one pass, over all workers. Default: no limit. */
@@ -48,6 +52,16 @@ function checkTrapLimits(changes: TrapLimits): Required<TrapLimits> {
   return limits;
 }
 
+function checkParameterName(name: string): string {
+  if (typeof name === "string" && /^[^=&?*,]+\*?$/.test(name)) return name;
+  throw new TypeError(`A parameter to ignore is one name, such as sid or ref_*, not "${name}"`);
+}
+
+/** The host with `www.` added or taken off. */
+export function twinOf(host: string): string {
+  return host.startsWith("www.") ? host.slice("www.".length) : `www.${host}`;
+}
+
 /** The bounds of one crawl. */
 export class Scope {
   readonly traps: Required<TrapLimits>;
@@ -55,6 +69,7 @@ export class Scope {
   readonly maxPagesPerHost: number;
   /** Present if only some types of file are wanted. */
   readonly wantsType?: (contentType: string | undefined) => boolean;
+  readonly #ignoredParameters: string[];
   readonly #maxDepth: number;
   readonly #startFolders?: StartFolders;
   readonly #allowedHosts: UrlTest[];
@@ -67,6 +82,7 @@ export class Scope {
     this.maxPages = checkLimit("maxPages", options.maxPages, 1);
     this.maxPagesPerHost = checkLimit("maxPagesPerHost", options.maxPagesPerHost, 1);
     this.traps = checkTrapLimits(options.traps ?? {});
+    this.#ignoredParameters = (options.ignoreParams ?? []).map(checkParameterName);
     this.wantsType = options.types && typeTest(options.types);
     this.#startFolders = options.noParent ? new StartFolders(list) : undefined;
     this.#allowedHosts = (options.allowHosts ?? []).map(hostTest);
@@ -79,11 +95,21 @@ export class Scope {
     return this.isStartHost(url.host) || this.#allowedHosts.some((matches) => matches(url));
   }
 
-  /** The same, but a start host also counts with `www.` added or taken off. Redirects and sitemaps often do that. */
+  /** The same, but a start host also counts with `www.` added or taken off. */
   coversWithWww(url: URL): boolean {
-    const { host } = url;
-    const otherSpelling = host.startsWith("www.") ? host.slice("www.".length) : `www.${host}`;
-    return this.covers(url) || this.isStartHost(otherSpelling);
+    return this.covers(url) || this.isStartHost(twinOf(url.host));
+  }
+
+  get hasIgnoredParameters(): boolean {
+    return this.#ignoredParameters.length > 0;
+  }
+
+  /** `parameter` is `name=value`, as a URL spells it. */
+  ignoresParameter(parameter: string): boolean {
+    return this.#ignoredParameters.some((ignored) => {
+      const name = unescape(nameOf(parameter));
+      return ignored.endsWith("*") ? name.startsWith(ignored.slice(0, -1)) : name === ignored;
+    });
   }
 
   /** Why `include`, `exclude` or `noParent` leaves the URL out, if they do. */
@@ -101,7 +127,6 @@ export class Scope {
     if (excluded) return excluded;
     if (depth > this.#maxDepth) return { reason: "depth", rule: `depth ${this.#maxDepth}` };
     const limit = exceededTrapLimit(url, counters, this.traps);
-    if (limit) return { reason: "trap", rule: `${limit} ${this.traps[limit]}` };
-    return undefined;
+    return limit && trapCause(limit, this.traps);
   }
 }

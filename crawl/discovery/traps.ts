@@ -2,6 +2,9 @@
  * A trap is a part of a site that makes up new URLs for ever, such as a calendar with a link to the next month.
  * These limits end traps, and spare real pagination.
  */
+import type { SeriesState, Suspicion } from "./link_notes.ts";
+import { carriedUrl, parametersOf, returnParameter, withoutQuery } from "./query.ts";
+import type { SkipCause } from "./skip.ts";
 
 /** Limits on traps. Each URL that one cuts is reported as a skip that names it. */
 export interface TrapLimits {
@@ -17,6 +20,20 @@ export interface TrapLimits {
   seriesSteps?: number;
   /** Different links read from one page. Default 50,000. */
   linksPerPage?: number;
+  /** Times that a link which adds nothing else to its page's query may have one `name=value`. Default 1. */
+  repeatedParams?: number;
+  /** URLs one inside another's query, where a page leads back to itself, as in `/login?back=/login?back=/`. Default 1. */
+  nestedUrls?: number;
+  /** Pages in a row of a series, such as `?page=N`, that repeat the page before. Default 20. */
+  samePages?: number;
+  /** Copies of one page whose URLs differ in the way back, as in `/login?back=/a`. Default 10. */
+  returnLinks?: number;
+  /** URLs with a name twice, such as `?lang=en&lang=de`, that turn out to copy a simpler URL. Default 4. */
+  sameVariants?: number;
+  /** Parameters that a query may have before the order of their names stops making another page. Default 1. */
+  orderedParams?: number;
+  /** Characters that a value needs to be taken for a session id. Default 1. */
+  sessionIdLength?: number;
 }
 
 export const TRAP_LIMITS: Required<TrapLimits> = {
@@ -26,12 +43,27 @@ export const TRAP_LIMITS: Required<TrapLimits> = {
   calendarSteps: 60,
   seriesSteps: 10_000,
   linksPerPage: 50_000,
+  repeatedParams: 1,
+  nestedUrls: 1,
+  samePages: 20,
+  returnLinks: 10,
+  sameVariants: 4,
+  orderedParams: 1,
+  sessionIdLength: 1,
 };
+
+/** The skip that names a limit. */
+export function trapCause(limit: keyof TrapLimits, limits: Required<TrapLimits>): SkipCause {
+  return { reason: "trap", rule: `${limit} ${limits[limit]}` };
+}
 
 const COUNTER_NAMES = ["calendarSteps", "seriesSteps", "querySteps"] as const;
 
 /** How many links in a row, up to this one, have been steps of each kind. It is stored with a queue entry. */
-export type TrapCounters = Pick<TrapLimits, typeof COUNTER_NAMES[number]>;
+export interface TrapCounters extends Pick<TrapLimits, typeof COUNTER_NAMES[number]> {
+  series?: SeriesState;
+  suspicion?: Suspicion;
+}
 
 /** `2026-01` or `2026/1/14`. */
 const NUMERIC_DATE = String.raw`(?<!\d)(19|20)\d\d[-/](0?[1-9]|1[0-2])([-/][0-3]?\d)?`;
@@ -79,6 +111,38 @@ function repeatsTooOften(parts: string[], limit: number): boolean {
   return false;
 }
 
+/** The URL's own path, the path of the URL in its query, that of the URL in that one's query, and so on. */
+function nestedPaths(href: string): string[] {
+  const paths: string[] = [];
+  let url = URL.parse(href);
+  while (url) {
+    paths.push(url.pathname);
+    const carried = parametersOf(url.href).map(carriedUrl).find((inner) => inner !== undefined);
+    url = carried ? URL.parse(carried, url) : null;
+  }
+  return paths;
+}
+
+/** `/view?file=/get?path=/a.pdf` is nested too, but comes back to no path. */
+function nestsItself({ href, search }: URL, limit: number): boolean {
+  if (search === "") return false;
+  const paths = nestedPaths(href);
+  return paths.length - 1 > limit && new Set(paths).size < paths.length;
+}
+
+/** Whether the link `to` wraps the URL of its page, `from`, once too often, as in `/register?back=/login?back=/`. */
+export function wrapsTooDeep(from: string, to: string, limit: number): boolean {
+  return returnParameter(from, to) !== undefined && nestedPaths(to).length - 1 > limit;
+}
+
+/** Whether the link `to` only adds to the query of its page, `from`, what that has already, and does so too often. */
+export function addsRepeat(from: string, to: string, limit: number): boolean {
+  const before = parametersOf(from);
+  const after = parametersOf(to);
+  if (after.length <= before.length || withoutQuery(from) !== withoutQuery(to)) return false;
+  return after.every((parameter) => before.includes(parameter)) && repeatsTooOften(after, limit);
+}
+
 /** The name of the limit that a URL is past, if any. */
 export function exceededTrapLimit(
   url: URL,
@@ -92,5 +156,5 @@ export function exceededTrapLimit(
   const segments = url.pathname.slice(1).split("/");
   const parameters = url.search.slice(1).split("&");
   if (repeatsTooOften(segments, limits.repeats) || repeatsTooOften(parameters, limits.repeats)) return "repeats";
-  return undefined;
+  return nestsItself(url, limits.nestedUrls) ? "nestedUrls" : undefined;
 }

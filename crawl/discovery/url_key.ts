@@ -54,8 +54,13 @@ export function originOf(href: string): string {
 
 /** Text that is the same for all spellings of a URL. `URL` has already seen to case and default ports. */
 export function urlKey(href: string): string {
-  const key = withoutTracking(normalizeEscapes(href));
+  const key = normalizedUrl(href);
   return key.length > LONGEST_KEY ? hash("sha256", key, "base64url") : key;
+}
+
+/** The URL without tracking parameters, and with one spelling for each escape. */
+export function normalizedUrl(href: string): string {
+  return withoutTracking(normalizeEscapes(href));
 }
 
 /** `%7e` becomes `~`, and `%2f` becomes `%2F`. */

@@ -104,7 +104,7 @@ class Assembler {
     counter.stats.resumed = pass.resumed;
     const outputs = await this.#openOutputs(pass.store);
     const worker = await this.#join(pass.store, outputs);
-    const discovery = this.#discovery(worker.queue);
+    const discovery = this.#discovery(worker.queue, pass, cookies);
     await seedPass(this.job, pass, {
       discovery,
       spider: extractor.spider,
@@ -222,12 +222,14 @@ class Assembler {
     return worker;
   }
 
-  #discovery(queue: Queue): Discovery {
+  #discovery(queue: Queue, { realCrawl }: OpenPass, cookies: CookieStore | undefined): Discovery {
     const { scope, counter, extractor } = this.parts;
     const isLoggedIn = extractor.spider?.login !== undefined || this.#options.cookieFile !== undefined;
     return new Discovery(queue, scope, {
       isLoginUrl: isLoggedIn ? (url) => this.#login?.isLoginUrl(url) === true : undefined,
       priority: this.#options.priority ?? (() => undefined),
+      realCrawl,
+      cookieHeader: cookies && ((url) => cookies.cookieHeader(url)),
       ignoreNofollow: this.#options.ignoreNofollow,
       reportsRefusals: extractor.spider?.onFailure !== undefined,
       onEvent: (event) => this.#onEvent(event),
@@ -255,6 +257,7 @@ class Assembler {
       settings: this.#pageSettings(),
       changedOnly,
       storedPages: this.#options.storedPages,
+      hostSettings: this.#options.hostSettings,
       outputWantsAll: outputs.some(({ wantsAllItems }) => wantsAllItems),
       onSitemap(): void {
         stats.sitemaps++;

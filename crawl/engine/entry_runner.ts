@@ -71,6 +71,7 @@ export class EntryRunner {
       if (retryInMs > this.options.giveUpMs) entry.retryAt = undefined;
       return;
     }
+    if (entry.run?.suspicion && !await this.#mayFetchSuspect(schedule, entry)) return;
     // Where there is no gap to keep, asking the fetcher before each entry would only cost time.
     const goesFreely = this.options.replay || schedule.maxInFlight > 1 && !schedule.problem;
     if (!goesFreely) return await this.#admitAndVisit(schedule, entry);
@@ -96,6 +97,21 @@ export class EntryRunner {
     if (!leftOut) return;
     const rule = `${pageLimit}: ${leftOut.count} URLs from sitemaps, of which this is the first`;
     this.options.onSkip({ ...leftOut, reason: "max-pages", rule });
+  }
+
+  /** For an entry that may only copy another page. If it may not be fetched now, it has been skipped or put back. */
+  async #mayFetchSuspect(schedule: HostSchedule, entry: QueueEntry): Promise<boolean> {
+    const isAlone = schedule.inFlight === 1;
+    const turn = await this.visitor.discovery.traps.copies.turnOf(entry);
+    if (turn.action === "skip") {
+      await this.deliveries.deliver(schedule.queue, { entry, visit: { result: { state: "skipped", why: turn.why } } });
+      return false;
+    }
+    if (turn.action === "fetch" || isAlone) return true;
+    // The answers under way may show that it needn't be fetched.
+    schedule.maxInFlight = 1;
+    schedule.queue.putBack(entry);
+    return false;
   }
 
   async #admitAndVisit(schedule: HostSchedule, entry: QueueEntry): Promise<void> {

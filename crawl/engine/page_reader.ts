@@ -1,5 +1,5 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
-import type { Exchange, FetchResult, PageResult } from "../../mod.ts";
+import type { Exchange, FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
 import { nonPageHasChanged } from "../changes/compare.ts";
 import type { Observation } from "../changes/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
@@ -10,6 +10,7 @@ import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
 import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";
 import { purposesIn } from "../extract/opt_outs.ts";
+import { productToken } from "../extract/nofollow.ts";
 import type { Item, Row } from "../extract/page.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
@@ -28,6 +29,8 @@ export interface Answer extends LoginAttempt {
   /** The requests that its redirects led to, and why the next was not made, if it wasn't. */
   hops: CrawlRequest[];
   refusal?: Refusal;
+  /** The Set-Cookie lines of those redirects. */
+  redirectCookies?: string[];
   /** The hops that gave a page or a redirect. It stays empty unless there is an archive. */
   exchanges: Exchange[];
 }
@@ -45,7 +48,7 @@ export interface Visit {
 }
 
 /** Options of {@linkcode PageReader}. */
-export interface PageReaderOptions {
+export interface PageReaderOptions extends Pick<FetcherOptions, "hostSettings"> {
   settings: PageSettings;
   changedOnly?: boolean;
   /** Whether an output needs the items of every page, even of those that `changedOnly` leaves out. */
@@ -155,7 +158,7 @@ export class PageReader {
     if (!result.hasPage && result.withheldPage) return await this.#readWithheld(reading, result.withheldPage);
     if (meaningOf(reading.kind, history).state === "skipped") return await this.#readSkip(reading);
 
-    const page = this.#pageOf(reading);
+    const page = await this.#pageOf(reading);
     const sitemapResult = await this.#readAsSitemap(reading, page);
     return sitemapResult ? { result: sitemapResult } : await this.#readPage(reading, page);
   }
@@ -187,20 +190,28 @@ export class PageReader {
   /** Follows the links of a page that has been read before, now that a shorter way to it is known. */
   async readLinksAgain(entry: QueueEntry, result: FetchResult): Promise<void> {
     const { depth, data, callback } = entry;
-    const page = new CrawledPage(result, { ...this.options.settings, url: result.url, depth, data });
+    const page = new CrawledPage(result, { ...await this.#settingsFor(result.url), url: result.url, depth, data });
     if (!page.ok) return;
     // An exception was reported when the page had its turn.
     const { links } = await this.extractor.extract(page, { callback, items: "unwanted" });
-    this.#follow(page, entry, links);
+    await this.#follow(page, entry, links);
   }
 
-  #pageOf(reading: Reading): CrawledPage {
+  /** A policy may give a host a User-Agent of its own, by which its pages may address us too. */
+  async #settingsFor(url: string): Promise<PageSettings> {
+    const { settings, hostSettings } = this.options;
+    const { userAgent } = await hostSettings?.(new URL(url)) ?? {};
+    return userAgent ? { ...settings, hostAgent: productToken(userAgent) } : settings;
+  }
+
+  async #pageOf(reading: Reading): Promise<CrawledPage> {
     const { entry, result, hops } = reading;
     const { depth, data, linkedFrom } = entry;
     const requestedUrl = entry.requestedUrl ?? (hops.length > 0 ? entry.url : undefined);
     // For a page that is read, `PassMemory` decides this.
     const changed = nonPageHasChanged(result, reading);
-    const facts = { ...this.options.settings, url: result.url, depth, data, linkedFrom, requestedUrl, changed };
+    const settings = await this.#settingsFor(result.url);
+    const facts = { ...settings, url: result.url, depth, data, linkedFrom, requestedUrl, changed };
     return new CrawledPage(result, facts);
   }
 
@@ -218,9 +229,9 @@ export class PageReader {
     if (why.reason === "opt-out") return { result, output: this.#optedOutOutput(reading) };
     if (!this.extractor.spider?.onFailure || entry.kind === "sitemap") return { result };
 
-    const page = this.#pageOf(reading);
+    const page = await this.#pageOf(reading);
     const { items, links } = await this.#extract(page, {});
-    this.#follow(page, entry, links);
+    await this.#follow(page, entry, links);
     if (items.length === 0) return { result };
     page.items = items;
     return { result, page, isShown: true, output: this.#outputOf(page, reading.key, "unseen", items) };
@@ -230,12 +241,13 @@ export class PageReader {
   async #readWithheld(refused: Reading, result: PageResult): Promise<Visit> {
     const reading: Reading = { ...refused, result, kind: "page" };
     const { entry, hops, key, baseline } = reading;
-    const page = this.#pageOf(reading);
+    const page = await this.#pageOf(reading);
     const sitemapResult = await this.#readAsSitemap(reading, page);
     if (sitemapResult) return { result: sitemapResult };
 
     const extraction = await this.#extract(page, { callback: entry.callback, items: "unwanted" });
-    this.#follow(page, entry, extraction.links);
+    await this.discovery.traps.learnFrom(page, entry, reading.redirectCookies);
+    await this.#follow(page, entry, extraction.links);
     const found = this.memory.withheld({ page, result, key, baseline });
     const observation = observationOf(reading, page, found, { ...extraction, hasItems: true });
     const entryResult: EntryResult = {
@@ -266,7 +278,7 @@ export class PageReader {
     const hidesOthers = meaningOf(kind, history).hidesOthers ? troubleOf(reading) : undefined;
     const origin = { url: page.url, contentType: page.headers.get("content-type") ?? undefined };
     const sitemap = page.ok ? await readSitemap(page.body, origin) : undefined;
-    const urlCount = sitemap ? this.discovery.fromSitemap(sitemap, page.url, entry.depth + 1) : 0;
+    const urlCount = sitemap ? await this.discovery.fromSitemap(sitemap, page.url, entry.depth + 1) : 0;
     if (sitemap && urlCount > 0) {
       this.options.onSitemap();
       return {
@@ -293,6 +305,7 @@ export class PageReader {
 
   async #readPage(reading: Reading, page: CrawledPage): Promise<Visit> {
     const { hops, key, result } = reading;
+    await this.discovery.traps.learnFrom(page, reading.entry, reading.redirectCookies);
     const { extraction, found } = await this.#extractAndCompare(reading, page);
     const { items, failure } = extraction;
     const kind = failure ? "spider-error" : reading.kind;
@@ -335,7 +348,7 @@ export class PageReader {
       ...await this.#extract(page, { callback: entry.callback, items: itemUse }),
       hasItems: itemUse !== "unwanted",
     };
-    this.#follow(page, entry, extraction.links);
+    await this.#follow(page, entry, extraction.links);
     if (!state || extraction.failure) return { extraction };
     return {
       extraction,
@@ -376,11 +389,11 @@ export class PageReader {
   }
 
   /** Follows what the spider has yielded, and the page's own links. */
-  #follow(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): void {
+  async #follow(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): Promise<void> {
     const { spider } = this.extractor;
     if (this.options.storedPages) return;
-    if (links.length > 0) this.discovery.fromSpider(page, entry, links);
-    if (page.ok && (!spider || spider.followLinks)) this.discovery.fromPage(page, entry);
+    if (links.length > 0) await this.discovery.fromSpider(page, entry, links);
+    if (page.ok && (!spider || spider.followLinks)) await this.discovery.fromPage(page, entry);
   }
 
   #whatHides(reading: Reading, page: CrawledPage, meaning: Meaning, spiderThrew: boolean): string | undefined {

@@ -15,6 +15,7 @@ import {
 } from "../changes/doubt.ts";
 import type { Sight } from "../changes/sight.ts";
 import { EMPTY_TALLY } from "../changes/tally.ts";
+import { findTrapLeftovers } from "../discovery/leftovers.ts";
 import type { Expectations } from "../extract/spider.ts";
 import { deleteUnusedContent } from "../frontier/content_sweep.ts";
 import type { HostQueue } from "../frontier/host_queue.ts";
@@ -23,6 +24,7 @@ import { markFinished, markPaused } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import type { Queue } from "../frontier/queue.ts";
 import type { HostQueueRecord } from "../frontier/records/host.ts";
+import { retirePages } from "../frontier/retire.ts";
 import { countBaselinePages, measureSight, sweepHost } from "../frontier/sweep.ts";
 import type { CrawlWorker } from "../frontier/worker.ts";
 import type { GoodPass } from "../output/output.ts";
@@ -158,8 +160,9 @@ export class PassEnd {
 
   async #judgeAndSweep(host: HostQueue, surroundings: Surroundings): Promise<Verdict> {
     const evidence = this.#evidence(host, surroundings);
+    const leftovers = await findTrapLeftovers(this.#store, host);
     const isUnjudgedSoFar = !evidence.baseline && host.record.pass > 1 && host.record.seen > 0;
-    const oldPages = isUnjudgedSoFar ? await countBaselinePages(this.#queue, host) : 0;
+    const oldPages = isUnjudgedSoFar ? await countBaselinePages(this.#queue, host) - leftovers.length : 0;
     if (oldPages > 0) evidence.baseline = baselineOfFormat1(oldPages, evidence, host.record.start);
     const { blind, start, isPartlyTallied, done } = host.record;
     const mayHaveFallen = isPartlyTallied && done < oldPages / 2;
@@ -167,6 +170,7 @@ export class PassEnd {
     const isBlind = blind || evidence.isPartial || mayHaveFallen || !start && surroundings.linksMayBeHidden;
     if (isPartlyTallied) evidence.isPartial = true;
     const doubt = this.#doubtAbout(host, evidence);
+    if (!doubt) await retirePages(this.#store, host.host, leftovers);
     const sight = doubt ? undefined : await measureSight(this.#queue, host, isBlind);
     await sweepHost(this.#queue, host, sight);
     return { host, doubt, sight, evidence };

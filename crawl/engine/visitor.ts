@@ -122,12 +122,14 @@ export class Visitor {
     // The fetcher has had its quick retries. Each later try is one request.
     if (entry.failedAt !== undefined) options.maxAttempts = 1;
     if (options.cache !== "no-store" && (isRepeat || await this.#isCacheInDoubt(entry))) options.cache = "reload";
-    options.follow = async (url, { method }) => {
+    options.follow = async (url, { method, setCookies = [] }) => {
       const { login } = this.options;
       answer.wasSentToLogin = login?.isLoginUrl(url) && !login.isLoginUrl(new URL(entry.url));
       if (answer.wasSentToLogin) return false;
       const from = answer.hops.at(-1) ?? entry;
-      const target = redirectedRequest(from, url, method);
+      answer.redirectCookies = [...setCookies, ...answer.redirectCookies ?? []];
+      const request = redirectedRequest(from, url, method);
+      const target = await this.discovery.traps.keyRedirect(entry, request, answer.redirectCookies);
       answer.refusal = await this.redirects.judge(entry, from, target);
       if (answer.refusal) return false;
       answer.hops.push(target);
@@ -199,6 +201,7 @@ export class Visitor {
     const named = robots?.sitemaps.slice(0, SITEMAP_LIMITS.urls) ?? [];
     const sitemaps = named.length > 0 ? named : [`${origin}/sitemap.xml`];
     const others = sitemaps.filter((sitemap) => sitemap !== url);
-    this.discovery.fromSitemap({ pages: [], sitemaps: others, lastModified: new Map() }, `${origin}/robots.txt`, 0);
+    const listed = { pages: [], sitemaps: others, lastModified: new Map() };
+    await this.discovery.fromSitemap(listed, `${origin}/robots.txt`, 0);
   }
 }

@@ -15,6 +15,8 @@ import type { Item, Link, Page, Row } from "./page.ts";
 export interface PageSettings {
   /** The crawler's product token, in lower case, by which a page may address rules to it. */
   agent: string;
+  /** The same for the User-Agent that a policy gives the page's host, if it does. */
+  hostAgent?: string;
   /** The most links to read from the page. */
   maxLinks: number;
   /** Whether the row gets `json_ld`, `text` and `markdown`. */
@@ -155,9 +157,11 @@ export class CrawledPage implements Page {
 
   /** The name of the rule by which the whole page asks that its links not be followed, if there is one. */
   get nofollow(): string | undefined {
-    const { agent } = this.#facts;
-    if (headerForbidsFollowing(this.headers.get("x-robots-tag") ?? "", agent)) return "X-Robots-Tag";
-    if (metaForbidsFollowing(this.scan.meta, agent)) return "meta robots";
+    const { agent, hostAgent } = this.#facts;
+    for (const name of hostAgent ? [agent, hostAgent] : [agent]) {
+      if (headerForbidsFollowing(this.headers.get("x-robots-tag") ?? "", name)) return "X-Robots-Tag";
+      if (metaForbidsFollowing(this.scan.meta, name)) return "meta robots";
+    }
     return undefined;
   }
 

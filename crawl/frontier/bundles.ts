@@ -23,8 +23,8 @@ const MOST_KEYS_REMEMBERED = 1_000_000;
 function* inBundles(candidates: Candidate[]): Generator<BundledUrl[]> {
   let urls: BundledUrl[] = [];
   let bytes = 0;
-  for (const { url, priority } of candidates) {
-    urls.push({ url, priority });
+  for (const { url, priority, key } of candidates) {
+    urls.push(key ? { url, priority, key } : { url, priority });
     bytes += url.length + BYTES_BESIDES_URL;
     if (bytes < BUNDLE_BYTES) continue;
     yield urls;
@@ -107,8 +107,9 @@ export async function skipBundles(queue: Queue, host: HostQueue): Promise<LeftOu
   for await (const entry of listEntries(store.passOf(host), host.host)) {
     if (entry.kind !== "bundle") continue;
     let count = 0;
-    for (const { url } of entry.bundled!) {
-      const key = keyOfEntry({ url });
+    for (const page of entry.bundled!) {
+      const { url } = page;
+      const key = keyOfEntry(page);
       if (counted.has(key)) continue;
       if (counted.size < MOST_KEYS_REMEMBERED) counted.add(key);
       leftOut ??= { count: 0, url, from: entry.linkedFrom };

@@ -40,7 +40,7 @@ export function claimRedirect({ store }: Queue, entry: QueueEntry, target: Crawl
 export function queueRedirectTarget(queue: Queue, entry: QueueEntry, target: CrawlRequest): Promise<boolean> {
   const { store } = queue;
   const host = store.host(hostOf(target.url));
-  const next = { ...entry, ...target, key: undefined, requestedUrl: entry.requestedUrl ?? entry.url };
+  const next = { ...entry, key: undefined, ...target, requestedUrl: entry.requestedUrl ?? entry.url };
   const key = keyOfEntry(next);
   return store.change([{ host: host.host, key }], (transaction) => {
     // A sitemap's redirects make no claims.

@@ -3,6 +3,7 @@ import type { State, StateEntry, StateKey } from "../../../mod.ts";
 import type { Doubt, HostBaseline } from "../../changes/doubt.ts";
 import type { Sight } from "../../changes/sight.ts";
 import type { Tally } from "../../changes/tally.ts";
+import type { SessionParameter } from "../../discovery/session_ids.ts";
 import type { CrawlRecord } from "./crawl.ts";
 
 /**
@@ -23,6 +24,8 @@ export interface HostQueueRecord {
   doubt?: Doubt;
   /** How many pages that pass was expected to have. A much shorter pass can't lift the doubt. */
   doubtedPages?: number;
+  /** The parameters that hold its session ids. They outlive a pass. */
+  sessionParameters?: SessionParameter[];
   /** How many URL records the host has, of any pass. */
   known: number;
   /** How many of those belong to this pass. */
@@ -87,9 +90,9 @@ export function hostRecordInPass(
     if (record.startedAt !== undefined) return record;
     return { ...record, startedAt, isPartlyTallied: record.done + record.failed > 0 || undefined };
   }
-  const { known = 0, goodPass, baseline, doubt, doubtedPages } = record ?? {};
+  const { known = 0, goodPass, baseline, doubt, doubtedPages, sessionParameters } = record ?? {};
   const counts = { seen: 0, queued: 0, done: 0, failed: 0, skipped: 0, pages: 0, seq: 0 };
-  return { pass, startedAt, goodPass, baseline, doubt, doubtedPages, known, ...counts };
+  return { pass, startedAt, goodPass, baseline, doubt, doubtedPages, sessionParameters, known, ...counts };
 }
 
 export function readHostRecord(

@@ -46,6 +46,7 @@ export interface QueueEntry extends CrawlRequest {
 export interface BundledUrl {
   url: string;
   priority: number;
+  key?: string;
 }
 
 /** With no field set, it stands for a page that redirects or that nothing links to. */

@@ -1,0 +1,73 @@
+/** `example.com` and `www.example.com` are twins. A path on both is one page, at the twin that had it first. */
+import type { Candidate, Queue } from "../frontier/queue.ts";
+import { isDecided, keyOfEntry, type UrlRecord, wasPage } from "../frontier/records/url.ts";
+import type { PageKeys } from "./page_keys.ts";
+import { type Scope, twinOf } from "./scope.ts";
+import type { Skip } from "./skip.ts";
+
+const MOST_REMEMBERED = 50_000;
+
+/** Whether Deno lets us connect without asking the user. */
+export function mayConnectTo({ hostname, port, protocol }: URL): boolean {
+  const defaultPort = protocol === "https:" ? 443 : 80;
+  return Deno.permissions.querySync({ name: "net", host: `${hostname}:${port || defaultPort}` }).state === "granted";
+}
+
+/** Whether the record is of a page, or may turn out to be in this pass. */
+function holdsPage(record: UrlRecord | undefined, pass: number): boolean {
+  const isPending = isDecided(record, pass) && (record!.state === "queued" || record!.state === "claimed");
+  return isPending || wasPage(record);
+}
+
+export class Twins {
+  /** The keys that have been given a turn, which their records show only after the next commit. */
+  readonly #chosen = new Set<string>();
+
+  constructor(
+    readonly queue: Queue,
+    readonly scope: Scope,
+    readonly keys: PageKeys,
+    readonly onSkip: (skip: Skip) => void,
+  ) {}
+
+  /** Points each candidate whose page the other twin has at that page. `from` is where they were found. */
+  async merge(candidates: Candidate[], from: string): Promise<void> {
+    const hosts = new Set(candidates.map(({ host }) => host));
+    const withTwin = new Set([...hosts].filter((host) => this.#hasTwin(host, hosts)));
+    if (withTwin.size === 0) return;
+    const pages = candidates.filter(({ host, why, kind }) => withTwin.has(host) && !why && !kind);
+    await Promise.all(pages.map((candidate) => this.#mergeOne(candidate, from)));
+  }
+
+  #hasTwin(host: string, linkedHosts: Set<string>): boolean {
+    const twin = twinOf(host);
+    if (!linkedHosts.has(twin) && !this.queue.store.hosts.has(twin)) return false;
+    // A user who names both takes them for two sites.
+    const named = [host, twin].filter((name) => this.scope.covers(new URL(`http://${name}`)));
+    return named.length === 1;
+  }
+
+  async #mergeOne(candidate: Candidate, from: string): Promise<void> {
+    const { store } = this.queue;
+    const host = twinOf(candidate.host);
+    const other = { ...candidate, host, url: candidate.url.replace(candidate.host, host), key: undefined };
+    await this.keys.assign([other]);
+    const refs = [candidate, other].map((request) => ({ host: request.host, key: keyOfEntry(request) }));
+    const [own, twin] = refs;
+    const [ownHasPage, twinHasPage] = await store.change(refs, (transaction) => {
+      return refs.map(({ host, key }) => {
+        const hostQueue = store.host(host);
+        return holdsPage(transaction.readUrl(hostQueue, key), transaction.readHost(hostQueue).pass);
+      });
+    });
+    const twinIsAboutToBeQueued = this.#chosen.has(twin.key) && !store.host(twin.host).urls.get(twin.key);
+    const goesToTwin = !ownHasPage && (twinHasPage || twinIsAboutToBeQueued) && mayConnectTo(new URL(other.url));
+    if (!goesToTwin) {
+      if (this.#chosen.size > MOST_REMEMBERED) this.#chosen.clear();
+      this.#chosen.add(own.key);
+      return;
+    }
+    this.onSkip({ url: candidate.url, reason: "duplicate", rule: `it is the same page as on ${host}`, from });
+    Object.assign(candidate, other);
+  }
+}
