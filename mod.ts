@@ -874,6 +874,8 @@ interface UsageRule extends PathPattern {
 /** All that a file says to one agent name, merged over the groups that name it. */
 interface AgentRules {
   rules: RobotsRule[];
+  /** Made on first use, and only for a long list of rules. */
+  index?: RuleIndex;
   usageRules: UsageRule[];
   delay?: { ms: number; line: RobotsLine };
 }
@@ -1120,13 +1122,60 @@ export function firstMatchingPattern(patterns: string[]): (url: URL) => number {
   };
 }
 
+/** Below so many rules, trying each is as quick as an index. */
+const FEWEST_INDEXED_RULES = 200;
+const GRAM_LENGTH = 4;
+
+/** Every stretch of `GRAM_LENGTH` characters in the text. */
+function* gramsOf(text: string): Generator<string> {
+  for (let end = GRAM_LENGTH; end <= text.length; end++) yield text.slice(end - GRAM_LENGTH, end);
+}
+
+/**
+ * Finds the few of thousands of rules that could match a path. A rule matches only if the path contains each of its
+ * pieces, so it is filed under one short stretch of a piece: the one that has the fewest rules so far.
+ */
+class RuleIndex {
+  /** Places in `rules`. A rule with only short pieces is under "". */
+  readonly #placesByGram = new Map<string, number[]>();
+
+  constructor(readonly rules: RobotsRule[]) {
+    for (const [place, { pieces }] of rules.entries()) {
+      const gram = this.#rarestGram(pieces);
+      const places = this.#placesByGram.get(gram) ?? [];
+      places.push(place);
+      this.#placesByGram.set(gram, places);
+    }
+  }
+
+  /** In the order of `rules`. */
+  candidatesFor(path: string): RobotsRule[] {
+    const grams = new Set(["", ...gramsOf(path)]);
+    const places = [...grams].flatMap((gram) => this.#placesByGram.get(gram) ?? []);
+    return places.sort((first, second) => first - second).map((place) => this.rules[place]);
+  }
+
+  #rarestGram(pieces: string[]): string {
+    let rarest = { gram: "", count: Infinity };
+    for (const gram of pieces.values().flatMap(gramsOf)) {
+      const count = this.#placesByGram.get(gram)?.length ?? 0;
+      if (count === 0) return gram;
+      if (count < rarest.count) rarest = { gram, count };
+    }
+    return rarest.gram;
+  }
+}
+
 /** The rule that decides about a URL. A bare path counts as being on whichever site a rule names. */
-function matchingRule({ rules }: AgentRules, url: string | URL): RobotsRule | undefined {
+function matchingRule(agent: AgentRules, url: string | URL): RobotsRule | undefined {
+  const { rules } = agent;
   if (rules.length === 0) return undefined;
   const path = pathToMatch(url);
   if (path === "/robots.txt" + END_OF_PATH) return undefined;
   const isOnSite = (site: string) => String(url).startsWith("/") || siteName(new URL(url)) === site;
-  return rules.find(({ pieces, site }) => matchesPieces(path, pieces) && (site === undefined || isOnSite(site)));
+  if (rules.length >= FEWEST_INDEXED_RULES) agent.index ??= new RuleIndex(rules);
+  const candidates = agent.index?.candidatesFor(path) ?? rules;
+  return candidates.find(({ pieces, site }) => matchesPieces(path, pieces) && (site === undefined || isOnSite(site)));
 }
 
 /** For each purpose and each of the two schemes, the longest path decides. Between equals, a no wins. */
@@ -3305,8 +3354,6 @@ interface Attempt extends PaceFeedback {
   hostIsBroken?: boolean;
   /** The hold that its answer put on the host. */
   holdMs?: number;
-  /** Whether it has one of `Transport.largeBodies`' places, which must be released. */
-  hasLargeBodyPlace?: boolean;
 }
 
 /** The runtime undoes gzip and br. These codings arrive as they were sent. */
@@ -3502,10 +3549,51 @@ class Deadline {
   }
 }
 
+/** Once large bodies take so much memory together, they go on only two at a time. */
+const LARGE_BODIES_BYTES = 32 * MIB;
+/** A body that comes slower than this loses its place, and goes on without one. Else two such would stop all others. */
+const LEAST_BYTES_PER_SECOND = MIB;
+
+/** Bounds the memory of the large bodies that are being read or stored. */
+class LargeBodies {
+  readonly #attempts = new Set<Attempt>();
+  readonly #places = new Semaphore(2);
+  /** For each attempt that has had a place: what gives that back. A second call does nothing. */
+  readonly #turnEnds = new Map<Attempt, () => void>();
+
+  /** Resolves when the attempt may read on. `comingBytes` is what it may be about to add in one step. */
+  async admit(attempt: Attempt, deadline: Deadline, comingBytes: number = 0): Promise<void> {
+    this.#attempts.add(attempt);
+    if (this.#turnEnds.has(attempt)) return;
+    const bytes = this.#attempts.values().reduce((sum, { bytes }) => sum + bytes, comingBytes);
+    if (bytes <= LARGE_BODIES_BYTES) return;
+    await deadline.pauseDuring(this.#places.acquire(deadline.signal));
+    const endTurn = (): void => {
+      clearInterval(timer);
+      this.#turnEnds.set(attempt, () => {});
+      this.#places.release();
+    };
+    let bytesBefore = attempt.bytes;
+    const timer = setInterval(() => {
+      // An attempt has its hash once the body is whole. It then waits for our disk, and not for the site.
+      const isWhole = "hash" in attempt.result;
+      if (!isWhole && attempt.bytes - bytesBefore < LEAST_BYTES_PER_SECOND) endTurn();
+      bytesBefore = attempt.bytes;
+    }, SECOND);
+    this.#turnEnds.set(attempt, endTurn);
+  }
+
+  /** Call it once the attempt's body is stored, since it is in memory until then. */
+  release(attempt: Attempt): void {
+    this.#turnEnds.get(attempt)?.();
+    this.#turnEnds.delete(attempt);
+    this.#attempts.delete(attempt);
+  }
+}
+
 /** Sends a request, and reads its answer within the limits on time and size. No other code calls `fetch`. */
 class Transport {
-  /** Large bodies are read and stored only two at a time, which bounds the memory that they take. */
-  readonly largeBodies = new Semaphore(2);
+  readonly largeBodies = new LargeBodies();
   #poolingClient?: Deno.HttpClient;
   #oneShotClient?: Deno.HttpClient;
   readonly #pooledOrigins = new Set<string>();
@@ -3636,7 +3724,7 @@ class Transport {
     const coding = response.headers.get("content-encoding")?.toLowerCase() ?? "";
     const decompress = DECOMPRESSORS.get(coding);
     if (!decompress || bytes.length === 0) return bytes;
-    await this.#takeLargeBodyPlace(attempt, deadline);
+    await this.largeBodies.admit(attempt, deadline, maxBytes);
     try {
       return plainBytes(decompress(bytes, { maxOutputLength: mustBeWhole ? maxBytes : 32 * MIB }));
     } catch (error) {
@@ -3664,21 +3752,16 @@ class Transport {
       const { done, value: chunk } = await reader.read();
       deadline.signal.throwIfAborted();
       if (done) break;
-      chunks.push(chunk);
+      // A chunk that the runtime has unpacked is a view of a much larger buffer, which a copy lets go of.
+      chunks.push(chunk.slice());
       attempt.bytes += chunk.length;
       if (attempt.bytes > maxBytes) {
         await cancel();
         break;
       }
-      if (attempt.bytes > LARGE_BODY_BYTES) await this.#takeLargeBodyPlace(attempt, deadline);
+      if (attempt.bytes > LARGE_BODY_BYTES) await this.largeBodies.admit(attempt, deadline);
     }
     return plainBytes(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
-  }
-
-  async #takeLargeBodyPlace(attempt: Attempt, deadline: Deadline): Promise<void> {
-    if (attempt.hasLargeBodyPlace) return;
-    await deadline.pauseDuring(this.largeBodies.acquire(deadline.signal));
-    attempt.hasLargeBodyPlace = true;
   }
 }
 
@@ -4034,12 +4117,11 @@ class Dispatcher {
     host.pace = updateBreaker(host.pace, failedUrl, this.config.breakerMs, performance.now());
   }
 
-  /** A large body keeps its place until it is stored, since it is in memory until then. */
   async #finishWrites(writes: PendingWrites, attempt: Attempt): Promise<void> {
     try {
       await writes.finish();
     } finally {
-      if (attempt.hasLargeBodyPlace) this.#transport.largeBodies.release();
+      this.#transport.largeBodies.release(attempt);
     }
   }
 }

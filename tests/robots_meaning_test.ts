@@ -3,7 +3,7 @@ import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:asse
 import { Buffer } from "node:buffer";
 import { startFakeSite } from "../fake_site.ts";
 import { parseRobots, PoliteFetcher } from "../mod.ts";
-import { AGENT, spawn } from "./helpers.ts";
+import { AGENT, seeded, spawn } from "./helpers.ts";
 
 const open = (options) => PoliteFetcher.open({ userAgent: AGENT, state: ":memory:", intervalMs: 0, ...options });
 const forAll = (...lines) => parseRobots(["User-agent: *", ...lines].join("\n"), "Bot");
@@ -106,4 +106,23 @@ Deno.test("an older Deno is warned of once, and one that can't run Doorstep is t
   const { stdout, stderr } = await spawn(["run", "-A", "--unstable-kv", "-"], { stdin: code }).done;
   match(stderr, /^Deno 2\.9\.5 .* 2\.9\.6 or later\n$/);
   match(stdout, /needs Deno 2\.9\.6/);
+});
+
+Deno.test("a file with thousands of rules decides as its rules do one by one", () => {
+  const random = seeded(7);
+  const word = (length) =>
+    Array.from({ length: 1 + random() * length }, () => "abc/"[Math.floor(random() * 4)]).join("");
+  const rules = Array.from({ length: 1500 }, () => {
+    const path = `/${word(5)}*${word(7)}${random() < 0.3 ? "$" : ""}`;
+    const line = `${random() < 0.5 ? "Allow" : "Disallow"}: ${path}`;
+    return { path, line, alone: parseRobots(`User-agent: *\n${line}`, "Bot") };
+  });
+  const robots = parseRobots(`User-agent: *\n${rules.map(({ line }) => line).join("\n")}`, "Bot");
+  for (let i = 0; i < 200; i++) {
+    const path = `/${word(14)}`;
+    const matching = rules.filter(({ alone }) => alone.decide(path).rule);
+    const longest = Math.max(...matching.map((rule) => rule.path.length));
+    const isAllowed = matching.some((rule) => rule.path.length === longest && rule.line.startsWith("Allow"));
+    is(robots.allows(path), isAllowed || matching.length === 0, path);
+  }
 });

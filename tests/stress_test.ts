@@ -2,7 +2,22 @@
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { gzipSync, zstdCompressSync } from "node:zlib";
 import { startFakeSite } from "../fake_site.ts";
-import { all, crawled, jsonLines, links, pathOf, ROOT, scratch, shiftedClock, spawn, tree } from "./helpers.ts";
+import { PoliteFetcher } from "../mod.ts";
+import {
+  all,
+  crawled,
+  delay,
+  jsonLines,
+  links,
+  pathOf,
+  QUICK,
+  ROOT,
+  scratch,
+  shiftedClock,
+  spawn,
+  tree,
+  until,
+} from "./helpers.ts";
 
 const MIB = 1024 * 1024;
 
@@ -92,6 +107,29 @@ Deno.test("64 bodies of the largest size at once", async () => {
   const urls = Array.from({ length: 64 }, (_, i) => `http://127.0.0.1:${server.addr.port}/${i}`);
   const { code, stats } = await capped([...urls, "--per-host", 64, "--timeout", 90]);
   deepStrictEqual([code, stats.pages, stats.bytes], [0, 64, 64 * body.length]);
+});
+
+Deno.test("hosts that send much and then drip don't keep a healthy host's large pages waiting", async () => {
+  const drippers = [];
+  await using dripping = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => {
+    const start = (controller) => {
+      controller.enqueue(new Uint8Array(20 * MIB));
+      drippers.push(controller);
+    };
+    return new Response(new ReadableStream({ start }));
+  });
+  await using healthy = startFakeSite({ routes: { "*": { body: new Uint8Array(2 * MIB) } } });
+  await using fetcher = await PoliteFetcher.open({ ...QUICK, perHost: 4, respectRobots: false, timeoutMs: 600_000 });
+  const slow = [0, 1, 2, 3].map((i) => fetcher.fetch(`http://127.0.0.1:${dripping.addr.port}/${i}`));
+  await until(() => drippers.length === 4);
+  await delay(300);
+  try {
+    const signal = AbortSignal.timeout(60_000);
+    for (const path of ["/a", "/b", "/c"]) ok((await fetcher.fetch(healthy.url + path, { signal })).hasPage);
+  } finally {
+    for (const controller of drippers) controller.close();
+  }
+  for (const result of await Promise.all(slow)) strictEqual(result.body.length, 20 * MIB);
 });
 
 Deno.test("a page with a million links is cut at the limit", async () => {
