@@ -2,7 +2,7 @@
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { gzipSync, zstdCompressSync } from "node:zlib";
 import { startFakeSite } from "../fake_site.ts";
-import { PoliteFetcher } from "../mod.ts";
+import { PoliteFetcher, State } from "../mod.ts";
 import {
   all,
   crawled,
@@ -137,6 +137,35 @@ Deno.test("a page with a million links is cut at the limit", async () => {
   await using site = startFakeSite({ routes: { "/": { body }, "*": 200 } });
   const { code, stats } = await capped([site.url, "--max-pages", 3]);
   deepStrictEqual([code, stats.pages, stats.skips], [0, 3, { "trap": 1, "off-site": 49_000, "max-pages": 998 }]);
+});
+
+Deno.test("a huge base costs only the links that depend on it, and hides no page as gone", async () => {
+  const relative = Array.from({ length: 10_000 }, (_, i) => `<a href="p${i}">`).join("");
+  for (const [length, rule] of [[100_000, /<base href> is longer/], [7000, /too long in all/]]) {
+    const body = `<a href="/real"><base href="/${"a".repeat(length)}/">${relative}`;
+    await using site = startFakeSite({ routes: { "/": [links("/real", "/old"), { body }], "*": 200 } });
+    await using state = await State.open(":memory:");
+    await crawled(site.url, { state });
+    const { paths, skips, stats, pages } = await crawled(site.url, { state, signal: AbortSignal.timeout(60_000) });
+    deepStrictEqual([paths, stats.gone], [["/", "/real"], 0]);
+    match(skips.find(({ url }) => url === `${site.url}/`).rule, rule);
+    ok(skips.length < 2000);
+    if (length > 8000) deepStrictEqual(pages[0].getAll("a::url").slice(0, 2), [`${site.url}/real`, "p0"]);
+  }
+});
+
+Deno.test("while one page's links are judged, timers still run", async () => {
+  const body = Array.from({ length: 2000 }, (_, i) => `<a href="/${i}">`).join("");
+  await using site = startFakeSite({ routes: { "/": { body }, "*": 200 } });
+  let judged = 0;
+  let judgedWhenTimerRan;
+  function slowPriority({ pathname }) {
+    if (pathname === "/") return 0;
+    if (judged++ === 0) setTimeout(() => judgedWhenTimerRan = judged);
+    for (const end = performance.now() + 0.1; performance.now() < end;);
+  }
+  await crawled(site.url, { priority: slowPriority, depth: 0 });
+  ok(judgedWhenTimerRan < 2000, `${judgedWhenTimerRan}`);
 });
 
 Deno.test("a system clock that jumps shortens no gap and no hold, and stalls nothing", async () => {

@@ -1,5 +1,6 @@
 /** From the links of a page or a sitemap to the queue, or to a record of why not. */
 import type { Explanation, FetcherOptions } from "../../mod.ts";
+import { LONGEST_BASE } from "../../html/resolve.ts";
 import { hasRel } from "../../html/scan.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
@@ -7,13 +8,14 @@ import { Bundler } from "../frontier/bundles.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { requestOf } from "../request.ts";
+import { TimeSlice } from "../time_slice.ts";
 import { HandledLinks, linkIdsFor } from "./handled_links.ts";
 import { isLogoutUrl, labelledLogoutUrls } from "./logout.ts";
 import type { Scope } from "./scope.ts";
 import type { Sitemap } from "./sitemap.ts";
 import type { SkipCause } from "./skip.ts";
 import { PAGINATION_PRIORITY, TrapWatch, type TrapWatchOptions } from "./trap_watch.ts";
-import { nextTrapCounters, type TrapCounters } from "./traps.ts";
+import { nextTrapCounters, TRAP_LIMITS, type TrapCounters } from "./traps.ts";
 import { mayConnectTo, Twins } from "./twins.ts";
 import { hostOf, LONGEST_URL, webUrl } from "./url_key.ts";
 
@@ -48,6 +50,8 @@ const MOST_OFF_SITE_REMEMBERED = 200_000;
 const MOST_ROBOTS_REMEMBERED = 2000;
 /** It is stored with each queue entry, which must stay small. */
 const LONGEST_LINKED_FROM = 2000;
+/** A long base makes each short link long. So the limit on a page's links bounds their length in all too. */
+const CHARACTERS_PER_LINK = 200;
 const REL_NOFOLLOW = "rel=nofollow";
 
 /** The URLs that the page links to only with `rel="nofollow"`. */
@@ -55,6 +59,12 @@ function nofollowUrls(page: CrawledPage): Set<string> {
   // `page.links` parses every link, and most pages have no such link at all.
   if (!page.scan.links.some(({ rel }) => hasRel(rel, "nofollow"))) return new Set();
   return new Set(page.links.filter((link) => link.nofollow).map((link) => link.url));
+}
+
+/** The limit that keeps some of the page's links from being read at all, if one does. */
+function limitOnLinks({ scan, base }: CrawledPage): string | undefined {
+  if (scan.cut) return `linksPerPage ${scan.links.length}`;
+  return base.length > LONGEST_BASE ? `its <base href> is longer than ${LONGEST_BASE} characters` : undefined;
 }
 
 /** Whether the same link would fare no better on another page, so that it needn't be looked at again. */
@@ -103,14 +113,24 @@ export class Discovery {
     const idOf = linkIdsFor(base);
     const candidates: Candidate[] = [];
     const byId = new Map<string, Candidate>();
+    const slice = new TimeSlice();
+    let limit = limitOnLinks(page);
+    const mostCharacters = CHARACTERS_PER_LINK * Math.max(this.scope.traps.linksPerPage, TRAP_LIMITS.linksPerPage);
+    let characters = 0;
     this.#handled.trim();
     for (const { href, rel } of scan.links) {
       const id = idOf(href);
       if (id && this.#handled.has(id, depth)) continue;
+      if (slice.isOver) await slice.next();
       const url = webUrl(href, base);
       if (!url) {
         if (id) this.#handled.add(id, depth);
         continue;
+      }
+      characters += url.href.length;
+      if (characters > mostCharacters) {
+        limit = `linksPerPage ${this.scope.traps.linksPerPage}: the page's links are too long in all`;
+        break;
       }
       const isPagination = hasRel(rel, "next") || PAGINATION.test(url.href);
       const priority = this.priority(url, isPagination ? PAGINATION_PRIORITY : 0);
@@ -125,7 +145,8 @@ export class Discovery {
     for (const [id, candidate] of byId) {
       if (isSameOnEveryPage(candidate)) this.#handled.add(id, depth);
     }
-    if (scan.cut) this.options.onSkip({ url: page.url, reason: "trap", rule: `linksPerPage ${scan.links.length}` });
+    page.linksWereCut = limit !== undefined;
+    if (limit) this.options.onSkip({ url: page.url, reason: "trap", rule: limit });
     this.#queueInBackground(candidates, page.url);
   }
 
@@ -135,7 +156,9 @@ export class Discovery {
     const source = this.#sourceOf(page, entry);
     const markedNofollow = nofollowUrls(page);
     const candidates: Candidate[] = [];
+    const slice = new TimeSlice();
     for (const link of links) {
+      if (slice.isOver) await slice.next();
       const url = webUrl(link.url, base);
       if (!url) {
         const rule = "the spider yielded it, and it is not an http or https URL";
@@ -169,7 +192,9 @@ export class Discovery {
     }
     // A sitemap's pages are at depth 0, like start URLs.
     const listed: Candidate[] = [];
+    const slice = new TimeSlice();
     for (const { url, asListed } of this.#onSiteUrls(pages, from)) {
+      if (slice.isOver) await slice.next();
       const priority = this.priority(url);
       const why = this.#skipCause(url, 0, undefined);
       listed.push({ host: url.host, url: url.href, depth: 0, priority, why, lastModified: lastModified.get(asListed) });

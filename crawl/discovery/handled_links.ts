@@ -2,6 +2,8 @@
 import { originOf } from "./url_key.ts";
 
 const MOST_REMEMBERED = 200_000;
+/** Each id has a copy of its folder, and a map is slow with long keys. */
+const LONGEST_FOLDER = 300;
 const SLASH = "/".charCodeAt(0);
 const QUESTION_MARK = "?".charCodeAt(0);
 const SPACE = " ".charCodeAt(0);
@@ -23,6 +25,7 @@ export function linkIdsFor(base: string): (href: string) => string | undefined {
     if (href.startsWith("http://") || href.startsWith("https://")) return href;
     // Leading white space or a scheme could hide any of the cases above.
     if (first <= SPACE || href.includes(":")) return undefined;
+    if (folder.length > LONGEST_FOLDER) return undefined;
     return `${folder}\n${href}`;
   };
 }

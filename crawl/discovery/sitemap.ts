@@ -1,5 +1,6 @@
 /** Reads the body of a sitemap or a feed, gzipped or not, in bounded memory. */
 import { createGunzip } from "node:zlib";
+import { TimeSlice } from "../time_slice.ts";
 import { type Sitemap, SITEMAP_LIMITS, SitemapParser } from "./sitemap_parser.ts";
 
 export { type Sitemap, SITEMAP_LIMITS };
@@ -59,8 +60,10 @@ export async function readSitemap(body: Uint8Array, origin: SitemapOrigin = {}):
   const parser = new SitemapParser(origin.url);
   let decoder: TextDecoder | undefined;
   let bytesLeft = SITEMAP_LIMITS.bytes;
+  const slice = new TimeSlice();
   try {
     for await (const chunk of unpacked(body)) {
+      if (slice.isOver) await slice.next();
       decoder ??= decoderFor(chunk, origin.contentType ?? "");
       parser.write(decoder.decode(chunk.subarray(0, bytesLeft), { stream: true }));
       bytesLeft -= chunk.length;

@@ -1,5 +1,6 @@
 /** Telling whether two URLs are the same page. What is requested is always the URL as it was linked. */
 import { hash } from "node:crypto";
+import { resolveUrl } from "../../html/resolve.ts";
 
 /** A URL longer than this is never queued: its entry must fit in a stored value. */
 export const LONGEST_URL = 8000;
@@ -14,7 +15,7 @@ const UNRESERVED = /[\w.~-]/;
 
 /** An http or https URL without credentials or fragment, or `undefined` if the text is no such URL. */
 export function webUrl(input: string | URL, base?: string): URL | undefined {
-  const url = URL.parse(input, base);
+  const url = resolveUrl(input, base);
   if (!url) return undefined;
   if (url.protocol !== "http:" && url.protocol !== "https:") return undefined;
   if (url.hostname.length > LONGEST_HOSTNAME) return undefined;

@@ -399,7 +399,7 @@ export class PageReader {
   #whatHides(reading: Reading, page: CrawledPage, meaning: Meaning, spiderThrew: boolean): string | undefined {
     if (spiderThrew) return "The spider threw";
     if (meaning.hidesOthers) return troubleOf(reading);
-    return page.scan.cut ? "A page has more links than are read" : undefined;
+    return page.scan.cut || page.linksWereCut ? "A page has more links than are read" : undefined;
   }
 
   #outputOf(page: CrawledPage, key: string, fate: OutputPage["fate"], allItems: Item[]): OutputPage {

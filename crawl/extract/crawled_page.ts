@@ -61,11 +61,14 @@ export class CrawledPage implements Page {
   items: Item[] = [];
   /** Whether something has asked for the microdata, and a part of it was past the limits. */
   microdataWasCut = false;
+  /** Whether a limit has kept some of its links from being followed. */
+  linksWereCut = false;
   readonly #result?: FetchResult;
   readonly #answer?: PageResult;
   readonly #facts: PageFacts;
   #changed: boolean;
   #scan?: Scan;
+  #base?: string;
   #jsonLd?: JsonLd;
   #document?: Document;
   #mainContent?: Element;
@@ -150,9 +153,9 @@ export class CrawledPage implements Page {
 
   /** What relative links are resolved against. */
   get base(): string {
-    const { base } = this.scan;
-    if (!base) return this.url;
-    return webUrl(base, this.url)?.href ?? this.url;
+    if (!this.scan.base) return this.url;
+    this.#base ??= webUrl(this.scan.base, this.url)?.href ?? this.url;
+    return this.#base;
   }
 
   /** The name of the rule by which the whole page asks that its links not be followed, if there is one. */

@@ -1,5 +1,6 @@
 /** `get` and `getAll`: the text, attributes or URLs of what a selector matches. */
 import { type ChildNode, type Element, ELEMENT_NODE, nextNode, type ParentNode, TEXT_NODE } from "../nodes.ts";
+import { resolveUrl } from "../resolve.ts";
 import { toText } from "../text.ts";
 import { cached } from "./cache.ts";
 import { anyOf, compileChain, compileChainOrInside, usesScope } from "./compile.ts";
@@ -56,7 +57,7 @@ const compile = cached((selector) => {
 function urlOf(element: Element): string | null {
   const written = element.getAttribute("href") ?? element.getAttribute("src");
   if (written === null) return null;
-  return URL.parse(written, element.baseURI)?.href ?? written;
+  return resolveUrl(written, element.baseURI)?.href ?? written;
 }
 
 /** What an extractor takes from one node, or null. */
