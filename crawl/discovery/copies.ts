@@ -115,10 +115,17 @@ export class Copies {
     if (guesses.length === 0) return { action: "fetch" };
     for (const guess of guesses) {
       if (!await this.#isProvenFor(entry, guess)) continue;
-      if (await this.#wasPage(entry)) return { action: "fetch" };
+      if (await this.wasPage(entry)) return { action: "fetch" };
       return { action: "skip", why: trapCause(guess.limit, this.limits) };
     }
     return { action: "alone" };
+  }
+
+  /** Whether a pass under these rules had the URL as a page. It then stays one, so that it doesn't come and go. */
+  async wasPage(request: KeyedRequest): Promise<boolean> {
+    const { host, record } = this.queue.store.host(hostOf(request.url));
+    if (record.goodPass === undefined) return false;
+    return wasPage(baselineOf(await this.queue.lookUp(host, keyOfEntry(request)), record));
   }
 
   #openGuesses({ url, run }: QueueEntry): Guess[] {
@@ -166,13 +173,6 @@ export class Copies {
     const { host, record: { pass } } = this.queue.store.host(hostOf(url));
     const record = await this.queue.lookUp(host, await this.#keyOf(original));
     return isDecided(record, pass) || record?.pass === pass && record.why?.[0] === "trap";
-  }
-
-  /** A page of an earlier sample stays one, so that it doesn't come and go as the site changes. */
-  async #wasPage(entry: QueueEntry): Promise<boolean> {
-    const { host, record } = this.queue.store.host(hostOf(entry.url));
-    if (record.goodPass === undefined) return false;
-    return wasPage(baselineOf(await this.queue.lookUp(host, keyOfEntry(entry)), record));
   }
 
   async #keyOf(url: string): Promise<string> {

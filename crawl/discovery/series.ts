@@ -6,6 +6,9 @@ import type { Pager, SeriesState } from "./link_notes.ts";
 import { digestOf, type PageContent, TIME_OF_DAY } from "./page_content.ts";
 import { nameOf, parametersOf, valueOf, withoutQuery } from "./query.ts";
 
+/** For one series, by the digest of a page's links: the lowest number that has had them. */
+export type LinksSeen = Map<string, number>;
+
 /** How a page differs from the one that linked to it. `echo`: only in its page number, a time or a request id. */
 type Difference = "none" | "echo" | "real" | "unknown";
 
@@ -20,6 +23,7 @@ interface Step {
 const CHANGES_BEFORE_ECHOES_COUNT = 2;
 /** A pager shows the numbers of at most so many pages on each side. */
 const WIDEST_PAGER = 10;
+const MOST_DIGESTS_OF_SERIES = 100;
 const NUMBER = /^\d{1,15}$/;
 /** Ids are no page numbers: a long run of them may be deleted, with real ones after it. */
 const ID_NAME = /id$/i;
@@ -61,36 +65,55 @@ export class SeriesPage {
 
   /**
    * `before` is what the link to this page carried. A pager that links several pages ahead skips changes, so
-   * `linksSeen` has the digests of the links on the series' other pages. This page's is added to it.
+   * `linksSeen` has what the series' other pages showed. This page is added to it.
    */
-  constructor(readonly content: PageContent, readonly before: SeriesState | undefined, linksSeen: Set<string>) {
+  constructor(readonly content: PageContent, readonly before: SeriesState | undefined, readonly linksSeen: LinksSeen) {
     const own = content.standardUrl(content.page.url);
     this.#links = content.linksDigest();
     this.#steps = content.queryLinks.flatMap((link) => stepBetween(own, content.standardUrl(link)) ?? []);
     this.#difference = this.#compare();
     this.#history = this.#nextHistory();
-    if (linksSeen.size <= CHANGES_BEFORE_ECHOES_COUNT) linksSeen.add(this.#links);
+    if (linksSeen.size > MOST_DIGESTS_OF_SERIES) linksSeen.clear();
+    if (!linksSeen.has(this.#links)) linksSeen.set(this.#links, Infinity);
     this.#history.changes = Math.max(this.#history.changes, linksSeen.size - 1);
   }
 
-  /** Whether the page repeats the one that linked to it. */
-  get isRepeat(): boolean {
-    return this.#history.repeats > 0;
+  /**
+   * Whether the step leads past `limit` repeats. Where a pager links several pages ahead, the count depends on which
+   * page was read first, and so differs a little from pass to pass. A step within that margin is `"barely"` past.
+   */
+  pastEnd(step: Step, limit: number): "no" | "barely" | "yes" {
+    const firstWithLinks = Math.min(step.from, this.linksSeen.get(this.#links) ?? Infinity);
+    this.linksSeen.set(this.#links, firstWithLinks);
+    const { pageSize, reach } = this.#pagerOf(step);
+    const excess = this.#history.repeats + (step.to - step.from) / pageSize - limit;
+    if (this.#history.repeats === 0 || excess <= 0) return "no";
+    if (reach === pageSize) return "yes";
+    const margin = 2 * reach / pageSize;
+    // Where the links last changed is the same in every pass, so wait until the count is past the limit in any order.
+    if ((step.to - firstWithLinks) / pageSize < limit + margin) return "no";
+    return excess > margin ? "yes" : "barely";
   }
 
   /** What the link that makes this step is to carry. */
-  stateAfter({ name, from, to }: Step): SeriesState {
-    const gaps = this.#steps.filter((step) => step.name === name).map((step) => step.to - from);
-    // `?offset=20` to `?offset=40` is one page on, and a pager's link to the page after next is two.
-    const pageSize = gaps.reduce((least, gap) => gap > 0 ? Math.min(least, gap) : least, to - from);
+  stateAfter(step: Step): SeriesState {
+    const { from, to } = step;
+    const { pageSize, reach } = this.#pagerOf(step);
     const state = { ...this.#history, links: this.#links, repeats: this.#history.repeats + (to - from) / pageSize };
     if (this.before?.links !== this.#links) return state;
 
-    const pagerGaps = gaps.map(Math.abs).filter((gap) => gap <= WIDEST_PAGER * pageSize);
-    const reach = pagerGaps.reduce((most, gap) => Math.max(most, gap), pageSize);
     const pager = { lowest: from - reach, highest: to + reach, pageSize };
     const { text } = this.content;
     return { ...state, text: { exact: digestOf(text), loose: looseDigest(text, pager), pager } };
+  }
+
+  /** By how much the number grows from one page to the next, and how far from its own this page's pager reaches. */
+  #pagerOf({ name, from, to }: Step): { pageSize: number; reach: number } {
+    const gaps = this.#steps.filter((step) => step.name === name).map((step) => step.to - from);
+    // `?offset=20` to `?offset=40` is one page on, and a pager's link to the page after next is two.
+    const pageSize = gaps.reduce((least, gap) => gap > 0 ? Math.min(least, gap) : least, to - from);
+    const pagerGaps = gaps.map(Math.abs).filter((gap) => gap <= WIDEST_PAGER * pageSize);
+    return { pageSize, reach: pagerGaps.reduce((most, gap) => Math.max(most, gap), pageSize) };
   }
 
   #compare(): Difference {

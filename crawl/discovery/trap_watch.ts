@@ -9,7 +9,7 @@ import { PageContent } from "./page_content.ts";
 import { type KeyedRequest, PageKeys } from "./page_keys.ts";
 import { nameOf, parametersOf, withoutQuery, withParameters } from "./query.ts";
 import type { Scope } from "./scope.ts";
-import { SeriesPage, stepBetween } from "./series.ts";
+import { type LinksSeen, SeriesPage, stepBetween } from "./series.ts";
 import { Sessions } from "./sessions.ts";
 import type { Skip } from "./skip.ts";
 import { addsRepeat, trapCause, wrapsTooDeep } from "./traps.ts";
@@ -39,7 +39,7 @@ export class TrapWatch {
   readonly copies: Copies;
   readonly #sessions: Sessions;
   /** By series. See `SeriesPage`. */
-  readonly #linksSeen = new Map<string, Set<string>>();
+  readonly #linksSeen = new Map<string, LinksSeen>();
   readonly #reported = new Set<string>();
 
   constructor(readonly queue: Queue, readonly scope: Scope, readonly options: TrapWatchOptions) {
@@ -94,20 +94,20 @@ export class TrapWatch {
         if (!hasOwnPriority) candidate.priority = priorityOfSuspect(to);
       } else if (step && step.to > step.from && !candidate.run?.calendarSteps) {
         series ??= new SeriesPage(this.contentOf(page, hrefs), entry.run?.series, this.#linksSeenIn(to, step.name));
-        const state = series.stateAfter(step);
-        candidate.run = { ...candidate.run, series: state };
-        const isPastEnd = series.isRepeat && state.repeats > traps.samePages;
-        if (isPastEnd) candidate.why = trapCause("samePages", traps);
+        candidate.run = { ...candidate.run, series: series.stateAfter(step) };
+        const pastEnd = series.pastEnd(step, traps.samePages);
+        const isCut = pastEnd === "yes" || pastEnd === "barely" && !await this.copies.wasPage(candidate);
+        if (isCut) candidate.why = trapCause("samePages", traps);
       }
     }
     if (mayBeOriginal && !entry.run?.suspicion) this.copies.remember(entry, this.contentOf(page));
   }
 
   /** For the series in which `url` is numbered by the parameter `name`. */
-  #linksSeenIn(url: string, name: string): Set<string> {
+  #linksSeenIn(url: string, name: string): LinksSeen {
     const id = withParameters(url, parametersOf(url).map((parameter) => nameOf(parameter) === name ? name : parameter));
     if (this.#linksSeen.size > MOST_SERIES_REMEMBERED) this.#linksSeen.clear();
-    if (!this.#linksSeen.has(id)) this.#linksSeen.set(id, new Set());
+    if (!this.#linksSeen.has(id)) this.#linksSeen.set(id, new Map());
     return this.#linksSeen.get(id)!;
   }
 
