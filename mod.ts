@@ -2080,6 +2080,9 @@ const DELETIONS_PER_COMMIT = 500;
 const SERVER_TIMEOUT_MS = 30 * SECOND;
 /** With some 10 ms between tries, this is about half a minute. */
 const MOST_TRIES_WHILE_LOCKED = 3000;
+const SECONDS_BEFORE_NOTICE = 4;
+const LOCK_ADVICE =
+  "Another process seems to be in the middle of a write. If it was stopped, as by Ctrl-Z, resume it or end it";
 
 /**
  * Format 2 reads every record of format 1 as it is, so the migration is one write, of the number. The number is there to
@@ -2150,6 +2153,7 @@ function adviceOnStateError(name: string, message: string): string | undefined {
   if (/not a database|malformed|corrupt|JSON/i.test(message)) {
     return "It is damaged or is no Doorstep state, and was left alone: restore it, or choose another path";
   }
+  if (message.includes("is locked")) return LOCK_ADVICE;
   if (/disk|space/i.test(message)) return "Free some disk space and run again";
   if (/unable to open|denied|readonly|os error/i.test(message)) {
     return "The state must be a file in a folder that you may write to";
@@ -2196,6 +2200,8 @@ export class State implements AsyncDisposable {
   /** Where our commits to a server leave their receipt. See `#commitOnce`. */
   readonly #receiptKey = [RECEIPTS, newId()];
   #receiptsWritten = 0;
+  /** @internal Told when a call has long been waiting for another process. */
+  onNotice: (message: string) => void = (message) => console.error(message);
 
   private constructor(name: string, mayBeServer: boolean) {
     this.name = name;
@@ -2319,7 +2325,7 @@ export class State implements AsyncDisposable {
   async #connect(source: string): Promise<void> {
     if (!Deno.openKv) throw new Error("Doorstep keeps its state in Deno.Kv: run Deno with --unstable-kv");
     const isFile = source !== ":memory:" && !isServerUrl(source);
-    this.#kv = await this.#call(async () => {
+    this.#kv = await this.#callForLock(async () => {
       if (isFile) await Deno.mkdir(dirname(source), { recursive: true });
       return await Deno.openKv(source);
     });
@@ -2358,6 +2364,22 @@ export class State implements AsyncDisposable {
         if (!isLocked || tries > MOST_TRIES_WHILE_LOCKED) throw stateError(this.name, error);
         await sleep(backoffDelay(tries, { baseMs: 2, capMs: 20 }));
       }
+    }
+  }
+
+  /** For a call that needs SQLite's lock. The runtime may wait for that without end, and without a word. */
+  async #callForLock<T>(action: () => Promise<T>): Promise<T> {
+    if (this.#mayBeServer) return await this.#call(action);
+    // Ticks are counted, so that the time for which our own thread was busy doesn't count.
+    let ticks = 0;
+    const timer = setInterval(() => {
+      ticks++;
+      if (ticks === SECONDS_BEFORE_NOTICE) this.onNotice(`Waiting for the state ${this.name}. ${LOCK_ADVICE}.`);
+    }, SECOND);
+    try {
+      return await this.#call(action);
+    } finally {
+      clearInterval(timer);
     }
   }
 
@@ -2441,7 +2463,7 @@ export class State implements AsyncDisposable {
       this.#receiptsWritten++;
       atomic.set([ROOT, ...this.#receiptKey], encodeValue(this.#receiptsWritten));
     }
-    const result = await this.#call(() => atomic.commit());
+    const result = await this.#callForLock(() => atomic.commit());
     if (result.ok) return result.versionstamp;
     if (!needsReceipt) return null;
     const receipt = await this.get<number>(this.#receiptKey);
@@ -4749,6 +4771,7 @@ export class PoliteFetcher implements AsyncDisposable {
     const config = checkOptions(options);
     warnOfOldDeno(config);
     const { state } = await State.use(options.state);
+    if (options.onNotice) state.onNotice = options.onNotice;
     return new PoliteFetcher(config, state, options.intervalMs ?? 0);
   }
 

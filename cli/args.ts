@@ -2,7 +2,8 @@
 import { parseArgs } from "node:util";
 import { closest } from "../policy/spelling.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../policy/time.ts";
-import { type Flag, placeholderOf } from "./flags.ts";
+import { type Flag, isRepeatable, placeholderOf } from "./flags.ts";
+import { say } from "./terminal.ts";
 
 /** A mistake in the command line. It ends in exit code 2. */
 export class UsageError extends Error {}
@@ -81,6 +82,12 @@ function refuseSecondGlob(flagBefore: Flag | undefined, word: string): void {
   throw new UsageError(`--${flagBefore} takes one glob, and "${word}" follows it. ${advice}`);
 }
 
+/** It is no error, since a script may add a flag to override its own default. */
+function warnOfOverride(flag: Flag, earlier: string | undefined, value: string | undefined): void {
+  if (isRepeatable(flag) || !earlier || earlier === value) return;
+  say(`Warning: --${flag} is given more than once, and only the last counts.`);
+}
+
 /** A command's arguments. Each reader gives `undefined` for a flag that is absent, and refuses a bad value. */
 export class Args {
   /** The arguments that are neither flags nor their values. */
@@ -103,6 +110,7 @@ export class Args {
       const flag = checkFlag(token, known);
       lastFlag = flag;
       const earlier = this.list(flag) ?? [];
+      warnOfOverride(flag, earlier.at(-1), token.value);
       this.#values.set(flag, [...earlier, token.value ?? ""]);
     }
   }

@@ -89,7 +89,10 @@ Deno.test("a mistake gets a message and its exit code, and no stack trace", asyn
   ];
   await Promise.all(cases.map(async ([args, code, message]) => failed(await run(dir, args), code, message)));
   ok(!existsSync(dir("typo.db")));
-  match((await run(dir, ["--help"])).stdout, /explain URL[^]*--max-pages N/);
+  const { stdout: help } = await run(dir, ["--help"]);
+  match(help.split("\n").slice(0, 24).join("\n"), /\n +doorstep https[^]*--field[^]*--markdown[^]*Exit codes/);
+  match(help, /explain URL[^]*Choosing pages:[^]*--max-pages N[^]*Being polite:/);
+  match((await run(dir, [url, "--depth", 1, "--depth", 2, "--dry-run"])).stderr, /--depth is given more than once/);
   match((await run(dir, ["--version"])).stdout, /^doorstep \d+\.\d+\.\d+\n$/);
 });
 

@@ -7,7 +7,7 @@ import type { Flag } from "./flags.ts";
 export interface Command {
   usage: string;
   about: string;
-  /** The flags that it accepts, in the order of its help. */
+  /** The flags that it accepts. */
   flags: Flag[];
   /** Resolves to the exit code. The signal aborts on Ctrl-C. */
   run(args: Args, signal: AbortSignal): Promise<number>;

@@ -2,7 +2,7 @@
 import { closest } from "../policy/spelling.ts";
 import { Args, UsageError } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
-import { flagHelp } from "./flags.ts";
+import { flagsHelp } from "./flags.ts";
 import { VERSION } from "./setup.ts";
 import { print, say } from "./terminal.ts";
 
@@ -22,6 +22,27 @@ const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   keygen: () => import("./keygen.ts"),
 };
 const DEFAULT_COMMAND = "crawl";
+const COMMANDS_BY_TASK = {
+  "Commands that fetch": ["crawl", "get", "try"],
+  "Commands for a recurring crawl": ["changes", "status", "replay", "prune"],
+  "Commands for rules and proof": ["explain", "log", "report", "policy", "keygen"],
+};
+
+const FIRST_SCREEN = `
+Usage: doorstep [COMMAND] [FLAGS]    (or: deno run -A --unstable-kv mod.ts ...)
+
+  A row for each page:
+    doorstep https://example.com/ --max-pages 50 --out pages.csv
+  Fields, by CSS selectors:
+    doorstep https://example.com/ --field 'price=.price' --out prices.sqlite
+  The main content of one folder's pages, as Markdown:
+    doorstep https://example.com/docs/ --no-parent --markdown --out docs.jsonl
+  Test a selector on one page:
+    doorstep try https://example.com/ --select '.price'
+
+Say who you are, with --user-agent "YourBot/1.0 (+https://example.org/bot)".
+Run a crawl again to resume it or to refresh it. Then see: doorstep changes
+Exit codes: 0 finished, 1 error, 2 usage, 3 paused, 4 in doubt, 130 interrupted`;
 
 /** How long a command has to stop cleanly after Ctrl-C. */
 const STOP_WITHIN_MS = 5000;
@@ -33,29 +54,26 @@ async function loadCommand(name: string): Promise<Command> {
   return command;
 }
 
-function flagsHelp(name: string, command: Command): string[] {
-  if (command.flags.length === 0) return [`${name} has no flags.`];
-  return [`Flags of ${name}:`, ...command.flags.map(flagHelp)];
+async function commandHelp(name: string): Promise<string[]> {
+  const { usage, about, flags } = await loadCommand(name);
+  return [`Usage: doorstep ${usage}`, "", `${about}.`, ...flagsHelp(flags)];
 }
 
-async function commandHelp(name: string): Promise<string[]> {
-  const command = await loadCommand(name);
-  return [`Usage: doorstep ${command.usage}`, "", `${command.about}.`, "", ...flagsHelp(name, command)];
+async function commandLines([task, names]: [string, string[]]): Promise<string[]> {
+  const commands = await Promise.all(names.map(loadCommand));
+  return ["", `${task}:`, ...commands.flatMap(({ usage, about }) => [`  ${usage}`, `      ${about}`])];
 }
 
 async function generalHelp(): Promise<string[]> {
-  const commands = await Promise.all(Object.keys(COMMANDS).map(loadCommand));
+  const commands = await Promise.all(Object.entries(COMMANDS_BY_TASK).map(commandLines));
+  const { flags } = await loadCommand(DEFAULT_COMMAND);
   return [
     `Doorstep ${VERSION}, a polite crawler`,
+    ...FIRST_SCREEN.split("\n"),
+    ...commands.flat(),
     "",
-    "Usage: doorstep COMMAND [FLAGS], where doorstep stands for: deno run -A --unstable-kv mod.ts",
-    "",
-    ...commands.flatMap((command) => [`  ${command.usage}`, `      ${command.about}`]),
-    "",
-    ...flagsHelp(DEFAULT_COMMAND, await loadCommand(DEFAULT_COMMAND)),
-    "",
-    "COMMAND --help lists a command's flags.",
-    "Exit codes: 0 finished, 1 error or no start URL fetched, 2 usage, 3 paused, 4 in doubt, 130 interrupted.",
+    "COMMAND --help lists a command's flags. Those of crawl follow.",
+    ...flagsHelp(flags),
   ];
 }
 

@@ -110,7 +110,8 @@ Deno.test("try asks the site once, reads a saved file, and shows a spider's item
 
 Deno.test("progress shows a total within the page limit, and the time left", () => {
   const stats = {
-    wholePass: { done: 10, failed: 0 },
+    wholePass: { done: 12, failed: 0 },
+    sitemaps: 2,
     queued: 473,
     pages: 10,
     failed: 0,

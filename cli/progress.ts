@@ -17,13 +17,13 @@ function formatElapsed(elapsedMs: number): string {
 }
 
 /** The pages that the pass will have in all, as far as is known: what it has done and has queued, within its limit. */
-function totalOf({ wholePass, queued }: CrawlStats, maxPages = Infinity): number {
-  return Math.min(wholePass.done + wholePass.failed + queued, maxPages);
+function totalOf(finished: number, { queued }: CrawlStats, maxPages = Infinity): number {
+  return Math.min(finished + queued, maxPages);
 }
 
 export function progressLine(stats: CrawlStats, failingHosts: number, maxPages?: number): string {
-  const finished = stats.wholePass.done + stats.wholePass.failed;
-  const total = Math.max(totalOf(stats, maxPages), finished);
+  const finished = stats.wholePass.done + stats.wholePass.failed - stats.sitemaps;
+  const total = Math.max(totalOf(finished, stats, maxPages), finished);
   const parts = [`${finished} of ${plural(total, "page")}`];
   const finishedInRun = stats.pages + stats.failed;
   if (finishedInRun > 0 && total > finished) {

@@ -1,9 +1,10 @@
 /** A state that a release has stored opens, whole, in every later one. Add a file for each new format; change none. */
-import { deepStrictEqual, ok, strictEqual } from "node:assert";
+import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
+import { DatabaseSync } from "node:sqlite";
 import { listCrawls } from "../crawl/mod.ts";
 import { State } from "../mod.ts";
 import { listPolicies, readLog, storedPolicy } from "../policy/mod.ts";
-import { crawled, jsonLines, pretend, ROOT, seeded, shiftedClock } from "./helpers.ts";
+import { crawled, jsonLines, pretend, ROOT, scratch, seeded, shiftedClock } from "./helpers.ts";
 
 const FORMAT_1 = jsonLines(Deno.readTextFileSync(`${ROOT}tests/state_format_1.jsonl`));
 const JUST_AFTER_IT_WAS_STORED = Date.UTC(2026, 0, 1, 0, 10);
@@ -77,4 +78,18 @@ Deno.test("changes of any mix of sizes are gathered into commits that the store 
     }));
     ok(versions.every(Boolean));
   }
+});
+
+Deno.test("a job that waits for another's commit says so, and goes on when that ends", async () => {
+  using dir = scratch();
+  await using state = await State.open(dir("s.db"));
+  using other = new DatabaseSync(dir("s.db"));
+  other.exec("BEGIN IMMEDIATE");
+  const notices = [];
+  state.onNotice = (message) => {
+    notices.push(message);
+    other.exec("COMMIT");
+  };
+  ok(await state.commit({ write: [[["key"], 1]] }));
+  match(notices.join(), /^Waiting for the state .*s\.db\. Another process .* resume it or end it\.$/);
 });
