@@ -2167,6 +2167,16 @@ function stateError(name: string, cause: unknown): Error {
   return new Error(`Cannot use the state ${name}: ${message}${advice ? `. ${advice}` : ""}`, { cause });
 }
 
+/** `Deno.openKv` would wait for the lock with our whole thread, so that we could neither say so nor be stopped. */
+async function throwIfLocked(path: string): Promise<void> {
+  // SQLite has this file only while the database is open, and after a crash.
+  const mayBeInUse = await Deno.stat(`${path}-wal`).catch(() => undefined);
+  if (!mayBeInUse) return;
+  const { DatabaseSync } = await import("node:sqlite");
+  using database = new DatabaseSync(path);
+  database.exec("BEGIN IMMEDIATE; ROLLBACK");
+}
+
 /** The KV Connect client would wait for a dead server for ever. */
 async function withServerTimeout<T>(call: Promise<T>): Promise<T> {
   const timeout = Promise.withResolvers<never>();
@@ -2326,7 +2336,10 @@ export class State implements AsyncDisposable {
     if (!Deno.openKv) throw new Error("Doorstep keeps its state in Deno.Kv: run Deno with --unstable-kv");
     const isFile = source !== ":memory:" && !isServerUrl(source);
     this.#kv = await this.#callForLock(async () => {
-      if (isFile) await Deno.mkdir(dirname(source), { recursive: true });
+      if (isFile) {
+        await Deno.mkdir(dirname(source), { recursive: true });
+        await throwIfLocked(source);
+      }
       return await Deno.openKv(source);
     });
     this.#ownsKv = true;

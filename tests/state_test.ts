@@ -93,3 +93,20 @@ Deno.test("a job that waits for another's commit says so, and goes on when that 
   ok(await state.commit({ write: [[["key"], 1]] }));
   match(notices.join(), /^Waiting for the state .*s\.db\. Another process .* resume it or end it\.$/);
 });
+
+Deno.test("so does a job that starts during that commit", async () => {
+  using dir = scratch();
+  await using _state = await State.open(dir("s.db"));
+  using other = new DatabaseSync(dir("s.db"));
+  other.exec("BEGIN IMMEDIATE");
+  const args = ["run", "-A", "--unstable-kv", `${ROOT}mod.ts`, "status", "--state", dir("s.db")];
+  const job = new Deno.Command(Deno.execPath(), { args, stdout: "null", stderr: "piped" }).spawn();
+  const timer = setTimeout(() => job.kill("SIGKILL"), 60_000);
+  const messages = job.stderr.pipeThrough(new TextDecoderStream()).values();
+  const { value: first } = await messages.next();
+  other.exec("COMMIT");
+  await Array.fromAsync(messages);
+  const { code } = await job.status;
+  clearTimeout(timer);
+  deepStrictEqual([first?.slice(0, 21), code], ["Waiting for the state", 0]);
+});
