@@ -47,6 +47,7 @@ export class Readiness {
   #quietMs = 0;
   #newsCount = 0;
   #lastHtml?: string;
+  #changedAtMs = 0;
 
   constructor(
     readonly tab: Tab,
@@ -60,18 +61,26 @@ export class Readiness {
     while (true) {
       const { eventCount } = traffic;
       await sleep(TICK_MS, undefined, { signal });
-      if (!traffic.isBusy && traffic.eventCount === eventCount) await this.#runClock();
-      // With its clock stopped and no new answer, the page is as it was.
-      if (traffic.isBusy && lookedAtEvent === traffic.eventCount) continue;
-      lookedAtEvent = traffic.eventCount;
-      const ready = waitFor !== undefined || this.#isQuiet() ? await this.#look() : undefined;
-      if (ready) return ready;
+      const isStill = this.#isIdle() && traffic.eventCount === eventCount;
+      // With its clock stopped, only a new answer can make the selector match.
+      const mayMatch = waitFor !== undefined && (isStill || lookedAtEvent !== traffic.eventCount);
+      if (mayMatch || isStill && this.#isQuiet()) {
+        lookedAtEvent = traffic.eventCount;
+        const ready = await this.#look();
+        if (ready) return ready;
+      }
+      if (!isStill || !this.#isIdle()) continue;
       if (this.#pageMs >= timeoutMs + 2 * QUIET_MS && this.#quietMs < QUIET_MS) return notReady(timeoutMs);
+      await this.#runClock();
     }
   }
 
+  #isIdle(): boolean {
+    return !this.traffic.isBusy && !this.tab.isInTransit;
+  }
+
   #isQuiet(): boolean {
-    return this.#quietMs >= QUIET_MS && !this.traffic.isBusy && this.traffic.newsCount === this.#newsCount;
+    return this.#quietMs >= QUIET_MS && this.#isIdle() && this.traffic.newsCount === this.#newsCount;
   }
 
   async #runClock(): Promise<void> {
@@ -89,8 +98,10 @@ export class Readiness {
     if (html === undefined) return undefined;
     const hasChanged = html !== this.#lastHtml;
     this.#lastHtml = html;
+    if (hasChanged) this.#changedAtMs = this.#pageMs;
     if (hasChanged && this.#matches(html)) return { ...snapshot, html, isMatched: true };
-    if (hasChanged && this.#quietMs < LONGEST_DRAWING_MS) return undefined;
+    const mayBeDrawing = this.#changedAtMs === this.#pageMs && this.#quietMs < LONGEST_DRAWING_MS;
+    if (mayBeDrawing) return undefined;
     // What is still to come may be behind a timer, so such a page gets all its time.
     const awaitsMore = waitFor !== undefined || snapshot.isBlank && !this.traffic.failure;
     if (!this.#isQuiet() || awaitsMore && this.#pageMs < timeoutMs) return undefined;

@@ -249,17 +249,20 @@ Deno.test("rendering", { ignore }, async (test) => {
       routes: {
         "/loops": page(`while (true);`),
         "/restless": page(`let n = 0; setInterval(() => fetch("/poll?" + n++), 500)`),
-        "/greedy": page(`for (let n = 0; n < 300; n++) fetch("/part?" + n)`),
+        "/greedy": page(`for (let n = 0; n < 201; n++) fetch("/part?" + n)`),
         "/polls": page(`setInterval(() => fetch("/poll"), 300)`),
         "*": 200,
       },
     });
     const render = (path) => run.render(site.url + path);
-    const bad = await Promise.all(["/loops", "/restless", "/greedy"].map(render));
-    deepStrictEqual(bad.map(({ reason }) => reason), ["timeout", "timeout", "too-large"]);
-    strictEqual(pagePaths(site).filter((path) => path.startsWith("/part")).length, 200);
+    run.options.timeoutMs = 1000;
+    const endless = await Promise.all(["/loops", "/restless"].map(render));
     run.options.timeoutMs = undefined;
-    strictEqual(textOf(await render("/polls")), "start");
+    deepStrictEqual(endless.map(({ reason }) => reason), ["timeout", "timeout"]);
+    const [greedy, polls] = await Promise.all(["/greedy", "/polls"].map(render));
+    strictEqual(greedy.reason, "too-large");
+    strictEqual(pagePaths(site).filter((path) => path.startsWith("/part")).length, 200);
+    strictEqual(textOf(polls), "start");
   });
 
   await test.step("waitFor waits past a quiet moment, and makes up for a failed request", async () => {

@@ -38,6 +38,11 @@ interface PausedRequest {
   request: Pick<BrowserRequest, "url" | "method" | "headers"> & { postDataEntries?: { bytes?: string }[] };
 }
 
+interface NetworkEvent {
+  requestId: string;
+  type?: string;
+}
+
 interface AttachedTarget {
   sessionId: string;
   targetInfo: { type: string };
@@ -51,6 +56,8 @@ interface Evaluation {
 const WINDOW_SIZE = { width: 1280, height: 1024 };
 /** Without a limit, a page that always has a task to run would keep its clock from moving. */
 const MOST_TASKS_AT_ONE_TIME = 100;
+/** The browser never reports the end of some requests, such as one whose body the page leaves unread. */
+const LONGEST_TRANSIT_MS = 2000;
 
 function requestOf({ request, resourceType, frameId }: PausedRequest, mainFrameId: string): BrowserRequest {
   const { url, method, postDataEntries } = request;
@@ -81,8 +88,17 @@ export class Tab {
   #targetId = "";
   #worldId?: number;
   #clockHasStopped?: () => void;
+  /** The requests that the page has begun, and has not had the end of. */
+  readonly #unfinished = new Set<string>();
+  #lastTransitAt = 0;
 
   constructor(readonly connection: Connection, readonly handlers: TabHandlers) {}
+
+  /** Whether a request is on its way from the page to us, or an answer on its way back. On a busy machine that is slow. */
+  get isInTransit(): boolean {
+    if (performance.now() - this.#lastTransitAt > LONGEST_TRANSIT_MS) this.#unfinished.clear();
+    return this.#unfinished.size > 0;
+  }
 
   /** Opens the page with its clock stopped. `cookies` are `name=value` pairs that its scripts are to see. */
   async open(browserContextId: string, url: string, cookies: string[]): Promise<void> {
@@ -148,6 +164,8 @@ export class Tab {
     });
     const send = (method: string, params?: object) => this.connection.send(method, params, sessionId);
     const commands = [send("Target.setAutoAttach", { autoAttach: true, waitForDebuggerOnStart: true, flatten: true })];
+    // Only its events are wanted, so it is to keep no bodies.
+    commands.push(send("Network.enable", { maxTotalBufferSize: 1, maxResourceBufferSize: 1, maxPostDataSize: 1 }));
     if (type === "page" || type === "iframe") {
       commands.push(send("Fetch.enable"), send("Page.enable"));
       commands.push(send("Page.addScriptToEvaluateOnNewDocument", { source: REMOVE_FEATURES }));
@@ -159,6 +177,12 @@ export class Tab {
     switch (method) {
       case "Fetch.requestPaused":
         return await this.#answer(sessionId, params as PausedRequest);
+      case "Network.requestWillBeSent":
+        return this.#noteTransit(params as NetworkEvent);
+      case "Network.loadingFinished":
+      case "Network.loadingFailed":
+        this.#unfinished.delete((params as NetworkEvent).requestId);
+        return;
       case "Target.attachedToTarget": {
         const attached = params as AttachedTarget;
         return await this.#takeOver(attached.sessionId, attached.targetInfo.type).catch(ignoreBrowserError);
@@ -179,9 +203,17 @@ export class Tab {
     }
   }
 
+  #noteTransit({ requestId, type }: NetworkEvent): void {
+    // A document ends only once it is parsed, and the parser needs the page's clock to run.
+    if (type === "Document") return;
+    this.#unfinished.add(requestId);
+    this.#lastTransitAt = performance.now();
+  }
+
   async #answer(sessionId: string, paused: PausedRequest): Promise<void> {
     const { requestId } = paused;
     const response = await this.handlers.answer(requestOf(paused, this.#targetId));
+    this.#lastTransitAt = performance.now();
     const send = (method: string, params: object) => this.connection.send(method, { requestId, ...params }, sessionId);
     // Any other error would put the browser's error page in a document's place.
     const fail = () => send("Fetch.failRequest", { errorReason: "Aborted" });
