@@ -110,7 +110,7 @@ Deno.test("a browser that dies is started again, and none outlives a kill", {
   const job = start(dir, [site.url, "--render", "--interval", 0, "--give-up", 1], { env: { TMPDIR: dir() } });
   try {
     await until(() => pagePaths(site).includes("/data"));
-    const isMain = (id) => !commandOf(id).includes("--type=");
+    const isMain = (id) => commandOf(id).includes("--headless") && !commandOf(id).includes("--type=");
     Deno.kill(processesIn(dir()).find(isMain), "SIGKILL");
     await until(() => pagePaths(site).includes("/looping"));
     ok(processesIn(dir()).length > 0);

@@ -45,7 +45,8 @@ const NO_EXTRAS = [
   `--disable-features=${UNWANTED_FEATURES.join()}`,
 ];
 
-const STOP_WITHIN_MS = 2000;
+/** A browser that has to be killed leaves files behind, so a busy machine gets time. */
+const STOP_WITHIN_MS = 4000;
 const LONGEST_QUOTED_OUTPUT = 500;
 
 /** Chromium refuses to start as root with its sandbox on. */

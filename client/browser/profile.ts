@@ -1,5 +1,5 @@
 /** The browser's temporary profile. What sites store is kept in memory, and never gets there. */
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
 const PREFIX = "doorstep-browser-";
@@ -8,9 +8,10 @@ const ABANDONED_AFTER_MS = 60_000;
 
 export function removeProfile(path: string): void {
   try {
-    Deno.removeSync(path, { recursive: true });
+    // The browser's helper processes may outlive it by a moment, and still add files.
+    rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   } catch {
-    // It may be another user's, or a dying browser may still write to it. A later run tries again.
+    // It may be another user's. A later run tries again.
   }
 }
 

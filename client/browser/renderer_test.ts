@@ -236,10 +236,10 @@ Deno.test("rendering", { ignore }, async (test) => {
   await test.step("neither our time-out nor the page's runs while we wait for the pace", async () => {
     const code = `
       const signal = AbortSignal.timeout(300);
-      await Promise.all([1, 2, 3, 4].map((n) => fetch("/paced/" + n, { signal })));
+      await Promise.all([1, 2, 3, 4, 5, 6, 7].map((n) => fetch("/paced/" + n, { signal })));
       out.textContent = "done";`;
     await using site = startFakeSite({ routes: { "/": page(code), "*": 200 } });
-    Object.assign(run.options, { timeoutMs: 1500, waitFor: "#out:contains(done)" });
+    Object.assign(run.options, { timeoutMs: 2500, waitFor: "#out:contains(done)" });
     strictEqual(textOf(await run.render(site.url)), "done");
     run.options.waitFor = undefined;
   });
