@@ -803,8 +803,9 @@ function blockInHead({ status, fields }: ResponseHead): Problem | undefined {
 /** The problem, if the body is a challenge page. Some vendors send those with status 200 and no special header. */
 function blockInBody({ fields }: ResponseHead, body: Uint8Array): Problem | undefined {
   if (body.length > LARGEST_BLOCK_PAGE_BYTES || !/html/i.test(fields["content-type"] ?? "html")) return undefined;
-  const bytes = Buffer.from(body.buffer, body.byteOffset, body.length);
-  const sign = BLOCK_PAGES.find(({ word, markup }) => bytes.includes(word) && markup.test(bytes.toString("latin1")));
+  // A string is searched many times faster than a `Buffer`.
+  const html = asLatin1(body, body.length);
+  const sign = BLOCK_PAGES.find(({ word, markup }) => html.includes(word) && markup.test(html));
   return sign && { reason: "blocked", message: `Blocked by ${sign.vendor}: it answered with its challenge page` };
 }
 
