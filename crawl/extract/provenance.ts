@@ -1,4 +1,6 @@
 /** The fields that say where and when an item was found. */
+import type { Purpose } from "../../mod.ts";
+import { PURPOSES } from "./opt_outs.ts";
 import type { Item, Row } from "./page.ts";
 
 /** The fields that an item takes from its page's row. */
@@ -7,19 +9,45 @@ export const PROVENANCE_FIELDS = ["source_url", "domain", "fetched_at", "http_st
 /** The fields of a row that say how the page was reached, and that come last in a CSV. */
 export const LATE_ROW_FIELDS = ["requested_url", "linked_from", "opt_out", "data"];
 
-/** The fields that say how a row or an item was got, and not what it holds. */
-const CIRCUMSTANCES = {
-  item: new Set([...PROVENANCE_FIELDS, "outcome", "policy_version", "use_case", "spider_version", "stale", "opt_out"]),
-  // A page's status and hash are what its row holds.
-  row: new Set([
-    ...["source_url", "domain", "fetched_at", "changed", "outcome", "depth", "policy_version", "use_case"],
-    ...LATE_ROW_FIELDS,
-  ]),
-};
+/** The fields that say how a row was got, and not what it holds. A page's status and hash are what its row holds. */
+const ROW_METADATA = new Set([
+  ...["source_url", "domain", "fetched_at", "changed", "outcome", "depth", "policy_version", "use_case"],
+  ...LATE_ROW_FIELDS,
+]);
+
+/** The outcomes that one unchanged page may have from pass to pass. */
+const OUTCOMES_OF_A_PAGE: unknown[] = ["fetched", "revalidated", "cached", "stale"] satisfies Row["outcome"][];
+
+function isListOfPurposes(value: unknown): boolean {
+  return Array.isArray(value) && value.length > 0 && value.every((member: Purpose) => PURPOSES.includes(member));
+}
+
+/**
+ * Whether a field says how an item was got. Some of these names are on an item only now and then, so the user may have
+ * a field of that name, such as the `outcome` of a court case. A change in such a field must not be missed.
+ */
+function isItemMetadata(name: string, item: Item): boolean {
+  switch (name) {
+    case "outcome":
+      // A spider may copy its page's row into the item.
+      return OUTCOMES_OF_A_PAGE.includes(item.outcome);
+    case "policy_version":
+    case "use_case":
+      // A policy always adds both.
+      return "policy_version" in item && "use_case" in item;
+    case "stale":
+      return item.stale === true;
+    case "opt_out":
+      return isListOfPurposes(item.opt_out);
+    default:
+      return name === "spider_version" || PROVENANCE_FIELDS.includes(name);
+  }
+}
 
 /** What a row or an item holds. Only a change in this is a new version of it. */
 export function contentOf(item: Item, kind: "item" | "row"): Item {
-  return Object.fromEntries(Object.entries(item).filter(([name]) => !CIRCUMSTANCES[kind].has(name)));
+  const isMetadata = (name: string): boolean => kind === "row" ? ROW_METADATA.has(name) : isItemMetadata(name, item);
+  return Object.fromEntries(Object.entries(item).filter(([name]) => !isMetadata(name)));
 }
 
 /** The provenance of a spider's items from one page. `extra` has the user's own fields. */
