@@ -4,7 +4,7 @@ import { Args, UsageError } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { flagsHelp } from "./flags.ts";
 import { VERSION } from "./setup.ts";
-import { print, say } from "./terminal.ts";
+import { print, say, StdoutClosed } from "./terminal.ts";
 
 /** Each command is loaded only when it is needed, which keeps the start quick. */
 const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
@@ -116,8 +116,7 @@ function explainError(thrown: unknown): number {
   // When the clean-up after an error fails too, `using` wraps both. The earlier error is the cause.
   let error = thrown;
   while (error instanceof SuppressedError) error = error.suppressed;
-  // The program that reads our output has had enough, as with `| head`.
-  if (error instanceof Deno.errors.BrokenPipe) return EXIT.ok;
+  if (error instanceof StdoutClosed) return EXIT.ok;
   const message = error instanceof Error ? error.message : String(error);
   say(...`Error: ${message}`.split("\n"));
   if (error instanceof UsageError) {

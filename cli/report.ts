@@ -1,6 +1,7 @@
 /** The `report` command. */
 import type { Doubt } from "../crawl/changes/doubt.ts";
 import { hostTest } from "../crawl/discovery/glob.ts";
+import { readCrawlRecord } from "../crawl/frontier/records/crawl.ts";
 import { listCrawls } from "../crawl/frontier/status.ts";
 import type { State } from "../mod.ts";
 import { type LogFilter, readLog } from "../policy/log/reader.ts";
@@ -35,6 +36,14 @@ function filterOf(args: Args): LogFilter {
 async function requireInLog(state: State, host: string): Promise<void> {
   const first = await readLog(state, { host }).next();
   if (first.done) throw new Error(`${host} is not in the log`);
+}
+
+/** A mistyped name would pass too. The log outlasts a crawl that was deleted, and has nothing of one that sent no request. */
+async function requireCrawl(state: State, name: string): Promise<void> {
+  const { value: record } = await readCrawlRecord(state, name);
+  if (record) return;
+  const first = await readLog(state, { crawl: name }).next();
+  if (first.done) throw new Error(`There is no crawl named ${name}`);
 }
 
 /** What the crawls' last passes have found, which the log doesn't hold. */
@@ -101,6 +110,7 @@ async function run(args: Args): Promise<number> {
   const filter = filterOf(args);
   await using state = await openExistingState(args);
   if (filter.host) await requireInLog(state, filter.host);
+  if (filter.crawl && args.has("check")) await requireCrawl(state, filter.crawl);
   const report = await buildReport(state, filter);
   const findings = await passFindingsIn(state, filter);
   if (!isCheckOnly(args)) await showReport(args, report, findings);

@@ -4,7 +4,7 @@ import manifest from "../deno.json" with { type: "json" };
 import type { CookieOptions } from "../crawl/cookies.ts";
 import { PURPOSES } from "../crawl/extract/opt_outs.ts";
 import type { PurposeOptions } from "../crawl/extract/screen.ts";
-import type { CrawlOptions } from "../crawl/options.ts";
+import { type CrawlOptions, withDefaults } from "../crawl/options.ts";
 import type { RenderOptions } from "../crawl/rendering.ts";
 import { type FetcherEvent, type FetcherOptions, type FetchOptions, type HostSettings, State } from "../mod.ts";
 import { type Gate, openGate } from "../policy/gate.ts";
@@ -218,7 +218,8 @@ export function throughGate<Options extends Partial<CrawlOptions>>(
     provenance: given.provenance ? { ...given.provenance, ...provenance } : provenance,
     onNotice: given.onNotice ?? say,
     async hostSettings(url: URL): Promise<HostSettings | undefined> {
-      const settings = { ...await given.hostSettings?.(url), ...hostSettings(url) };
+      const fromSpider = await given.hostSettings?.(url) ?? {};
+      const settings = withDefaults<HostSettings>(fromSpider, hostSettings(url) ?? {});
       // The rule goes into the log with each request, so that an auditor sees it.
       if (given.ignoreNofollow) settings.rule = [settings.rule, "nofollow is ignored"].filter(Boolean).join("; ");
       return settings;

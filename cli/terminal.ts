@@ -24,12 +24,15 @@ function safeLines(lines: string[]): string {
   return lines.map((line) => escapeUnsafe(line) + "\n").join("");
 }
 
+/** The program that reads standard output has closed it, as `| head` does. Any other broken pipe is an error. */
+export class StdoutClosed extends Deno.errors.BrokenPipe {}
+
 /** Writes to standard output, with nothing escaped. */
 export function writeOut(bytes: Uint8Array): void {
   try {
     writeAll(Deno.stdout, bytes);
   } catch (error) {
-    if (error instanceof Deno.errors.BrokenPipe) throw error;
+    if (error instanceof Deno.errors.BrokenPipe) throw new StdoutClosed(error.message);
     throw new Error(`Cannot write to standard output: ${(error as Error).message}`);
   }
 }
