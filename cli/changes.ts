@@ -5,12 +5,13 @@ import type { CrawlStatus } from "../crawl/frontier/status.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { chooseCrawl } from "./crawl_name.ts";
-import { openExistingState } from "./setup.ts";
+import { openExistingState } from "./state.ts";
 import { print, printJson, printText, say } from "./terminal.ts";
 
 const LABEL_WIDTH = "changed".length;
 /** `--json` has every value whole. */
 const LONGEST_VALUE = 300;
+const MOST_HOSTS_NAMED = 20;
 
 function valueText(value: unknown): string {
   const json = JSON.stringify(value) ?? "nothing";
@@ -35,16 +36,13 @@ function printChange({ key, change, before, after, url, diff, notKept }: Change)
   if (diff) printText(diff);
 }
 
-/** Silence must mean that nothing has changed, and not that we can't tell. */
-function warnOfGaps({ state, hosts, doubts }: CrawlStatus): number {
+/** Silence must mean that nothing has changed, and not that we can't tell. Gives the exit code. */
+function warnIfIncomplete({ state, hosts, doubts }: CrawlStatus): number {
   for (const { host, message } of doubts) say(`Left out, since its last pass is in doubt: ${host}: ${message}`);
   if (state === "finished") return doubts.length > 0 ? EXIT.inDoubt : EXIT.ok;
   const unfinished = hosts.filter(({ queued }) => queued > 0).map(({ host }) => host);
-  say(
-    `The pass has not ended, so changes may be missing. Hosts with work left: ${
-      unfinished.slice(0, 20).join(", ") || "none"
-    }`,
-  );
+  const names = unfinished.slice(0, MOST_HOSTS_NAMED).join(", ") || "none";
+  say(`The pass has not ended, so changes may be missing. Hosts with work left: ${names}`);
   return EXIT.paused;
 }
 
@@ -57,7 +55,7 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
     if (args.has("json")) printJson(change);
     else printChange(change);
   }
-  return warnOfGaps(crawl);
+  return warnIfIncomplete(crawl);
 }
 
 export const command: Command = {

@@ -9,10 +9,12 @@ import type { DomainRules, Policy } from "../policy/policy.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
 import { findVisits, type PageVisits, visitFacts } from "./explain_visits.ts";
+import { fetchOptions, GATE_FLAGS } from "./fetch_options.ts";
+import { table } from "./layout.ts";
 import { logLines } from "./log_table.ts";
 import { describeOptOuts, KnownOptOuts, withVerdict } from "./opt_outs.ts";
-import { fetchOptions, GATE_FLAGS, gateOf, policyOf } from "./setup.ts";
-import { formatTime, print, printJson, table, terminalWidth } from "./terminal.ts";
+import { gateOf, policyOf } from "./setup.ts";
+import { formatTime, print, printJson, terminalWidth } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
 const MOST_LOG_ENTRIES = 20;

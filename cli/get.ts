@@ -2,8 +2,8 @@
 import { CrawledPage } from "../crawl/extract/crawled_page.ts";
 import { type Args, UsageError } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
-import { FETCH_FLAGS, fetchOptions } from "./setup.ts";
-import { fetchSinglePage, sayWhyNoPage } from "./single_page.ts";
+import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
+import { fetchSinglePage, sayIfGarbled, sayWhyNoPage } from "./single_page.ts";
 import { formatTime, printText, say, writeOut } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
@@ -11,11 +11,6 @@ import { urlArgument } from "./url_list.ts";
 function printBody(page: CrawledPage): void {
   if (Deno.stdout.isTerminal()) printText(page.text());
   else writeOut(page.body);
-}
-
-export function sayIfGarbled({ isGarbled, encoding }: CrawledPage): void {
-  if (!isGarbled) return;
-  say(`Warning: the page declares no encoding, and came out garbled as ${encoding}. Name one with --default-encoding.`);
 }
 
 function printMainContent(page: CrawledPage, args: Args): number {

@@ -1,5 +1,5 @@
 /** Fitting text and tables into a width, with nothing left out. */
-import { table } from "./terminal.ts";
+import { escapeUnsafe } from "./terminal.ts";
 
 /** Breaks at spaces. A word that is too long, such as a URL, stays whole so that it can be copied. */
 export function wrap(text: string, width: number, indent: string): string[] {
@@ -13,6 +13,17 @@ export function wrap(text: string, width: number, indent: string): string[] {
     line = line ? `${line} ${word}` : word;
   }
   return [...lines, indent + line];
+}
+
+/** The rows as lines, with each column as wide as its widest cell. */
+export function table(rows: (string | number)[][]): string[] {
+  // Escaping makes a cell longer, so it comes before measuring.
+  const textRows = rows.map((row) => row.map((cell) => escapeUnsafe(String(cell))));
+  const widths: number[] = [];
+  for (const row of textRows) {
+    for (let i = 0; i < row.length; i++) widths[i] = Math.max(widths[i] ?? 0, row[i].length);
+  }
+  return textRows.map((row) => row.map((cell, i) => cell.padEnd(widths[i])).join("  ").trimEnd());
 }
 
 function fits(lines: string[], width: number): boolean {

@@ -5,7 +5,8 @@ import { type Args, asUsage } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { logHeading, logLines } from "./log_table.ts";
 import { findVersions } from "./policy.ts";
-import { openExistingState, policyOf } from "./setup.ts";
+import { policyOf } from "./setup.ts";
+import { openExistingState } from "./state.ts";
 import { print, printJson, say, terminalWidth } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 

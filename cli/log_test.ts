@@ -4,8 +4,8 @@ import { startFakeSite } from "../fake_site.ts";
 import { AGENT, jsonLines, links, pathOf, run, scratch } from "../tests/helpers.ts";
 import { Args } from "./args.ts";
 import { summaryLines } from "./crawl/summary.ts";
+import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
 import { logHeading, logLines } from "./log_table.ts";
-import { FETCH_FLAGS, fetchOptions } from "./setup.ts";
 
 const FAST = ["--interval", 0, "--user-agent", AGENT];
 

@@ -3,8 +3,8 @@ import { closest } from "../policy/spelling.ts";
 import { Args, UsageError } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { flagsHelp } from "./flags.ts";
-import { VERSION } from "./setup.ts";
 import { print, say, StdoutClosed } from "./terminal.ts";
+import { VERSION } from "./version.ts";
 
 /** Each command is loaded only when it is needed, which keeps the start quick. */
 const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {

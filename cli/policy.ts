@@ -6,9 +6,10 @@ import { listPolicies, storedPolicy } from "../policy/versions.ts";
 import { type Args, UsageError } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { withFileErrors } from "./files.ts";
+import { table } from "./layout.ts";
 import { draftWithOptOuts } from "./policy_draft.ts";
-import { openExistingState } from "./setup.ts";
-import { formatTime, print, say, table } from "./terminal.ts";
+import { openExistingState } from "./state.ts";
+import { formatTime, print, say } from "./terminal.ts";
 import { startUrls } from "./url_list.ts";
 
 /** The policy versions that a state has seen, oldest first. */

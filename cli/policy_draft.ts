@@ -5,8 +5,10 @@ import { openGate } from "../policy/gate.ts";
 import { withoutFinalDot } from "../policy/host_names.ts";
 import { draftPolicy, type PolicyDocument } from "../policy/policy.ts";
 import type { Args } from "./args.ts";
+import { purposeOf } from "./fetch_options.ts";
 import { describeOptOuts, KnownOptOuts, withVerdict } from "./opt_outs.ts";
-import { hasState, purposeOf, statePath, userAgentOf } from "./setup.ts";
+import { userAgentOf } from "./setup.ts";
+import { hasState, statePath } from "./state.ts";
 import { say } from "./terminal.ts";
 
 /** A list may have a million URLs, and a note needs only a sample. */
@@ -45,6 +47,7 @@ async function noteOptOuts(
     return withVerdict(await known.of(url), verdict);
   }
 
+  // The loops below share this one iterator, so each host goes to whichever loop is free.
   const hosts = samples.entries();
   async function noteNextHosts(): Promise<void> {
     for (const [host, urls] of hosts) {

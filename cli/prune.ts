@@ -4,7 +4,8 @@ import { formatBytes } from "../policy/format.ts";
 import { bodyRetentionMs, prune } from "../policy/retention.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
-import { openExistingState, policyOf } from "./setup.ts";
+import { policyOf } from "./setup.ts";
+import { openExistingState } from "./state.ts";
 import { print } from "./terminal.ts";
 
 async function run(args: Args, signal: AbortSignal): Promise<number> {

@@ -5,6 +5,7 @@ import type { FetchResult } from "../mod.ts";
 import { formatBytes, plural } from "../policy/format.ts";
 import type { Args } from "./args.ts";
 import type { Flag } from "./flags.ts";
+import { quoteForShell } from "./terminal.ts";
 
 export const RENDER_FLAGS: Flag[] = ["render", "wait-for", "render-host", "browser"];
 
@@ -17,13 +18,11 @@ export function renderOptions(args: Args): RenderOptions {
   };
 }
 
-/** A site chooses these names, and the user may paste the flags into a shell. */
-function hostFlag(host: string): string {
-  return /^[\w.:-]+$/.test(host) ? `--render-host ${host}` : `--render-host '${host.replaceAll("'", "'\\''")}'`;
-}
-
 function hostWarnings(what: string, counts: Record<string, number>): string[] {
-  const lines = Object.entries(counts).map(([host, count]) => `  ${hostFlag(host)}  (${plural(count, "request")})`);
+  const lines = Object.entries(counts).map(([host, count]) => {
+    // A site chooses these names, so they must not run as commands.
+    return `  --render-host ${quoteForShell(host)}  (${plural(count, "request")})`;
+  });
   return lines.length > 0 ? [`Warning: ${what}. If a page lacks something, add:`, ...lines] : [];
 }
 

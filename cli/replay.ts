@@ -8,7 +8,8 @@ import type { Command } from "./command.ts";
 import { runCrawl } from "./crawl.ts";
 import { ITEM_FLAGS, itemOptions, withSpiderOptions } from "./crawl/options.ts";
 import { chooseCrawl } from "./crawl_name.ts";
-import { fetchOptions, openExistingState } from "./setup.ts";
+import { fetchOptions } from "./fetch_options.ts";
+import { openExistingState } from "./state.ts";
 import { say } from "./terminal.ts";
 
 async function run(args: Args, signal: AbortSignal): Promise<number> {

@@ -12,9 +12,9 @@ import { HOUR_MS } from "../policy/time.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { writeFile } from "./files.ts";
-import { stackedTables } from "./layout.ts";
-import { openExistingState } from "./setup.ts";
-import { DEFAULT_COLUMNS, formatTime, print, printJson, say, table, terminalWidth } from "./terminal.ts";
+import { stackedTables, table } from "./layout.ts";
+import { openExistingState } from "./state.ts";
+import { DEFAULT_COLUMNS, formatTime, print, printJson, say, terminalWidth } from "./terminal.ts";
 
 /** Whether only the warnings and the exit code are wanted. */
 function isCheckOnly(args: Args): boolean {

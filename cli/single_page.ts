@@ -2,7 +2,7 @@
 import { openCookies } from "../crawl/cookies.ts";
 import { TRAP_LIMITS } from "../crawl/discovery/traps.ts";
 import type { Login } from "../crawl/engine/login.ts";
-import type { PageSettings } from "../crawl/extract/crawled_page.ts";
+import type { CrawledPage, PageSettings } from "../crawl/extract/crawled_page.ts";
 import { productToken } from "../crawl/extract/nofollow.ts";
 import { OptOutScreen } from "../crawl/extract/screen.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
@@ -29,7 +29,13 @@ export function pageSettingsOf(options: Partial<CrawlOptions>): PageSettings {
 export function sayWhyNoPage({ url, message, rule, retryAt, attempts }: FetchResult): void {
   say(rule ? `${url}: ${message} (${rule})` : `${url}: ${message}`);
   if (!retryAt) return;
-  say(`${attempts === 0 ? "The page was not asked for. " : ""}Try again at ${formatTime(retryAt)} or later.`);
+  const notAsked = attempts === 0 ? "The page was not asked for. " : "";
+  say(`${notAsked}Try again at ${formatTime(retryAt)} or later.`);
+}
+
+export function sayIfGarbled({ isGarbled, encoding }: CrawledPage): void {
+  if (!isGarbled) return;
+  say(`Warning: the page declares no encoding, and came out garbled as ${encoding}. Name one with --default-encoding.`);
 }
 
 interface SinglePageOptions {
@@ -52,12 +58,13 @@ export async function fetchSinglePage(
   const { spider, cache, headers } = options;
   const settings = pageSettingsOf(options);
   const cookies = await openCookies(options, spider?.login && `try ${args.text("spider")}`);
-  const logins: Login[] = [];
+  // The login needs the fetcher, and the fetcher's events need the login, which hides its secrets in them.
+  let login: Login | undefined;
   await using fetcher = await PoliteFetcher.open({
     ...options,
     cookies: cookies?.jar,
     screen: new OptOutScreen(options),
-    onEvent: (event) => options.onEvent!(logins[0]?.mask(event) ?? event),
+    onEvent: (event) => options.onEvent!(login?.mask(event) ?? event),
   });
   const headersFor = (target: string) => new URL(target).origin === new URL(url).origin ? headers : undefined;
   const loadedJson = new Set<string>();
@@ -84,8 +91,8 @@ export async function fetchSinglePage(
   }
   if (spider?.login && cache !== "only-if-cached") {
     const { Login } = await import("../crawl/engine/login.ts");
-    logins.push(new Login(fetcher, spider, { settings, signal, headersFor }));
-    await logins[0].logIn();
+    login = new Login(fetcher, spider, { settings, signal, headersFor });
+    await login.logIn();
   }
   return await finish(await fetcher.fetch(url, { signal, headers, cache }), cache);
 }

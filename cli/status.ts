@@ -3,8 +3,9 @@ import { type CrawlStatus, type HostStatus, listCrawls } from "../crawl/frontier
 import { readHost, type State } from "../mod.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
-import { openExistingState } from "./setup.ts";
-import { formatTime, print, printJson, say, table } from "./terminal.ts";
+import { table } from "./layout.ts";
+import { openExistingState } from "./state.ts";
+import { formatTime, print, printJson, say } from "./terminal.ts";
 
 const HEADINGS = ["Host", "Done", "Queued", "Failed", "Skipped", "Held until"];
 

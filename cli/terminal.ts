@@ -84,19 +84,13 @@ export function terminalWidth(): number | undefined {
   return Deno.consoleSize().columns || DEFAULT_COLUMNS;
 }
 
-/** The rows as lines, with each column as wide as its widest cell. */
-export function table(rows: (string | number)[][]): string[] {
-  // Escaping makes a cell longer, so it comes before measuring.
-  const textRows = rows.map((row) => row.map((cell) => escapeUnsafe(String(cell))));
-  const widths: number[] = [];
-  for (const row of textRows) {
-    for (let i = 0; i < row.length; i++) widths[i] = Math.max(widths[i] ?? 0, row[i].length);
-  }
-  return textRows.map((row) => row.map((cell, i) => cell.padEnd(widths[i])).join("  ").trimEnd());
-}
-
 /** ISO 8601, to the second. It is rounded up, so that a user who comes back at this time is not too early. */
 export function formatTime(time: Date): string {
   const roundedUp = new Date(Math.ceil(time.getTime() / SECOND_MS) * SECOND_MS);
   return roundedUp.toISOString().replace(".000", "");
+}
+
+/** A word of a command that the user may paste into a shell. */
+export function quoteForShell(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -17,11 +17,10 @@ import { type Args, asUsage, UsageError } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
 import { ITEM_FLAGS, itemOptions, withSpiderOptions } from "./crawl/options.ts";
 import { saySpiderError } from "./crawl/spider.ts";
+import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
 import { withFileErrors } from "./files.ts";
-import { sayIfGarbled } from "./get.ts";
 import { RENDER_FLAGS } from "./rendering.ts";
-import { FETCH_FLAGS, fetchOptions } from "./setup.ts";
-import { fetchSinglePage, pageSettingsOf, sayWhyNoPage, type SinglePage } from "./single_page.ts";
+import { fetchSinglePage, pageSettingsOf, sayIfGarbled, sayWhyNoPage, type SinglePage } from "./single_page.ts";
 import { formatTime, print, printJson, printText, say } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 

@@ -22,10 +22,7 @@ export async function printDryRun(urls: StartUrls, options: CrawlOptions): Promi
   const times = plan.flatMap(({ at }) => at?.getTime() ?? []);
   const endsAt = times.at(-1) ?? startedAt;
   const duration = formatDuration(Math.max(0, endsAt - startedAt));
-  say(
-    `${plural(times.length, "URL")} would take at least ${duration}, and ${
-      plan.length - times.length
-    } would be skipped.`,
-  );
+  const skipped = plan.length - times.length;
+  say(`${plural(times.length, "URL")} would take at least ${duration}, and ${skipped} would be skipped.`);
   say("Nothing was sent, so links, and any robots.txt that isn't stored, are not taken into account.");
 }

@@ -4,7 +4,7 @@ import { formatCounts, plural } from "../../policy/format.ts";
 import { BLOCKED_ADVICE } from "../../policy/report/health.ts";
 import { EXIT } from "../command.ts";
 import { renderFailures, renderWarnings } from "../rendering.ts";
-import { formatTime } from "../terminal.ts";
+import { formatTime, quoteForShell } from "../terminal.ts";
 
 /** All that the closing messages and the exit code depend on. */
 export interface Ending {
@@ -35,10 +35,6 @@ function unreachableMessages({ why, queued }: CrawlStats): string[] {
   return messages;
 }
 
-function quoteForShell(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 /** The command as the user could type it again. What `--header` sends may be a secret, and messages get mailed. */
 function commandText(commandLine: string[]): string {
   const words = commandLine.map((word, i) => {
@@ -64,13 +60,18 @@ function doubtMessages({ stats: { doubts }, commandLine }: Ending): string[] {
   ];
 }
 
+function isMeantToFollowLinks(options: Partial<CrawlOptions>): boolean {
+  const { spider, storedPages, revisit, depth, maxPages, maxPagesPerHost } = options;
+  if (spider && !spider.followLinks) return false;
+  if (storedPages || revisit) return false;
+  return depth !== 0 && maxPages !== 1 && maxPagesPerHost !== 1;
+}
+
 /** For a crawl that was meant to follow links, and has ended with one page. */
 function onePageMessages({ stats, options }: Ending): string[] {
-  const followsLinks = !options.spider || options.spider.followLinks;
-  const mayGoOn = followsLinks && !options.storedPages && !options.revisit && options.depth !== 0 &&
-    options.maxPages !== 1 && options.maxPagesPerHost !== 1;
   const { done, failed } = stats.wholePass;
-  if (!mayGoOn || stats.state !== "finished" || stats.pages !== 1 || done + failed !== 1) return [];
+  const endedWithOnePage = stats.state === "finished" && stats.pages === 1 && done + failed === 1;
+  if (!endedWithOnePage || !isMeantToFollowLinks(options)) return [];
   const reasons = Object.keys(stats.skips);
   if (reasons.length === 0) return ["The crawl ended at its start page, which has no links to other pages."];
   const advice = reasons.filter((reason) => reason in ADVICE_ON_SKIPS).map((reason) => ADVICE_ON_SKIPS[reason]);
@@ -82,11 +83,8 @@ function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: End
   const blocks = Object.entries(blocked).slice(0, MOST_HOSTS_NAMED);
   const messages = blocks.map(([host, message]) => `Warning: ${host}: ${message}`);
   if (options.fields && emptyFields.length > 0) {
-    messages.push(
-      `Warning: no page had a match for these fields: ${
-        emptyFields.join(", ")
-      }. Test a selector with: try URL --select`,
-    );
+    const names = emptyFields.join(", ");
+    messages.push(`Warning: no page had a match for these fields: ${names}. Test a selector with: try URL --select`);
   }
   if (garbled.count > 0) {
     const encoding = options.defaultEncoding ?? "utf-8";
@@ -107,7 +105,8 @@ export function closingMessages(ending: Ending): string[] {
     messages.push(`Paused. ${stats.why}.`, `Run the same command again at ${formatTime(stats.resumeAt!)} or later.`);
   }
   if (stats.state === "unreachable") {
-    messages.push(...ending.options.storedPages ? ["No page of the crawl is stored."] : unreachableMessages(stats));
+    if (ending.options.storedPages) messages.push("No page of the crawl is stored.");
+    else messages.push(...unreachableMessages(stats));
   }
   if (stats.requests === 0 && stats.resumeAt) {
     const when = formatTime(stats.resumeAt);

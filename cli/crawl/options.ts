@@ -4,8 +4,8 @@ import { globTest } from "../../crawl/discovery/glob.ts";
 import { type CrawlOptions, dropDuplicates, type ItemOptions, redactContacts, type Stage } from "../../crawl/mod.ts";
 import { optionsOfSpider, withDefaults } from "../../crawl/options.ts";
 import { type Args, asUsage, UsageError } from "../args.ts";
+import { FETCH_FLAGS, fetchOptions } from "../fetch_options.ts";
 import type { Flag } from "../flags.ts";
-import { FETCH_FLAGS, fetchOptions } from "../setup.ts";
 import { loadSpider } from "./spider.ts";
 
 const SCOPE_FLAGS: Flag[] = [

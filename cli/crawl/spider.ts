@@ -61,7 +61,8 @@ export async function loadSpider(path: string): Promise<Spider> {
   const spider = spiderIn(await importFile(path));
   if (typeof spider.parse !== "function") throw new Error(`The spider ${path} exports no parse(page) function`);
   sayMisspeltExports(path, spider);
-  // A spider that is an object may use `this`, so its functions are bound to it.
+  // A module's exports are read-only, so the default `version` comes from a proxy. A spider that is an object may use
+  // `this`, so its functions are bound to it.
   return new Proxy({} as Spider, {
     get(_target, name: string): unknown {
       const member = spider[name];

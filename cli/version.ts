@@ -1,0 +1,4 @@
+/** Doorstep's own version. */
+import manifest from "../deno.json" with { type: "json" };
+
+export const VERSION: string = manifest.version;
