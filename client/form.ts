@@ -27,7 +27,8 @@ export interface FormPage {
 
 /** Where a form is sent. An empty action means the page itself, whatever its `<base>` says. */
 function actionUrl(form: Element, action: string): URL {
-  const url = action === "" ? URL.parse(form.ownerDocument.URL) : URL.parse(action, form.baseURI) ?? URL.parse(action);
+  const resolved = URL.parse(action, form.baseURI) ?? URL.parse(action);
+  const url = action === "" ? URL.parse(form.ownerDocument.URL) : resolved;
   if (url?.protocol === "javascript:") throw new Error("The form is sent by a script, so it can't be submitted");
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
     throw new Error("The form's action is not an http or https URL");

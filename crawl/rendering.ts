@@ -35,11 +35,11 @@ const NEEDS_RENDERING = { waitFor: "--wait-for", renderHosts: "--render-host", b
 /** The entries in each list of the statistics. A page can make up names without end. */
 const MOST_LISTED = 20;
 /** Looking at a page costs a parse, and a list may have a million start URLs. */
-const MOST_STARTS_LOOKED_AT = 20;
+const MOST_STARTS_CHECKED = 20;
 const HASH_ROUTE = /<a\s[^>]{0,500}href="[^"#]{0,500}#!?\//;
 
 /** A sentence on the first option that is given and is of use only to a rendered page, if there is one. */
-function describeIdleOption(options: RenderOptions): string | undefined {
+function describeUnusedOption(options: RenderOptions): string | undefined {
   const found = Object.entries(NEEDS_RENDERING).find(([name]) => options[name as keyof RenderOptions] !== undefined);
   if (!found) return undefined;
   const [name, flag] = found;
@@ -50,10 +50,11 @@ function describeIdleOption(options: RenderOptions): string | undefined {
 export function checkRenderOptions(options: RenderOptions, spiderMayAsk: boolean): void {
   const { render = false, waitFor, renderHosts = [] } = options;
   if (typeof render !== "boolean") throw new TypeError(`render is true or false, not ${render}`);
-  const idle = describeIdleOption(options);
-  if (idle && !render && !spiderMayAsk) throw new TypeError(idle);
+  const unused = describeUnusedOption(options);
+  if (unused && !render && !spiderMayAsk) throw new TypeError(unused);
   if (waitFor !== undefined) checkSelector(waitFor, { extract: false });
-  renderHosts.forEach(hostTest);
+  // Making a test throws for a pattern that is no host name.
+  for (const pattern of renderHosts) hostTest(pattern);
 }
 
 /** Tells what a page may do at a host other than its own. */
@@ -77,7 +78,7 @@ function hasRoomFor(list: object, name: string): boolean {
 export class Rendering implements AsyncDisposable {
   readonly #notify: (message: string) => void;
   #renderer?: Promise<Renderer>;
-  #startsLookedAt = 0;
+  #startsChecked = 0;
   #emptyShell?: string;
   #hasSeenHashRoute = false;
 
@@ -98,7 +99,8 @@ export class Rendering implements AsyncDisposable {
     request: { render?: boolean; isStart?: boolean; fragment?: string },
     load: LoadOptions,
   ): Promise<FetchResult> {
-    if (!(request.render ?? this.settings.render)) {
+    const isRendered = request.render ?? this.settings.render;
+    if (!isRendered) {
       if (request.isStart) this.#lookForEmptyShell(fetched);
       return fetched;
     }
@@ -106,12 +108,12 @@ export class Rendering implements AsyncDisposable {
     if (!fetched.hasPage) return await this.#renderForLinks(renderer, fetched, load);
     const result = await renderer.render(fetched, load, request.fragment);
     if (result === fetched) return result;
-    this.#count(fetched.url, result);
+    this.#countResult(fetched.url, result);
     // A script may have added a meta tag that opts out.
     return result.hasPage ? await this.parts.fetcher.screenAgain(result) : result;
   }
 
-  /** A page that opts out still has its links followed, and only its scripts may make those. Its data is not stored. */
+  /** A page that opts out still has its links followed, and it may have none until its scripts have run. Its data is not stored. */
   async #renderForLinks(renderer: Renderer, refused: NoPageResult, load: LoadOptions): Promise<FetchResult> {
     const { withheldPage } = refused;
     if (!withheldPage) return refused;
@@ -125,9 +127,12 @@ export class Rendering implements AsyncDisposable {
     // If it could not be opened, the caller has had that error already.
     const renderer = await this.#renderer?.catch(() => undefined);
     await renderer?.close();
-    if (this.#renderer) return;
-    const idle = describeIdleOption(this.settings);
-    if (idle) this.#notify(`Warning: no page was rendered. ${idle}, or follow(url, { render: true }).`);
+    if (!this.#renderer) this.#warnThatNothingWasRendered();
+  }
+
+  #warnThatNothingWasRendered(): void {
+    const unused = describeUnusedOption(this.settings);
+    if (unused) this.#notify(`Warning: no page was rendered. ${unused}, or follow(url, { render: true }).`);
     if (!this.#emptyShell) return;
     this.#notify(`Warning: ${this.#emptyShell} is an empty shell that its scripts fill. To run them, add --render.`);
   }
@@ -161,7 +166,7 @@ export class Rendering implements AsyncDisposable {
     return this.#renderer;
   }
 
-  #count(url: string, result: FetchResult): void {
+  #countResult(url: string, result: FetchResult): void {
     const { failures } = this.#stats;
     if (result.outcome === "failed" && hasRoomFor(failures, url)) failures[url] = result.message;
     if (!result.hasPage) return;
@@ -189,9 +194,9 @@ export class Rendering implements AsyncDisposable {
   }
 
   #lookForEmptyShell(result: FetchResult): void {
-    if (this.#emptyShell || this.#startsLookedAt >= MOST_STARTS_LOOKED_AT) return;
+    if (this.#emptyShell || this.#startsChecked >= MOST_STARTS_CHECKED) return;
     if (!result.hasPage || result.status !== 200) return;
-    this.#startsLookedAt++;
+    this.#startsChecked++;
     const isHtml = /html/i.test(result.headers.get("content-type") ?? "");
     if (isHtml && isEmptyShell(result.text())) this.#emptyShell = result.url;
   }

@@ -22,7 +22,10 @@ function whyNotJson(text: string, error: Error): string {
 /** The index of the quote that closes the string which opens at `start`. */
 function endOfString(json: string, start: number): number {
   let index = start + 1;
-  while (json[index] !== '"') index += json[index] === "\\" ? 2 : 1;
+  while (json[index] !== '"') {
+    const isEscape = json[index] === "\\";
+    index += isEscape ? 2 : 1;
+  }
   return index;
 }
 

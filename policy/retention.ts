@@ -40,7 +40,7 @@ const DEFAULT_KEEP_MS = 90 * DAY_MS;
 const FOR_EVER_MS = 1e15;
 const FULL_PRUNE_EVERY_MS = 12 * HOUR_MS;
 
-/** The time that was last given counts before the default, so a job that gives none can't cut another's short. */
+/** The time that was last given comes before the default. So a job that gives none can't shorten what another has set. */
 function timeToKeep(givenMs: number | undefined, lastGivenMs: number | undefined): number {
   const keepMs = Math.min(givenMs ?? lastGivenMs ?? DEFAULT_KEEP_MS, FOR_EVER_MS);
   if (keepMs >= 0) return keepMs;

@@ -75,12 +75,13 @@ export async function loadPage(
   async function runPage(): Promise<Ending> {
     await openTab(tab, context, traffic, fragment);
     const readiness = new Readiness(tab, traffic, { waitFor, timeoutMs, signal });
-    return endingOfPage(await Promise.race([readiness.wait(), outOfTime(traffic, timeoutMs, signal)]), traffic);
+    const ready = await Promise.race([readiness.wait(), outOfTime(traffic, timeoutMs, signal)]);
+    return endingOfPage(ready, traffic);
   }
 
   try {
-    const left = traffic.navigation.promise.then((request) => endingOfNavigation(request, traffic));
-    return await Promise.race([runPage(), left, broken.promise]);
+    const navigated = traffic.navigation.promise.then((request) => endingOfNavigation(request, traffic));
+    return await Promise.race([runPage(), navigated, broken.promise]);
   } finally {
     ended.abort();
     traffic.end();

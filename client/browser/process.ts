@@ -92,7 +92,7 @@ export class BrowserProcess {
     globalThis.addEventListener("unload", this.#onUnload);
   }
 
-  /** It throws, with the browser's last words, if the browser doesn't start. */
+  /** It throws, with the end of the browser's error output, if the browser doesn't start. */
   async ready(): Promise<void> {
     try {
       await this.connection.send("Browser.getVersion");

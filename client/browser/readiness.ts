@@ -45,7 +45,8 @@ export class Readiness {
   /** On the page's clock: the time in all, and since it last asked for something new. */
   #pageMs = 0;
   #quietMs = 0;
-  #newsCount = 0;
+  /** The number of different requests that the page had made when its clock last ran. */
+  #requestsSeen = 0;
   #lastHtml?: string;
   #changedAtMs = 0;
 
@@ -57,20 +58,22 @@ export class Readiness {
 
   async wait(): Promise<Ready | Problem> {
     const { traffic, options: { waitFor, timeoutMs, signal } } = this;
-    let lookedAtEvent = -1;
+    let checkedAtEvent = -1;
     while (true) {
       const { eventCount } = traffic;
       await sleep(TICK_MS, undefined, { signal });
       const isStill = this.#isIdle() && traffic.eventCount === eventCount;
       // With its clock stopped, only a new answer can make the selector match.
-      const mayMatch = waitFor !== undefined && (isStill || lookedAtEvent !== traffic.eventCount);
+      const mayMatch = waitFor !== undefined && (isStill || checkedAtEvent !== traffic.eventCount);
       if (mayMatch || isStill && this.#isQuiet()) {
-        lookedAtEvent = traffic.eventCount;
-        const ready = await this.#look();
+        checkedAtEvent = traffic.eventCount;
+        const ready = await this.#snapshotIfReady();
         if (ready) return ready;
       }
       if (!isStill || !this.#isIdle()) continue;
-      if (this.#pageMs >= timeoutMs + 2 * QUIET_MS && this.#quietMs < QUIET_MS) return notReady(timeoutMs);
+      // A page that makes its last request just in time still needs a quiet spell after that.
+      const isOverdue = this.#pageMs >= timeoutMs + 2 * QUIET_MS;
+      if (isOverdue && this.#quietMs < QUIET_MS) return notReady(timeoutMs);
       await this.#runClock();
     }
   }
@@ -80,19 +83,19 @@ export class Readiness {
   }
 
   #isQuiet(): boolean {
-    return this.#quietMs >= QUIET_MS && this.#isIdle() && this.traffic.newsCount === this.#newsCount;
+    return this.#quietMs >= QUIET_MS && this.#isIdle() && this.traffic.distinctRequests === this.#requestsSeen;
   }
 
   async #runClock(): Promise<void> {
-    if (this.traffic.newsCount !== this.#newsCount) this.#quietMs = 0;
-    this.#newsCount = this.traffic.newsCount;
+    if (this.traffic.distinctRequests !== this.#requestsSeen) this.#quietMs = 0;
+    this.#requestsSeen = this.traffic.distinctRequests;
     const stepMs = this.#quietMs < QUIET_MS ? STEP_MS : LONG_STEP_MS;
     await this.tab.runClock(stepMs);
     this.#pageMs += stepMs;
     this.#quietMs += stepMs;
   }
 
-  async #look(): Promise<Ready | undefined> {
+  async #snapshotIfReady(): Promise<Ready | undefined> {
     const { waitFor, timeoutMs } = this.options;
     const { html, ...snapshot } = await this.tab.snapshot(this.traffic.document.url);
     if (html === undefined) return undefined;
@@ -102,7 +105,7 @@ export class Readiness {
     if (hasChanged && this.#matches(html)) return { ...snapshot, html, isMatched: true };
     const mayBeDrawing = this.#changedAtMs === this.#pageMs && this.#quietMs < LONGEST_DRAWING_MS;
     if (mayBeDrawing) return undefined;
-    // What is still to come may be behind a timer, so such a page gets all its time.
+    // A page that is blank, or lacks what we wait for, may fill itself on a timer. So it gets all its time.
     const awaitsMore = waitFor !== undefined || snapshot.isBlank && !this.traffic.failure;
     if (!this.#isQuiet() || awaitsMore && this.#pageMs < timeoutMs) return undefined;
     return { ...snapshot, html, isMatched: false };

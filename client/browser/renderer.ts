@@ -49,7 +49,7 @@ export class Renderer implements AsyncDisposable {
     let document = fetched;
     try {
       while (isWebPage(document)) {
-        // The site is down. Last night's scripts with no data would make a page that the site has never shown.
+        // A page with a reason is a stale copy. Its scripts would get no data, and make a page that the site never showed.
         const { reason, message, retryAt } = document;
         if (reason) return noPage(document, { reason, message: message!, retryAt });
         const ending = await this.#load(document, document === fetched ? fragment : "", rendering);
@@ -76,7 +76,7 @@ export class Renderer implements AsyncDisposable {
 
   async #load(document: PageResult, fragment: string, rendering: Rendering): Promise<Ending> {
     const { load } = rendering;
-    using _place = await this.#browser.reserveTab();
+    using _reservedTab = await this.#browser.reserveTab();
     try {
       load.signal.throwIfAborted();
       rendering.context ??= await this.#browser.openContext();
@@ -113,7 +113,8 @@ export class Renderer implements AsyncDisposable {
       return { reason: "bad-redirect", message: `A public page's script leads to the private address ${target.host}` };
     }
     const isAllowedHost = target.host === fromUrl.host || grantFor?.(target) !== undefined;
-    if (follow ? await follow(target, { method: "GET" }) : isAllowedHost) return undefined;
+    const mayFollow = follow ? await follow(target, { method: "GET" }) : isAllowedHost;
+    if (mayFollow) return undefined;
     if (!follow) onRefused?.({ kind: "host", host: target.host });
     return { reason: "redirect-declined", message: `The script's redirect to ${target} was not followed` };
   }

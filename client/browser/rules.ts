@@ -49,7 +49,7 @@ export function headersToSend({ headers }: BrowserRequest): Headers {
   return new Headers(kept);
 }
 
-/** A rule keeps us from asking, and will do so the next time too. So the page is all that it can ever be for us. */
+/** A rule forbids the request, and will the next time too. Trying again can't help, so the page counts as good without it. */
 const LASTING_REFUSALS: Reason[] = ["policy", "robots-disallowed", "redirect-declined"];
 
 export function isRefusal({ reason }: FetchResult): boolean {
@@ -65,9 +65,9 @@ export function failureIn(result: FetchResult, purpose: Purpose, method: string)
   if (isRefusal(result)) return undefined;
   const { reason, status = 0, url } = result;
   const isNeeded = purpose === "script" || purpose === "data";
-  // That some data is not there is the site's word, as when a product has gone. A script that is not there is a fault.
-  const isSitesWord = status < 400 || !isNeeded || purpose === "data" && isMissing(result);
-  if (!reason && isSitesWord) return undefined;
+  // A 404 for data is a real answer, as when a product has gone. A 404 for a script means that the page is broken.
+  const isAcceptable = status < 400 || !isNeeded || purpose === "data" && isMissing(result);
+  if (!reason && isAcceptable) return undefined;
 
   // A query may hold a token.
   const what = `The page's ${purpose} request for ${url.split("?", 1)[0]} failed`;

@@ -24,7 +24,7 @@ export class SharedAnswers {
     return result;
   }
 
-  /** Lets other pages wait for this answer. It is kept unless it is a failure, which may pass. */
+  /** Lets other pages wait for this answer. It is kept, unless it is a failure that may be temporary. */
   async share(key: string, answer: Promise<FetchResult>): Promise<FetchResult> {
     this.#underWay.set(key, answer);
     try {

@@ -215,7 +215,7 @@ export class Tab {
     const response = await this.handlers.answer(requestOf(paused, this.#targetId));
     this.#lastTransitAt = performance.now();
     const send = (method: string, params: object) => this.connection.send(method, { requestId, ...params }, sessionId);
-    // Any other error would put the browser's error page in a document's place.
+    // Any other `errorReason` would put the browser's error page in a document's place.
     const fail = () => send("Fetch.failRequest", { errorReason: "Aborted" });
     const sent = response ? send("Fetch.fulfillRequest", fulfilmentOf(response)).catch(fail) : fail();
     await sent.catch(ignoreBrowserError);

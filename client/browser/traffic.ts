@@ -1,6 +1,6 @@
 /** Answers the requests of one page from the fetcher, and keeps track of what came of them. */
-import { Buffer } from "node:buffer";
 import type { FetchOptions, FetchResult, PageResult, Problem } from "../../mod.ts";
+import { toByteString } from "../byte_string.ts";
 import type { LoadOptions, RendererOptions } from "./options.ts";
 import { documentResponse, preflightResponse, redirectResponse, responseOf } from "./responses.ts";
 import {
@@ -39,7 +39,7 @@ function cookieName(pair: string): string {
 export class Traffic {
   /** Why the page may lack something: the first of its requests that failed. */
   failure?: Problem;
-  /** The answers that the page has cost. Those that it shares with an earlier page are not among them. */
+  /** The answers that were fetched for this page. Those that it shares with an earlier page are not among them. */
   readonly parts: PageResult[] = [];
   /** Resolves to the page's request for another document in its place. */
   readonly navigation = Promise.withResolvers<BrowserRequest>();
@@ -64,7 +64,7 @@ export class Traffic {
   }
 
   /** Counts the different things that the page has asked for. A page that polls one URL adds nothing to it. */
-  get newsCount(): number {
+  get distinctRequests(): number {
     return this.#asked.size;
   }
 
@@ -76,7 +76,7 @@ export class Traffic {
     this.#pendingCount++;
     this.eventCount++;
     try {
-      return await this.#answerPart(request, purpose);
+      return await this.#answerSubrequest(request, purpose);
     } finally {
       this.#pendingCount--;
       this.eventCount++;
@@ -97,7 +97,7 @@ export class Traffic {
     return documentResponse(this.document);
   }
 
-  async #answerPart(request: BrowserRequest, purpose: Purpose): Promise<BrowserResponse | undefined> {
+  async #answerSubrequest(request: BrowserRequest, purpose: Purpose): Promise<BrowserResponse | undefined> {
     const redirected = this.#redirected.get(request.url);
     this.#redirected.delete(request.url);
     if (redirected) return responseOf(redirected);
@@ -107,7 +107,7 @@ export class Traffic {
     const fetched = await this.#fetchOnce(request, purpose);
     if (!fetched) return undefined;
     const { result, method } = fetched;
-    this.#note(result, purpose, request.method);
+    this.#recordResult(result, purpose, request.method);
     if (!result.hasPage || result.reason) return undefined;
     if (result.url === request.url) return responseOf(result);
     this.#redirected.set(result.url, result);
@@ -130,14 +130,14 @@ export class Traffic {
     return false;
   }
 
-  #note(result: FetchResult, purpose: Purpose, method: string): void {
+  #recordResult(result: FetchResult, purpose: Purpose, method: string): void {
     const { onRefused, onData } = this.run.options;
     const failure = failureIn(result, purpose, method);
-    // One failure that must not be tried again settles that for the page.
+    // If any request must not be sent again, neither may the page be loaded again. So that failure is the one to keep.
     const replacesEarlier = failure && !failure.retryAt && this.failure?.retryAt;
     if (!this.failure || replacesEarlier) this.failure = failure;
     if (purpose === "data") onData?.(result, method);
-    // A redirect that was declined has been reported by its host.
+    // `#mayAsk` has already reported a redirect that it declined.
     if (isRefusal(result) && result.reason !== "redirect-declined") {
       onRefused?.({ kind: "rule", url: result.url, message: result.message! });
     }
@@ -151,7 +151,11 @@ export class Traffic {
     const key = `${method} ${request.url} ${request.headers.origin}`;
     const known = method === "GET" ? shared.get(key) : undefined;
     if (known) return { result: await known, method };
-    if (!this.#countFetch()) return undefined;
+    this.#fetchCount++;
+    if (this.#fetchCount > MOST_REQUESTS) {
+      this.failure = { reason: "too-large", message: `The page makes more than ${MOST_REQUESTS} requests` };
+      return undefined;
+    }
 
     if (method === "GET" && (purpose === "script" || purpose === "style")) {
       const answer = this.#fetch(request, closing, undefined).then(({ result }) => result);
@@ -162,20 +166,11 @@ export class Traffic {
     return fetched;
   }
 
-  /** Whether the page may make one more request. */
-  #countFetch(): boolean {
-    this.#fetchCount++;
-    if (this.#fetchCount <= MOST_REQUESTS) return true;
-    this.failure = { reason: "too-large", message: `The page makes more than ${MOST_REQUESTS} requests` };
-    return false;
-  }
-
   /** The browser's cookies for a request, less those that the fetcher's jar will add. */
   #ownCookies({ url, headers }: BrowserRequest): string | undefined {
     const inJar = this.run.options.cookies?.cookieHeader(new URL(url))?.split("; ").map(cookieName) ?? [];
     const own = headers.cookie?.split("; ").filter((pair) => !inJar.includes(cookieName(pair)));
-    // A header's value is bytes, each written as one character.
-    return own && Buffer.from(own.join("; ")).toString("latin1");
+    return own && toByteString(own.join("; "));
   }
 
   async #fetch(request: BrowserRequest, signal: AbortSignal, cookies: string | undefined): Promise<Fetched> {

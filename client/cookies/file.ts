@@ -1,7 +1,8 @@
 /** Reads and writes a cookie file, in whichever format it has. */
 import { Buffer } from "node:buffer";
+import { fromByteString, toByteString } from "../byte_string.ts";
 import { replacePrivateFile } from "../private_file.ts";
-import { type CookieFile, fromByteString, toByteString } from "./file_fields.ts";
+import type { CookieFile } from "./file_fields.ts";
 import { parseJsonFile } from "./json_format.ts";
 import { parseNetscapeFile } from "./netscape_format.ts";
 

@@ -1,5 +1,4 @@
 /** What the formats of cookie files have in common. Their errors say where a fault is, never what stands there. */
-import { Buffer } from "node:buffer";
 import { isIPv6 } from "node:net";
 import type { Cookie } from "./cookie.ts";
 
@@ -12,15 +11,6 @@ export interface CookieFile {
 /** As seconds this would be past the year 30,000, and as milliseconds it is in 2001. */
 const LEAST_MILLISECONDS = 1e12;
 const LATEST_EXPIRY = Date.UTC(9999, 11, 31, 23, 59, 59);
-
-/** The UTF-8 of a text, with one character for each byte. */
-export function toByteString(text: string): string {
-  return Buffer.from(text, "utf8").toString("latin1");
-}
-
-export function fromByteString(bytes: string): string {
-  return Buffer.from(bytes, "latin1").toString("utf8");
-}
 
 /** curl and wget write IPv6 without brackets. What is an address as it stands, such as `::1:80`, is taken to be one. */
 function withBrackets(host: string): string {

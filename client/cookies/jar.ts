@@ -7,7 +7,7 @@ import { CookieStore } from "./store.ts";
 
 /** Options for a {@linkcode CookieJar}. */
 export interface CookieJarOptions {
-  /** Names whose pages these are. The cache serves a page only to a jar of the same identity. Default: `"cookies"`. */
+  /** A name for the account that the cookies belong to. The cache serves a page only to a jar of the same identity. Default: `"cookies"`. */
   identity?: string;
   /** See {@linkcode CookieJar.mayShareWith}. */
   mayShareWith?: (url: URL) => boolean;
@@ -43,7 +43,7 @@ function checkOptions({ identity, mayShareWith, ...others }: CookieJarOptions): 
  * domain, or 10,000 in all, the least recently used are dropped.
  */
 export class CookieJar {
-  /** Names whose pages these are, for the cache. */
+  /** A name for the account that the cookies belong to. The cache keeps each identity's pages apart. */
   readonly identity: string;
   /**
    * Says whether a URL's host may get the `Domain=` cookies that another host has set, or that a file held. A crawl

@@ -1,6 +1,7 @@
 /** Cookie files in JSON: the arrays of browser extensions, Puppeteer and Selenium, and Playwright's storage state. */
+import { fromByteString, toByteString } from "../byte_string.ts";
 import { type Cookie, hasControlCharacter, type SameSite } from "./cookie.ts";
-import { type CookieFile, expirySeconds, fromByteString, parseExpiry, parseHost, toByteString } from "./file_fields.ts";
+import { type CookieFile, expirySeconds, parseExpiry, parseHost } from "./file_fields.ts";
 
 type JsonObject = Record<string, unknown>;
 

@@ -1,8 +1,9 @@
 /** The cookie files of curl and wget. A line has a host, a flag for subdomains, a path, Secure, expiry, name and value. */
 import { Buffer } from "node:buffer";
 import { isIPv6 } from "node:net";
+import { fromByteString } from "../byte_string.ts";
 import { type Cookie, hasControlCharacter, trimBlanks } from "./cookie.ts";
-import { type CookieFile, expirySeconds, fromByteString, parseExpiry, parseHost } from "./file_fields.ts";
+import { type CookieFile, expirySeconds, parseExpiry, parseHost } from "./file_fields.ts";
 
 const HEADER = "# Netscape HTTP Cookie File";
 const HTTP_ONLY_MARK = "#HttpOnly_";

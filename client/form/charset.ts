@@ -1,10 +1,10 @@
 /** The character encoding in which a form is sent (HTML standard, §4.10.21.5). Older sites expect their own. */
-import { Buffer } from "node:buffer";
 import { splitOnSpace } from "../../html/ascii.ts";
 import type { Element } from "../../html/nodes.ts";
+import { toByteString } from "../byte_string.ts";
 
 const DOUBLE_BYTE_ENCODINGS = ["big5", "euc-jp", "euc-kr", "gb18030", "gbk", "shift_jis"];
-/** These can write more than one or two bytes can, so a character that our table lacks may still have a code. */
+/** These also have codes of more than two bytes, which our table lacks. So a missing character may still have a code. */
 const PARTLY_KNOWN_ENCODINGS = ["gb18030", "iso-2022-jp"];
 /** The names that the Encoding standard spells neither in capitals nor, as for `windows-1252`, in lower case. */
 const MIXED_CASE_NAMES = new Map([["big5", "Big5"], ["shift_jis", "Shift_JIS"]]);
@@ -69,7 +69,7 @@ function codeTable(encoding: string): Map<string, string> {
 
 /** Gives a function that encodes a text. Its result has one character for each byte. */
 export function createEncoder(encoding: string): (text: string) => string {
-  if (encoding === "utf-8") return (text) => Buffer.from(text, "utf8").toString("latin1");
+  if (encoding === "utf-8") return toByteString;
   let table: Map<string, string> | undefined;
   function encodeCharacter(char: string): string {
     table ??= codeTable(encoding);

@@ -75,8 +75,8 @@ function misnestedControls(form: Element, elements: Element[], ownControls: Elem
     else afterTable.push(element);
     hasButton ||= isSubmitButton(element);
   }
-  // With no button to show that the form went on, only a form that can't be whole takes anything.
   if (hasButton) return [...found, ...afterTable];
+  // No button shows that the form went on. Only a form between rows, which the parser leaves empty, surely did.
   return isBetweenRows ? found : [];
 }
 

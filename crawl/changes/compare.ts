@@ -92,7 +92,7 @@ export function pageHasChanged(baseline: PageState, now: PageState): boolean {
   return contentDiffers(baseline, now) || now.spider !== baseline.spider || now.data !== baseline.data;
 }
 
-/** The same for an answer that is no page. */
+/** Whether an answer that is no page, such as a 404, counts as changed. */
 export function nonPageHasChanged(result: FetchResult, { baseline, errorStatus }: LastSight): boolean {
   // A failure says nothing about the page, and a stale copy is nothing new.
   if (!result.hasPage || result.outcome === "stale") return false;

@@ -61,7 +61,9 @@ class LineMatcher {
     this.partners = new Int32Array(before.length).fill(-1);
     const pending: Region[] = [{ beforeStart: 0, beforeEnd: before.length, afterStart: 0, afterEnd: after.length }];
     while (pending.length > 0) {
-      for (const region of this.#split(this.#trim(pending.pop()!))) pending.push(region);
+      const region = pending.pop()!;
+      const middle = this.#trim(region);
+      for (const part of this.#split(middle)) pending.push(part);
     }
   }
 

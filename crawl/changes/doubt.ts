@@ -56,7 +56,9 @@ export interface Evidence {
 
 type Finding = Pick<Doubt, "kind" | "message"> & { example?: string };
 
+/** A fall by fewer pages or items than this raises no doubt, however large a share it is. */
 const LEAST_FALL = 5;
+/** A field raises doubt if it was `NEARLY_ALWAYS` filled, and now isn't even `MOSTLY`. */
 const NEARLY_ALWAYS = 0.9;
 const MOSTLY = 0.5;
 /** A partial pass may have met only one kind of item by chance, so its fields are judged only on this many. */
@@ -77,7 +79,7 @@ function percent(share: number): string {
   return `${Math.floor(100 * share + 1e-9)}%`;
 }
 
-/** The share of items on which a field has a value. Items that were not made again are taken to be as they were. */
+/** The share of items on which a field has a value. The items of an unchanged page that were not extracted again count as before. */
 function fillOf(field: string, { tally, baseline }: Evidence): number {
   const name = tallyName(field);
   const shareBefore = countOf(baseline?.fill ?? {}, name) ?? 0;
@@ -85,7 +87,7 @@ function fillOf(field: string, { tally, baseline }: Evidence): number {
 }
 
 /** Whether the host's totals can be set against those of the last good pass, and not only page against page. */
-function totalsCompare({ baseline, scope, isPartial, isNarrowed, hasNewOptOuts }: Evidence): boolean {
+function canCompareTotals({ baseline, scope, isPartial, isNarrowed, hasNewOptOuts }: Evidence): boolean {
   if (!baseline || isPartial || hasNewOptOuts) return false;
   const userHasNarrowedIt = isNarrowed && baseline.scope !== scope;
   return !userHasNarrowedIt;
@@ -93,7 +95,7 @@ function totalsCompare({ baseline, scope, isPartial, isNarrowed, hasNewOptOuts }
 
 /** How many pages the pass would have had if nothing had changed. */
 export function pagesExpected(evidence: Evidence): number {
-  return totalsCompare(evidence) ? evidence.baseline!.pages : evidence.tally.pagesBefore;
+  return canCompareTotals(evidence) ? evidence.baseline!.pages : evidence.tally.pagesBefore;
 }
 
 function checkReachable({ tally, baseline, trouble }: Evidence): Finding | undefined {
@@ -124,19 +126,20 @@ function checkItems(evidence: Evidence): Finding | undefined {
   if (baseline?.itemsAreUnknown && tally.items === 0 && tally.pages >= LEAST_FALL && !evidence.isPartial) {
     return { kind: "items", message: `items: none on any of ${tally.pages} pages` };
   }
-  const before = totalsCompare(evidence) ? baseline!.items - (tally.itemsOptedOut ?? 0) : tally.itemsBefore;
+  const before = canCompareTotals(evidence) ? baseline!.items - (tally.itemsOptedOut ?? 0) : tally.itemsBefore;
   if (!hasFallen(before, tally.items)) return undefined;
   return { kind: "items", message: `items: ${before}, now ${tally.items}`, example: tally.examples.lostItems };
 }
 
 function checkFields(evidence: Evidence): Finding[] {
   const { tally, baseline, spider } = evidence;
-  if (tally.items < (totalsCompare(evidence) ? 1 : LEAST_SAMPLE)) return [];
+  const leastItems = canCompareTotals(evidence) ? 1 : LEAST_SAMPLE;
+  if (tally.items < leastItems) return [];
   const findings: Finding[] = [];
   for (const field of usualFields(baseline)) {
-    const wasTakenOut = spider !== baseline!.spider && countOf(tally.filled, field) === undefined;
+    const wasRemovedFromSpider = spider !== baseline!.spider && countOf(tally.filled, field) === undefined;
     const share = fillOf(field, evidence);
-    if (wasTakenOut || share >= MOSTLY) continue;
+    if (wasRemovedFromSpider || share >= MOSTLY) continue;
     const message = `${field}: ${percent(baseline!.fill[field])} filled, now ${percent(share)}`;
     findings.push({ kind: "field", message, example: tally.examples.emptyField });
   }
@@ -161,16 +164,18 @@ function checkExpectations(evidence: Evidence): Finding[] {
   return findings;
 }
 
+function findingsIn(evidence: Evidence): Finding[] {
+  const unreachable = checkReachable(evidence);
+  // The other checks would only list the effects of that.
+  if (unreachable) return [unreachable];
+  const falls = [checkPages(evidence), checkItems(evidence)].filter((finding) => finding !== undefined);
+  return [...falls, ...checkFields(evidence), ...checkExpectations(evidence)];
+}
+
 /** The doubt about a pass, or `undefined` if it is good. */
 export function findDoubt(evidence: Evidence): Doubt | undefined {
   const { host, tally, baseline } = evidence;
-  const unreachable = checkReachable(evidence);
-  const findings = unreachable ? [unreachable] : [
-    checkPages(evidence),
-    checkItems(evidence),
-    ...checkFields(evidence),
-    ...checkExpectations(evidence),
-  ].filter((finding) => finding !== undefined);
+  const findings = findingsIn(evidence);
   if (findings.length === 0) return undefined;
   const message = findings.map(({ message }) => message).join("; ").slice(0, LONGEST_MESSAGE);
   const example = findings[0].example ?? tally.examples.page ?? baseline?.example ?? host;

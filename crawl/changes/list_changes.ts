@@ -100,8 +100,8 @@ async function describe(
   if (compare === "text") {
     return isKept ? { key, change, diff: unifiedDiff(before ?? "", after ?? "", key) } : { key, change, notKept: true };
   }
-  const items = { key, change, before: JSON.parse(before ?? "null"), after: JSON.parse(after ?? "null"), url };
-  return isKept ? items : { ...items, notKept: true };
+  const itemChange = { key, change, before: JSON.parse(before ?? "null"), after: JSON.parse(after ?? "null"), url };
+  return isKept ? itemChange : { ...itemChange, notKept: true };
 }
 
 /**

@@ -1,12 +1,12 @@
 /**
  * Some kinds of URL usually only copy another page: `/login?back=…` on every page, or `?lang=en&lang=de`. But the same
- * forms can be real, so a sample of each kind is fetched and compared. The rest is cut only if all of it were copies.
+ * forms can be real, so a sample of each kind is fetched and compared. The rest is cut only if the whole sample was copies.
  * What is learnt lasts for one run.
  */
 import { crc32 } from "node:zlib";
 import type { Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
-import { baselineOf, isDecided, keyOfEntry, wasPage } from "../frontier/records/url.ts";
+import { baselineOf, causeOf, isDecided, keyOfEntry, wasPage } from "../frontier/records/url.ts";
 import type { Suspicion } from "./link_notes.ts";
 import type { PageContent } from "./page_content.ts";
 import type { KeyedRequest, PageKeys } from "./page_keys.ts";
@@ -29,7 +29,7 @@ interface Guess {
 /** What has come of a guess so far. */
 interface Sample {
   copies: number;
-  /** The paths at which it has held. */
+  /** The paths at which a copy was found. */
   paths: Set<string>;
   isRefuted: boolean;
   firstDigest?: string;
@@ -40,9 +40,9 @@ export type Turn = { action: "fetch" | "alone" } | { action: "skip"; why: SkipCa
 
 const MOST_REMEMBERED = 50_000;
 const WAY_BACK = /back|return|redir|next|continue|goto|dest|refer|log-?[io]n|sign-?(in|up)|register|auth/i;
-/** `/comments?for=…` may well be empty for many pages, so without a telling word it takes a larger sample. */
+/** `/comments?for=…` may well be empty for many pages, so a URL with no `WAY_BACK` word needs a larger sample. */
 const CAUTION_FACTOR = 3;
-/** More than a URL can have. */
+/** More parameters than a URL can have. It puts a URL with unsorted values behind all that have them sorted. */
 const MANY_PARAMETERS = 10_000;
 
 /** Why the link `to` on the page `from` may lead to a copy, if it may. */
@@ -57,7 +57,12 @@ export function suspicionOf(from: string, to: string): Suspicion | undefined {
 function withSortedValues(href: string): string {
   const parameters = parametersOf(href);
   const byName = Map.groupBy(parameters.toSorted(), nameOf);
-  return withParameters(href, parameters.map((parameter) => byName.get(nameOf(parameter))!.shift()!));
+  const sorted: string[] = [];
+  for (const parameter of parameters) {
+    const lowestLeft = byName.get(nameOf(parameter))!.shift()!;
+    sorted.push(lowestLeft);
+  }
+  return withParameters(href, sorted);
 }
 
 /**
@@ -172,7 +177,8 @@ export class Copies {
     // A copy is needed after all if nothing links to its original.
     const { host, record: { pass } } = this.queue.store.host(hostOf(url));
     const record = await this.queue.lookUp(host, await this.#keyOf(original));
-    return isDecided(record, pass) || record?.pass === pass && record.why?.[0] === "trap";
+    const wasCutAsTrap = record?.pass === pass && causeOf(record)?.reason === "trap";
+    return isDecided(record, pass) || wasCutAsTrap;
   }
 
   async #keyOf(url: string): Promise<string> {

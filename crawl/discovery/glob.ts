@@ -28,7 +28,9 @@ function expandBraces(glob: string): string[] {
   for (const text of pending) {
     const match = ALTERNATIVES.exec(text);
     if (!match) expanded.add(text);
-    else pending.push(...match[1].split(",").map((choice) => text.replace(ALTERNATIVES, () => choice.trim())));
+    const choices = match?.[1].split(",") ?? [];
+    // The loop also visits what is added here, and expands its remaining braces.
+    for (const choice of choices) pending.push(text.replace(ALTERNATIVES, () => choice.trim()));
     if (pending.length > 2 * MOST_ALTERNATIVES) {
       throw new RangeError(`The glob "${glob}" has more than ${MOST_ALTERNATIVES} alternatives`);
     }

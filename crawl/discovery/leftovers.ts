@@ -25,17 +25,17 @@ const LATER_LIMITS: string[] = [
   "sameVariants",
 ] satisfies (keyof TrapLimits)[];
 
-/** How many former pages may lie behind the record's cut and be known to be worthless. */
+/** For a URL that was cut as a trap: how many pages of earlier passes it may have led to that were only trap pages. */
 function allowanceOf(record: UrlRecord, isFirstVerdict: boolean): number {
   const cause = causeOf(record);
   if (cause?.reason !== "trap") return 0;
   const [limit, value] = cause.rule.split(" ");
   if (isFirstVerdict) return LATER_LIMITS.includes(limit) ? Infinity : 0;
-  // When a listing gets shorter, its tail of repeats ends sooner. More pages than that tail had were real ones.
+  // A shorter listing is cut sooner, so up to `samePages` repeats go missing. If more are missing, some were real pages.
   return limit === "samePages" ? Number(value) : 0;
 }
 
-/** The keys of their records. */
+/** The keys of the records of such pages. */
 export async function findTrapLeftovers({ state, name }: PassStore, { host, record }: HostQueue): Promise<string[]> {
   if (!record.hasLostPages) return [];
   const cutsByPath = new Map<string, Cuts>();

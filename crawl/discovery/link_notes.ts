@@ -15,7 +15,7 @@ export interface SeriesState {
   text?: TextDigests;
   /** How many pages in a row will have been repeats, if the linked page is one. */
   repeats: number;
-  /** How many pages have differed from the one before in more than an echo. */
+  /** How many pages have differed from the one before in more than an echo: a page number, a time or a request id. */
   changes: number;
   /** Whether the linking page differed from the one before only in an echo. */
   wasEcho?: boolean;

@@ -32,7 +32,7 @@ interface Spellings {
 
 const MOST_ORDERS_OF_HOST = 5000;
 
-/** Of several records of one page, that with the highest rank lives on. One that this pass uses must. */
+/** Of several records of one page, the highest in rank is kept: the one that this pass uses, or else the latest. */
 function rankOf(record: UrlRecord | undefined, pass: number): number {
   if (record?.pass === pass && record.state !== "skipped") return pass + 1;
   return wasPage(record) ? record!.pass : 0;
@@ -106,7 +106,9 @@ export class PageKeys {
   /** Most sites have no such URL, and their records need never be listed. */
   #mayHaveOtherKey(host: string, href: string): boolean {
     if (this.scope.hasIgnoredParameters || this.sessions.of(host)) return true;
-    return href.includes("&") || href.includes(";") || href.includes("?") && /sess/i.test(href);
+    if (href.includes("&") || href.includes(";")) return true;
+    // A lone parameter has no order, but it may be `PHPSESSID` or `jsessionid`.
+    return href.includes("?") && /sess/i.test(href);
   }
 
   #spellingsOf(host: string): Spellings {

@@ -50,6 +50,7 @@ export function returnParameter(from: string, to: string): string | undefined {
   return parametersOf(to).find((parameter) => {
     const carried = carriedUrl(parameter);
     const href = carried && URL.parse(carried, from)?.href;
+    if (!href) return false;
     // A site may leave the query out, or not escape it, so that the parameter ends at its first `&`.
     return href === from || from.startsWith(`${href}?`) || from.startsWith(`${href}&`);
   });

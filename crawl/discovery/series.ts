@@ -14,12 +14,16 @@ type Difference = "none" | "echo" | "real" | "unknown";
 
 /** A link from one number of a series to another. */
 interface Step {
+  /** The parameter that holds the number. */
   name: string;
   from: number;
   to: number;
 }
 
-/** A series in which only the number has ever differed, as in "Item 17", may be real. So it must have changed before. */
+/**
+ * An echo counts as a repeat only after this many real changes. A series whose pages have only ever differed in their
+ * number, as in "Item 17", may be real.
+ */
 const CHANGES_BEFORE_ECHOES_COUNT = 2;
 /** A pager shows the numbers of at most so many pages on each side. */
 const WIDEST_PAGER = 10;
@@ -74,6 +78,7 @@ export class SeriesPage {
     this.#difference = this.#compare();
     this.#history = this.#nextHistory();
     if (linksSeen.size > MOST_DIGESTS_OF_SERIES) linksSeen.clear();
+    // The page's number is not known until `pastEnd` is given a step.
     if (!linksSeen.has(this.#links)) linksSeen.set(this.#links, Infinity);
     this.#history.changes = Math.max(this.#history.changes, linksSeen.size - 1);
   }
@@ -81,6 +86,7 @@ export class SeriesPage {
   /**
    * Whether the step leads past `limit` repeats. Where a pager links several pages ahead, the count depends on which
    * page was read first, and so differs a little from pass to pass. A step within that margin is `"barely"` past.
+   * It also records the page's number in `linksSeen`.
    */
   pastEnd(step: Step, limit: number): "no" | "barely" | "yes" {
     const firstWithLinks = Math.min(step.from, this.linksSeen.get(this.#links) ?? Infinity);
@@ -88,7 +94,8 @@ export class SeriesPage {
     const { pageSize, reach } = this.#pagerOf(step);
     const excess = this.#history.repeats + (step.to - step.from) / pageSize - limit;
     if (this.#history.repeats === 0 || excess <= 0) return "no";
-    if (reach === pageSize) return "yes";
+    const linksOnlyToNeighbours = reach === pageSize;
+    if (linksOnlyToNeighbours) return "yes";
     const margin = 2 * reach / pageSize;
     // Where the links last changed is the same in every pass, so wait until the count is past the limit in any order.
     if ((step.to - firstWithLinks) / pageSize < limit + margin) return "no";
@@ -126,7 +133,7 @@ export class SeriesPage {
     return looseDigest(content.text, pager) === loose ? "echo" : "real";
   }
 
-  /** Such a page says nothing about where its series ends. A script may fill it. */
+  /** A page that shows only its pager says nothing about where its series ends. A script may fill it. */
   #showsOnlyPager(): boolean {
     const { page, hrefs } = this.content;
     if (!page.isHtml || hrefs.length > this.#steps.length) return false;

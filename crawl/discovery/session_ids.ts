@@ -83,6 +83,7 @@ export function isSessionId(parameter: string, known: SessionParameter[]): boole
   });
 }
 
+/** How many of a page's links must carry the cookie's value in the parameter `name`. */
 function leastTargets(name: string, cookie: Cookie): number {
   const namesAgree = isSessionCookie(cookie) || cookie.name.toLowerCase() === name.toLowerCase();
   if (isToken(cookie.value)) return namesAgree ? 1 : 2;

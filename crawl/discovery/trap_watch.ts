@@ -29,7 +29,7 @@ export const PAGINATION_PRIORITY = 1;
 const MOST_SERIES_REMEMBERED = 10_000;
 const MOST_REPORTS_REMEMBERED = 200_000;
 
-/** A spider that says how a page is to be asked for or read knows what it is after. */
+/** A request with a method, a callback or data is one that a spider wants, so it is never suspected of being a copy. */
 function isPlainLink({ method, callback, data }: Candidate): boolean {
   return method === undefined && callback === undefined && data === undefined;
 }
@@ -89,18 +89,22 @@ export class TrapWatch {
         candidate.why = trapCause("repeatedParams", traps);
       } else if (suspicion) {
         candidate.run = { ...candidate.run, suspicion };
-        const hasOwnPriority = candidate.priority > PAGINATION_PRIORITY ||
-          this.options.priority(new URL(candidate.url)) !== undefined;
-        if (!hasOwnPriority) candidate.priority = priorityOfSuspect(to);
+        if (!this.#hasOwnPriority(candidate)) candidate.priority = priorityOfSuspect(to);
       } else if (step && step.to > step.from && !candidate.run?.calendarSteps) {
         series ??= new SeriesPage(this.contentOf(page, hrefs), entry.run?.series, this.#linksSeenIn(to, step.name));
         candidate.run = { ...candidate.run, series: series.stateAfter(step) };
         const pastEnd = series.pastEnd(step, traps.samePages);
+        // Near the limit, a page that the last good pass had is kept, so that it doesn't come and go.
         const isCut = pastEnd === "yes" || pastEnd === "barely" && !await this.copies.wasPage(candidate);
         if (isCut) candidate.why = trapCause("samePages", traps);
       }
     }
     if (mayBeOriginal && !entry.run?.suspicion) this.copies.remember(entry, this.contentOf(page));
+  }
+
+  /** Whether the user or a spider has said when the URL is to be fetched. */
+  #hasOwnPriority({ url, priority }: Candidate): boolean {
+    return priority > PAGINATION_PRIORITY || this.options.priority(new URL(url)) !== undefined;
   }
 
   /** For the series in which `url` is numbered by the parameter `name`. */
@@ -122,6 +126,7 @@ export class TrapWatch {
       const id = limit === "sessionIdLength" ? key! : url;
       if (this.#reported.has(id)) continue;
       const record = await this.queue.lookUp(host, key!);
+      // Another page may have reported it while we waited for the record.
       if (record?.url === url || this.#reported.has(id)) continue;
       if (this.#reported.size > MOST_REPORTS_REMEMBERED) this.#reported.clear();
       this.#reported.add(id);

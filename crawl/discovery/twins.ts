@@ -20,7 +20,7 @@ function holdsPage(record: UrlRecord | undefined, pass: number): boolean {
 }
 
 export class Twins {
-  /** The keys that have been given a turn, which their records show only after the next commit. */
+  /** The keys of the URLs that were chosen over their twin. Their records exist only after the next commit. */
   readonly #chosen = new Set<string>();
 
   constructor(

@@ -26,7 +26,7 @@ export interface ItemOptions<T extends object = Item> extends FieldOptions {
   provenance?: Item;
 }
 
-/** Resolves to whether this page was the first to give an item with this key. It is behind a stage's `isFirst`. */
+/** Resolves to whether this page was the first to give an item with this key. A stage's `isFirst` calls it. */
 export type ClaimKey = (itemKey: string, pageUrl: string) => Promise<boolean> | boolean;
 
 /** Options of {@linkcode ItemExtractor.extract}. */
@@ -165,7 +165,7 @@ export class ItemExtractor {
   }
 
   #stageContext(page: Page, counts: ItemCounts, claimKey: ClaimKey | undefined): StageContext {
-    // A claim is the whole page's, so it can't tell two items of one page apart.
+    // `claimKey` gives a key to a page as a whole, so a repeat within the page must be caught here.
     const keysOnPage = new Set<string>();
     return {
       page,

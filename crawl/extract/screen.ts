@@ -50,6 +50,7 @@ export class OptOutScreen implements Screen {
     const purpose = TDM_PURPOSES.find((purpose) => this.#isOurs(purpose, settings));
     if (!purpose) return undefined;
     const reservations = await this.#tdmRep.get(hop);
+    // A problem says why the file can't be had for now.
     if (typeof reservations !== "function") return reservations;
     const rule = reservations(url);
     return rule ? refusal({ purpose, rule }) : undefined;

@@ -99,7 +99,8 @@ export class TdmRepFiles {
     const known = this.#findings.get(origin);
     if (known && isCurrent(known, hop)) return known.result;
     if (!this.#loading.has(origin)) {
-      this.#loading.set(origin, this.#load(hop, known?.failures ?? 0).finally(() => this.#loading.delete(origin)));
+      const loading = this.#load(hop, known?.failures ?? 0).finally(() => this.#loading.delete(origin));
+      this.#loading.set(origin, loading);
     }
     const { result } = await this.#loading.get(origin)!;
     return result;
@@ -134,7 +135,7 @@ export class TdmRepFiles {
         return { at, until, failures: failures + 1, result: problem };
       }
       case "absent":
-        // A site that forbids everything has been heard, and needs no warning.
+        // robots.txt forbids this file on any site that allows only a few paths, so that needs no warning.
         if (reason !== "robots-disallowed") this.onNotice(`${result.url} counts as absent. ${result.message}`);
         return { ...settled, result: NO_RESERVATIONS };
     }

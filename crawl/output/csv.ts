@@ -39,7 +39,7 @@ async function columnsOf(lines: AsyncIterable<string>): Promise<string[]> {
   for await (const line of lines) {
     for (const name of Object.keys(JSON.parse(line))) names.add(name);
   }
-  // Programs that read a row's columns by position don't know these. A spider's own fields keep their place.
+  // Newer fields go last, for programs that read columns by position. A spider's own `data`, say, keeps its place.
   const lateNames = names.has("spider_version") ? ["opt_out"] : LATE_ROW_FIELDS;
   const late = lateNames.filter((name) => names.has(name));
   return [...names.difference(new Set(late)), ...late];

@@ -22,7 +22,7 @@ import { convert, type Renderer, writeAll } from "./convert.ts";
 import { moveAside, openLocked } from "./files.ts";
 import { type Output, outputError, type OutputOptions, type OutputPage } from "./output.ts";
 
-/** A checkpoint knows its file by this many of the last bytes. */
+/** A checkpoint has a hash of this many of the file's last bytes, to tell whether it is still the same file. */
 const TAIL_BYTES = 128;
 
 function hashTail(tail: Uint8Array): string {
@@ -141,6 +141,7 @@ export class Journal implements Output {
     if (this.#render) moveAside(this.path, onNotice);
     if (this.#file.statSync().size === 0) return;
     moveAside(this.#journalPath, onNotice);
+    // The renamed file is closed, and so unlocked, only after the new one is locked.
     using _renamedFile = this.#file;
     this.#file = await openLocked(this.#journalPath, { create: true });
   }

@@ -45,7 +45,7 @@ export function removeBoilerplate(outline: Outline, landmarks: Landmarks, isDisc
   removeByClues(outline, landmarks, ["header", "aside", "extra"]);
 }
 
-/** By the elements' names and roles. */
+/** Removes what an element's name or role declares to be no content. */
 function removeDeclared(outline: Outline, landmarks: Landmarks): void {
   const { body } = outline;
   const { heading, main } = landmarks;

@@ -126,6 +126,7 @@ export function removeEmptySections(outline: Outline, root: Box, landmarks: Land
     if (box.removed) {
       lostText ||= box.ownLength > 0;
     } else if (HEADINGS.has(box.name)) {
+      // "h2" sorts before "h3", so this compares the levels.
       const endsSection = heading !== undefined && box.name <= heading.name;
       if (heading && endsSection && lostText) orphans.push(heading);
       // A heading with a link is an item of a listing. Bare text after a heading has no box that would show it.

@@ -140,7 +140,8 @@ function cluesIn(names: string): Clue[] {
     for (const part of name.replace(/([a-z]{2})([A-Z][a-z])/g, "$1 $2").toLowerCase().split(/[^a-z\d]+/)) {
       // `sidebar2` is a sidebar, but `ad37` is part of a hash.
       const word = /^[a-z]+$|^[a-z]{4,}(?=\d{1,2}$)/.exec(part)?.[0] ?? "";
-      words.add(word).add(previous + word);
+      words.add(word);
+      words.add(previous + word);
       previous = word;
     }
   }

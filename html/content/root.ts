@@ -53,17 +53,24 @@ function heaviestChild({ children }: Box): Box | undefined {
   return heaviest;
 }
 
+/** Whether the content may be narrowed from `root` to `box`, without losing code, the price or more of the same text. */
 function canHoldAll(box: Box, root: Box, { heading, price }: Landmarks): boolean {
   if (PIECES.has(box.name) || box.inLink || box.codeBlocks < root.codeBlocks) return false;
   // The wrapper of a lone code block may name its language.
   if (box.codeBlocks === 1 && box.children.length === 1 && box.children[0].inCode) return false;
-  if (root.contains(price) && !box.contains(price)) return false;
-  if (root.length - box.length < LIMITS.smallRest && root.contains(heading) && !box.contains(heading)) return false;
+  const losesPrice = root.contains(price) && !box.contains(price);
+  if (losesPrice) return false;
+  const losesHeading = root.contains(heading) && !box.contains(heading);
+  if (losesHeading && root.length - box.length < LIMITS.smallRest) return false;
   if (box.name === "article" && box.contains(heading)) return true;
   if (continuesParent(box)) return false;
   // Elements with no class are alike only by chance.
   if (box.name !== "section" && box.name !== "article" && !box.element.hasAttribute("class")) return true;
-  return !box.parent!.children.some((sibling) => {
+  return !hasSiblingWithMoreContent(box);
+}
+
+function hasSiblingWithMoreContent(box: Box): boolean {
+  return box.parent!.children.some((sibling) => {
     return sibling !== box && sibling.prose > LIMITS.siblingShare * box.prose && areAlike(sibling, box);
   });
 }

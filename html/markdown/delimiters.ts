@@ -96,7 +96,7 @@ function createRun(delimiters: Delimiter[], before: CharacterClass, after: Chara
   return run;
 }
 
-/** Whether a run leans on the character `inside`. */
+/** CommonMark's "left-flanking" if `inside` is the character after the run, and "right-flanking" if it is the one before. */
 function isFlanking(outside: CharacterClass, inside: CharacterClass): boolean {
   if (inside === "space") return false;
   return inside === "other" || outside !== "other";

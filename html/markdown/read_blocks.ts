@@ -1,5 +1,5 @@
 /** Reads a page's tree into blocks. */
-import { type Element, HTML_NAMESPACE, type Node, type Text } from "../nodes.ts";
+import { type Element, HTML_NAMESPACE, isHtmlElement, type Node, type Text } from "../nodes.ts";
 import { type Notation, notationOf } from "../notation.ts";
 import {
   collapseSpace,
@@ -103,9 +103,14 @@ class BlockReader implements Visitor {
   enter(element: Element): boolean {
     const isRoot = element === this.#root;
     const display = isRoot ? "block" : displayOf(element);
-    if (display === "none" || this.#readLeaf(element)) return false;
+    if (display === "none") return false;
+    if (isLeaf(element)) {
+      this.#readLeaf(element);
+      return false;
+    }
 
     const outer = this.#current;
+    if (isHtmlElement(element, "tr")) outer.container.rows?.push([]);
     const container = this.#containerFor(element, outer.container);
     if (container === outer.container) this.#separate(display);
     else this.#endParagraph();
@@ -113,7 +118,8 @@ class BlockReader implements Visitor {
     const notation = isRoot ? undefined : notationOf(element, this.#inline.context);
     if (notation) this.#addText(notation.open);
     const mark = this.#markOf(element);
-    const hasMark = mark !== undefined && this.#inline.openMark(mark);
+    const hasMark = mark !== undefined && this.#inline.canOpenMark(mark);
+    if (hasMark) this.#inline.openMark(mark);
     const whiteSpace = ownWhiteSpace(element) ?? outer.whiteSpace;
     const inCode = outer.inCode || CODE_SPANS.has(element.localName);
     this.#open.push({ display, whiteSpace, inCode, container, hasMark, notation });
@@ -156,16 +162,12 @@ class BlockReader implements Visitor {
     else this.#inline.addText(text);
   }
 
-  /** Reads an element whose children are not visited. Returns false for any other. */
-  #readLeaf(element: Element): boolean {
+  #readLeaf(element: Element): void {
     const name = element.localName;
     if (name === "br") this.#lineBreak();
     else if (name === "img") this.#addImage(element);
     else if (name === "hr") this.#addBlock({ kind: "rule" });
-    else if (CODE_BLOCKS.has(name)) {
-      this.#addBlock({ kind: "code", language: languageOf(element), code: toText(element) });
-    } else return false;
-    return true;
+    else this.#addBlock({ kind: "code", language: languageOf(element), code: toText(element) });
   }
 
   /** Two line breaks in a row are how many pages end a paragraph. */
@@ -216,7 +218,6 @@ class BlockReader implements Visitor {
     if (headingLevel) return { blocks, depth, headingLevel };
     if (name === "li" && outer.list) return { blocks: [], depth };
     if ((name === "td" || name === "th") && outer.rows) return { blocks: [], depth };
-    if (name === "tr" && outer.rows) outer.rows.push([]);
 
     // Past the limit, the items and cells inside must not be taken for those of an outer list or table.
     const isTable = name === "table" || (element === this.#root && TABLE_PARTS.has(name));
@@ -227,6 +228,11 @@ class BlockReader implements Visitor {
     if (name === "blockquote") return { blocks: [], depth: depth + 1 };
     return { blocks: [], depth: depth + 1, list: { kind: "list", start: startOf(element), loose: false, items: [] } };
   }
+}
+
+/** Whether an element is read as a whole, without visiting its children. */
+function isLeaf({ localName }: Element): boolean {
+  return localName === "br" || localName === "img" || localName === "hr" || CODE_BLOCKS.has(localName);
 }
 
 /** Adds what was read in an element to the container around it. */
@@ -259,7 +265,8 @@ function takeStrayBlocks(list: List, stray: Block[]): void {
   if (stray.length === 0) return;
   if (list.items.length === 0) list.items.push([]);
   const item = list.items[list.items.length - 1];
-  for (const block of stray.splice(0)) item.push(block);
+  for (const block of stray) item.push(block);
+  stray.length = 0;
 }
 
 function startOf(list: Element): number | undefined {
@@ -270,13 +277,19 @@ function startOf(list: Element): number | undefined {
 
 function toCell(element: Element, blocks: Block[]): Cell {
   const columnSpan = integerAttribute(element, "colspan");
-  const rowSpan = integerAttribute(element, "rowspan");
   return {
     blocks,
     isHeader: element.localName === "th" || element.parentElement?.parentElement?.localName === "thead",
     columnSpan: columnSpan > 0 ? columnSpan : 1,
-    rowSpan: rowSpan >= 0 ? rowSpan || Infinity : 1,
+    rowSpan: rowSpanOf(element),
   };
+}
+
+function rowSpanOf(cell: Element): number {
+  const rowSpan = integerAttribute(cell, "rowspan");
+  // In HTML, 0 means all the remaining rows.
+  if (rowSpan === 0) return Infinity;
+  return rowSpan > 0 ? rowSpan : 1;
 }
 
 /** NaN if the attribute is missing or is no number. */

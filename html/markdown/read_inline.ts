@@ -43,13 +43,16 @@ export class InlineReader {
     return this.#lineBreaks > 0;
   }
 
-  /** Returns false if Markdown can't put this mark inside the current ones. Else {@linkcode closeMark} must follow. */
-  openMark(mark: Mark): boolean {
+  /** Whether Markdown can put this mark inside the current ones. */
+  canOpenMark(mark: Mark): boolean {
     const outer = this.#marks.find(({ kind }) => kind === mark.kind);
     if (outer && !(canNest(outer) && canNest(mark))) return false;
-    if (mark.kind !== "link" && this.#marks.length >= MAX_MARKS) return false;
+    return mark.kind === "link" || this.#marks.length < MAX_MARKS;
+  }
+
+  /** {@linkcode closeMark} must follow. */
+  openMark(mark: Mark): void {
     this.#marks.push(mark);
-    return true;
   }
 
   closeMark(): void {
@@ -117,14 +120,16 @@ export class InlineReader {
     this.#space = "";
     this.#lineBreaks = 0;
     this.#spaceBeforeDigit = false;
-    while (this.#begun.length < this.#marks.length) this.#begun.push(this.#begin(this.#marks[this.#begun.length]));
+    for (let i = this.#begun.length; i < this.#marks.length; i++) {
+      const children = this.#begin(this.#marks[i]);
+      this.#begun.push(children);
+    }
     this.#append(inline);
   }
 
   #addSeparator(): void {
-    if (this.#lineBreaks > 0) this.#append({ kind: "break" });
-    else if (this.#space !== "") this.#append({ kind: "text", text: this.#space });
-    else return;
+    if (this.#lineBreaks === 0 && this.#space === "") return;
+    this.#append(this.#lineBreaks > 0 ? { kind: "break" } : { kind: "text", text: this.#space });
     this.#tail = "";
   }
 

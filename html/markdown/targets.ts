@@ -38,7 +38,7 @@ export class Targets {
     return firstCandidate ? this.#target(image, firstCandidate) : undefined;
   }
 
-  /** Whether a target may be written once more. */
+  /** Whether a target may be written once more. If so, that is taken from the allowance. */
   mayWrite({ url, title }: Target): boolean {
     return this.#spend(url.length + title.length);
   }

@@ -54,7 +54,7 @@ export class Sources {
     }
   }
 
-  /** Deletes the host's sources that a good pass has shown to be over, and marks the rows that have none left. */
+  /** Deletes each source whose page has stopped giving its row, and marks as gone the rows that have no source left. */
   sweep({ host, startedAt }: HostPass, sight: Sight, wasSeen: (page: string) => boolean): void {
     const sql = `SELECT key, page, pass FROM ${this.#table} WHERE crawl = ? AND host = ? AND started_at != ?`;
     for (const { key, page, pass } of this.db.all<Source>(sql, this.crawl, host, startedAt)) {

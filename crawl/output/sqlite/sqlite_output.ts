@@ -20,7 +20,7 @@ import { RowTable } from "./row_table.ts";
 import { Sources } from "./sources.ts";
 import { type WaitingPage, WaitingRoom, type WaitingRow } from "./waiting_room.ts";
 
-/** For a file that has missed a part of the pass: only what it was shown itself can be gone. */
+/** For a file that has missed a part of the pass. It can't tell a page that has gone from one that it missed. */
 const PARTIAL_SIGHT: Sight = { blind: true, hiddenSince: 0, itemsMayHaveMoved: true };
 
 /** Each page is one transaction, and writing it again changes nothing. So workers may share a file. */
@@ -76,11 +76,12 @@ export class SqliteOutput implements Output {
 
   #receive({ key: page, fate, allItems, hostPass }: OutputPage): void {
     const { host } = hostPass;
-    const { isFirst } = this.#waiting.find(hostPass) ?? this.#waiting.begin(hostPass, !this.#rows.hasRowsOf(host));
+    let waiting = this.#waiting.find(hostPass);
+    if (!waiting) waiting = this.#waiting.begin(hostPass, !this.#rows.hasRowsOf(host));
     this.#waiting.addPage(host, { page, fate });
     for (const [position, item] of allItems.entries()) {
       const row = { page, fate, key: this.#rowKey(item, { page, fate }, position), item };
-      if (isFirst) this.#applyRow(row, hostPass);
+      if (waiting.isFirst) this.#applyRow(row, hostPass);
       else this.#waiting.addRow(host, row);
     }
   }
@@ -94,7 +95,10 @@ export class SqliteOutput implements Output {
     return isFailureReport ? `${page}#failure-${position}` : `${page}#${position}`;
   }
 
-  /** It goes in short transactions, so that a large file holds up neither this process nor other workers. */
+  /**
+   * Moves a host's waiting rows into the user's table, and marks what has gone. It uses short transactions, so that a
+   * large file holds up neither this process nor other workers.
+   */
   async #settleHost(pass: GoodPass): Promise<void> {
     const { host } = pass;
     const waiting = this.#waiting.find(pass);
@@ -108,23 +112,29 @@ export class SqliteOutput implements Output {
       await setImmediate();
     }
     if (hasOptOuts) await this.#withdrawUnmet(host);
-    for (const batch of this.#waiting.rows(host)) {
+    await this.#applyWaitingRows(pass);
+    this.#transaction(() => {
+      // Another worker may have settled the host meanwhile.
+      if (waiting && !this.#waiting.find(pass)) return;
+      const hasWholePass = (waiting?.visits ?? 0) >= pass.visits;
+      const sight = hasWholePass ? pass.sight : PARTIAL_SIGHT;
+      this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
+      this.#waiting.clear(host);
+    });
+  }
+
+  async #applyWaitingRows(pass: GoodPass): Promise<void> {
+    for (const batch of this.#waiting.rows(pass.host)) {
       this.#transaction(() => {
         for (const row of batch) {
-          // If both were written, two pages that differ on an item would add two versions to its history each night.
+          // Only the last row of a key is written. Otherwise two pages that differ on an item would add two versions to
+          // its history each night.
           if (row.isReplaced) this.#sources.add(row.key, row.page, pass);
           else this.#applyRow(row, pass);
         }
       });
       await setImmediate();
     }
-    this.#transaction(() => {
-      // Another worker may have settled the host meanwhile.
-      if (waiting && !this.#waiting.find(pass)) return;
-      const sight = (waiting?.visits ?? 0) >= pass.visits ? pass.sight : PARTIAL_SIGHT;
-      this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
-      this.#waiting.clear(host);
-    });
   }
 
   /** Whoever reads the table may use all of it, so it can't keep a page that opts out. `history` is left as it is. */
@@ -133,7 +143,7 @@ export class SqliteOutput implements Output {
     this.#sources.removePage(page);
   }
 
-  /** Behind a page that may not be asked for, there are often others that opt out too. The pass never meets those. */
+  /** A page that opts out in robots.txt is not fetched, so the pass never meets the pages it links to. Those may opt out too. */
   async #withdrawUnmet(host: string): Promise<void> {
     for (const { page, url } of this.#rows.pagesOf(host)) {
       const wasMet = this.#waiting.fateOf(host, page) !== undefined;
