@@ -1724,7 +1724,8 @@ function decoderOfMeta(attributes: Map<string, string>): TextDecoder | undefined
 }
 
 function decoderInMeta(body: Uint8Array): TextDecoder | undefined {
-  const early = new MetaScanner(asLatin1(body, PRESCAN_BYTES)).findDecoder(PRESCAN_BYTES);
+  const start = asLatin1(body, PRESCAN_BYTES);
+  const early = /charset/i.test(start) ? new MetaScanner(start).findDecoder(PRESCAN_BYTES) : undefined;
   if (early || body.length <= PRESCAN_BYTES) return early;
   // Reading every tag is slow. So it goes only as far as the last place that looks like a declaration, if any does.
   const html = asLatin1(body, body.length);
@@ -1732,7 +1733,7 @@ function decoderInMeta(body: Uint8Array): TextDecoder | undefined {
   for (const { index } of html.matchAll(/charset/gi)) {
     if (/<meta[\s/]/i.test(html.slice(Math.max(end, index - PRESCAN_BYTES), index))) end = index;
   }
-  return new MetaScanner(html).findDecoder(end);
+  return end > 0 ? new MetaScanner(html).findDecoder(end) : undefined;
 }
 
 function decoderInXmlDeclaration(body: Uint8Array): TextDecoder | undefined {
@@ -2762,6 +2763,31 @@ function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return signal ? abortable(promise, signal).finally(() => clearTimeout(timer)) : promise;
 }
 
+/** Passes a signal on to many controllers through one listener, since a signal is slow with thousands of them. */
+class AbortRelay {
+  readonly #followers = new Map<AbortSignal, Set<AbortController>>();
+  readonly #passOn = ({ target }: Event): void => {
+    const signal = target as AbortSignal;
+    for (const controller of this.#followers.get(signal)!) controller.abort(signal.reason);
+  };
+
+  link(signal: AbortSignal, controller: AbortController): void {
+    if (!this.#followers.has(signal)) {
+      this.#followers.set(signal, new Set());
+      signal.addEventListener("abort", this.#passOn);
+    }
+    this.#followers.get(signal)!.add(controller);
+  }
+
+  unlink(signal: AbortSignal, controller: AbortController): void {
+    const followers = this.#followers.get(signal)!;
+    followers.delete(controller);
+    if (followers.size > 0) return;
+    this.#followers.delete(signal);
+    signal.removeEventListener("abort", this.#passOn);
+  }
+}
+
 /** A fixed number of places, first come first served. */
 class Semaphore {
   #free: number;
@@ -2800,6 +2826,8 @@ interface Demand {
   active: number;
   /** Requests that wait for one. */
   waiting: number;
+  /** Whether another is likely to come soon. */
+  expectsMore: boolean;
 }
 
 /** A job keeps a lease at least this long, so that two busy jobs don't spend their time on handing it over. */
@@ -2898,10 +2926,10 @@ class HostLease {
   }
 
   #action(): LeaseAction {
-    const { active, waiting } = this.demand();
+    const { active, waiting, expectsMore } = this.demand();
     // The next owner counts its gap from our last answer, so we keep the lease until that has come.
     if (this.isOwner && active > 0) return "have";
-    if (waiting === 0) return "leave";
+    if (waiting === 0) return expectsMore && this.isOwner && !this.mustYield() ? "have" : "leave";
     if (this.isOwner && this.mustYield()) return "yield";
     return "have";
   }
@@ -2985,6 +3013,8 @@ interface Waiter extends PromiseWithResolvers<Permit | Problem> {
 
 /** The lease is kept this long after the last request, since another often follows at once. */
 const LINGER_MS = 25;
+/** With so many hosts, handing each back between two of its requests would be a third of the state's work. */
+const MANY_HOSTS = 600;
 /** So many waiters are prepared ahead, for each request that may be under way. */
 const PREPARED_AHEAD = 8;
 
@@ -2996,10 +3026,15 @@ class HostLimiter {
   #active = 0;
   #running?: Promise<void>;
   #wake = (): void => {};
+  #isServing = false;
   #closing = false;
 
-  constructor(readonly name: string, state: State, readonly config: Config) {
-    const demand = (): Demand => ({ active: this.#active, waiting: this.#waiters.length });
+  constructor(readonly name: string, state: State, readonly config: Config, readonly hasManyHosts: () => boolean) {
+    const demand = (): Demand => ({
+      active: this.#active,
+      waiting: this.#waiters.length,
+      expectsMore: this.#isServing,
+    });
     this.#lease = new HostLease(hostKey(name), state, config.leaseMs, demand);
   }
 
@@ -3088,7 +3123,9 @@ class HostLimiter {
       // A new waiter may come while the lease is being handed back.
       do {
         this.#lease.syncDueAt = NEVER;
+        this.#isServing = true;
         await this.#serveUntilIdle();
+        this.#isServing = false;
         await this.#lease.sync();
       } while (this.#waiters.length);
     } catch (error) {
@@ -3108,10 +3145,16 @@ class HostLimiter {
       const nextLookAt = this.#serveFirst(now);
       if (nextLookAt <= now) continue;
       const isIdle = this.#waiters.length === 0 && this.#active === 0;
-      lingerUntil = isIdle ? Math.min(lingerUntil, now + LINGER_MS) : Infinity;
+      lingerUntil = isIdle ? Math.min(lingerUntil, now + this.#lingerMs()) : Infinity;
       if (isIdle && (this.#closing || lingerUntil <= now)) return;
       await this.#sleepUnlessWoken(Math.min(nextLookAt, lingerUntil, lease.syncDueAt) - now);
     }
+  }
+
+  /** A job that is killed leaves its leases to run out. So a lease is kept over a gap only where that saves much. */
+  #lingerMs(): number {
+    const { gapMs } = this.pace;
+    return this.hasManyHosts() && gapMs <= this.config.leaseMs / 3 ? LINGER_MS + gapMs : LINGER_MS;
   }
 
   #sleepUnlessWoken(ms: number): Promise<void> {
@@ -4005,7 +4048,7 @@ class Dispatcher {
         if (old.isIdle) this.#limiters.delete(old.name);
       }
     }
-    const limiter = new HostLimiter(name, this.state, this.config);
+    const limiter = new HostLimiter(name, this.state, this.config, () => this.#limiters.size >= MANY_HOSTS);
     this.#limiters.set(name, limiter);
     return limiter;
   }
@@ -4768,6 +4811,7 @@ export class PoliteFetcher implements AsyncDisposable {
   readonly #leastIntervalMs: number;
   readonly #closing = new AbortController();
   readonly #callsUnderWay = new Map<AbortController, Promise<unknown>>();
+  readonly #relay = new AbortRelay();
   readonly #checkedUserAgents = new Set<string>();
   #hasWarnedOfPurpose = false;
   #closed?: Promise<void>;
@@ -4913,15 +4957,14 @@ export class PoliteFetcher implements AsyncDisposable {
     this.#closing.signal.throwIfAborted();
     callerSignal?.throwIfAborted();
     const call = new AbortController();
-    const abort = () => call.abort(callerSignal!.reason);
-    callerSignal?.addEventListener("abort", abort);
+    if (callerSignal) this.#relay.link(callerSignal, call);
     try {
       const result = work(call.signal);
       this.#callsUnderWay.set(call, result);
       return await result;
     } finally {
       this.#callsUnderWay.delete(call);
-      callerSignal?.removeEventListener("abort", abort);
+      if (callerSignal) this.#relay.unlink(callerSignal, call);
     }
   }
 

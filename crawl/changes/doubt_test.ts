@@ -26,6 +26,7 @@ Deno.test("a fingerprint leaves out request ids and times, and keeps what tells 
   const of = (html) => textFingerprint(new TextEncoder().encode(html));
   const backSoon = (id) => `<script>n=${id}</script><h1>Back soon</h1><p>Ref: ${id} at 02:1${id}:07, 9f3b2c${id}a77e`;
   is(of(backSoon(1)), of(backSoon(2)));
+  is(of(`<p>Down ${crypto.randomUUID().replace(/^./, "1")}0`), of(`<p>Down 2${crypto.randomUUID().slice(1)}0`));
   notStrictEqual(of("<h1>Product 1</h1><p>€ 10"), of("<h1>Product 2</h1><p>€ 10"));
 });
 

@@ -12,62 +12,97 @@ const GREATER_THAN = ">".charCodeAt(0);
 const SPACE = " ".charCodeAt(0);
 const LOWER_CASE_BIT = 0x20;
 
-/** What begins so holds no text for a reader. `end` is matched in lower case only, which nearly all pages use. */
+/** What begins so holds no text for a reader. */
 const NOT_TEXT = [
-  { start: Buffer.from("<script"), end: "</script" },
-  { start: Buffer.from("<style"), end: "</style" },
-  { start: Buffer.from("<!--"), end: "-->" },
+  { start: "<script", end: "</script" },
+  { start: "<style", end: "</style" },
+  { start: "<!--", end: "-->" },
 ];
 
 const ID_LABEL = "request|req|ray|trace|incident|reference|ref|correlation|transaction|support|event|session|error";
-const VARIABLE_PARTS = new RegExp(
-  [
-    // `Request ID: 17`, `ref #a81`
+const VARIABLE_PARTS = [
+  // `Request ID: 17`, `ref #a81`
+  new RegExp(
     String.raw`\b(?:${ID_LABEL})(?:[ _-]?(?:id|no|number|code)\b["':.#= ]*[\w.-]+|["':.#= _-]*[a-z]*\d[\w.-]*)`,
-    // `02:15:07.123`
-    String.raw`\d\d?:\d\d(?::\d\d)?(?:\.\d+)?`,
-    // A UUID, a Unix time, or another long word with a digit in it.
-    String.raw`\b[\da-f]{8}(?:-[\da-f]{4,12}){4}\b`,
-    String.raw`\b(?=[a-z]{0,40}\d)[a-z\d]{7,}\b`,
-  ].join("|"),
-  "gi",
-);
+    "gi",
+  ),
+  // `02:15:07.123`
+  /\d\d?:\d\d(?::\d\d)?(?:\.\d+)?/g,
+  // The middle of a UUID. Its ends are tokens.
+  /-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-/gi,
+];
 
-const scratch = Buffer.alloc(MOST_TEXT_BYTES);
+/** A token is a word of this length or more that has a digit, such as a Unix time or a hash. */
+const SHORTEST_TOKEN = 7;
+const ZERO = "0".charCodeAt(0);
+const BYTE_KINDS = { other: 0, letter: 1, digit: 2 };
+const KIND_OF_BYTE = Uint8Array.from({ length: 256 }, (_, byte) => {
+  const character = String.fromCharCode(byte);
+  if (/\d/.test(character)) return BYTE_KINDS.digit;
+  return /[a-z]/i.test(character) ? BYTE_KINDS.letter : BYTE_KINDS.other;
+});
 
-function startsWith(html: Buffer, position: number, word: Buffer): boolean {
+/** It has room for the last word, which may be the rest of the body. */
+const scratch = Buffer.alloc(MOST_TEXT_BYTES + MOST_BODY_BYTES);
+
+/** Whether these letters, in any case, follow the `<` or `-` at `position`. */
+function startsWith(html: Uint8Array, position: number, word: string): boolean {
   for (let i = 1; i < word.length; i++) {
-    if ((html[position + i] | LOWER_CASE_BIT) !== word[i]) return false;
+    if ((html[position + i] | LOWER_CASE_BIT) !== word.charCodeAt(i)) return false;
   }
   return true;
 }
 
+/** Like `Buffer`'s `indexOf`, which is far slower. Without a match, it gives the end. */
+function indexOfWord(html: Uint8Array, word: string, from: number): number {
+  const first = word.charCodeAt(0);
+  let position = html.indexOf(first, from);
+  while (position >= 0 && !startsWith(html, position, word)) position = html.indexOf(first, position + 1);
+  return position < 0 ? html.length : position;
+}
+
 /** Where the text goes on after the markup that begins at `position`. */
-function endOfMarkup(html: Buffer, position: number): number {
+function endOfMarkup(html: Uint8Array, position: number): number {
   let end = position;
   for (const element of NOT_TEXT) {
-    if (startsWith(html, position, element.start)) end = Math.max(position, html.indexOf(element.end, position));
+    if (startsWith(html, position, element.start)) end = indexOfWord(html, element.end, position);
   }
   while (end < html.length && html[end] !== GREATER_THAN) end++;
   return end + 1;
 }
 
-/** The first text of a page, with one space for each run of tags and white space. Any encoding will do for a hash. */
+/**
+ * The first text of a page, with one space for each run of tags and white space, and a zero for each token. A regular
+ * expression would take four times as long to find the tokens. Any encoding will do for a hash.
+ */
 function leadingText(body: Uint8Array): string {
-  const html = Buffer.from(body.buffer, body.byteOffset, Math.min(body.length, MOST_BODY_BYTES));
+  const html = new Uint8Array(body.buffer, body.byteOffset, Math.min(body.length, MOST_BODY_BYTES));
+  const end = html.length;
   let length = 0;
   let position = 0;
-  while (position < html.length && length < MOST_TEXT_BYTES) {
-    const byte = html[position];
+  while (position < end && length < MOST_TEXT_BYTES) {
+    const wordStart = length;
+    let kindsInWord = BYTE_KINDS.other;
+    while (position < end && KIND_OF_BYTE[html[position]] !== BYTE_KINDS.other) {
+      kindsInWord |= KIND_OF_BYTE[html[position]];
+      scratch[length++] = html[position++];
+    }
+    if (length - wordStart >= SHORTEST_TOKEN && kindsInWord & BYTE_KINDS.digit) {
+      scratch[wordStart] = ZERO;
+      length = wordStart + 1;
+    }
+
+    const byte = position < end ? html[position] : SPACE;
     const isMarkup = byte === LESS_THAN;
     position = isMarkup ? endOfMarkup(html, position) : position + 1;
     if (!isMarkup && byte > SPACE) scratch[length++] = byte;
     else if (length > 0 && scratch[length - 1] !== SPACE) scratch[length++] = SPACE;
   }
-  return scratch.toString("latin1", 0, length);
+  return scratch.toString("latin1", 0, Math.min(length, MOST_TEXT_BYTES));
 }
 
 /** It begins with a letter, since an object doesn't keep the order of keys that are numbers. */
 export function textFingerprint(body: Uint8Array): string {
-  return "t" + crc32(leadingText(body).replace(VARIABLE_PARTS, "")).toString(36);
+  const text = VARIABLE_PARTS.reduce((rest, part) => rest.replace(part, ""), leadingText(body));
+  return "t" + crc32(text).toString(36);
 }

@@ -32,6 +32,7 @@ export interface EntryRunnerOptions {
 
 /** Another entry has reserved the last page under the limit, and may not use it. So we look again after this long. */
 const RESERVATION_POLL_MS = 50;
+const LONGEST_APPOINTMENT_MS = 1000;
 const SHORTEST_DEFERRAL_MS = 50;
 /** A host that forbids everything is left alone for this long. A later run asks again. */
 const TURNED_AWAY_FOR_MS = 3_600_000;
@@ -115,6 +116,10 @@ export class EntryRunner {
   }
 
   async #admitAndVisit(schedule: HostSchedule, entry: QueueEntry): Promise<void> {
+    if (schedule.hasAppointment) {
+      schedule.hasAppointment = false;
+      return await this.#visit(schedule, entry);
+    }
     const limit = await this.visitor.fetcher.sharedLimit(entry.url);
     const shared = limit && limit.intervalMs > 0 ? limit : undefined;
     if (shared && !this.#sharedLimits.enter(shared.name, schedule)) {
@@ -146,6 +151,8 @@ export class EntryRunner {
     schedule.problem = undefined;
     if (admission.action === "sleep") {
       schedule.sleep("gap", admission.ms);
+      // Over a longer wait, another job may well meet a hold. At a shared limit, other hosts may take the turn.
+      schedule.hasAppointment = admission.ms < LONGEST_APPOINTMENT_MS && sharedGapMs === undefined;
       return false;
     }
     this.#setMaxInFlight(schedule, admission.maxInFlight);

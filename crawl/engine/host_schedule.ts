@@ -37,6 +37,8 @@ export class HostSchedule {
   pause?: Pause;
   /** What it is, or was last, waiting for. It is cleared when the host is found ready. */
   problem?: HostProblem;
+  /** Whether the fetcher has named the time for its next entry. After sleeping until then, it needn't ask again. */
+  hasAppointment = false;
   /** Whether its breaker is open, so that the next entry is the probe, and how many probes there have been. */
   nextIsProbe = false;
   probes = 0;

@@ -172,9 +172,11 @@ export class Visitor {
       const plan = isRepeatable(entry) ? planLaterTry(entry, persistence.giveUpMs, Date.now()) : undefined;
       return plan && { plan };
     }
+    if (!result.reason) return undefined;
     const target = hops.at(-1);
     const attempts = Math.max(0, result.attempts - hops.length);
-    const plan = planRetry({ ...entry, ...target }, { ...result, attempts }, persistence, Date.now());
+    const { reason, status, message, retryAt } = result;
+    const plan = planRetry({ ...entry, ...target }, { reason, status, retryAt, attempts }, persistence, Date.now());
     if (!plan) return undefined;
 
     if (target) {
@@ -183,7 +185,6 @@ export class Visitor {
       if (queued) return { result: { state: "redirected", hops: hops.slice(0, -1) } };
       if (!isRepeatable(entry)) return undefined;
     }
-    const { reason, message, retryAt } = result;
     const mustWait = retryOf(kindOf(result)) === "host";
     return {
       plan,

@@ -3,7 +3,8 @@
  *
  * - `["log", time, id]` is a block: some entries as compressed JSON. `time` is that of its earliest entry.
  * - `["log-index", term, time, id]` says that the block has an entry of some host, outcome, policy version or crawl.
- *   A search reads these small records first, and then only the blocks that they name.
+ *   A search reads these small records first, and then only the blocks that they name. A block of many hosts has one
+ *   record for them all, since writing to a place of its own for each host would be most of a broad crawl's disk work.
  */
 import { Buffer } from "node:buffer";
 import zlib from "node:zlib";
@@ -49,9 +50,12 @@ const outcomeTerm = (outcome: LogOutcome): string => `outcome ${outcome}`;
 const policyTerm = (version: string): string => `policy ${version}`;
 const crawlTerm = (name: string): string => `crawl ${name}`;
 
-/** A short hash. Two URLs may share one, which only costs a search the reading of one more block. */
-function urlHash(url: string): string {
-  return " " + (zlib.crc32(url) >>> 12).toString(36);
+const MANY_HOSTS_TERM = "hosts";
+const MOST_HOST_TERMS = 8;
+
+/** Two texts may share one, which only costs a search the reading of one more block. */
+function shortHash(text: string): string {
+  return " " + (zlib.crc32(text) >>> 12).toString(36);
 }
 
 /**
@@ -62,12 +66,21 @@ function indexOf(entries: LogEntry[]): Map<string, string> {
   const index = new Map<string, string>();
   for (const { host, url, outcome, policy_version, crawl } of entries) {
     const term = hostTerm(host);
-    index.set(term, (index.get(term) ?? "") + urlHash(url));
+    index.set(term, (index.get(term) ?? "") + shortHash(url));
     index.set(outcomeTerm(outcome), "");
     if (policy_version) index.set(policyTerm(policy_version), "");
     if (crawl) index.set(crawlTerm(crawl), "");
   }
   return index;
+}
+
+/** The same index, with the records of its hosts joined into one if they are many. That one has the hosts' hashes too. */
+function withHostsJoined(index: Map<string, string>): Map<string, string> {
+  const hosts = [...index].filter(([_term, urlHashes]) => urlHashes !== "");
+  if (hosts.length <= MOST_HOST_TERMS) return index;
+  const joined = new Map([...index].filter(([_term, urlHashes]) => urlHashes === ""));
+  joined.set(MANY_HOSTS_TERM, hosts.map(([term, urlHashes]) => shortHash(term) + urlHashes).join(""));
+  return joined;
 }
 
 // ── Writing ─────────────────────────────────────────────────────────────────────────────────────────
@@ -108,7 +121,7 @@ export class BlockBuilder {
     const ref = { time: this.#earliest, id };
     const packed = zlib.zstdCompressSync(`[${this.#lines.join(",")}]`, FASTEST_COMPRESSION);
     const writes: StateChange["write"] = [[blockKey(ref), packed]];
-    for (const [term, value] of indexOf(this.#entries)) writes.push([indexKey(term, ref), value]);
+    for (const [term, value] of withHostsJoined(indexOf(this.#entries))) writes.push([indexKey(term, ref), value]);
     return writes;
   }
 }
@@ -128,7 +141,7 @@ export interface BlockSearch {
 
 /** An entry must pass every filter, so the terms of any one filter lead to all matches. This takes the narrowest. */
 function searchTerms({ host, policyVersions, crawl, outcomes }: BlockSearch): string[] {
-  if (host) return [hostTerm(host)];
+  if (host) return [hostTerm(host), MANY_HOSTS_TERM];
   if (policyVersions) return policyVersions.map(policyTerm);
   if (crawl) return [crawlTerm(crawl)];
   // Every entry has an outcome, so all outcomes together lead to every block.
@@ -163,17 +176,18 @@ async function* mergeInOrder(lists: AsyncGenerator<IndexRecord>[]): AsyncGenerat
 
 /** The blocks that may hold a match, each once, in order of time. Their entries still have to be filtered. */
 export async function* findBlocks(state: State, search: BlockSearch): AsyncGenerator<BlockRef> {
-  const { url, since, until } = search;
+  const { host, url, since, until } = search;
   const range = { start: since && [since.getTime() - BLOCK_SPAN_MS], end: until && [until.getTime()] };
   const lists = searchTerms(search).map((term) => state.list<string>([INDEX, term], range));
-  const wantedHash = url && urlHash(url);
+  const wantedHash = url && shortHash(url);
   let previousId: string | undefined;
   for await (const { key, value } of mergeInOrder(lists)) {
     const ref = refIn(key);
     // A block that has several of the terms comes several times in a row.
     if (ref.id === previousId) continue;
     previousId = ref.id;
-    if (!wantedHash || value.includes(wantedHash)) yield ref;
+    const lacksHost = key[1] === MANY_HOSTS_TERM && !value.includes(shortHash(hostTerm(host!)));
+    if (!lacksHost && (!wantedHash || value.includes(wantedHash))) yield ref;
   }
 }
 
@@ -196,7 +210,8 @@ export async function pruneBlocks(
     const entries = unpack(value);
     if (!entries.every(hasExpired)) return undefined;
     deleted += entries.length;
-    const terms = [...indexOf(entries).keys()];
+    // Format 1 joined no hosts, so both kinds of record are deleted.
+    const terms = [...indexOf(entries).keys(), MANY_HOSTS_TERM];
     return terms.map((term) => indexKey(term, refIn(key)));
   }
   await state.sweep([BLOCKS], keysToDelete, { end: [before], signal });
