@@ -194,6 +194,11 @@ export interface FetchOptions {
   onExchange?: (exchange: Exchange) => void;
   /** @internal For a request that is no page of the job's, such as a login: the fetcher's `screen` is not asked. */
   unscreened?: boolean;
+  /**
+   * @internal Gives a small JSON value to store with a page, which the result then has as `summary`. The caller can thus
+   * leave an unchanged body packed. After a 304, `page.summary` is the stored value, which it may give again.
+   */
+  summarize?: (page: PageResult) => unknown;
 }
 
 /** @internal One hop's request and answer, for an archive. It holds no credentials. */
@@ -287,6 +292,8 @@ export interface PageResult extends ResultBase, Partial<Problem> {
   readonly userAgent?: string;
   /** @internal For a 2xx: the uses that its origin's robots.txt refuses, as far as that file is known. */
   readonly robotsOptOuts?: OptOut[];
+  /** @internal See {@linkcode FetchOptions.summarize}. It may be another job's. */
+  readonly summary?: unknown;
 }
 
 /** A result without a page. */
@@ -480,6 +487,7 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
   maxAttempts: true,
   onExchange: true,
   unscreened: true,
+  summarize: true,
 };
 
 function checkFetchOptions(options: FetchOptions): void {
@@ -2541,6 +2549,8 @@ interface PageRecord extends ResponseHead {
   /** A hash of the cookie store's header that the page was last asked for with, unless the answer set a cookie. */
   cookiesHash?: string;
   body: BodyRef;
+  /** See `FetchOptions.summarize`. */
+  summary?: unknown;
   /** The page has since gone, moved or taken a POST. The copy is kept only in case a 304 brings it back. */
   removed?: boolean;
   /** When it was last served without asking the site. It counts as in use from then, as it does from `at`. */
@@ -2564,10 +2574,10 @@ interface RobotsRecord {
 }
 
 /** The kinds of record that can name a body. Pruning deletes every body that none of them names. */
-const BODY_HOLDERS = ["page", "robots"] as const;
-type BodyHolder = typeof BODY_HOLDERS[number];
-/** The key of a record that may name a body. A new kind doesn't compile until it is in `BODY_HOLDERS`. */
-type HolderKey = [BodyHolder, ...StateKey];
+const BODY_OWNERS = ["page", "robots"] as const;
+type BodyOwner = typeof BODY_OWNERS[number];
+/** The key of a record that may name a body. A new kind doesn't compile until it is in `BODY_OWNERS`. */
+type OwnerKey = [BodyOwner, ...StateKey];
 
 const CHUNK_BYTES = 64_000;
 /** So many full chunks fit in one commit. */
@@ -2580,13 +2590,13 @@ function hostKey(name: string): StateKey {
   return ["host", name];
 }
 
-function pageKey(url: URL, identity: string | undefined): HolderKey {
+function pageKey(url: URL, identity: string | undefined): OwnerKey {
   const name = identity === undefined ? url.href : `${url.href}\n${identity}`;
   // A key holds 2 KiB, and a URL can be longer.
   return ["page", url.host, digest("sha256", name, "base64url").slice(0, 22)];
 }
 
-function robotsKey(origin: string): HolderKey {
+function robotsKey(origin: string): OwnerKey {
   return ["robots", origin];
 }
 
@@ -2650,7 +2660,7 @@ function packBody(body: Uint8Array, hash: string, until?: number): PackedBody {
  */
 function replaceRecord(
   state: State,
-  key: HolderKey,
+  key: OwnerKey,
   record: PageRecord | RobotsRecord | undefined,
   { newBody, oldBody }: { newBody?: PackedBody; oldBody?: BodyRef },
 ): Promise<unknown> {
@@ -2696,7 +2706,7 @@ export async function pruneFetcherRecords(state: State, options: {
   const pruned = { bodies: 0, bytes: 0 };
   const keptBodies = new Set<string>();
 
-  function judgeHolder({ key, value }: StateEntry<PageRecord | RobotsRecord>): StateKey[] | undefined {
+  function judgeOwner({ key, value }: StateEntry<PageRecord | RobotsRecord>): StateKey[] | undefined {
     const { at, usedAt = at, body } = value;
     const isPage = key[0] === "page";
     const retainMs = isPage ? retainMsFor(String(key[1]).replace(/:\d+$/, "")) : undefined;
@@ -2724,10 +2734,10 @@ export async function pruneFetcherRecords(state: State, options: {
   }
 
   if (pagesOnly) {
-    await state.sweep(["page"], judgeHolder, { signal });
+    await state.sweep(["page"], judgeOwner, { signal });
     return pruned;
   }
-  for (const kind of BODY_HOLDERS) await state.sweep([kind], judgeHolder, { signal });
+  for (const kind of BODY_OWNERS) await state.sweep([kind], judgeOwner, { signal });
   // A body that no record names was left by a crash or a race. A new one may still be waiting for its record.
   await state.sweep(["blob"], judgeBody, { end: [idPrefix(now - HOUR)], signal });
   await state.sweep(["host"], judgeHost, { signal });
@@ -4539,6 +4549,7 @@ interface HopResponse extends ResponseHead, Pick<PageResult, "userAgent" | "robo
   /** A stored body is unpacked on each call. */
   readBody(): Uint8Array;
   retainedUntil: number;
+  summary?: unknown;
   /** See `PageRecord.removed`. */
   removed?: boolean;
   /** Set if the site was asked. */
@@ -4549,6 +4560,10 @@ interface HopResponse extends ResponseHead, Pick<PageResult, "userAgent" | "robo
 
 /** A record holds 64 KiB, and a character of a header takes two bytes at most. */
 const MOST_STORED_HEADER_CHARACTERS = 32_000;
+/** A summary is stored only within this, and beside headers that leave room for it. */
+const MOST_SUMMARY_BYTES = 32_000;
+/** A stored body of more chunks is read only once it is needed, so that it takes no memory while its request waits. */
+const MOST_CHUNKS_READ_AHEAD = 8;
 
 /** One URL's place in the cache, for the time of one hop. */
 class CacheSlot {
@@ -4556,8 +4571,12 @@ class CacheSlot {
   record?: PageRecord;
   /** Set under a screen. Whether it refuses this page, which may then not be stored. */
   isWithheld?: (page: HopResponse) => boolean;
+  /** Set if the caller wants a summary. `write` leaves the latest one in `summary`. */
+  summarize?: (page: HopResponse) => unknown;
+  summary?: unknown;
   #version: string | null = null;
-  readonly #key: HolderKey;
+  #unpack?: () => Uint8Array;
+  readonly #key: OwnerKey;
 
   constructor(
     readonly state: State,
@@ -4584,10 +4603,22 @@ class CacheSlot {
     if (record.variant === undefined || record.variant !== variantOf(record.fields, this.request)) return undefined;
     const until = retainedUntil(record.body, this.retainMs);
     if (record.body.size > maxBytes || Date.now() >= until) return undefined;
-    const readBody = await loadBody(this.state, record.body);
-    if (!readBody) return undefined;
-    const { status, fields, at, latencyMs, removed, body: { hash } } = record;
-    return { status, fields, at, latencyMs, removed, outcome: "cached", hash, readBody, retainedUntil: until };
+    const readsAhead = record.body.chunks <= MOST_CHUNKS_READ_AHEAD || this.isWithheld;
+    if (readsAhead && !await this.loadBody()) return undefined;
+    const { status, fields, at, latencyMs, removed, summary, body: { hash } } = record;
+    const readBody = () => this.#unpack!();
+    return { status, fields, at, latencyMs, removed, summary, outcome: "cached", hash, readBody, retainedUntil: until };
+  }
+
+  /** Until this is true, the `readBody` of the stored copy must not be called. */
+  get hasBody(): boolean {
+    return this.#unpack !== undefined;
+  }
+
+  /** Resolves to `false` if the stored body is not whole, as when another job has just replaced it. */
+  async loadBody(): Promise<boolean> {
+    this.#unpack = await loadBody(this.state, this.record!.body);
+    return this.hasBody;
   }
 
   /** Notes that the copy which `read` gave was served without asking the site. */
@@ -4626,7 +4657,8 @@ class CacheSlot {
     // Such a copy is another job's, which is left as it is. It will never be served to this one.
     if (isRenewal && this.isWithheld?.(validated)) return undefined;
     const isWithheld = this.isWithheld?.(isRenewal ? { ...validated, fields } : fetchedHop(response, 0));
-    if (isWithheld || !this.#mayKeep(fields)) {
+    const headerCharacters = JSON.stringify(fields).length;
+    if (isWithheld || !this.#mayKeep(fields) || headerCharacters > MOST_STORED_HEADER_CHARACTERS) {
       return old && replaceRecord(this.state, this.#key, undefined, { oldBody: old.body });
     }
 
@@ -4636,22 +4668,35 @@ class CacheSlot {
     const isEtagMiss = !isRenewal && response.hash === validated?.hash && etag && etag === validated.fields.etag;
     const etagMisses = isEtagMiss ? (old?.etagMisses ?? 0) + 1 : old?.etagMisses;
     const head = { status, fields, at, latencyMs, cookiesHash, etagMisses, variant: variantOf(fields, this.request) };
-    if (isRenewal) return replaceRecord(this.state, this.#key, { ...head, body: old!.body }, {});
+    const page = isRenewal ? { ...validated, fields } : fetchedHop(response, 0);
+    const summary = this.#summaryToStore(page, headerCharacters);
+    if (isRenewal) return replaceRecord(this.state, this.#key, { ...head, summary, body: old!.body }, {});
     const until = this.retainMs < Infinity ? at + this.retainMs : undefined;
     const newBody = packBody(response.body, response.hash, until);
-    return replaceRecord(this.state, this.#key, { ...head, body: newBody.ref }, { newBody, oldBody: old?.body });
+    return replaceRecord(this.state, this.#key, { ...head, summary, body: newBody.ref }, {
+      newBody,
+      oldBody: old?.body,
+    });
   }
 
   #mayKeep(fields: HeaderMap): boolean {
-    if (cacheDirectives(fields).has("no-store") || this.retainMs <= 0) return false;
-    return JSON.stringify(fields).length <= MOST_STORED_HEADER_CHARACTERS;
+    return !cacheDirectives(fields).has("no-store") && this.retainMs > 0;
+  }
+
+  #summaryToStore(page: HopResponse, headerCharacters: number): unknown {
+    const canRead = page.outcome === "fetched" || this.hasBody;
+    this.summary = this.summarize && canRead && isSuccess(page.status) ? this.summarize(page) : page.summary;
+    if (this.summary === undefined || headerCharacters > MOST_STORED_HEADER_CHARACTERS / 4) return undefined;
+    const fits = this.summary === page.summary || Buffer.byteLength(JSON.stringify(this.summary)) <= MOST_SUMMARY_BYTES;
+    return fits ? this.summary : undefined;
   }
 }
 
 // ── 13. The fetcher ─────────────────────────────────────────────────────────────────────────────────
 
 /** One call of `fetch`, over all its hops. */
-interface FetchContext extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType" | "onExchange" | "unscreened"> {
+interface FetchContext
+  extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType" | "onExchange" | "summarize" | "unscreened"> {
   /** The caller's headers, less those that go with the body. */
   headers?: RequestHeaders;
   cache: RequestCache;
@@ -4682,6 +4727,8 @@ interface RulesVerdict extends Partial<RobotsInForce> {
   /** The rules that allow it, for the log. */
   rule?: string;
 }
+
+const NOT_CACHED: Problem = { reason: "not-cached", message: "There is no stored copy" };
 
 /** Redirects that we won't follow. No request shows them in the log, so they get an event as refusals do. */
 const REDIRECT_FAILURES: Reason[] = ["bad-redirect", "too-many-redirects"];
@@ -4784,6 +4831,7 @@ function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>, 
     retainedUntil: response.retainedUntil,
     userAgent: response.userAgent,
     robotsOptOuts: response.robotsOptOuts,
+    summary: response.summary,
     get headers(): Headers {
       headers ??= toHeaders(response.fields);
       return headers;
@@ -4811,6 +4859,8 @@ export class PoliteFetcher implements AsyncDisposable {
   readonly #leastIntervalMs: number;
   readonly #closing = new AbortController();
   readonly #callsUnderWay = new Map<AbortController, Promise<unknown>>();
+  /** Large stored bodies are read two at a time, which bounds the memory that they take. */
+  readonly #largeReads = new Semaphore(2);
   readonly #relay = new AbortRelay();
   readonly #checkedUserAgents = new Set<string>();
   #hasWarnedOfPurpose = false;
@@ -5127,13 +5177,31 @@ export class PoliteFetcher implements AsyncDisposable {
     const sent = cookies ? headers : chain.withCookies(headers);
     const slot = new CacheSlot(this.#state, url, { own: headers, sent, cookies }, settings.retainMs);
     if (screen) slot.isWithheld = (page) => this.#screenPage(screen, settings, context, page) !== undefined;
-    const result = await this.#answerHop(context, settings, slot);
+    const { summarize } = context;
+    const base = { url: url.href, redirects: [], attempts: 0 };
+    slot.summarize = summarize && ((page) => summarize(pageResult(page, base, this.#config.defaultEncoding)));
+    const result = await this.#answerWithBody(context, settings, slot);
     if (!("fields" in result)) return result;
     const withheld = screen && this.#screenPage(screen, settings, context, result);
     if (withheld) return withheld;
     context.onExchange?.(exchangeOf(url, result, sent));
     const robotsOptOuts = isSuccess(result.status) ? await this.#robotsOptOuts(settings, context) : undefined;
-    return { ...result, userAgent: settings.userAgent, robotsOptOuts };
+    return { ...result, userAgent: settings.userAgent, robotsOptOuts, summary: slot.summary ?? result.summary };
+  }
+
+  /** The hop's answer, once the body of a large stored copy has been read too. */
+  async #answerWithBody(
+    context: FetchContext,
+    settings: ResolvedSettings,
+    slot: CacheSlot,
+  ): Promise<HopResponse | HopProblem> {
+    const result = await this.#answerHop(context, settings, slot);
+    if (!("fields" in result) || result.outcome === "fetched" || slot.hasBody) return result;
+    await this.#largeReads.acquire(context.signal);
+    const isWhole = await slot.loadBody().finally(() => this.#largeReads.release());
+    if (isWhole) return result;
+    if (context.cache === "only-if-cached") return NOT_CACHED;
+    return context.outage ?? await this.#askSite(context, settings, slot, undefined);
   }
 
   /** The cache, then the site, and a stale copy if the site is down. */
@@ -5151,7 +5219,7 @@ export class PoliteFetcher implements AsyncDisposable {
       await slot.markUsed();
       return stored;
     }
-    if (cache === "only-if-cached") return { reason: "not-cached", message: "There is no stored copy" };
+    if (cache === "only-if-cached") return NOT_CACHED;
 
     const result = await this.#askSite(context, settings, slot, stored);
     if (!("reason" in result) || !isOutage(result)) return result;

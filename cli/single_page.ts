@@ -22,8 +22,16 @@ export interface SinglePage {
 }
 
 export function pageSettingsOf(options: Partial<CrawlOptions>): PageSettings {
-  const { userAgent = "", jsonLd, text, markdown, provenance } = options;
-  return { agent: productToken(userAgent), maxLinks: TRAP_LIMITS.linksPerPage, jsonLd, text, markdown, provenance };
+  const { userAgent = "", defaultEncoding, jsonLd, text, markdown, provenance } = options;
+  return {
+    agent: productToken(userAgent),
+    maxLinks: TRAP_LIMITS.linksPerPage,
+    defaultEncoding,
+    jsonLd,
+    text,
+    markdown,
+    provenance,
+  };
 }
 
 export function sayWhyNoPage({ url, message, rule, retryAt, attempts }: FetchResult): void {

@@ -1,4 +1,7 @@
-/** The quick scan: a page's links, title, meta tags and JSON-LD, read in one pass that builds no tree. */
+/**
+ * The quick scan: a page's links, title, meta tags and JSON-LD, read in one pass that builds no tree.
+ * The cache stores what it finds. So after changing that, raise `VERSION` in crawl/extract/summary.ts.
+ */
 import { Buffer } from "node:buffer";
 import { decodeEntities } from "./entities.ts";
 import { Tokenizer } from "./parser/tokenizer.ts";

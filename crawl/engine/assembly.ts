@@ -135,9 +135,9 @@ class Assembler {
   }
 
   #pageSettings(): PageSettings {
-    const { userAgent, jsonLd, text, markdown, provenance } = this.#options;
+    const { userAgent, defaultEncoding, jsonLd, text, markdown, provenance } = this.#options;
     const maxLinks = this.parts.scope.traps.linksPerPage;
-    return { agent: productToken(userAgent), maxLinks, jsonLd, text, markdown, provenance };
+    return { agent: productToken(userAgent), maxLinks, defaultEncoding, jsonLd, text, markdown, provenance };
   }
 
   async #openCookies(): Promise<CookieStore | undefined> {

@@ -4,6 +4,7 @@ import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../.
 import type { Discovery } from "../discovery/discovery.ts";
 import { SITEMAP_LIMITS } from "../discovery/sitemap.ts";
 import { hostOf, originOf } from "../discovery/url_key.ts";
+import { summaryOf } from "../extract/summary.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry, withoutUnconfirmed } from "../frontier/records/url.ts";
 import { queueRedirectTarget } from "../frontier/redirects.ts";
@@ -113,6 +114,7 @@ export class Visitor {
   async #fetch(entry: QueueEntry, isRepeat: boolean): Promise<Answer> {
     const answer: Omit<Answer, "result"> = { hops: [], exchanges: [] };
     const options = this.#fetchOptions(entry);
+    options.summarize = (page) => summaryOf(page, this.reader.options.settings);
     if (this.options.archiver) options.onExchange = (exchange) => answer.exchanges.push(exchange);
     const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
     if (maybeSitemap) {

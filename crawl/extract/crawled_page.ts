@@ -1,24 +1,22 @@
 /** The {@linkcode Page} that a crawl makes of a fetch's result. */
-import { isAscii, isUtf8 } from "node:buffer";
 import type { FetchResult, OptOut, PageResult } from "../../mod.ts";
 import { type JsonLd, readJsonLd } from "../../html/json_ld.ts";
 import { readMicrodata } from "../../html/microdata.ts";
 import { type Document, type Element, mainContent, parseHtml, toMarkdown, toText } from "../../html/mod.ts";
-import { hasRel, type Scan, scanHtml } from "../../html/scan.ts";
+import { hasRel, type Scan } from "../../html/scan.ts";
 import { hostOf, webUrl } from "../discovery/url_key.ts";
 import { type Follow, type FollowOptions, makeFollow } from "./follow.ts";
 import { headerForbidsFollowing, metaForbidsFollowing, productToken } from "./nofollow.ts";
 import { optOutsOfPage, purposesIn } from "./opt_outs.ts";
 import type { Item, Link, Page, Row } from "./page.ts";
+import { EMPTY_SUMMARY, type Summary, summaryOf, type SummarySettings } from "./summary.ts";
 
 /** How a crawl reads all its pages. */
-export interface PageSettings {
+export interface PageSettings extends SummarySettings {
   /** The crawler's product token, in lower case, by which a page may address rules to it. */
   agent: string;
   /** The same for the User-Agent that a policy gives the page's host, if it does. */
   hostAgent?: string;
-  /** The most links to read from the page. */
-  maxLinks: number;
   /** Whether the row gets `json_ld`, `text` and `markdown`. */
   jsonLd?: boolean;
   text?: boolean;
@@ -40,8 +38,6 @@ export interface PageFacts extends PageSettings {
   row?: Partial<Row>;
 }
 
-const EMPTY_SCAN: Scan = { links: [], cut: false, meta: [], jsonLd: [] };
-const STARTS_LIKE_HTML = /^\s*<(!doctype html|[a-z]+[\s>]|!--)/i;
 /** `5; url=next.html`, the value of a Refresh header. */
 const REFRESH = /^\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?['"]?(?<href>[^'"#]+)/i;
 
@@ -67,6 +63,7 @@ export class CrawledPage implements Page {
   readonly #answer?: PageResult;
   readonly #facts: PageFacts;
   #changed: boolean;
+  #bodySummary?: Summary;
   #scan?: Scan;
   #base?: string;
   #jsonLd?: JsonLd;
@@ -123,13 +120,11 @@ export class CrawledPage implements Page {
   }
 
   get isHtml(): boolean {
-    if (this.#contentType) return /html/i.test(this.#contentType);
-    return STARTS_LIKE_HTML.test(this.text().slice(0, 500));
+    return this.#summary.isHtml;
   }
 
-  /** Whether the body is text of any kind, such as HTML, XML or JSON. */
   get isText(): boolean {
-    return /^text\/|xml|json/i.test(this.#contentType) || this.isHtml;
+    return this.#summary.isText;
   }
 
   /** The body's character encoding. */
@@ -137,12 +132,8 @@ export class CrawledPage implements Page {
     return this.#answer?.encoding;
   }
 
-  /** Whether the page declares no encoding, and is plainly not in the one that it was read in. */
   get isGarbled(): boolean {
-    const answer = this.#answer;
-    if (!answer || !this.ok || !this.isText || answer.encodingIsDeclared) return false;
-    if (answer.encoding === "utf-8") return !isUtf8(answer.body);
-    return isUtf8(answer.body) && !isAscii(answer.body);
+    return this.ok && this.#summary.isGarbled;
   }
 
   /** The links, title and meta tags, from one quick reading of the HTML. */
@@ -266,6 +257,11 @@ export class CrawledPage implements Page {
     return makeFollow(url, options);
   }
 
+  get #summary(): Summary {
+    this.#bodySummary ??= this.#answer ? summaryOf(this.#answer, this.#facts) : EMPTY_SUMMARY;
+    return this.#bodySummary;
+  }
+
   get #contentType(): string {
     return this.headers.get("content-type") ?? "";
   }
@@ -280,17 +276,10 @@ export class CrawledPage implements Page {
   }
 
   #scanBody(): Scan {
-    if (!this.#answer) return EMPTY_SCAN;
-    const scan = this.isHtml ? this.#scanHtml(this.#answer) : EMPTY_SCAN;
+    const { scan } = this.#summary;
     const refreshHref = REFRESH.exec(this.headers.get("refresh") ?? "")?.groups?.href;
     const refreshUrl = refreshHref && webUrl(refreshHref, this.url);
     return refreshUrl ? { ...scan, links: [...scan.links, { href: refreshUrl.href, rel: "" }] } : scan;
-  }
-
-  #scanHtml({ encoding }: PageResult): Scan {
-    // UTF-8 can be scanned without being decoded, which takes half the time.
-    const source = encoding === "utf-8" ? this.body : this.text();
-    return scanHtml(source, this.#facts.maxLinks, { xml: /xhtml\+xml/i.test(this.#contentType) });
   }
 
   #buildRow(): Row {
