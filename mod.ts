@@ -1286,7 +1286,8 @@ function isSuccess(status: number): boolean {
 /** §5.2. Of a repeated directive the first counts (§4.2.1). */
 function cacheDirectives(fields: HeaderMap): Map<string, string> {
   const directives = new Map<string, string>();
-  const header = fields["cache-control"] ?? fields.pragma ?? "";
+  const header = fields["cache-control"] ?? fields.pragma;
+  if (!header) return directives;
   for (const { groups } of header.matchAll(/(?<name>[\w-]+)(?:=(?:"(?<quoted>[^"]*)"|(?<bare>[^\s,]*)))?/g)) {
     const name = groups!.name.toLowerCase();
     if (!directives.has(name)) directives.set(name, groups!.quoted ?? groups!.bare ?? "");
@@ -1818,6 +1819,11 @@ const NEW_PACE: Pace = {
   day: 0,
   used: 0,
 };
+/** Each good answer leaves this share of a slow-down, until so little is left that it ends. */
+const SLOW_DOWN_DECAY = 0.8;
+const SHORTEST_SLOW_DOWN_MS = 50;
+/** In the moving average of a host's latency. */
+const LATEST_LATENCY_WEIGHT = 0.3;
 const LONGEST_HOLD_MS = 365 * DAY;
 const LONGEST_SLOW_DOWN_MS = 120 * SECOND;
 /** The last fifth of a quota is spread over the time until its reset. Before that, a short job needn't slow down. */
@@ -1974,12 +1980,13 @@ function slowDownAfter(pace: Pace, feedback: PaceFeedback, limits: PaceLimits, n
   }
   const wentWell = status !== undefined && status < 400;
   if (!wentWell) return pace.slowMs;
-  return pace.slowMs > 50 ? 0.8 * pace.slowMs : 0;
+  return pace.slowMs > SHORTEST_SLOW_DOWN_MS ? SLOW_DOWN_DECAY * pace.slowMs : 0;
 }
 
 /** The pace once an answer's headers have arrived, or it is clear that none will. */
 function paceAfter(pace: Pace, feedback: PaceFeedback, limits: PaceLimits, now: number): Pace {
-  const latencyMs = pace.latencyMs ? 0.7 * pace.latencyMs + 0.3 * feedback.latencyMs : feedback.latencyMs;
+  const averageMs = pace.latencyMs || feedback.latencyMs;
+  const latencyMs = averageMs + LATEST_LATENCY_WEIGHT * (feedback.latencyMs - averageMs);
   const slowMs = slowDownAfter(pace, feedback, limits, now);
   const next = { ...pace, lastAt: now, latencyMs, slowMs };
   const hold = holdAfter(feedback, limits, next, now);
@@ -3036,6 +3043,8 @@ class HostLimiter {
   #active = 0;
   #running?: Promise<void>;
   #wake = (): void => {};
+  #timer?: ReturnType<typeof setTimeout>;
+  #timerDueAt = Infinity;
   #isServing = false;
   #closing = false;
 
@@ -3141,6 +3150,7 @@ class HostLimiter {
     } catch (error) {
       for (const waiter of this.#waiters.splice(0)) waiter.reject(error);
     }
+    this.#clearTimer();
     this.#running = undefined;
   }
 
@@ -3157,7 +3167,7 @@ class HostLimiter {
       const isIdle = this.#waiters.length === 0 && this.#active === 0;
       lingerUntil = isIdle ? Math.min(lingerUntil, now + this.#lingerMs()) : Infinity;
       if (isIdle && (this.#closing || lingerUntil <= now)) return;
-      await this.#sleepUnlessWoken(Math.min(nextLookAt, lingerUntil, lease.syncDueAt) - now);
+      await this.#sleepUnlessWoken(Math.min(nextLookAt, lingerUntil, lease.syncDueAt));
     }
   }
 
@@ -3167,14 +3177,24 @@ class HostLimiter {
     return this.hasManyHosts() && gapMs <= this.config.leaseMs / 3 ? LINGER_MS + gapMs : LINGER_MS;
   }
 
-  #sleepUnlessWoken(ms: number): Promise<void> {
+  /** It may end early. Timers are costly, so one that is due soon enough is left running from the last sleep. */
+  #sleepUnlessWoken(until: number): Promise<void> {
+    if (until < this.#timerDueAt) {
+      this.#clearTimer();
+      this.#timerDueAt = until;
+      this.#timer = setTimeout(() => {
+        this.#timerDueAt = Infinity;
+        this.#wake();
+      }, timerMs(until - performance.now()));
+    }
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, timerMs(ms));
-      this.#wake = () => {
-        clearTimeout(timer);
-        resolve();
-      };
+      this.#wake = resolve;
     });
+  }
+
+  #clearTimer(): void {
+    clearTimeout(this.#timer);
+    this.#timerDueAt = Infinity;
   }
 
   #prepareWaiters(): void {
@@ -3276,7 +3296,7 @@ class Server {
   /** One site's 429 is its own affair. When another's follows, it is probably the server that has had enough. */
   record(name: string, { status, isRateLimited }: PaceFeedback, intervalMs: number): void {
     if (!isRateLimited) {
-      if (status !== undefined && status < 400) this.#slowMs *= 0.8;
+      if (status !== undefined && status < 400) this.#slowMs *= SLOW_DOWN_DECAY;
       return;
     }
     const at = performance.now();
@@ -4079,7 +4099,8 @@ class Dispatcher {
   async #waitForTurn(request: OutgoingRequest, events: AttemptEvents): Promise<Departure | Problem | undefined> {
     const { host } = request.url;
     const hasServerLimit = this.serverIntervalMs(request.limits) > 0;
-    const server = hasServerLimit ? await abortable(this.addresses.findServer(request.url), request.signal) : undefined;
+    const needsLookup = hasServerLimit && isName(request.url.hostname);
+    const server = needsLookup ? await abortable(this.addresses.findServer(request.url), request.signal) : undefined;
     while (true) {
       const block = this.#blocks.problemWith(host);
       if (block) return block;
@@ -5019,7 +5040,8 @@ export class PoliteFetcher implements AsyncDisposable {
   }
 
   async #settingsFor(url: URL): Promise<ResolvedSettings> {
-    const settings = await this.#config.hostSettings?.(new URL(url)) ?? {};
+    const { hostSettings } = this.#config;
+    const settings = (hostSettings && await hostSettings(new URL(url))) ?? {};
     const intervalMs = settings.intervalMs === undefined
       ? this.#config.intervalMs
       : Math.max(checkNumber("intervalMs", settings.intervalMs), this.#leastIntervalMs);

@@ -15,7 +15,7 @@ import { summaryLines } from "./crawl/summary.ts";
 import { writeFile } from "./files.ts";
 import { showProgress } from "./progress.ts";
 import { gateOf, policyOf, throughGate } from "./setup.ts";
-import { printJson, say } from "./terminal.ts";
+import { printJson, say, StdoutClosed } from "./terminal.ts";
 import { startUrls } from "./url_list.ts";
 
 /** The callbacks through which a crawl reaches the terminal and the log. A spider's own are called too. */
@@ -51,7 +51,7 @@ async function runToEnd(pages: Crawl, printsItems: boolean): Promise<void> {
     }
   } catch (error) {
     // Other commands exit 0 when their reader goes away. A crawl that is cut short must not look finished.
-    if (error instanceof Deno.errors.BrokenPipe) {
+    if (error instanceof StdoutClosed) {
       throw new Error("Standard output was closed, so the crawl has stopped");
     }
     throw error;

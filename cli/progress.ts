@@ -1,4 +1,5 @@
 /** What a command says while it is fetching. */
+import { hostOf } from "../crawl/discovery/url_key.ts";
 import type { Crawl, CrawlStats } from "../crawl/mod.ts";
 import type { FetcherEvent } from "../mod.ts";
 import { formatDuration, plural } from "../policy/format.ts";
@@ -53,7 +54,7 @@ export function showProgress(crawl: Crawl, gate: Gate, { maxPages }: { maxPages?
 /** Explains a wait that would otherwise look like a hang. */
 function sayHold(event: FetcherEvent): void {
   if (event.type !== "request") return;
-  const { host } = new URL(event.url);
+  const host = hostOf(event.url);
   if (event.heldUntil) {
     say(`${host} answered ${event.status}: nothing is sent there until ${formatTime(event.heldUntil)}.`);
   } else if (event.kind === "robots" && event.reason && event.attempt === 1) {

@@ -73,19 +73,21 @@ export function throughGate<Options extends Partial<CrawlOptions>>(
 ): Options & Pick<CrawlOptions, "userAgent"> {
   const { state, userAgent, hostSettings, provenance } = gate.options;
   const logEvent = eventListener(gate, args.has("quiet"));
+  async function joinedSettings(url: URL): Promise<HostSettings> {
+    const fromSpider = await given.hostSettings?.(url) ?? {};
+    const settings = withDefaults<HostSettings>(fromSpider, hostSettings(url) ?? {});
+    // The rule goes into the log with each request, so that an auditor sees it.
+    if (given.ignoreNofollow) settings.rule = [settings.rule, "nofollow is ignored"].filter(Boolean).join("; ");
+    return settings;
+  }
   return {
     ...given,
     state,
     userAgent,
     provenance: given.provenance ? { ...given.provenance, ...provenance } : provenance,
     onNotice: given.onNotice ?? say,
-    async hostSettings(url: URL): Promise<HostSettings | undefined> {
-      const fromSpider = await given.hostSettings?.(url) ?? {};
-      const settings = withDefaults<HostSettings>(fromSpider, hostSettings(url) ?? {});
-      // The rule goes into the log with each request, so that an auditor sees it.
-      if (given.ignoreNofollow) settings.rule = [settings.rule, "nofollow is ignored"].filter(Boolean).join("; ");
-      return settings;
-    },
+    // The hook is called several times for each URL, so it is left out where it has nothing to say.
+    hostSettings: args.has("policy") || given.hostSettings || given.ignoreNofollow ? joinedSettings : undefined,
     async onEvent(event: FetcherEvent): Promise<void> {
       await logEvent(event);
       await given.onEvent?.(event);

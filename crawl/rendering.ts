@@ -6,6 +6,7 @@ import { checkSelector } from "../html/selectors/check.ts";
 import type { FetcherOptions, FetchResult, NoPageResult } from "../mod.ts";
 import { hostTest } from "./discovery/glob.ts";
 import { isEmptyShell } from "./extract/empty_shell.ts";
+import type { Summary } from "./extract/summary.ts";
 import { addTo, type RenderStats } from "./stats.ts";
 
 /** The options that have a page's scripts run. A spider can also ask for that on one request. */
@@ -36,6 +37,7 @@ const NEEDS_RENDERING = { waitFor: "--wait-for", renderHosts: "--render-host", b
 const MOST_LISTED = 20;
 /** Looking at a page costs a parse, and a list may have a million start URLs. */
 const MOST_STARTS_CHECKED = 20;
+const MOST_LINKS_OF_SHELL = 15;
 const HASH_ROUTE = /<a\s[^>]{0,500}href="[^"#]{0,500}#!?\//;
 
 /** A sentence on the first option that is given and is of use only to a rendered page, if there is one. */
@@ -198,6 +200,8 @@ export class Rendering implements AsyncDisposable {
     if (!result.hasPage || result.status !== 200) return;
     this.#startsChecked++;
     const isHtml = /html/i.test(result.headers.get("content-type") ?? "");
-    if (isHtml && isEmptyShell(result.text())) this.#emptyShell = result.url;
+    // A page with many links is no shell, and that is known without building its tree.
+    const linkCount = (result.summary as Summary | undefined)?.scan.links.length ?? 0;
+    if (isHtml && linkCount <= MOST_LINKS_OF_SHELL && isEmptyShell(result.text())) this.#emptyShell = result.url;
   }
 }

@@ -101,8 +101,7 @@ function leadingText(body: Uint8Array): string {
   return scratch.toString("latin1", 0, Math.min(length, MOST_TEXT_BYTES));
 }
 
-/** It begins with a letter, since an object doesn't keep the order of keys that are numbers. */
 export function textFingerprint(body: Uint8Array): string {
   const text = VARIABLE_PARTS.reduce((rest, part) => rest.replace(part, ""), leadingText(body));
-  return "t" + crc32(text).toString(36);
+  return crc32(text).toString(36);
 }

@@ -30,7 +30,7 @@ export interface Tally {
   /** Of those, the pages whose body is what it was in the last good pass. */
   oldRepeats: number;
   /** The commonest fingerprints so far, each with its count. */
-  texts: Record<string, number>;
+  texts: { text: string; count: number }[];
   items: number;
   /** The most items that one page gave. */
   mostItems: number;
@@ -65,7 +65,7 @@ export const EMPTY_TALLY: Tally = {
   pages: 0,
   repeats: 0,
   oldRepeats: 0,
-  texts: {},
+  texts: [],
   items: 0,
   mostItems: 0,
   filled: {},
@@ -75,7 +75,7 @@ export const EMPTY_TALLY: Tally = {
   examples: {},
 };
 
-/** A text that has replaced most pages soon earns one of so few places, and keeps it. */
+/** Only the commonest texts are counted. One that replaces most pages is soon among them. */
 const MOST_TEXTS = 8;
 const MOST_FIELDS = 40;
 const LONGEST_FIELD_NAME = 40;
@@ -91,13 +91,11 @@ export function countOf(counts: Record<string, number>, name: string): number | 
   return Object.hasOwn(counts, name) ? counts[name] : undefined;
 }
 
-function withText(texts: Tally["texts"], text: string): Tally["texts"] {
-  const next = { ...texts, [text]: (texts[text] ?? 0) + 1 };
-  if (Object.keys(next).length <= MOST_TEXTS) return next;
+function withNewText(texts: Tally["texts"], text: string): Tally["texts"] {
+  if (texts.length < MOST_TEXTS) return [...texts, { text, count: 1 }];
   // Of equally rare texts, the oldest makes room.
-  const rarest = Object.keys(texts).reduce((rarest, other) => texts[other] < texts[rarest] ? other : rarest);
-  delete next[rarest];
-  return next;
+  const rarest = texts.reduce((rarest, other) => other.count < rarest.count ? other : rarest);
+  return [...texts.filter((other) => other !== rarest), { text, count: 1 }];
 }
 
 function withFields(filled: Tally["filled"], more: Record<string, number>): Tally["filled"] {
@@ -114,41 +112,57 @@ function hasEmptyField({ items, filled }: Observation, usualFields: string[]): b
   return usualFields.some((field) => (countOf(filled, field) ?? 0) < items / 2);
 }
 
-/** The tally with one more observation. `usualFields` are those that an item is expected to have. */
+function exampleOf({ url }: Observation): string {
+  return url.slice(0, LONGEST_EXAMPLE);
+}
+
+/** Counts what the last good pass had at the URL, if that was a page. */
+function addComparison(tally: Tally, observation: Observation): void {
+  const { before, items, isPage, isWithheld } = observation;
+  if (!before) return;
+  tally.pagesBefore++;
+  if (isWithheld) {
+    tally.itemsOptedOut = (tally.itemsOptedOut ?? 0) + before.items;
+    return;
+  }
+  tally.itemsBefore += before.items;
+  if (items < before.items) tally.examples.lostItems ??= exampleOf(observation);
+  if (!isPage) tally.examples.lostPage ??= exampleOf(observation);
+}
+
+function addText(tally: Tally, observation: Observation, text: string): void {
+  const known = tally.texts.find((other) => other.text === text);
+  if (!known) {
+    tally.texts = withNewText(tally.texts, text);
+    return;
+  }
+  tally.texts = tally.texts.map((other) => other === known ? { text, count: known.count + 1 } : other);
+  tally.repeats++;
+  if (observation.before?.hasSameBody) tally.oldRepeats++;
+  else tally.examples.lostPage = exampleOf(observation);
+}
+
+function addPage(tally: Tally, observation: Observation, usualFields: string[]): void {
+  const { url, text, items, filled } = observation;
+  tally.pages++;
+  if (observation.isWithheld) tally.withheld = (tally.withheld ?? 0) + 1;
+  // This example is also asked for again, to see whether the host still lets us in. So it must be whole.
+  if (observation.isPlainGet && url.length <= LONGEST_EXAMPLE) tally.examples.page ??= url;
+  if (text) addText(tally, observation, text);
+  tally.items += items;
+  tally.mostItems = Math.max(tally.mostItems, items);
+  if (filled) tally.filled = withFields(tally.filled, filled);
+  else tally.itemsNotMade += items;
+  if (hasEmptyField(observation, usualFields)) tally.examples.emptyField ??= exampleOf(observation);
+}
+
+/** A copy of the tally with one more observation. `usualFields` are those that an item is expected to have. */
 export function addObservation(tally: Tally, observation: Observation, usualFields: string[]): Tally {
-  const { isPage, text, items, filled, before } = observation;
-  const url = observation.url.slice(0, LONGEST_EXAMPLE);
   const next = { ...tally, visits: tally.visits + 1, examples: { ...tally.examples } };
   for (const purpose of observation.optOuts ?? []) {
     next.optOuts = { ...next.optOuts, [purpose]: (next.optOuts?.[purpose] ?? 0) + 1 };
   }
-  if (before && observation.isWithheld) {
-    next.pagesBefore++;
-    next.itemsOptedOut = (tally.itemsOptedOut ?? 0) + before.items;
-  } else if (before) {
-    next.pagesBefore++;
-    next.itemsBefore += before.items;
-    if (items < before.items) next.examples.lostItems ??= url;
-    if (!isPage) next.examples.lostPage ??= url;
-  }
-  if (!isPage) return next;
-
-  next.pages++;
-  if (observation.isWithheld) next.withheld = (tally.withheld ?? 0) + 1;
-  // This one is also asked for again, to see whether the host still lets us in. So it must be whole.
-  if (observation.isPlainGet && url === observation.url) next.examples.page ??= url;
-  if (text) {
-    if (text in tally.texts) {
-      next.repeats++;
-      if (before?.hasSameBody) next.oldRepeats++;
-      else next.examples.lostPage = url;
-    }
-    next.texts = withText(tally.texts, text);
-  }
-  next.items += items;
-  next.mostItems = Math.max(tally.mostItems, items);
-  if (filled) next.filled = withFields(tally.filled, filled);
-  else next.itemsNotMade += items;
-  if (hasEmptyField(observation, usualFields)) next.examples.emptyField ??= url;
+  addComparison(next, observation);
+  if (observation.isPage) addPage(next, observation, usualFields);
   return next;
 }

@@ -72,6 +72,8 @@ interface Reading extends Answer, Remembered {
 /** `hasItems` is false for an unchanged page whose items were not made. */
 type Extracted = Extraction & { hasItems: boolean };
 
+/** Marks the record of a sitemap that could be read. With no hash it is no page, and is never reported as gone. */
+const SITEMAP_FOUND: PageState = { status: 200 };
 const LONGEST_RULE = 500;
 /** A held-back row waits in its URL's record, which must stay small. */
 const LONGEST_HELD_TITLE = 1000;
@@ -178,9 +180,10 @@ export class PageReader {
     // A 404 is an answer, and every answer gets a row. The other reports are only for those who ask for changes.
     const isShown = changedOnly === true || row !== undefined;
     const itemsHaveOwnReports = this.memory.items.keying !== undefined && itemsAreTracked;
+    const reportsRemoval = keyFields !== undefined || page.row.gone && !itemsHaveOwnReports;
     if (!spider) {
       if (isShown) page.items = await this.#extract(page, {}).then(({ items }) => items);
-    } else if (changedOnly && (keyFields || page.row.gone && !itemsHaveOwnReports)) {
+    } else if (changedOnly && reportsRemoval) {
       page.items = [{ ...keyFields, ...this.extractor.provenanceOf(page), gone: true }];
     }
     const fate = page.row.gone ? "gone" : "reported";
@@ -258,7 +261,12 @@ export class PageReader {
       reachedBy: reachedBy(reading),
       countsAsPage: true,
       served: true,
-      hidesOthers: this.#whatHides(reading, page, meaningOf("page", reading.history), extraction.failure !== undefined),
+      hidesOthers: this.#whyPagesMayBeHidden(
+        reading,
+        page,
+        meaningOf("page", reading.history),
+        extraction.failure !== undefined,
+      ),
       observation: { ...observation, isWithheld: true },
     };
     return { result: entryResult, output: this.#optedOutOutput(reading) };
@@ -316,14 +324,15 @@ export class PageReader {
       hops,
       countsAsPage: true,
       served: meaningOf(reading.kind, reading.history).movesBaseline,
-      hidesOthers: this.#whatHides(reading, page, meaning, failure !== undefined),
+      hidesOthers: this.#whyPagesMayBeHidden(reading, page, meaning, failure !== undefined),
       observation: observationOf(reading, page, kind === "page" ? found : undefined, extraction),
       errorStatus: kind === "error-page" ? result.status : undefined,
     };
     if (meaning.movesBaseline && result.hasPage) {
       entryResult.found = found ?? { status: result.status, hash: result.hash };
       entryResult.reachedBy = reachedBy(reading);
-      entryResult.unstored = result.retainedUntil === 0 || reading.request.method !== undefined || undefined;
+      const isStored = result.retainedUntil !== 0 && reading.request.method === undefined;
+      if (!isStored) entryResult.unstored = true;
     }
 
     // Whether a page that answers 404 has gone depends on the verdict, so its row waits for that.
@@ -396,7 +405,12 @@ export class PageReader {
     if (page.ok && (!spider || spider.followLinks)) await this.discovery.fromPage(page, entry);
   }
 
-  #whatHides(reading: Reading, page: CrawledPage, meaning: Meaning, spiderThrew: boolean): string | undefined {
+  #whyPagesMayBeHidden(
+    reading: Reading,
+    page: CrawledPage,
+    meaning: Meaning,
+    spiderThrew: boolean,
+  ): string | undefined {
     if (spiderThrew) return "The spider threw";
     if (meaning.hidesOthers) return troubleOf(reading);
     return page.scan.cut || page.linksWereCut ? "A page has more links than are read" : undefined;
@@ -407,6 +421,3 @@ export class PageReader {
     return { page, key, fate, allItems, hostPass: { host, pass: record.pass, startedAt: record.startedAt! } };
   }
 }
-
-/** Marks the record of a sitemap that could be read. With no hash it is no page, and is never reported as gone. */
-const SITEMAP_FOUND: PageState = { status: 200 };

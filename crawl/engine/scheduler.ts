@@ -18,6 +18,7 @@ export interface SchedulerOptions extends EntryRunnerOptions {
 
 /** An entry spends most of its time waiting for its turn or for a commit, so several are under way for each request. */
 const ENTRIES_PER_CONNECTION = 8;
+const HOSTS_PER_CONNECTION = 24;
 /** Other workers may free hosts or queue URLs without this one hearing of it, so it looks this often. */
 const POLL_MS = 200;
 /** How many entries are read from a host's queue at once: few where they go one by one, and many where they go fast. */
@@ -32,6 +33,7 @@ export class Scheduler {
   readonly #deliveries: Deliveries;
   readonly #runner: EntryRunner;
   readonly #schedules = new Map<HostQueue, HostSchedule>();
+  readonly #hostsWithWork = new Set<HostQueue>();
   /** Hosts that may be able to start something, in the order in which they became so. */
   readonly #ready = new Set<HostSchedule>();
   readonly #tasks = new Set<Promise<unknown>>();
@@ -101,6 +103,8 @@ export class Scheduler {
   }
 
   #onHostChanged(host: HostQueue): void {
+    if (this.#queue.owns(host) && host.record.queued > 0) this.#hostsWithWork.add(host);
+    else this.#hostsWithWork.delete(host);
     if (this.#queue.owns(host)) {
       const schedule = this.#schedules.get(host) ?? new HostSchedule(host, (woken) => this.#markReady(woken));
       this.#schedules.set(host, schedule);
@@ -135,13 +139,15 @@ export class Scheduler {
     }
     // A host that has started something goes to the back of the set, and so comes up again in this loop.
     for (const schedule of this.#ready) {
-      if (this.#underWay >= places) return;
+      if (this.#underWay >= places) break;
       this.#ready.delete(schedule);
       const started = this.#startNext(schedule);
       if (started) this.#ready.add(schedule);
     }
-    // Hosts are claimed only as they are needed: that bounds memory, and what a crash holds up.
-    const hasRoom = this.#underWay < places / 2 || this.#isAtPageLimit;
+    // A host that begins late ends late, however idle the crawl is by then. So thousands begin at once. More are claimed
+    // only as they are needed, which bounds memory.
+    const hasFewHosts = this.#hostsWithWork.size < HOSTS_PER_CONNECTION * this.options.concurrency;
+    const hasRoom = hasFewHosts || this.#underWay < places / 2 || this.#isAtPageLimit;
     const hasReason = this.#mayClaim || this.#mayBeOver && this.#tasks.size === 0;
     if (this.#isClaiming || !hasRoom || !hasReason) return;
     this.#isClaiming = true;

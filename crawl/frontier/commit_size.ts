@@ -16,9 +16,9 @@ export interface ChangeSize {
 }
 
 /** What Deno.Kv allows in one commit, less room for the crawl's, the worker's and the output's records. */
-const LIMITS = { refs: 280, keyBytes: 70_000, bytes: 400_000 };
+const LIMITS = { refs: 280, keyBytes: 70_000, bytes: 640_000 };
 /** A host's record can take 6 kB, with what it keeps for the verdict on its pass. */
-const MOST_HOSTS = 64;
+const BYTES_PER_HOST = 6000;
 /** Besides its hosts, each commit checks the crawl's record and the worker's. */
 const OTHER_CHECKS = 2;
 /** A URL's record, a queue entry that is removed, and one that is added. */
@@ -40,7 +40,7 @@ export function bytesForEntry(entry: Omit<QueueEntry, "seq">): number {
 
 /** The most hosts that one commit may change. `maxChecks` is the state's limit. */
 export function mostHostsInCommit(maxChecks: number): number {
-  return Math.min(MOST_HOSTS, maxChecks - OTHER_CHECKS);
+  return maxChecks - OTHER_CHECKS;
 }
 
 /** How many of the changes, from the first on, fit in one commit. It is always at least one. */
@@ -53,6 +53,7 @@ export function countThatFit(changes: ChangeSize[], crawlName: string, maxChecks
   for (const { refs, bytes } of changes) {
     for (const { host, key = "" } of refs) {
       const keys = hosts.has(host) ? KEYS_PER_REF : KEYS_PER_REF + KEYS_PER_HOST;
+      if (!hosts.has(host)) total.bytes += BYTES_PER_HOST;
       hosts.add(host);
       total.keyBytes += keys * (bytesInEveryKey + host.length) + key.length;
     }

@@ -104,11 +104,8 @@ export class Queue {
     const { pass } = transaction.readHost(host);
     const metBefore = old?.pass === pass;
     if (metBefore && why) return false;
-    if (!isChosen && this.#passesOver(candidate, old, transaction.readHost(host))) {
-      // A date that is yet to come would put the page first every night.
-      const isNewer = lastModified !== undefined && lastModified > (old!.history?.at ?? 0) &&
-        lastModified <= Date.now();
-      if (isNewer && lastModified !== old!.lastModified) transaction.setUrl(host, key, { ...old!, lastModified });
+    if (!isChosen && this.#isLeftOutOfRevisit(candidate, old, transaction.readHost(host))) {
+      if (isNewDate(lastModified, old!)) transaction.setUrl(host, key, { ...old!, lastModified });
       return false;
     }
     if (metBefore && isShorterWay(candidate, old)) {
@@ -144,7 +141,7 @@ export class Queue {
   }
 
   /** A pass that revisits doesn't follow links to what it knows. It does read sitemaps, also those that are start URLs. */
-  #passesOver({ kind }: Candidate, record: UrlRecord | undefined, host: HostQueueRecord): boolean {
+  #isLeftOutOfRevisit({ kind }: Candidate, record: UrlRecord | undefined, host: HostQueueRecord): boolean {
     if (!this.store.crawl.value.revisit || !isKnown(record, host)) return false;
     const isSitemap = kind === "sitemap" || record!.status === 200 && record!.hash === undefined;
     return !isSitemap;
@@ -182,6 +179,12 @@ function* inBatches(candidates: Candidate[], mostHosts: number): Generator<Candi
     bytes += bytesForEntry(candidate);
   }
   if (batch.length > 0) yield batch;
+}
+
+/** Whether a sitemap's date for a page is after its last visit. One that is yet to come would put it first every night. */
+function isNewDate(lastModified: number | undefined, record: UrlRecord): boolean {
+  if (lastModified === undefined || lastModified === record.lastModified) return false;
+  return lastModified > (record.history?.at ?? 0) && lastModified <= Date.now();
 }
 
 /** Whether the candidate reaches a page by fewer links than the way that its record was queued by. */

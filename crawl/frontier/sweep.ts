@@ -55,10 +55,16 @@ interface Survey {
   listingIsMissing: boolean;
 }
 
-async function survey(queue: Queue, host: HostQueue, isWorthwhile: boolean): Promise<Survey> {
+const NOTHING_MISSED: Survey = {
+  hiddenSince: 0,
+  oldestMissingPass: Infinity,
+  listingIsUnread: false,
+  listingIsMissing: false,
+};
+
+async function survey(queue: Queue, host: HostQueue): Promise<Survey> {
   const { pass } = host.record;
-  const found = { hiddenSince: 0, oldestMissingPass: Infinity, listingIsUnread: false, listingIsMissing: false };
-  if (!isWorthwhile) return found;
+  const found = { ...NOTHING_MISSED };
   for await (const { record } of urlsOf(queue, host)) {
     const baseline = baselineOf(record, host.record);
     if (record.pass !== pass && wasPage(baseline)) {
@@ -75,7 +81,8 @@ async function survey(queue: Queue, host: HostQueue, isWorthwhile: boolean): Pro
 /** How much of the host the pass could see. `hasTrouble`: a failure, here or on a linking host, may hide pages. */
 export async function measureSight(queue: Queue, host: HostQueue, hasTrouble: boolean): Promise<Sight> {
   const { partial = false, tally, baseline } = host.record;
-  const found = await survey(queue, host, needsSweep(host) || hasTrouble && baseline !== undefined);
+  const mayHaveMissedPages = needsSweep(host) || hasTrouble && baseline !== undefined;
+  const found = mayHaveMissedPages ? await survey(queue, host) : NOTHING_MISSED;
   // Pages went missing when an obstacle came up, so it hides links. Other pages may yet move behind it.
   const obstacleHidesPages = found.oldestMissingPass < found.hiddenSince;
   const blind = hasTrouble || obstacleHidesPages;

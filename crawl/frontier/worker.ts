@@ -6,8 +6,7 @@ import { readCrawlRecord } from "./records/crawl.ts";
 import { listWorkers, outputsOf, readWorkerVersion, type StoredWorker, type WorkerRecord } from "./records/worker.ts";
 import type { Transaction } from "./transaction.ts";
 
-/** Few enough for one commit. */
-const MOST_CLAIMS_AT_ONCE = 80;
+const MOST_CLAIMS_AT_ONCE = 400;
 /** A lease that ended longer ago than this has ended by any sane clock. */
 const MOST_CLOCK_SKEW_MS = 60_000;
 const RENEWALS_PER_LEASE = 4;
