@@ -64,7 +64,9 @@ class CrawlRun {
   constructor(readonly job: Job) {
     const { list, options } = job;
     this.counter = new RunCounter(nameOf(list, options), options);
-    this.#scope = new Scope(options, list, (host) => this.counter.store?.hosts.get(host)?.record.start === true);
+    const isStartHost = (host: string) =>
+      list.hasHost(host) || this.counter.store?.hosts.get(host)?.record.start === true;
+    this.#scope = new Scope(options, list, isStartHost);
     this.#extractor = new ItemExtractor(options, this.counter.stats);
     this.#comparison = new Comparison(options, this.#extractor.redacts ? withoutContacts : undefined);
   }

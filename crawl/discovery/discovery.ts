@@ -7,6 +7,7 @@ import type { FollowRequest } from "../extract/follow.ts";
 import { Bundler } from "../frontier/bundles.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import type { Seeding } from "../frontier/seeding.ts";
 import { requestOf } from "../request.ts";
 import { TimeSlice } from "../time_slice.ts";
 import { HandledLinks, linkIdsFor } from "./handled_links.ts";
@@ -79,6 +80,8 @@ function countWithData(candidates: Candidate[]): number {
 /** Finds what is new in the links of one crawl. */
 export class Discovery {
   readonly traps: TrapWatch;
+  /** Present while start URLs are still being queued. */
+  seeding?: Seeding;
   readonly #twins: Twins;
   /** The rules of the origins that are being crawled, to drop forbidden links before they are queued. */
   readonly #robots = new Map<string, Pick<Explanation, "robots" | "robotsVersion">>();
@@ -147,6 +150,7 @@ export class Discovery {
     }
     page.linksWereCut = limit !== undefined;
     if (limit) this.options.onSkip({ url: page.url, reason: "trap", rule: limit });
+    await this.#waitForStartUrls(candidates);
     this.#queueInBackground(candidates, page.url);
   }
 
@@ -174,6 +178,7 @@ export class Discovery {
     }
     await this.traps.judgeLinks(page, entry, candidates, links.map(({ url }) => url));
     await this.#twins.merge(candidates, page.url);
+    await this.#waitForStartUrls(candidates);
     this.#queueInBackground(candidates, page.url);
   }
 
@@ -201,6 +206,7 @@ export class Discovery {
     }
     await this.traps.keys.assign(listed);
     await this.#twins.merge(listed, from);
+    await this.#waitForStartUrls(listed);
     const { single, surplus } = this.#bundler.split(listed);
     this.#queueInBackground(candidates.concat(single), from);
     this.#bundler.add(surplus, from.slice(0, LONGEST_LINKED_FROM)).catch(this.options.onError);
@@ -280,6 +286,13 @@ export class Discovery {
     const decision = this.#robots.get(url.origin)?.robots?.decide(url);
     if (!decision || decision.allowed) return undefined;
     return { reason: "robots-disallowed", rule: `robots.txt line ${decision.line}: ${decision.rule!.slice(0, 200)}` };
+  }
+
+  async #waitForStartUrls(candidates: Candidate[]): Promise<void> {
+    if (!this.seeding) return;
+    for (const { host, why } of candidates) {
+      if (!why) await this.seeding?.seedHost(host);
+    }
   }
 
   /**

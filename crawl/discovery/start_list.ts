@@ -13,6 +13,7 @@ type Start = string | URL | StartRequest;
 const SHORT_LIST = 1000;
 const GROUPED_AT_ONCE = 50_000;
 const LONGEST_LABEL = 200;
+const ORIGIN = /^https?:\/\/[\w.:-]+\//;
 
 function* batches<T>(items: Iterable<T>, size: number): Generator<T[]> {
   let batch: T[] = [];
@@ -62,29 +63,65 @@ function sortedWithoutRepeats(starts: Start[]): string[] {
   return [...new Set(starts.map(identityOf))].sort();
 }
 
-function append(lists: Map<string, string[]>, key: string, value: string): void {
-  const list = lists.get(key);
-  if (list) list.push(value);
-  else lists.set(key, [value]);
+/** A URL of this length is within the limit even if all of it must be escaped. */
+const SURELY_SHORT_URL = Math.floor(LONGEST_URL / 9);
+
+/** The starts on one host, each as one line: a URL, or a request as JSON. */
+export class StartsOfHost {
+  #lines: string[] = [];
+  /** A block is many lines joined into one string, which takes a third of the memory. */
+  readonly #blocks: string[] = [];
+
+  add(line: string): void {
+    this.#lines.push(line);
+  }
+
+  /** Joins the lines so far into a block. */
+  pack(): void {
+    if (this.#lines.length > 0) this.#blocks.push(this.#lines.join("\n"));
+    this.#lines = [];
+  }
+
+  inBatches(size: number): Generator<FollowRequest[]> {
+    const lines = this.#blocks.values().flatMap((block) => block.split("\n"));
+    return batches(lines.map((line) => line.startsWith("{") ? JSON.parse(line) : startRequestOf(line)), size);
+  }
 }
 
-/** Checks the starts, and lists them by host, each as one line: a URL, or a request as JSON. */
-function groupByHost(starts: Start[], check: (request: FollowRequest) => void): Map<string, string[]> {
-  const groups = new Map<string, string[]>();
-  for (const start of starts) {
+/** Checks starts, and sorts them by host. */
+class HostSorter {
+  readonly hosts = new Map<string, StartsOfHost>();
+  /** By a good URL's text up to its path. No path can make a URL bad, so most URLs of a long list need no parsing yet. */
+  readonly #byOrigin = new Map<string, StartsOfHost>();
+
+  constructor(readonly check: (request: FollowRequest) => void) {}
+
+  /** Returns the starts of its host. */
+  add(start: Start): StartsOfHost {
+    const isShortLine = typeof start === "string" && start.length <= SURELY_SHORT_URL && !start.includes("\n");
+    const origin = isShortLine ? ORIGIN.exec(start)?.[0] : undefined;
+    const known = origin && this.#byOrigin.get(origin);
+    if (known) {
+      known.add(start as string);
+      return known;
+    }
+    const starts = this.#parseAndAdd(start);
+    if (origin) this.#byOrigin.set(origin, starts);
+    return starts;
+  }
+
+  #parseAndAdd(start: Start): StartsOfHost {
     const request = startRequestOf(start);
     const host = hostOf(request.url);
     if (request.url.length > LONGEST_URL) {
       throw new RangeError(`A URL of ${host} is longer than ${LONGEST_URL} characters`);
     }
-    check(request);
-    append(groups, host, isPlainUrl(start) ? request.url : JSON.stringify(request));
+    this.check(request);
+    const starts = this.hosts.get(host) ?? new StartsOfHost();
+    this.hosts.set(host, starts);
+    starts.add(isPlainUrl(start) ? request.url : JSON.stringify(request));
+    return starts;
   }
-  return groups;
-}
-
-function requestOfLine(line: string): FollowRequest {
-  return line.startsWith("{") ? JSON.parse(line) : { url: line };
 }
 
 /** The start URLs of one crawl. */
@@ -95,6 +132,7 @@ export class StartList {
   readonly hash: string;
   /** The first URL, and how many more there are. */
   readonly label: string = "";
+  #hosts = new Set<string>();
 
   constructor(given: StartUrls) {
     this.urls = rereadable(given);
@@ -110,17 +148,19 @@ export class StartList {
     this.hash = hash.digest("hex");
   }
 
-  /** Checks every URL first, so that a bad one queues nothing. Then gives them host by host, `size` at a time. */
-  byHost(size: number, check: (request: FollowRequest) => void = () => {}): Generator<FollowRequest[]> {
-    // A block is many URLs joined into one string, which takes a third of the memory.
-    const blocksByHost = new Map<string, string[]>();
+  /** Checks every URL, and sorts them by host. */
+  byHost(check: (request: FollowRequest) => void = () => {}): Map<string, StartsOfHost> {
+    const sorter = new HostSorter(check);
     for (const batch of batches(this.urls, GROUPED_AT_ONCE)) {
-      for (const [host, hrefs] of groupByHost(batch, check)) append(blocksByHost, host, hrefs.join("\n"));
+      const touched = new Set(batch.map((start) => sorter.add(start)));
+      for (const starts of touched) starts.pack();
     }
-    const requests = blocksByHost.values()
-      .flatMap((blocks) => blocks)
-      .flatMap((block) => block.split("\n"))
-      .map(requestOfLine);
-    return batches(requests, size);
+    this.#hosts = new Set(sorter.hosts.keys());
+    return sorter.hosts;
+  }
+
+  /** It is `false` until `byHost` has been called. */
+  hasHost(host: string): boolean {
+    return this.#hosts.has(host);
   }
 }

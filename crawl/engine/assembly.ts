@@ -111,6 +111,8 @@ class Assembler {
       cookies,
       signal: stop.signal,
       onNotice: this.#onNotice,
+      onError: this.#fail,
+      onClose,
     });
     stop.signal.throwIfAborted();
 

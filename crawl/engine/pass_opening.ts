@@ -1,14 +1,16 @@
 /** The start of a run: choosing its pass, and queuing its start URLs. */
 import { type CookieStore, State } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
+import type { StartList } from "../discovery/start_list.ts";
 import { checkCallback, type Spider } from "../extract/spider.ts";
 import { candidateOf } from "../frontier/known_pages.ts";
-import { addStartUrls, beginPassAt, openPass, readPass } from "../frontier/pass.ts";
+import { beginPassAt, openPass, readPass } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { PendingChanges } from "../frontier/pending_changes.ts";
 import type { CrawlRecord } from "../frontier/records/crawl.ts";
 import { listEntries, requestsIn } from "../frontier/records/queue_entry.ts";
 import { baselineOf, listUrlRecords, wasPage } from "../frontier/records/url.ts";
+import { Seeding } from "../frontier/seeding.ts";
 import { isReplay, type Job, scopeOf } from "../options.ts";
 import { queueKnownSitemaps } from "./revisit_pass.ts";
 
@@ -22,6 +24,8 @@ export interface OpenPass {
 
 /** A crawl's record must stay small. */
 const LONGEST_STORED_SCOPE = 10_000;
+/** A longer list takes seconds to queue, so the crawl doesn't wait for its end. */
+const LONGEST_AWAITED_LIST = 10_000;
 
 function storedScope({ options }: Job): string {
   return scopeOf(options).slice(0, LONGEST_STORED_SCOPE);
@@ -75,6 +79,10 @@ export interface SeedParts {
   cookies?: CookieStore;
   signal: AbortSignal;
   onNotice(message: string): void;
+  /** Told if a long list could not be queued. */
+  onError(error: unknown): void;
+  /** Is given what the run must wait for when it ends. */
+  onClose(close: () => unknown): void;
 }
 
 /** Notes how this run goes about the pass. Whether a pass revisits is settled when it begins. */
@@ -93,7 +101,7 @@ async function recordSettings(job: Job, { store }: OpenPass, { cookies, onNotice
   onNotice(`This run goes on with an unfinished pass, which visits ${inForce ?? "all"} of the known pages.`);
 }
 
-/** Queues the start URLs, unless this pass has them already. */
+/** Queues the start URLs, unless this pass has them already. For a long list, it resolves once that has begun. */
 export async function seedPass(job: Job, pass: OpenPass, parts: SeedParts): Promise<void> {
   const { list, options } = job;
   const { store, realCrawl } = pass;
@@ -101,18 +109,31 @@ export async function seedPass(job: Job, pass: OpenPass, parts: SeedParts): Prom
   await recordSettings(job, pass, parts);
   if (options.storedPages) return await queueStoredPages(realCrawl!, parts);
   if (list.count === 0 && realCrawl) await copyQueue(realCrawl, discovery);
-  if (list.count === 0 || store.crawl.value.seeded === list.hash) return;
+  const { seeded, isSeeding } = store.crawl.value;
+  if (list.count === 0 || seeded === list.hash && !isSeeding) return;
   if (store.crawl.value.revisit && options.sitemaps) await queueKnownSitemaps(discovery.queue);
-  await addStartUrls(discovery.queue, list, {
+  const seeding = new Seeding(discovery.queue, list, {
     // Parsing a million URLs again takes seconds, so that is done only if the user has a use for them.
     priority: (url) => options.priority ? discovery.priority(new URL(url)) : 0,
     check: ({ callback }) => checkCallback(spider, callback),
     signal,
   });
   await store.change([], (transaction) => {
-    const crawl = transaction.editCrawl();
-    crawl.seeded = list.hash;
-    crawl.label = list.label;
+    transaction.editCrawl().isSeeding = true;
+  });
+  const done = seeding.run().then(() => markSeeded(store, list));
+  // The URL that the user wants first may be the last of the list.
+  if (list.count <= LONGEST_AWAITED_LIST || options.priority) return await done;
+  discovery.seeding = seeding;
+  const ended = done.catch(parts.onError).then(() => {
+    discovery.seeding = undefined;
+  });
+  parts.onClose(() => ended);
+}
+
+function markSeeded(store: PassStore, { hash, label }: StartList): Promise<void> {
+  return store.change([], (transaction) => {
+    Object.assign(transaction.editCrawl(), { seeded: hash, label, isSeeding: undefined });
   });
 }
 

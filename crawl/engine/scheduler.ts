@@ -50,7 +50,7 @@ export class Scheduler {
 
   constructor(
     readonly worker: CrawlWorker,
-    visitor: Visitor,
+    readonly visitor: Visitor,
     readonly passEnd: PassEnd,
     readonly scope: Scope,
     readonly options: SchedulerOptions,
@@ -226,6 +226,18 @@ export class Scheduler {
     if (host.front.length === 0) schedule.sleep("retry", POLL_MS);
   }
 
+  /** Whether this worker or another is still queuing start URLs. It throws if that was left half done. */
+  async #awaitsStartUrls(): Promise<boolean> {
+    const { store } = this.#queue;
+    if (this.visitor.discovery.seeding) return true;
+    if (!store.crawl.value?.isSeeding) return false;
+    if (!this.worker.isAlone) return true;
+    // The last of the others may have finished it just before leaving.
+    await store.rescan();
+    if (!store.crawl.value?.isSeeding) return true;
+    throw new Error(`The crawl ${store.name} was stopped before all its start URLs were queued. Give them again`);
+  }
+
   /** Looks for more hosts, and with nothing under way, for the end of the run. */
   async #claimOrFinish(): Promise<void> {
     this.#mayClaim = false;
@@ -234,7 +246,7 @@ export class Scheduler {
       this.#mayClaim = true;
       return;
     }
-    if (this.#underWay > 0) return;
+    if (this.#underWay > 0 || await this.#awaitsStartUrls()) return;
     const { store } = this.#queue;
     const unfinished = store.hosts.values().filter(({ record }) => record.queued > 0).toArray();
     if (unfinished.length === 0 || store.outdated) {

@@ -5,7 +5,8 @@ import { StartList, type StartUrls } from "../discovery/start_list.ts";
 import { givenUrl, urlKey } from "../discovery/url_key.ts";
 import { finishEntry } from "./finish.ts";
 import type { HostQueue } from "./host_queue.ts";
-import { addStartUrls, checkName, openPass, readPass } from "./pass.ts";
+import { checkName, openPass, readPass } from "./pass.ts";
+import { Seeding } from "./seeding.ts";
 import { Queue } from "./queue.ts";
 import type { QueueEntry } from "./records/queue_entry.ts";
 import { causeOf, listUrlRecords, readUrlRecord, type UrlRecord } from "./records/url.ts";
@@ -80,7 +81,7 @@ export class Frontier implements AsyncDisposable {
   /** Queues the URLs that are not known yet, and resolves to how many those were. A higher priority goes first. */
   async add(urls: StartUrls, { priority = 0 }: { priority?: number } = {}): Promise<number> {
     if (!Number.isFinite(priority)) throw new TypeError(`A priority must be a number, not ${priority}`);
-    return await addStartUrls(this.#queue, new StartList(urls), { priority: () => priority });
+    return await new Seeding(this.#queue, new StartList(urls), { priority: () => priority }).run();
   }
 
   /** Whether the URL, in any spelling, has been added or met. */

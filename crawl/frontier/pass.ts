@@ -1,17 +1,12 @@
-/** A pass from beginning to end: resuming or starting one, queuing its start URLs, and closing it. */
+/** A pass from beginning to end: resuming or starting one, and closing it. */
 import type { State, StateEntry } from "../../mod.ts";
-import type { StartList } from "../discovery/start_list.ts";
-import { hostOf } from "../discovery/url_key.ts";
-import type { CrawlRequest } from "../request.ts";
 import { PassStore } from "./pass_store.ts";
-import type { Candidate, Queue } from "./queue.ts";
 import { crawlKey, type CrawlRecord, newCrawlRecord, readCrawlRecord } from "./records/crawl.ts";
 import { deleteItemClaims } from "./records/item_claim.ts";
 import { deleteEarlierEntries } from "./records/queue_entry.ts";
 import { hostKey } from "./records/host.ts";
 import { countLiveWorkers } from "./records/worker.ts";
 
-const START_URLS_AT_ONCE = 1000;
 /** A run this long after a pause is taken for the next night's, not for a retry. */
 const BEGIN_AGAIN_AFTER_MS = 3_600_000;
 
@@ -140,30 +135,6 @@ async function tryBegin(
   // The hosts of earlier passes must be known even if this pass never reaches them, since their pages have then gone.
   if (previous) await store.rescan();
   return store;
-}
-
-/** Options of {@linkcode addStartUrls}. */
-export interface StartOptions {
-  priority(url: string): number;
-  /** Called with every request before any is queued. It throws for a bad one. */
-  check?(request: CrawlRequest): void;
-  signal?: AbortSignal;
-}
-
-/** Queues the start URLs host by host, which needs few reads and little memory. Resolves to how many were new. */
-export async function addStartUrls(queue: Queue, list: StartList, options: StartOptions): Promise<number> {
-  const { priority, check, signal } = options;
-  let count = 0;
-  for (const requests of list.byHost(START_URLS_AT_ONCE, check)) {
-    signal?.throwIfAborted();
-    const candidates = requests.map((request): Candidate => {
-      const host = hostOf(request.url);
-      return { ...request, host, depth: 0, priority: request.priority ?? priority(request.url), kind: "start" };
-    });
-    const added = await queue.add(candidates);
-    count += added.length;
-  }
-  return count;
 }
 
 /** Records that the run ends with hosts left waiting. */

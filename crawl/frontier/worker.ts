@@ -59,6 +59,10 @@ export class CrawlWorker {
     return worker;
   }
 
+  get isAlone(): boolean {
+    return this.#others.size === 0;
+  }
+
   /** Whether a host's owner is this worker, or another that is alive. */
   isOwned(host: HostQueue): boolean {
     const { owner } = host.record;
@@ -169,11 +173,10 @@ export class CrawlWorker {
   async #tick(): Promise<void> {
     if (performance.now() >= this.#nextRenewalAt) await this.#renewLease();
 
-    const wasAlone = this.#others.size === 0;
+    const wasAlone = this.isAlone;
     await this.#watchOthers();
-    const isAlone = this.#others.size === 0;
     // A worker that is alone knows every change, once it has read what the last of the others left behind.
-    const mustRescan = isAlone ? !wasAlone : performance.now() >= this.#nextRescanAt;
+    const mustRescan = this.isAlone ? !wasAlone : performance.now() >= this.#nextRescanAt;
     if (mustRescan) {
       await this.#rescan();
       this.#releaseExcess();

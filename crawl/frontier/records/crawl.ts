@@ -32,6 +32,8 @@ export interface CrawlRecord {
   rendering?: { render?: boolean; waitFor?: string; renderHosts?: string[]; allowHosts?: string[] };
   /** The hash of the last list of start URLs that was queued whole. A resume with that list needn't queue it again. */
   seeded?: string;
+  /** Some start URLs may not be queued yet, so the pass can't end. */
+  isSeeding?: boolean;
   /** Pages counted towards `maxPages`. It stays 0 if there is no such limit. */
   pages: number;
   /** By worker id: pages that the worker has reserved under `maxPages`, and has not finished yet. */
