@@ -25,6 +25,10 @@ const UNFINISHED_COMMENT_END = /(?:--!|--|-)$/;
 /** From this many attributes on, a set finds a repeated name. Searching the list would take quadratic time. */
 const MANY_ATTRIBUTES = 16;
 
+const RECENT_NAMES: string[] = new Array(1024).fill("");
+/** A longer piece of the source would keep the whole page in memory. */
+const SHORT_ASCII = /^[!-~]{1,12}$/;
+
 function endsTagName(code: number): boolean {
   return code <= GREATER_THAN && (code === GREATER_THAN || code === SOLIDUS || isSpace(code));
 }
@@ -57,8 +61,6 @@ export class Tokenizer {
   readonly #source: string;
   readonly #hasNull: boolean;
   readonly #recode: ((piece: string) => string) | undefined;
-  /** Each name as it is written, and in lower case. Elements then share one string for it. */
-  readonly #names = new Map<string, string>();
 
   /** If `source` holds undecoded bytes, `recode` turns an attribute's value or an element's raw text into text. */
   constructor(source: string, recode?: (piece: string) => string) {
@@ -104,13 +106,15 @@ export class Tokenizer {
     return this.#hasNull ? text.replaceAll("\0", "\ufffd") : text;
   }
 
+  /** A page has few different names, so most are found among the recent ones without making a string. */
   #name(start: number, end: number): string {
-    const written = this.#source.slice(start, end);
-    let name = this.#names.get(written);
-    if (name === undefined) {
-      name = asciiLowerCase(this.#text(start, end));
-      this.#names.set(written, name);
-    }
+    const source = this.#source;
+    const length = end - start;
+    const place = (31 * source.charCodeAt(start) + 7 * source.charCodeAt(end - 1) + 131 * length) % RECENT_NAMES.length;
+    const recent = RECENT_NAMES[place];
+    if (recent.length === length && source.startsWith(recent, start)) return recent;
+    const name = asciiLowerCase(this.#text(start, end));
+    if (SHORT_ASCII.test(name)) RECENT_NAMES[place] = name;
     return name;
   }
 
