@@ -38,7 +38,8 @@ async function after(...answers) {
   }
   await using other = await open(options);
   const explanation = await other.explain("http://api.test/next");
-  return { ...explanation, result, waitMinutes: Math.round((explanation.readyAt - Date.now()) / 60_000) };
+  const waitMs = Math.max(0, explanation.readyAt - Date.now());
+  return { ...explanation, result, waitMinutes: Math.round(waitMs / 60_000) };
 }
 
 Deno.test("a spent quota holds the host for all jobs, however its reset is written", async () => {

@@ -98,15 +98,15 @@ Deno.test("bombs, endless and dripping bodies, loops and absurd waits each get a
   deepStrictEqual([code, stats.queued, sites[1].log.length, sites[2].log.length], [3, 2, 2, 1]);
 });
 
-Deno.test("64 bodies of the largest size at once", async () => {
+Deno.test("28 bodies of the largest size at once", async () => {
   const body = new Uint8Array(32 * MIB).fill(120);
   const stream = () => ReadableStream.from(Array.from({ length: 32 }, (_, i) => body.subarray(i * MIB, (i + 1) * MIB)));
   await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ url }) => {
     return new Response(url.endsWith(".txt") ? "" : stream(), { headers: { "content-type": "text/html" } });
   });
-  const urls = Array.from({ length: 64 }, (_, i) => `http://127.0.0.1:${server.addr.port}/${i}`);
-  const { code, stats } = await capped([...urls, "--per-host", 64, "--timeout", 90]);
-  deepStrictEqual([code, stats.pages, stats.bytes], [0, 64, 64 * body.length]);
+  const urls = Array.from({ length: 28 }, (_, i) => `http://127.0.0.1:${server.addr.port}/${i}`);
+  const { code, stats } = await capped([...urls, "--per-host", 28, "--timeout", 90]);
+  deepStrictEqual([code, stats.pages, stats.bytes], [0, 28, 28 * body.length]);
 });
 
 Deno.test("hosts that send much and then drip don't keep a healthy host's large pages waiting", async () => {

@@ -164,7 +164,7 @@ Deno.test("the state stays level over 200 nights, and text and items go with the
   const counts = [];
   for (; night < 200; night++) {
     clock.shiftMs = night * DAY;
-    await Promise.all(jobs.map((job) => crawled("http://news.test/", job)));
+    for (const job of jobs) await crawled("http://news.test/", job);
     if (night % 100 === 99) counts.push((await stored("content", "snapshot", "url", "queue")).length);
   }
   is(counts[1], counts[0]);

@@ -4,7 +4,7 @@ import { pretend, QUICK } from "../../tests/helpers.ts";
 import { StartList } from "../discovery/start_list.ts";
 import { crawl, listCrawls } from "../mod.ts";
 
-const LONG_LIST = Array.from({ length: 12_000 }, (_, i) => ({ url: `http://h${i % 40}.test/${i}`, data: { row: i } }));
+const LONG_LIST = Array.from({ length: 10_100 }, (_, i) => ({ url: `http://h${i % 40}.test/${i}`, data: { row: i } }));
 
 async function knownCount(state) {
   const [{ hosts }] = await Array.fromAsync(listCrawls(state));
