@@ -3173,8 +3173,9 @@ class HostLimiter {
 
   /** A job that is killed leaves its leases to run out. So a lease is kept over a gap only where that saves much. */
   #lingerMs(): number {
-    const { gapMs } = this.pace;
-    return this.hasManyHosts() && gapMs <= this.config.leaseMs / 3 ? LINGER_MS + gapMs : LINGER_MS;
+    const { leaseMs } = this.config;
+    const gapIsShort = this.pace.gapMs <= leaseMs / 3;
+    return gapIsShort && this.hasManyHosts() ? leaseMs / 2 : LINGER_MS;
   }
 
   /** It may end early. Timers are costly, so one that is due soon enough is left running from the last sleep. */

@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { Bench } from "./bench.ts";
 import { benchExtraction, benchManuals } from "./manuals.ts";
+import { benchNeighbours } from "./neighbours.ts";
 import { benchBroad, benchDeep, benchQueue, benchSitemaps, benchWide } from "./scale.ts";
 
 const WORKS: Record<string, (bench: Bench) => Promise<void>> = {
@@ -12,6 +13,7 @@ const WORKS: Record<string, (bench: Bench) => Promise<void>> = {
   deep: benchDeep,
   queue: benchQueue,
   sitemaps: benchSitemaps,
+  neighbours: benchNeighbours,
 };
 
 const known = Object.keys(WORKS);

@@ -101,7 +101,7 @@ const URLS_PER_SITEMAP = 50_000;
 const HOSTS_PER_SUBNET = 250;
 
 /** Scrambled words, the same in every run. One word over and over would compress far better than real text. */
-function fillerText(): string {
+export function fillerText(): string {
   const words = Array.from({ length: 200_000 }, (_, i) => (Math.imul(i * i + 1, 0x9e3779b1) >>> 20).toString(36));
   return words.join(" ");
 }
@@ -138,27 +138,23 @@ function loopbackAddress(index: number): string {
   return `127.1.${Math.floor(index / HOSTS_PER_SUBNET)}.${index % HOSTS_PER_SUBNET + 1}`;
 }
 
-/** Hosts at 127.1.x.y, whose pages are /p/0 and up. */
-export function generated(shape: Shape): Sites {
-  const filler = fillerText();
+/** Gives the answer to a request. `hostIndex` counts from 0. */
+export type Answer = (path: string, request: Request, hostIndex: number) => Response | Promise<Response>;
+
+/** Hosts at 127.1.x.y. Each one's start URL is /p/0. */
+export function serve(hosts: number, answer: Answer): Sites {
   const hits: Hit[] = [];
-
-  async function answer(host: string, { url }: Request): Promise<Response> {
-    // The server shares the machine with the crawler that is measured, so it spares itself a URL parser.
-    const path = url.slice(url.indexOf("/", "https://".length));
-    const isPage = path.startsWith(PAGE_PREFIX);
-    const isSitemap = shape.hasSitemaps && path.startsWith(SITEMAP_PREFIX);
-    const status = isPage || isSitemap ? 200 : 404;
-    hits.push({ host, path, status, time: preciseNow() });
-    if (shape.latencyMs) await sleep(shape.latencyMs);
-    if (isSitemap) return new Response(generatedSitemap(shape, new URL(url)));
-    const body = isPage ? generatedPage(shape, Number(path.slice(PAGE_PREFIX.length)), filler) : "";
-    return new Response(body, { status, headers: { "content-type": "text/html" } });
-  }
-
-  const servers = Array.from({ length: shape.hosts }, (_, i) => {
-    const hostname = loopbackAddress(i);
-    return Deno.serve({ hostname, port: 0, onListen(): void {} }, (request) => answer(hostname, request));
+  const servers = Array.from({ length: hosts }, (_, hostIndex) => {
+    const hostname = loopbackAddress(hostIndex);
+    return Deno.serve({ hostname, port: 0, onListen(): void {} }, async (request) => {
+      // The server shares the machine with the crawler that is measured, so it spares itself a URL parser.
+      const path = request.url.slice(request.url.indexOf("/", "https://".length));
+      const hit = { host: hostname, path, status: 0, time: preciseNow() };
+      hits.push(hit);
+      const response = await answer(path, request, hostIndex);
+      hit.status = response.status;
+      return response;
+    });
   });
   return {
     urls: servers.map(({ addr }) => `http://${addr.hostname}:${addr.port}${PAGE_PREFIX}0`),
@@ -167,4 +163,18 @@ export function generated(shape: Shape): Sites {
       await Promise.all(servers.map((server) => server.shutdown()));
     },
   };
+}
+
+/** Hosts whose pages are /p/0 and up. */
+export function generated(shape: Shape): Sites {
+  const filler = fillerText();
+  return serve(shape.hosts, async (path, { url }) => {
+    if (shape.latencyMs) await sleep(shape.latencyMs);
+    if (shape.hasSitemaps && path.startsWith(SITEMAP_PREFIX)) {
+      return new Response(generatedSitemap(shape, new URL(url)));
+    }
+    const isPage = path.startsWith(PAGE_PREFIX);
+    const body = isPage ? generatedPage(shape, Number(path.slice(PAGE_PREFIX.length)), filler) : "";
+    return new Response(body, { status: isPage ? 200 : 404, headers: { "content-type": "text/html" } });
+  });
 }
