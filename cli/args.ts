@@ -41,6 +41,9 @@ function parseTime(text: string): number {
   }
   const iso = ISO_TIME.exec(text)?.groups;
   if (!iso) return NaN;
+  // `Date.parse` would take 30 February for a day in March.
+  const dayExists = new Date(iso.day).getUTCDate() === Number(iso.day.slice(-2));
+  if (!dayExists) return NaN;
   return Date.parse(`${iso.day}T${iso.clock ?? "00:00"}${iso.zone ?? "Z"}`);
 }
 

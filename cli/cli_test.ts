@@ -82,6 +82,8 @@ Deno.test("a mistake gets a message and its exit code, and no stack trace", asyn
     [["stats"], 2, /Did you mean status/],
     [["log", "--since", "yesterday"], 2, /--since takes a time/],
     [["status", "--state", "typo.db"], 1, /no state at typo.db/],
+    [["log", "--since", "2026-02-30"], 2, /--since takes a time/],
+    [[url, "--trap", "repeats=5=6"], 2, /repeats must be a whole number/],
     [["--urls", "missing.txt"], 1, /no file missing.txt/],
     [[url, "--state", "text.db"], 1, /left alone/],
     [[url, "--spider", "empty.js"], 1, /exports no parse/],
@@ -92,7 +94,17 @@ Deno.test("a mistake gets a message and its exit code, and no stack trace", asyn
   const { stdout: help } = await run(dir, ["--help"]);
   match(help.split("\n").slice(0, 24).join("\n"), /\n +doorstep https[^]*--field[^]*--markdown[^]*Exit codes/);
   match(help, /explain URL[^]*Choosing pages:[^]*--max-pages N[^]*Being polite:/);
-  match((await run(dir, [url, "--depth", 1, "--depth", 2, "--dry-run"])).stderr, /--depth is given more than once/);
+  const { stderr: warnings } = await run(dir, [
+    url,
+    "--depth",
+    1,
+    "--depth",
+    2,
+    "--allow-host",
+    "a.test/b",
+    "--dry-run",
+  ]);
+  match(warnings, /--depth is given more than once[^]*allows the whole host/);
   match((await run(dir, ["--version"])).stdout, /^doorstep \d+\.\d+\.\d+\n$/);
 });
 

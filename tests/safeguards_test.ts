@@ -2,7 +2,7 @@
 import { deepStrictEqual as same, ok } from "node:assert";
 import { startFakeSite } from "../fake_site.ts";
 import { PoliteFetcher, readHost, State } from "../mod.ts";
-import { AGENT, delay, paths, until } from "./helpers.ts";
+import { AGENT, delay, paths, pretend, until } from "./helpers.ts";
 
 const open = (options) => PoliteFetcher.open({ userAgent: AGENT, intervalMs: 0, respectRobots: false, ...options });
 
@@ -85,4 +85,22 @@ Deno.test("jitter adds its share to each gap", async () => {
   }
   ok(site.log.length === 3);
   same(site.audit({ intervalMs: 50 + 150 }), []);
+});
+
+Deno.test("a job with very many hosts keeps a lease over a gap, and still lets another job have its turn", async () => {
+  await using state = await State.open(":memory:");
+  const fetch = pretend(() => "page");
+  const options = { userAgent: "Bot/1", state, fetch, intervalMs: 50, leaseMs: 1200, respectRobots: false };
+  await using broad = await PoliteFetcher.open(options);
+  await using other = await PoliteFetcher.open(options);
+  await Promise.all(Array.from({ length: 600 }, (_, i) => broad.explain(`http://h${i}.test/`)));
+  let isDone = false;
+  const busy = (async () => {
+    for (let i = 0; !isDone; i++) await broad.fetch(`http://h0.test/${i}`);
+  })();
+  for (const path of ["a", "b"]) await other.fetch(`http://h0.test/${path}`, { signal: AbortSignal.timeout(30_000) });
+  isDone = true;
+  await busy;
+  const times = fetch.calls.map(({ time }) => time);
+  ok(times.slice(1).every((time, i) => time - times[i] >= 50));
 });

@@ -6,6 +6,7 @@ import { optionsOfSpider, withDefaults } from "../../crawl/options.ts";
 import { type Args, asUsage, UsageError } from "../args.ts";
 import { FETCH_FLAGS, fetchOptions } from "../fetch_options.ts";
 import type { Flag } from "../flags.ts";
+import { say } from "../terminal.ts";
 import { loadSpider } from "./spider.ts";
 
 const SCOPE_FLAGS: Flag[] = [
@@ -60,9 +61,17 @@ function trapLimitsOf(args: Args): CrawlOptions["traps"] {
   const settings = args.list("trap");
   if (!settings) return undefined;
   return Object.fromEntries(settings.map((setting) => {
-    const [name, value] = setting.split("=");
+    const [name, ...rest] = setting.split("=");
+    const value = rest.join("=");
     return [camelCase(name), value ? Number(value) : NaN];
   }));
+}
+
+function allowedHostsOf(args: Args): string[] | undefined {
+  const hosts = args.list("allow-host");
+  const withPath = hosts?.find((host) => /[^:/]\/./.test(host));
+  if (withPath) say(`Warning: --allow-host ${withPath} allows the whole host. To limit its paths, use --include.`);
+  return hosts;
 }
 
 function pipelineOf(args: Args): Stage[] | undefined {
@@ -125,7 +134,7 @@ export async function crawlOptions(args: Args): Promise<Partial<CrawlOptions>> {
     acceptChanges: args.switch("accept-changes"),
     acceptHosts: args.list("accept-host"),
     sitemaps: args.switch("sitemaps"),
-    allowHosts: args.list("allow-host"),
+    allowHosts: allowedHostsOf(args),
     include: args.list("include"),
     exclude: args.list("exclude"),
     noParent: args.switch("no-parent"),

@@ -161,3 +161,10 @@ Deno.test("no-store stores nothing, with a depth limit too", async () => {
   const { paths } = await crawled(site.url, { state, depth: 3, perHost: 4, cache: "no-store" });
   same([paths.includes("/d"), await Array.fromAsync(state.list(["page"]))], [true, []]);
 });
+
+Deno.test("an item's own field gone doesn't mark its row as gone", async () => {
+  using dir = scratch();
+  await using site = startFakeSite();
+  await crawled(site.url, { spider: { parse: () => [{ gone: true }] }, out: dir("p.sqlite") });
+  same(query(dir("p.sqlite"), "SELECT gone, item_gone FROM items"), [[0, 1]]);
+});

@@ -2,6 +2,7 @@ import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
 import { AGENT, crawled, pathOf, seeded } from "../../tests/helpers.ts";
+import { pruneBlocks } from "./blocks.ts";
 import { LogWriter } from "./writer.ts";
 import { buildReport, openGate, readLog, reportHtml } from "../mod.ts";
 
@@ -129,4 +130,16 @@ Deno.test("a report shows a short gap, a broken hold and a failing host, and a s
   deepStrictEqual((await buildReport(state, { until: new Date(START + 2 * 3_600_000) })).alerts, []);
   ok(!/<script|https?:/.test(reportHtml(report)));
   match(reportHtml(await buildReport(state, { host: "nobody" })), /0 hosts/);
+});
+
+Deno.test("a block of many hosts is found by each of its hosts and URLs, and leaves no index behind", async () => {
+  const hosts = Array.from({ length: 30 }, (_, i) => `h${i}.test`);
+  const broad = hosts.map((host, i) => entry(i, { host, url: `http://${host}/` }));
+  await using state = await logOf([...broad, entry(120_000, { host: "h7.test", url: "http://h7.test/later" })]);
+  const urlsFor = (filter) => Array.fromAsync(readLog(state, filter), ({ url }) => url);
+  deepStrictEqual(await urlsFor({ host: "h7.test" }), ["http://h7.test/", "http://h7.test/later"]);
+  deepStrictEqual(await urlsFor({ url: "http://h8.test/" }), ["http://h8.test/"]);
+  strictEqual((await Array.fromAsync(state.list(["log-index"]))).length, 4);
+  await pruneBlocks(state, () => true, { before: Infinity });
+  deepStrictEqual(await Array.fromAsync(state.list(["log-index"])), []);
 });

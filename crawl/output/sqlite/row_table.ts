@@ -81,7 +81,9 @@ export class RowTable {
     const columns: string[] = [];
     const values: unknown[] = [];
     const withoutColumn = new Map<string, unknown>();
-    for (const [name, value] of Object.entries(item)) {
+    for (const [field, value] of Object.entries(item)) {
+      // The column `gone` is ours, and a spider may have a field of that name.
+      const name = field === "gone" && this.name === "items" ? "item_gone" : field;
       if (this.#ensureColumn(name)) {
         columns.push(name);
         values.push(value);
