@@ -43,6 +43,15 @@ interface LinkSource {
   logoutUrls?: Set<string>;
 }
 
+/** A page's links that no earlier page has had. */
+interface NewLinks {
+  candidates: Candidate[];
+  /** Those of them that have an id. See handled_links.ts. */
+  byId: Map<string, Candidate>;
+  /** The limit that has left some of the page's links out, if one has. */
+  cutBy?: string;
+}
+
 const SITEMAP_PRIORITY = 1000;
 const PAGINATION = /[?&/](page|paged|offset)[=/]\d/i;
 const ABSOLUTE_URL = /^https?:\/\//;
@@ -110,46 +119,14 @@ export class Discovery {
 
   /** Follows all the links of a page. */
   async fromPage(page: CrawledPage, entry: QueueEntry): Promise<void> {
-    const { base, nofollow: pageNofollow, scan } = page;
-    const source = this.#sourceOf(page, entry);
-    const depth = entry.depth + 1;
-    const idOf = linkIdsFor(base);
-    const candidates: Candidate[] = [];
-    const byId = new Map<string, Candidate>();
-    const slice = new TimeSlice();
-    let limit = limitOnLinks(page);
-    const mostCharacters = CHARACTERS_PER_LINK * Math.max(this.scope.traps.linksPerPage, TRAP_LIMITS.linksPerPage);
-    let characters = 0;
-    this.#handled.trim();
-    for (const { href, rel } of scan.links) {
-      const id = idOf(href);
-      if (id && this.#handled.has(id, depth)) continue;
-      if (slice.isOver) await slice.next();
-      const url = webUrl(href, base);
-      if (!url) {
-        if (id) this.#handled.add(id, depth);
-        continue;
-      }
-      characters += url.href.length;
-      if (characters > mostCharacters) {
-        limit = `linksPerPage ${this.scope.traps.linksPerPage}: the page's links are too long in all`;
-        break;
-      }
-      const isPagination = hasRel(rel, "next") || PAGINATION.test(url.href);
-      const priority = this.priority(url, isPagination ? PAGINATION_PRIORITY : 0);
-      const linkNofollow = hasRel(rel, "nofollow") ? REL_NOFOLLOW : undefined;
-      const candidate = this.#linkCandidate(url, source, priority, pageNofollow ?? linkNofollow);
-      if (candidate) candidates.push(candidate);
-      if (id && candidate) byId.set(id, candidate);
-      else if (id) this.#handled.add(id, depth);
-    }
+    const { candidates, byId, cutBy } = await this.#newLinksOf(page, entry);
     await this.traps.judgeLinks(page, entry, candidates);
     await this.#twins.merge(candidates, page.url);
     for (const [id, candidate] of byId) {
-      if (isSameOnEveryPage(candidate)) this.#handled.add(id, depth);
+      if (isSameOnEveryPage(candidate)) this.#handled.add(id, candidate.depth);
     }
-    page.linksWereCut = limit !== undefined;
-    if (limit) this.options.onSkip({ url: page.url, reason: "trap", rule: limit });
+    page.linksWereCut = cutBy !== undefined;
+    if (cutBy) this.options.onSkip({ url: page.url, reason: "trap", rule: cutBy });
     await this.#waitForStartUrls(candidates);
     this.#queueInBackground(candidates, page.url);
   }
@@ -216,6 +193,38 @@ export class Discovery {
       this.options.onSkip({ url: from, reason: "bad-sitemap", rule: `${cut}; the rest is left out` });
     }
     return count;
+  }
+
+  async #newLinksOf(page: CrawledPage, entry: QueueEntry): Promise<NewLinks> {
+    const { base, nofollow: pageNofollow, scan } = page;
+    const { linksPerPage } = this.scope.traps;
+    const source = this.#sourceOf(page, entry);
+    const depth = entry.depth + 1;
+    const idOf = linkIdsFor(base);
+    const links: NewLinks = { candidates: [], byId: new Map(), cutBy: limitOnLinks(page) };
+    const slice = new TimeSlice();
+    let charactersLeft = CHARACTERS_PER_LINK * Math.max(linksPerPage, TRAP_LIMITS.linksPerPage);
+    this.#handled.trim();
+    for (const { href, rel } of scan.links) {
+      const id = idOf(href);
+      if (id && this.#handled.has(id, depth)) continue;
+      if (slice.isOver) await slice.next();
+      const url = webUrl(href, base);
+      charactersLeft -= url?.href.length ?? 0;
+      if (charactersLeft < 0) return { ...links, cutBy: `linksPerPage ${linksPerPage}: its links are too long in all` };
+
+      const nofollow = pageNofollow ?? (hasRel(rel, "nofollow") ? REL_NOFOLLOW : undefined);
+      const candidate = url && this.#linkCandidate(url, source, this.#linkPriority(url, rel), nofollow);
+      if (candidate) links.candidates.push(candidate);
+      if (id && candidate) links.byId.set(id, candidate);
+      else if (id) this.#handled.add(id, depth);
+    }
+    return links;
+  }
+
+  #linkPriority(url: URL, rel: string): number {
+    const isPagination = hasRel(rel, "next") || PAGINATION.test(url.href);
+    return this.priority(url, isPagination ? PAGINATION_PRIORITY : 0);
   }
 
   #sourceOf(page: CrawledPage, entry: QueueEntry): LinkSource {

@@ -10,7 +10,8 @@ import { keyOfEntry } from "../frontier/records/url.ts";
 import type { Output } from "../output/output.ts";
 import { type Capture, recordsOf } from "../output/warc/capture.ts";
 import { newRecordId } from "../output/warc/record.ts";
-import type { Answer, Visit } from "./page_reader.ts";
+import type { Visit } from "./page_reader.ts";
+import type { Answer } from "./reading.ts";
 
 function newCapture(exchange: Exchange): Capture {
   return { ...exchange, id: newRecordId() };

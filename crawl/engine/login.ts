@@ -1,6 +1,7 @@
 /** Keeps a crawl logged in: it runs the spider's `login` at the start, and again when the site has logged us out. */
 import { Buffer } from "node:buffer";
 import { formRequest } from "../../client/form.ts";
+import type { Element } from "../../html/mod.ts";
 import type { FetcherEvent, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
 import { givenUrl } from "../discovery/url_key.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
@@ -32,6 +33,18 @@ function isSamePage(url: URL, loginUrl: URL): boolean {
   return loginUrl.searchParams.entries().every(([name, value]) => url.searchParams.has(name, value));
 }
 
+/** Stands for a form that asks for a password: where it is sent, and the names of its fields. */
+function passwordFormId(form: Element): string | undefined {
+  if (!form.querySelector("input[type=password i]")) return undefined;
+  const action = withoutQuery(form.getAttribute("action") ?? "");
+  return [action, ...form.getAll("input:not([type=hidden i])::attr(name)")].join("\n");
+}
+
+function asksForSamePassword(sent: Element, answer: Page): boolean {
+  const id = passwordFormId(sent);
+  return id !== undefined && answer.querySelectorAll("form").some((form) => passwordFormId(form) === id);
+}
+
 export class Login {
   /** The hosts that the login has talked to. They share cookies with the crawl's own. */
   readonly hosts = new Set<string>();
@@ -49,10 +62,11 @@ export class Login {
   async logIn(): Promise<void> {
     const candidates: URL[] = [];
     let landedAt: URL | undefined;
+    let formCameBack = false;
     const send = async (url: string, options: FetchOptions, isLoginUrl: boolean): Promise<Page> => {
       const page = await this.#send(url, options);
       if (isLoginUrl) candidates.push(new URL(url));
-      landedAt = isLoginUrl || page.url === url ? landedAt : new URL(page.url);
+      else if (page.url !== url) landedAt = new URL(page.url);
       return page;
     };
     const session: Session = {
@@ -61,16 +75,20 @@ export class Login {
         const isFirst = candidates.length === 0;
         return send(href, { method, headers, body: body && Buffer.from(body, "base64") }, isFirst);
       },
-      submit: (page, selector, values = {}) => {
+      submit: async (page, selector, values = {}) => {
         const form = page.querySelector(selector);
         if (!form) throw new Error(`${withoutQuery(page.url)} has no form that matches ${selector}`);
         candidates.push(new URL(page.url));
         const { url, method, headers, body } = formRequest(form, values, page as CrawledPage);
-        return send(url, { method, headers, body: body as BodyInit | undefined }, false);
+        const answer = await send(url, { method, headers, body: body as BodyInit | undefined }, false);
+        formCameBack = asksForSamePassword(form, answer);
+        return answer;
       },
     };
     try {
       await this.spider.login!(session);
+      // A spider with `loggedOut` knows better, since a site may show its login form on every page.
+      if (formCameBack && !this.spider.loggedOut) throw new Error("The site showed its login form again");
     } catch (error) {
       this.options.signal.throwIfAborted();
       throw new Error(`The login failed. ${error instanceof Error ? error.message : error}`, { cause: error });

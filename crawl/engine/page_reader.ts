@@ -1,10 +1,8 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
-import type { Exchange, FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
+import type { FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
 import { nonPageHasChanged } from "../changes/compare.ts";
 import type { Observation } from "../changes/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
-import { readSitemap, type Sitemap } from "../discovery/sitemap.ts";
-import type { SkipCause } from "../discovery/skip.ts";
 import { hostOf } from "../discovery/url_key.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
@@ -15,25 +13,14 @@ import type { Item, Row } from "../extract/page.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
-import { keyOfEntry, type PageState, type ReachedBy, wasPage } from "../frontier/records/url.ts";
+import { keyOfEntry, type PageState, wasPage } from "../frontier/records/url.ts";
 import type { OutputPage } from "../output/output.ts";
 import type { Capture } from "../output/warc/capture.ts";
-import { type CrawlRequest, dataHash, requestOf } from "../request.ts";
-import { type AnswerKind, type History, kindOf, type Meaning, meaningOf } from "./answers.ts";
-import type { LoginAttempt } from "./login.ts";
-import type { PassMemory, ReadPage, Remembered } from "./pass_memory.ts";
-import type { Refusal } from "./redirect_guard.ts";
-
-/** What the fetcher made of an entry. */
-export interface Answer extends LoginAttempt {
-  /** The requests that its redirects led to, and why the next was not made, if it wasn't. */
-  hops: CrawlRequest[];
-  refusal?: Refusal;
-  /** The Set-Cookie lines of those redirects. */
-  redirectCookies?: string[];
-  /** The hops that gave a page or a redirect. It stays empty unless there is an archive. */
-  exchanges: Exchange[];
-}
+import { dataHash } from "../request.ts";
+import { kindOf, type Meaning, meaningOf } from "./answers.ts";
+import type { PassMemory, ReadPage } from "./pass_memory.ts";
+import { type Answer, reachedBy, type Reading, skipCauseOf, troubleOf, whyNotStored } from "./reading.ts";
+import { SitemapReader } from "./sitemap_reader.ts";
 
 /** What came of an entry. */
 export interface Visit {
@@ -59,49 +46,11 @@ export interface PageReaderOptions extends Pick<FetcherOptions, "hostSettings"> 
   onError(error: unknown, url: string): void;
 }
 
-/** All that is known about one answer before it is read. */
-interface Reading extends Answer, Remembered {
-  entry: QueueEntry;
-  /** The last request of the chain, and the key of its record. */
-  request: CrawlRequest;
-  key: string;
-  history: History;
-  kind: AnswerKind;
-}
-
 /** `hasItems` is false for an unchanged page whose items were not made. */
 type Extracted = Extraction & { hasItems: boolean };
 
-/** Marks the record of a sitemap that could be read. With no hash it is no page, and is never reported as gone. */
-const SITEMAP_FOUND: PageState = { status: 200 };
-const LONGEST_RULE = 500;
 /** A held-back row waits in its URL's record, which must stay small. */
 const LONGEST_HELD_TITLE = 1000;
-
-/** What went wrong, as a sentence. */
-function troubleOf({ result, refusal }: Answer): string {
-  return (refusal?.rule ?? result.message ?? `The site answered ${result.status}`).slice(0, LONGEST_RULE);
-}
-
-function whyNoUrls(sitemap: Sitemap | undefined): string {
-  if (!sitemap) return "It is not a sitemap or a feed";
-  const listsSome = sitemap.pages.length + sitemap.sitemaps.length > 0;
-  const what = listsSome ? "It lists no URL of this crawl's hosts" : "It lists no URL";
-  return sitemap.cut ? `${what}. ${sitemap.cut}` : what;
-}
-
-function skipCauseOf({ result, refusal }: Answer): SkipCause {
-  if (refusal) return { reason: refusal.reason, rule: refusal.rule };
-  // The policy's sentence names its rule already.
-  const rule = result.reason === "policy" ? result.message : result.rule ?? result.message;
-  return { reason: result.reason!, rule: rule! };
-}
-
-function whyNotStored({ request, wasUnstored }: Reading): string {
-  if (request.method !== undefined) return `The answer to a ${request.method} is never stored`;
-  if (wasUnstored) return "It was not stored, because of no-store";
-  return "It is past its retention, or was pruned, or was asked for with other headers";
-}
 
 /** A stale copy of a page that the site has since called missing would bring it back. */
 function withoutRevivedPage(result: FetchResult, baseline: PageState): FetchResult {
@@ -135,19 +84,18 @@ function observationOf(
   };
 }
 
-function reachedBy({ entry, request }: Reading): ReachedBy {
-  const { url: _url, ...fields } = requestOf(request);
-  return { ...fields, depth: entry.depth || undefined, kind: entry.kind === "start" ? "start" : undefined };
-}
-
 /** Reads the answers of one crawl. */
 export class PageReader {
+  readonly #sitemaps: SitemapReader;
+
   constructor(
     readonly discovery: Discovery,
     readonly extractor: ItemExtractor,
     readonly memory: PassMemory,
     readonly options: PageReaderOptions,
-  ) {}
+  ) {
+    this.#sitemaps = new SitemapReader(discovery, memory, options.onSitemap);
+  }
 
   async read(entry: QueueEntry, answer: Answer): Promise<Visit> {
     const request = answer.hops.at(-1) ?? entry;
@@ -161,7 +109,7 @@ export class PageReader {
     if (meaningOf(reading.kind, history).state === "skipped") return await this.#readSkip(reading);
 
     const page = await this.#pageOf(reading);
-    const sitemapResult = await this.#readAsSitemap(reading, page);
+    const sitemapResult = await this.#sitemaps.read(reading, page);
     return sitemapResult ? { result: sitemapResult } : await this.#readPage(reading, page);
   }
 
@@ -245,7 +193,7 @@ export class PageReader {
     const reading: Reading = { ...refused, result, kind: "page" };
     const { entry, hops, key, baseline } = reading;
     const page = await this.#pageOf(reading);
-    const sitemapResult = await this.#readAsSitemap(reading, page);
+    const sitemapResult = await this.#sitemaps.read(reading, page);
     if (sitemapResult) return { result: sitemapResult };
 
     const extraction = await this.#extract(page, { callback: entry.callback, items: "unwanted" });
@@ -276,39 +224,6 @@ export class PageReader {
   #optedOutOutput({ result: { url }, key }: Reading): OutputPage {
     const blank = new CrawledPage(undefined, { ...this.options.settings, url, depth: 0 });
     return this.#outputOf(blank, key, "opted-out", []);
-  }
-
-  /** Resolves to `undefined` if the entry is to be read as a page. */
-  async #readAsSitemap(reading: Reading, page: CrawledPage): Promise<EntryResult | undefined> {
-    const { entry, hops, kind, history } = reading;
-    const mayBeSitemap = entry.kind === "sitemap" || entry.kind === "start" && page.ok;
-    if (!mayBeSitemap) return undefined;
-    const hidesOthers = meaningOf(kind, history).hidesOthers ? troubleOf(reading) : undefined;
-    const origin = { url: page.url, contentType: page.headers.get("content-type") ?? undefined };
-    const sitemap = page.ok ? await readSitemap(page.body, origin) : undefined;
-    const urlCount = sitemap ? await this.discovery.fromSitemap(sitemap, page.url, entry.depth + 1) : 0;
-    if (sitemap && urlCount > 0) {
-      this.options.onSitemap();
-      return {
-        state: "done",
-        hops,
-        served: !hidesOthers,
-        hidesOthers: hidesOthers ?? sitemap.cut,
-        found: SITEMAP_FOUND,
-      };
-    }
-    if (!sitemap && entry.kind !== "sitemap") return undefined;
-    const rule = page.ok ? whyNoUrls(sitemap) : troubleOf(reading);
-    // A web page or an empty list in the place of a sitemap that worked says nothing of the pages that it listed.
-    // A start URL's record is that of the end of its redirects, and a sitemap's is that of its own URL.
-    const own = entry.kind === "start" ? reading : await this.memory.recall(hostOf(entry.url), keyOfEntry(entry));
-    const isStandIn = page.ok && own.baseline.status === SITEMAP_FOUND.status;
-    return {
-      state: "skipped",
-      why: { reason: "bad-sitemap", rule },
-      hops,
-      hidesOthers: isStandIn ? rule : hidesOthers,
-    };
   }
 
   async #readPage(reading: Reading, page: CrawledPage): Promise<Visit> {

@@ -15,7 +15,8 @@ import { kindOf, retryOf } from "./answers.ts";
 import type { Archiver } from "./archiver.ts";
 import { isForbidden } from "./forbidden_watch.ts";
 import type { Login } from "./login.ts";
-import type { Answer, PageReader, Visit } from "./page_reader.ts";
+import type { PageReader, Visit } from "./page_reader.ts";
+import type { Answer } from "./reading.ts";
 import { RedirectGuard } from "./redirect_guard.ts";
 import { type Persistence, planLaterTry, planRetry, type RetryPlan } from "./retries.ts";
 

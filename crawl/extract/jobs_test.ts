@@ -205,6 +205,16 @@ Deno.test("a login that robots.txt forbids stops the crawl with the cause, befor
   same([site.log, run.stats.pass], [[], 0]);
 });
 
+Deno.test("a wrong password fails the login, even where the site answers 200 and the spider has no loggedOut", async () => {
+  const form = `<form method=post action=/login><input name=user><input type=password name=pass></form>`;
+  await using site = startFakeSite({ routes: { "*": { body: `<h1>Please sign in</h1>${form}` } } });
+  const spider = {
+    login: async (session) => session.submit(await session.fetch(`${site.url}/login`), "form", { pass: "wrong" }),
+    parse: (page) => [{ heading: page.get("h1") }],
+  };
+  await rejects(crawled(`${site.url}/orders`, { spider }), /login failed.*login form again/);
+});
+
 Deno.test("cookies are off unless asked for, and a cookie file outlives the run", async () => {
   using dir = scratch();
   await using site = startFakeSite({ routes: { "/": { ...links("/a"), headers: { "set-cookie": "n=1" } }, "*": 200 } });
