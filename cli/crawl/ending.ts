@@ -1,4 +1,5 @@
 /** How a crawl ended: the closing messages and the exit code. */
+import { ITEMS_WITHOUT_KEY } from "../../crawl/extract/item_extractor.ts";
 import type { CrawlOptions, CrawlStats } from "../../crawl/mod.ts";
 import { formatCounts, plural } from "../../policy/format.ts";
 import { BLOCKED_ADVICE } from "../../policy/report/health.ts";
@@ -79,6 +80,17 @@ function onePageMessages({ stats, options }: Ending): string[] {
   return [`The crawl ended at its start page, whose links were all skipped: ${formatCounts(stats.skips)}.${cure}`];
 }
 
+/** A first pass can't be in doubt, so what looks wrong with it is at least said. */
+function spiderWarnings({ stats: { state, wholePass, counters, doubts, spiderErrors }, options }: Ending): string[] {
+  if (!options.spider && !options.fields || state !== "finished" || doubts.length > 0 || spiderErrors > 0) return [];
+  const keyless = counters[ITEMS_WITHOUT_KEY] ?? 0;
+  if (keyless > 0 && keyless >= wholePass.items) {
+    return ["Warning: no item has a value for the key. Check its spelling."];
+  }
+  const gaveNothing = options.spider && wholePass.done > 0 && wholePass.items === 0 && !options.revisit;
+  return gaveNothing ? ["Warning: the spider gave no item. Test it on one page with: try URL --spider FILE"] : [];
+}
+
 function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: Ending): string[] {
   const blocks = Object.entries(blocked).slice(0, MOST_HOSTS_NAMED);
   const messages = blocks.map(([host, message]) => `Warning: ${host}: ${message}`);
@@ -100,7 +112,12 @@ function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: End
 /** What the user must be told, even with `--quiet`. There is nothing after a crawl that went well. */
 export function closingMessages(ending: Ending): string[] {
   const { stats, refusedStarts } = ending;
-  const messages = [...dataWarnings(ending), ...renderWarnings(stats.rendering), ...renderFailures(stats.rendering)];
+  const messages = [
+    ...dataWarnings(ending),
+    ...spiderWarnings(ending),
+    ...renderWarnings(stats.rendering),
+    ...renderFailures(stats.rendering),
+  ];
   if (stats.state === "paused") {
     messages.push(`Paused. ${stats.why}.`, `Run the same command again at ${formatTime(stats.resumeAt!)} or later.`);
   }

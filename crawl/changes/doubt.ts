@@ -14,6 +14,18 @@ export interface Doubt {
   example: string;
 }
 
+/** How many different keys a host's items had. `keying` names the way in which they were made. */
+export interface KeyCount {
+  count: number;
+  keying: string;
+}
+
+/** How many pages have been replaced by a notice or a login, and the first of them. See stand_in.ts. */
+export interface StandIns {
+  count: number;
+  example: string;
+}
+
 /** What the last good pass saw of a host. */
 export interface HostBaseline {
   pages: number;
@@ -21,6 +33,7 @@ export interface HostBaseline {
   distinctPages: number;
   items: number;
   mostItems: number;
+  keys?: KeyCount;
   /** By field: the share of items on which it had a value. */
   fill: Record<string, number>;
   /** The spider's version, if there was a spider. */
@@ -40,6 +53,13 @@ export interface Evidence {
   host: string;
   tally: Tally;
   baseline?: HostBaseline;
+  /** Present if the spider has a key. */
+  keys?: KeyCount;
+  standIns?: StandIns;
+  /** Where the baseline knows no fields: their fill in the rows of an SQLite output that this pass would replace. */
+  keptFill?: HostBaseline["fill"];
+  /** Set for a replay that has another spider than the crawl, and so may well give fewer items. */
+  isOtherExtraction?: boolean;
   scope: string;
   spider?: string;
   /** What the spider expects, if that applies to this host. */
@@ -61,17 +81,24 @@ const LEAST_FALL = 5;
 /** A field raises doubt if it was `NEARLY_ALWAYS` filled, and now isn't even `MOSTLY`. */
 const NEARLY_ALWAYS = 0.9;
 const MOSTLY = 0.5;
+/** So does one that was `USUALLY` filled, and now is `HARDLY_EVER`. A few sold-out products must not switch this off. */
+const USUALLY = 0.75;
+const HARDLY_EVER = 0.1;
 /** A partial pass may have met only one kind of item by chance, so its fields are judged only on this many. */
 const LEAST_SAMPLE = 5;
 const LONGEST_MESSAGE = 600;
 
-/** The fields that were nearly always filled. */
+/** The fields that were usually filled. */
 export function usualFields(baseline: HostBaseline | undefined): string[] {
-  return Object.entries(baseline?.fill ?? {}).filter(([_, share]) => share >= NEARLY_ALWAYS).map(([name]) => name);
+  return Object.entries(baseline?.fill ?? {}).filter(([_, share]) => share >= USUALLY).map(([name]) => name);
 }
 
 function hasFallen(before: number, now: number): boolean {
   return now < before / 2 && before - now >= LEAST_FALL;
+}
+
+function hasEmptied(shareBefore: number, share: number): boolean {
+  return shareBefore >= NEARLY_ALWAYS && share < MOSTLY || shareBefore >= USUALLY && share < HARDLY_EVER;
 }
 
 /** Rounded down, so that 99.6% is not shown as reaching 100%. */
@@ -120,13 +147,47 @@ function checkPages(evidence: Evidence): Finding | undefined {
   return { kind: "pages", message, example };
 }
 
+function itemsExpected(evidence: Evidence): number {
+  const { tally, baseline } = evidence;
+  return canCompareTotals(evidence) ? baseline!.items - (tally.itemsOptedOut ?? 0) : tally.itemsBefore;
+}
+
+/** How many different keys so many items would have had in the last good pass. It is 0 where that says nothing. */
+function keysExpected({ tally, baseline, keys }: Evidence): number {
+  if (!keys || !baseline?.keys || baseline.items === 0) return 0;
+  // Another key may rightly join items that the old one kept apart, but not leave them all without one.
+  if (keys.keying !== baseline.keys.keying && keys.count > 0) return 0;
+  return Math.round(baseline.keys.count * Math.min(1, tally.items / baseline.items));
+}
+
+/** Items whose keys have become the same, or empty, replace each other and make the rest look gone. */
+function checkKeys(evidence: Evidence): Finding | undefined {
+  const { tally, keys } = evidence;
+  const before = keysExpected(evidence);
+  if (!keys || !hasFallen(before, keys.count)) return undefined;
+  return { kind: "items", message: `items with a key of their own: ${before}, now ${keys.count} of ${tally.items}` };
+}
+
+function checkStandIns(evidence: Evidence): Finding | undefined {
+  const { tally, standIns, keys } = evidence;
+  if (!standIns) return undefined;
+  const lostPages = pagesExpected(evidence) - tally.pages;
+  const lostItems = itemsExpected(evidence) - tally.items;
+  const lostKeys = keysExpected(evidence) - (keys?.count ?? 0);
+  if (Math.max(standIns.count, lostPages, lostItems, lostKeys) < LEAST_FALL) return undefined;
+  const message =
+    `pages that are now empty, a notice or a login: ${standIns.count}, and data has gone missing with them`;
+  return { kind: "pages", message, example: standIns.example };
+}
+
 function checkItems(evidence: Evidence): Finding | undefined {
   const { tally, baseline, spider } = evidence;
-  if (spider === undefined) return undefined;
-  if (baseline?.itemsAreUnknown && tally.items === 0 && tally.pages >= LEAST_FALL && !evidence.isPartial) {
+  if (spider === undefined || evidence.isOtherExtraction && !evidence.keptFill) return undefined;
+  const hadUnknownItems = baseline?.itemsAreUnknown || evidence.keptFill !== undefined && !baseline;
+  if (hadUnknownItems && tally.items === 0 && tally.pages >= LEAST_FALL && !evidence.isPartial) {
     return { kind: "items", message: `items: none on any of ${tally.pages} pages` };
   }
-  const before = canCompareTotals(evidence) ? baseline!.items - (tally.itemsOptedOut ?? 0) : tally.itemsBefore;
+  const before = itemsExpected(evidence);
   if (!hasFallen(before, tally.items)) return undefined;
   return { kind: "items", message: `items: ${before}, now ${tally.items}`, example: tally.examples.lostItems };
 }
@@ -136,11 +197,11 @@ function checkFields(evidence: Evidence): Finding[] {
   const leastItems = canCompareTotals(evidence) ? 1 : LEAST_SAMPLE;
   if (tally.items < leastItems) return [];
   const findings: Finding[] = [];
-  for (const field of usualFields(baseline)) {
-    const wasRemovedFromSpider = spider !== baseline!.spider && countOf(tally.filled, field) === undefined;
+  for (const [field, shareBefore] of Object.entries(evidence.keptFill ?? baseline?.fill ?? {})) {
+    const wasRemovedFromSpider = spider !== baseline?.spider && countOf(tally.filled, field) === undefined;
     const share = fillOf(field, evidence);
-    if (wasRemovedFromSpider || share >= MOSTLY) continue;
-    const message = `${field}: ${percent(baseline!.fill[field])} filled, now ${percent(share)}`;
+    if (wasRemovedFromSpider || !hasEmptied(shareBefore, share)) continue;
+    const message = `${field}: ${percent(shareBefore)} filled, now ${percent(share)}`;
     findings.push({ kind: "field", message, example: tally.examples.emptyField });
   }
   return findings;
@@ -149,8 +210,11 @@ function checkFields(evidence: Evidence): Finding[] {
 function checkExpectations(evidence: Evidence): Finding[] {
   const { tally, expect: { minItems = 0, fields = {} } = {}, isPartial } = evidence;
   const findings: Finding[] = [];
-  if (tally.items < minItems && !isPartial) {
-    const message = `items: ${tally.items}, but the spider expects at least ${minItems}`;
+  const items = evidence.keys?.count ?? tally.items;
+  if (items < minItems && !isPartial) {
+    const message = `${
+      items < tally.items ? "items with a key of their own" : "items"
+    }: ${items}, but the spider expects at least ${minItems}`;
     findings.push({ kind: "expect", message, example: tally.examples.lostItems });
   }
   // A short trial may have reached no item yet.
@@ -168,7 +232,9 @@ function findingsIn(evidence: Evidence): Finding[] {
   const unreachable = checkReachable(evidence);
   // The other checks would only list the effects of that.
   if (unreachable) return [unreachable];
-  const falls = [checkPages(evidence), checkItems(evidence)].filter((finding) => finding !== undefined);
+  const ofPages = checkPages(evidence) ?? checkStandIns(evidence);
+  const ofItems = checkItems(evidence) ?? checkKeys(evidence);
+  const falls = [ofPages, ofItems].filter((finding) => finding !== undefined);
   return [...falls, ...checkFields(evidence), ...checkExpectations(evidence)];
 }
 
@@ -200,6 +266,7 @@ export function nextBaseline(evidence: Evidence, start: boolean | undefined): Ho
     distinctPages: tally.pages - tally.repeats,
     items: tally.items,
     mostItems: tally.mostItems,
+    keys: evidence.keys,
     fill: Object.fromEntries([...fields].map((field) => [field, Number(fillOf(field, evidence).toFixed(3))])),
     spider,
     scope,

@@ -1,5 +1,5 @@
 /** What a crawl's last pass added, changed and lost. */
-import type { State } from "../../mod.ts";
+import { State } from "../../mod.ts";
 import type { Item } from "../extract/page.ts";
 import { keyOf } from "../extract/pipeline.ts";
 import { readPass } from "../frontier/pass.ts";
@@ -108,8 +108,9 @@ async function describe(
  * What the last pass of the named crawl added, changed and lost, by what that pass compared: items, text or bytes. Hosts
  * that are unfinished or in doubt give nothing; `listCrawls` says which those are. It changes nothing.
  */
-export async function* listChanges(state: State, name: string): AsyncGenerator<Change> {
-  const store = await readPass(state, name);
+export async function* listChanges(state: State | Deno.Kv | string, name: string): AsyncGenerator<Change> {
+  await using opened = await State.use(state);
+  const store = await readPass(opened.state, name);
   if (!store) throw new Error(`There is no crawl named ${name}`);
   for await (const change of storedChanges(store)) yield await describe(store, change);
 }

@@ -108,6 +108,7 @@ class Assembler {
     await seedPass(this.job, pass, {
       discovery,
       spider: extractor.spider,
+      spiderVersion: extractor.version,
       cookies,
       signal: stop.signal,
       onNotice: this.#onNotice,
@@ -182,6 +183,7 @@ class Assembler {
       store,
       allPaths: outputsOf(this.#options).map((path) => resolve(path)),
       spider: this.parts.extractor.spider,
+      isReplay: isReplay(this.#options),
       knownColumns: () => this.#knownColumns(),
       isOptedOut: async (url) => (await this.#fetcher!.explain(url, { cache: "only-if-cached" })).reason === "opt-out",
       onNotice: this.#onNotice,
@@ -250,6 +252,7 @@ class Assembler {
       realCrawl,
       onError: this.#fail,
       onOtherMethod: () => {
+        if (this.#options.storedPages) return;
         this.#onNotice(
           "The settings for comparing pages have changed. This once, a page has changed if its bytes have.",
         );
@@ -294,6 +297,8 @@ class Assembler {
       spider: version,
       expect: spider?.expect,
       keying: keyingOf(spider?.key, this.parts.comparison),
+      hasKey: spider?.key !== undefined,
+      keptFill: (pass, fields) => outputs.map((output) => output.keptFill?.(pass, fields)).find(Boolean),
       queueRevisits: () => queueMostUrgent(worker.queue, this.parts.scope, this.#onNotice),
       isAccepted: this.#acceptance(store),
       isPartial: isReplay(this.#options),

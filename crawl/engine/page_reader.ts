@@ -1,6 +1,7 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
 import type { FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
 import { nonPageHasChanged } from "../changes/compare.ts";
+import { isDetour, isNotice } from "../changes/stand_in.ts";
 import type { Observation } from "../changes/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { hostOf } from "../discovery/url_key.ts";
@@ -60,6 +61,10 @@ function withoutRevivedPage(result: FetchResult, baseline: PageState): FetchResu
   return { hasPage: false, outcome: "failed", url, redirects, attempts, reason: reason!, message: message! };
 }
 
+function hasOtherText(baseline: PageState, found: PageState | undefined): boolean {
+  return wasPage(baseline) && found !== undefined && found.hash !== baseline.hash && found.text !== baseline.text;
+}
+
 function heldBackRow({ json_ld: _jsonLd, ...row }: Row): Row {
   return { ...row, title: row.title?.slice(0, LONGEST_HELD_TITLE) ?? null } as Row;
 }
@@ -98,6 +103,18 @@ export class PageReader {
   }
 
   async read(entry: QueueEntry, answer: Answer): Promise<Visit> {
+    const visit = await this.#readAnswer(entry, answer);
+    visit.result.isStandIn ||= await this.#isSentOnDetour(entry, answer);
+    return visit;
+  }
+
+  async #isSentOnDetour(entry: QueueEntry, { lastTarget }: Answer): Promise<boolean> {
+    if (lastTarget === undefined || !isDetour(lastTarget) || isDetour(entry.url)) return false;
+    const { baseline } = await this.memory.recall(hostOf(entry.url), keyOfEntry(entry));
+    return wasPage(baseline);
+  }
+
+  async #readAnswer(entry: QueueEntry, answer: Answer): Promise<Visit> {
     const request = answer.hops.at(-1) ?? entry;
     const key = keyOfEntry(request);
     const remembered = await this.memory.recall(hostOf(request.url), key);
@@ -241,6 +258,7 @@ export class PageReader {
       served: meaningOf(reading.kind, reading.history).movesBaseline,
       hidesOthers: this.#whyPagesMayBeHidden(reading, page, meaning, failure !== undefined),
       observation: observationOf(reading, page, kind === "page" ? found : undefined, extraction),
+      isStandIn: hasOtherText(reading.baseline, found) && isNotice(page),
       errorStatus: kind === "error-page" ? result.status : undefined,
     };
     if (meaning.movesBaseline && result.hasPage) {

@@ -19,7 +19,7 @@ import { findTrapLeftovers } from "../discovery/leftovers.ts";
 import type { Expectations } from "../extract/spider.ts";
 import { deleteUnusedContent } from "../frontier/content_sweep.ts";
 import type { HostQueue } from "../frontier/host_queue.ts";
-import { sweepItems, type Verdicts } from "../frontier/item_sweep.ts";
+import { countKeys, sweepItems, type Verdicts } from "../frontier/item_sweep.ts";
 import { markFinished, markPaused } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import type { Queue } from "../frontier/queue.ts";
@@ -27,7 +27,7 @@ import type { HostQueueRecord } from "../frontier/records/host.ts";
 import { retirePages } from "../frontier/retire.ts";
 import { countBaselinePages, measureSight, sweepHost } from "../frontier/sweep.ts";
 import type { CrawlWorker } from "../frontier/worker.ts";
-import type { GoodPass } from "../output/output.ts";
+import type { GoodPass, HostPass } from "../output/output.ts";
 
 /** Options of {@linkcode PassEnd}. */
 export interface PassEndOptions {
@@ -37,6 +37,10 @@ export interface PassEndOptions {
   expect?: Expectations;
   /** Names the way in which items are told apart, if they are tracked. */
   keying?: string;
+  /** Whether that is by a key of the spider's. */
+  hasKey: boolean;
+  /** The fill of these fields in the rows that an output has from earlier passes over the host, if it has such rows. */
+  keptFill(pass: HostPass, fields: string[]): Record<string, number> | undefined;
   /** For a pass that revisits: queues the known pages that are most worth it. */
   queueRevisits(): Promise<void>;
   /** Whether the user takes this host's pass as true, whatever it saw. */
@@ -136,10 +140,11 @@ export class PassEnd {
 
   async #judge(hosts: HostQueue[]): Promise<void> {
     const surroundings = this.#surroundings();
+    const keyCounts = this.options.hasKey ? await countKeys(this.#queue) : undefined;
     const verdicts: Verdict[] = [];
     for (let i = 0; i < hosts.length; i += HOSTS_SWEPT_AT_ONCE) {
       const batch = hosts.slice(i, i + HOSTS_SWEPT_AT_ONCE);
-      verdicts.push(...await Promise.all(batch.map((host) => this.#judgeAndSweep(host, surroundings))));
+      verdicts.push(...await Promise.all(batch.map((host) => this.#judgeAndSweep(host, surroundings, keyCounts))));
     }
     const sights: Verdicts = new Map(verdicts.map(({ host, sight }) => [host.host, sight]));
     await sweepItems(this.#queue, { verdicts: sights, keying: this.options.keying });
@@ -158,8 +163,9 @@ export class PassEnd {
     };
   }
 
-  async #judgeAndSweep(host: HostQueue, surroundings: Surroundings): Promise<Verdict> {
+  async #judgeAndSweep(host: HostQueue, surroundings: Surroundings, keyCounts?: Map<string, number>): Promise<Verdict> {
     const evidence = this.#evidence(host, surroundings);
+    if (keyCounts) evidence.keys = { count: keyCounts.get(host.host) ?? 0, keying: this.options.keying! };
     const leftovers = await findTrapLeftovers(this.#store, host);
     const isUnjudgedSoFar = !evidence.baseline && host.record.pass > 1 && host.record.seen > 0;
     const oldPages = isUnjudgedSoFar ? await countBaselinePages(this.#queue, host) - leftovers.length : 0;
@@ -177,14 +183,18 @@ export class PassEnd {
   }
 
   #evidence({ host, record }: HostQueue, surroundings: Surroundings): Evidence {
-    const { scope, spider, expect, isPartial } = this.options;
-    const { tally = EMPTY_TALLY, baseline, start, partial, trouble } = record;
+    const { scope, spider, expect, isPartial, realCrawl, keptFill } = this.options;
+    const { tally = EMPTY_TALLY, baseline, start, partial, trouble, standIns, pass, startedAt } = record;
+    const needsKeptFill = !baseline && tally.visits > 0;
     const hasItems = tally.items > 0 || (baseline?.items ?? 0) > 0;
     const shouldHaveItems = hasItems || start && tally.visits > 0 && !surroundings.linkedHostsHaveItems;
     return {
       host,
       tally,
       baseline,
+      standIns,
+      keptFill: needsKeptFill ? keptFill({ host, pass, startedAt: startedAt! }, Object.keys(tally.filled)) : undefined,
+      isOtherExtraction: realCrawl && realCrawl.hosts.get(host)?.record.baseline?.spider !== spider,
       scope,
       spider,
       expect: shouldHaveItems ? expect : undefined,
@@ -199,7 +209,8 @@ export class PassEnd {
     const { isAccepted, realCrawl } = this.options;
     const userTookItOut = record.baseline?.start && !record.start && record.seen === 0;
     if (isAccepted(host) || userTookItOut) return undefined;
-    // What a site served in place of its pages is in the cache now, so a replay of it is no better.
+    // What a site served in place of its pages is in the cache now, so a replay of it is no better. Any other doubt may
+    // be the spider's fault. A replay can show that to be mended, so it is judged by itself.
     const realDoubt = realCrawl?.hosts.get(host)?.record.doubt;
     if (realDoubt?.kind === "pages") return realDoubt;
     // Links from an unfinished host are still to come, so a pass that has seen nothing here says nothing either way.

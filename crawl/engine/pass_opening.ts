@@ -76,6 +76,7 @@ function checkScope(job: Job, store: PassStore): void {
 export interface SeedParts {
   discovery: Discovery;
   spider?: Spider;
+  spiderVersion?: string;
   cookies?: CookieStore;
   signal: AbortSignal;
   onNotice(message: string): void;
@@ -86,7 +87,8 @@ export interface SeedParts {
 }
 
 /** Notes how this run goes about the pass. Whether a pass revisits is settled when it begins. */
-async function recordSettings(job: Job, { store }: OpenPass, { cookies, onNotice }: SeedParts): Promise<void> {
+async function recordSettings(job: Job, { store }: OpenPass, parts: SeedParts): Promise<void> {
+  const { cookies, spiderVersion, onNotice } = parts;
   const { compare, userAgent, revisit } = job.options;
   const scope = storedScope(job);
   const rendering = storedRendering(job);
@@ -94,8 +96,14 @@ async function recordSettings(job: Job, { store }: OpenPass, { cookies, onNotice
     const crawl = transaction.editCrawl();
     const isBeginning = crawl.scope === undefined;
     if (isBeginning && revisit !== undefined) crawl.revisit = { count: revisit };
+    crawl.spider ??= spiderVersion;
     Object.assign(crawl, { scope, compare, userAgent, cookieIdentity: cookies?.identity, rendering });
   }, scope.length + JSON.stringify(rendering).length);
+  const hasReadPages = store.hosts.values().some(({ record }) => record.done > 0);
+  if (store.crawl.value.spider !== spiderVersion && hasReadPages) {
+    const effect = "so its output will have items of both. To read all pages with this one, add --restart";
+    onNotice(`Warning: this pass began with another version of the spider, ${effect}.`);
+  }
   const inForce = store.crawl.value.revisit?.count;
   if (inForce === revisit) return;
   onNotice(`This run goes on with an unfinished pass, which visits ${inForce ?? "all"} of the known pages.`);

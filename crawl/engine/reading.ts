@@ -14,6 +14,8 @@ export interface Answer extends LoginAttempt {
   /** The requests that its redirects led to, and why the next was not made, if it wasn't. */
   hops: CrawlRequest[];
   refusal?: Refusal;
+  /** Where the last redirect pointed, whether or not it was followed. */
+  lastTarget?: string;
   /** The Set-Cookie lines of those redirects. */
   redirectCookies?: string[];
   /** The hops that gave a page or a redirect. It stays empty unless there is an archive. */

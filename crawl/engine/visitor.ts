@@ -129,6 +129,7 @@ export class Visitor {
       const { login } = this.options;
       answer.wasSentToLogin = login?.isLoginUrl(url) && !login.isLoginUrl(new URL(entry.url));
       if (answer.wasSentToLogin) return false;
+      answer.lastTarget = url.href;
       const from = answer.hops.at(-1) ?? entry;
       answer.redirectCookies = [...setCookies, ...answer.redirectCookies ?? []];
       const request = redirectedRequest(from, url, method);

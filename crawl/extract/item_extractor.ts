@@ -58,6 +58,9 @@ export interface Extraction {
 /** Where the pipeline's drops and counters are added up. */
 export type ItemCounts = Pick<CrawlStats, "drops" | "counters">;
 
+/** The name of a counter. */
+export const ITEMS_WITHOUT_KEY = "items without the spider's key";
+
 /** The fields of a row that options add, and that a spider's items then get too. */
 const CONTENT_FIELDS = ["json_ld", "text", "markdown"];
 
@@ -158,7 +161,7 @@ export class ItemExtractor {
         addTo(counts.drops, String(result.dropped));
         continue;
       }
-      if (key && keyOf(result, key) === undefined) context.count("items without the spider's key");
+      if (key && keyOf(result, key) === undefined) context.count(ITEMS_WITHOUT_KEY);
       kept.push(result);
     }
     return kept;

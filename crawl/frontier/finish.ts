@@ -24,6 +24,8 @@ export interface EntryResult
   served?: boolean;
   /** Set if it may have hidden other pages, which must then not be reported as gone. It says what happened. */
   hidesOthers?: string;
+  /** Whether it was a page, and is now a notice or leads to a login. */
+  isStandIn?: boolean;
   /** What it adds to the tally of the host where it ended. */
   observation?: Observation;
 }
@@ -63,6 +65,7 @@ export function finishEntry(
     if (!isRequestEntry(entry)) return;
     recordChain(queue, transaction, entry, chain, result);
     countResult(transaction.editHost(host), result);
+    if (result.isStandIn) countStandIn(transaction.editHost(host), entry.url);
     const { observation } = result;
     if (observation) observe(transaction.editHost(queue.store.host(chain.at(-1)!.host)), observation);
   }, bytes);
@@ -128,6 +131,11 @@ function recordMove(queue: Queue, transaction: Transaction, link: ChainLink, upd
 
 function observe(record: HostQueueRecord, observation: Observation): void {
   record.tally = addObservation(record.tally ?? EMPTY_TALLY, observation, usualFields(record.baseline));
+}
+
+function countStandIn(record: HostQueueRecord, url: string): void {
+  const { count = 0, example = url.slice(0, LONGEST_TROUBLE) } = record.standIns ?? {};
+  record.standIns = { count: count + 1, example };
 }
 
 function countResult(record: HostQueueRecord, { state, countsAsPage, served }: EntryResult): void {

@@ -80,3 +80,15 @@ export async function sweepItems(queue: Queue, sweep: ItemSweep): Promise<void> 
   }
   await changes.finish();
 }
+
+/** By host: how many different keys its items have in its current pass. */
+export async function countKeys({ store }: Queue): Promise<Map<string, number>> {
+  const counts = new Map<string, number>();
+  for await (const snapshots of listSnapshotsByItem(store.state, store.name)) {
+    const current = snapshots.filter(({ host, pass, change }) =>
+      pass === store.host(host).record.pass && change !== "gone"
+    );
+    for (const host of new Set(current.map(({ host }) => host))) counts.set(host, (counts.get(host) ?? 0) + 1);
+  }
+  return counts;
+}

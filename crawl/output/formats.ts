@@ -37,10 +37,10 @@ const FORMATS: OutputFormat[] = [
   textFormat([".csv"], renderCsv),
   {
     extensions: [".sqlite", ".sqlite3", ".db"],
-    async open(path, { store, spider, isOptedOut }): Promise<Output> {
+    async open(path, options): Promise<Output> {
       // Imported here, so that other crawls don't pay for loading SQLite.
       const { SqliteOutput } = await import("./sqlite/sqlite_output.ts");
-      return new SqliteOutput(path, store.name, isOptedOut, spider);
+      return new SqliteOutput(path, options);
     },
   },
   WARC,

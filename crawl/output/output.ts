@@ -53,6 +53,8 @@ export interface Output {
   write(page: OutputPage): OutputCheckpoint | undefined;
   /** For an archive: adds records that are ready to be written. The checkpoint is as for `write`. */
   appendRecords?(records: Uint8Array): OutputCheckpoint;
+  /** The share of the host's rows from before this pass on which each field has a value. Absent if there are few. */
+  keptFill?(pass: HostPass, fields: string[]): Record<string, number> | undefined;
   /** Acts on the verdict for these hosts. It may be called again with the same ones. */
   settle?(passes: GoodPass[]): Promise<void>;
   /** `complete` says that the pass is over. */
@@ -66,6 +68,8 @@ export interface OutputOptions {
   /** The paths of all this run's outputs. */
   allPaths: string[];
   spider?: Spider;
+  /** Whether the run doesn't ask the site. */
+  isReplay?: boolean;
   /** The fields that an item would have, as far as they are known. It is asked only if there are no items. */
   knownColumns(): string[];
   /** Whether robots.txt or tdmrep.json, as far as they are known, refuse the crawl's purpose for a URL. */

@@ -21,6 +21,8 @@ export interface CrawlRecord {
   label?: string;
   /** The options that bound the crawl, as JSON. */
   scope?: string;
+  /** The version of the spider that the pass began with. */
+  spider?: string;
   /** What the last run compared. */
   compare?: CompareMode;
   /** Present if the pass visits only `count` of the known pages. `isChosen`: those have been queued. */

@@ -1,6 +1,6 @@
 /** The stored record of one host in a crawl, at `["site", name, host]`. */
 import type { State, StateEntry, StateKey } from "../../../mod.ts";
-import type { Doubt, HostBaseline } from "../../changes/doubt.ts";
+import type { Doubt, HostBaseline, StandIns } from "../../changes/doubt.ts";
 import type { Sight } from "../../changes/sight.ts";
 import type { Tally } from "../../changes/tally.ts";
 import type { SessionParameter } from "../../discovery/session_ids.ts";
@@ -63,6 +63,7 @@ export interface HostQueueRecord {
   narrowed?: boolean;
   /** An opt-out has kept the pass from asking for a page or a start URL. `known`: the last good pass met the same. */
   optOuts?: "new" | "known";
+  standIns?: StandIns;
   /** What the pass has seen so far. */
   tally?: Tally;
   /** The pass began in format 1, which kept no tally. So its totals can't be judged. */

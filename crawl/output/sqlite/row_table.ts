@@ -14,6 +14,7 @@ export type TableName = "pages" | "items";
 const OWN_COLUMNS = ["_key", "_page", "_more"];
 /** SQLite allows 2,000 columns. Fields past this many go into `_more`. */
 const MOST_COLUMNS = 500;
+const FEWEST_TELLING_ROWS = 5;
 const PRINTABLE_NAME = /^[^\p{C}]+$/u;
 
 function quote(name: string): string {
@@ -57,6 +58,19 @@ export class RowTable {
     if (this.name === "items") return true;
     const row = this.db.get<Item>("SELECT * FROM pages WHERE _key = ?", key);
     return row?.outcome !== "failed" && Number(row?.http_status ?? 200) < 300;
+  }
+
+  /** By field: the share of the host's live rows that have a value. It is absent if there are too few to tell. */
+  fillOf(host: string, fields: string[]): Record<string, number> | undefined {
+    this.#readColumns();
+    const columns = fields.filter((field) => field !== "gone" && this.#columns.get(field.toLowerCase()) === field);
+    const shares = columns.map((name, i) => `avg(coalesce(trim(${quote(name)}), '') NOT IN ('', '[]')) AS share${i}`);
+    const sql = `SELECT ${["count(*) AS count", ...shares].join()} FROM ${this.name}
+      WHERE (_page >= ? AND _page < ? OR _page >= ? AND _page < ?) AND gone IS NOT 1`;
+    const bounds = keyRangesOf(host).flatMap(({ from, to }) => [from, to]);
+    const row = this.db.get<Record<string, number>>(sql, ...bounds)!;
+    if (row.count < FEWEST_TELLING_ROWS) return undefined;
+    return Object.fromEntries(columns.map((name, i) => [name, row[`share${i}`]]));
   }
 
   /** Whether any row comes from this host. */

@@ -33,6 +33,13 @@ export class Sources {
     this.db.run(`REPLACE INTO ${this.#table} VALUES (?, ?, ?, ?, ?, ?)`, key, page, this.crawl, host, pass, startedAt);
   }
 
+  /** A crawl other than this one, and no replay, that has given rows of the host. */
+  otherCrawlOf(host: string): string | undefined {
+    const sql =
+      `SELECT crawl FROM ${this.#table} WHERE host = ? AND crawl != ? AND crawl NOT LIKE '% (replay)' LIMIT 1`;
+    return this.db.get<{ crawl: string }>(sql, host, this.crawl)?.crawl;
+  }
+
   hasAny(key: string): boolean {
     return this.db.get(`SELECT 1 FROM ${this.#table} WHERE key = ? LIMIT 1`, key) !== undefined;
   }

@@ -30,13 +30,12 @@ export class SqliteOutput implements Output {
   readonly #rows: RowTable;
   readonly #sources: Sources;
   readonly #waiting: WaitingRoom;
+  readonly spider?: Spider;
+  #hasWarned = false;
 
-  constructor(
-    readonly file: string,
-    crawlName: string,
-    readonly isOptedOut: OutputOptions["isOptedOut"],
-    readonly spider?: Spider,
-  ) {
+  constructor(readonly file: string, readonly options: OutputOptions) {
+    const { spider, store: { name: crawlName } } = options;
+    this.spider = spider;
     this.#db = new Database(file);
     try {
       this.#db.exec("PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
@@ -58,6 +57,11 @@ export class SqliteOutput implements Output {
     });
   }
 
+  keptFill(pass: HostPass, fields: string[]): Record<string, number> | undefined {
+    const hasEarlierRows = this.#waiting.find(pass)?.isFirst === false;
+    return this.spider && hasEarlierRows ? this.#rows.fillOf(pass.host, fields) : undefined;
+  }
+
   async settle(passes: GoodPass[]): Promise<void> {
     for (const pass of passes) await this.#settleHost(pass);
   }
@@ -77,13 +81,28 @@ export class SqliteOutput implements Output {
   #receive({ key: page, fate, allItems, hostPass }: OutputPage): void {
     const { host } = hostPass;
     let waiting = this.#waiting.find(hostPass);
-    if (!waiting) waiting = this.#waiting.begin(hostPass, !this.#rows.hasRowsOf(host));
+    if (!waiting) {
+      waiting = this.#waiting.begin(hostPass, !this.#rows.hasRowsOf(host));
+      if (!waiting.isFirst) this.#warnOfOtherCrawl(hostPass);
+    }
     this.#waiting.addPage(host, { page, fate });
     for (const [position, item] of allItems.entries()) {
       const row = { page, fate, key: this.#rowKey(item, { page, fate }, position), item };
       if (waiting.isFirst) this.#applyRow(row, hostPass);
       else this.#waiting.addRow(host, row);
     }
+  }
+
+  /** A crawl without a name becomes another when one of its flags changes, and few users expect that. */
+  #warnOfOtherCrawl({ host, pass }: HostPass): void {
+    if (this.#hasWarned || pass > 1 || this.options.isReplay) return;
+    const other = this.#sources.otherCrawlOf(host);
+    if (!other) return;
+    this.#hasWarned = true;
+    const effect = "This crawl is new, so it can't tell which of those pages have gone";
+    this.options.onNotice(
+      `Warning: ${this.file} has rows of ${host} from the crawl ${other}. ${effect}. To go on with that crawl, add: --name ${other}`,
+    );
   }
 
   #rowKey(item: Item, { page, fate }: WaitingPage, position: number): string {
@@ -147,7 +166,9 @@ export class SqliteOutput implements Output {
   async #withdrawUnmet(host: string): Promise<void> {
     for (const { page, url } of this.#rows.pagesOf(host)) {
       const wasMet = this.#waiting.fateOf(host, page) !== undefined;
-      if (!wasMet && URL.canParse(url) && await this.isOptedOut(url)) this.#transaction(() => this.#withdraw(page));
+      if (!wasMet && URL.canParse(url) && await this.options.isOptedOut(url)) {
+        this.#transaction(() => this.#withdraw(page));
+      }
     }
   }
 

@@ -1,0 +1,37 @@
+/**
+ * Plain signs that a site has served something in the place of one page. They raise doubt only together with a loss,
+ * so that one broken listing can't make a part of a shop look gone.
+ */
+import type { Page } from "../extract/page.ts";
+
+const LARGEST_NOTICE_BYTES = 50_000;
+const LONGEST_NOTICE = 600;
+const NOTICE_WORDS = [
+  "back (?:soon|shortly|online)",
+  "be right back",
+  "(?:under|for|scheduled) maintenance",
+  "maintenance mode",
+  "(?:temporarily|service) unavailable",
+  "try again later",
+  "wartungsarbeiten",
+  "en maintenance",
+  "en mantenimiento",
+];
+const NOTICE = new RegExp(NOTICE_WORDS.join("|"), "i");
+const DETOUR_PATH = /\/(?:log-?in|sign[-_]?in|maintenance)\b/i;
+
+/** Whether the page is empty, or is a short notice such as "Back soon". */
+export function isNotice(page: Page): boolean {
+  if (page.body.length > LARGEST_NOTICE_BYTES) return false;
+  const source = page.text();
+  if (source.trim() === "") return true;
+  // The source is searched first, since the visible text needs a tree.
+  if (!NOTICE.test(source)) return false;
+  const text = page.plainText;
+  return text.length <= LONGEST_NOTICE && NOTICE.test(text);
+}
+
+/** Whether a redirect to this URL leads to a login or a notice, and not to the page's new address. */
+export function isDetour(url: string): boolean {
+  return DETOUR_PATH.test(new URL(url).pathname);
+}
