@@ -326,6 +326,7 @@ export class PageReader {
     const { store } = this.discovery.queue;
     const claimKey = (key: string, pageUrl: string) => claimItemKey(store, key, pageUrl);
     const extraction = await this.extractor.extract(page, { ...options, claimKey });
+    page.releaseTree();
     if (extraction.failure) this.options.onError(extraction.failure.error, page.url);
     return extraction;
   }

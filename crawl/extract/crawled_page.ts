@@ -174,6 +174,15 @@ export class CrawledPage implements Page {
     return this.#document;
   }
 
+  /**
+   * Frees the tree, which is built again if it is asked for. A page waits a while for its turn at the output, and a tree
+   * that lives so long costs the garbage collector about as much as it took to build.
+   */
+  releaseTree(): void {
+    this.#document = undefined;
+    this.#mainContent = undefined;
+  }
+
   querySelector(selector: string): Element | null {
     return this.document.querySelector(selector);
   }
