@@ -1,5 +1,13 @@
 /** `get` and `getAll`: the text, attributes or URLs of what a selector matches. */
-import { type ChildNode, type Element, ELEMENT_NODE, nextNode, type ParentNode, TEXT_NODE } from "../nodes.ts";
+import {
+  type ChildNode,
+  type Element,
+  ELEMENT_NODE,
+  nextNode,
+  nextNodeOutside,
+  type ParentNode,
+  TEXT_NODE,
+} from "../nodes.ts";
 import { resolveUrl } from "../resolve.ts";
 import { toText } from "../text.ts";
 import { cached } from "./cache.ts";
@@ -47,10 +55,18 @@ function compileExtractor(selectors: ComplexSelector[]): Extractor {
   return { extraction, test, ownTest };
 }
 
+/** If every selector is like `p ::text`: a test for the elements, here each `p`, that hold all the values. */
+function compileHolderTest(list: ComplexSelector[]): Test | undefined {
+  const allHaveHolders = list.every((selector) => takesFromWholeTree(selector) && selector.compounds.length > 1);
+  if (!allHaveHolders) return undefined;
+  return anyOf(list.map(({ compounds }) => compileChain(compounds.slice(0, -1))));
+}
+
 const compile = cached((selector) => {
   const list = parseSelector(selector, { extract: true });
   const groups = Map.groupBy(list, ({ extraction }) => JSON.stringify(extraction));
-  return { extractors: [...groups.values()].map(compileExtractor), dependsOnScope: usesScope(list) };
+  const extractors = [...groups.values()].map(compileExtractor);
+  return { extractors, isHolder: compileHolderTest(list), dependsOnScope: usesScope(list) };
 });
 
 /** Like the DOM's `href`, it is left as it is written if it can't be made absolute. */
@@ -75,16 +91,37 @@ function extractFrom(node: ChildNode, extractor: Extractor, root: ParentNode, qu
   return extraction.kind === "url" ? urlOf(node) : node.getAttribute(extraction.name);
 }
 
+/** The parts of `root` that can give values. To ask every node whether it is inside a holder takes far longer. */
+function* partsToSearch(root: ParentNode, isHolder: Test | undefined, query: Query): Generator<ParentNode> {
+  // An element may be inside a holder itself.
+  if (!isHolder || root.nodeType === ELEMENT_NODE) {
+    yield root;
+    return;
+  }
+  let node = root.firstChild;
+  while (node) {
+    if (node.nodeType === ELEMENT_NODE && isHolder(node, query)) {
+      yield node;
+      node = nextNodeOutside(node, root);
+    } else {
+      node = nextNode(node, root);
+    }
+  }
+}
+
 /** The values that a selector gives under `root`, in document order. It stops once it has `limit` of them. */
 export function extractValues(root: ParentNode, selector: string, limit: number): string[] {
-  const { extractors, dependsOnScope } = compile(selector);
+  const { extractors, isHolder, dependsOnScope } = compile(selector);
   const query = queryOn(root, dependsOnScope);
   const values: string[] = [];
-  const first = root.nodeType === ELEMENT_NODE ? root : root.firstChild;
-  for (let node = first; node && values.length < limit; node = nextNode(node, root)) {
-    for (const extractor of extractors) {
-      const value = extractFrom(node, extractor, root, query);
-      if (value !== null) values.push(value);
+  for (const part of partsToSearch(root, isHolder, query)) {
+    const first = part.nodeType === ELEMENT_NODE ? part : part.firstChild;
+    for (let node = first; node; node = nextNode(node, part)) {
+      for (const extractor of extractors) {
+        const value = extractFrom(node, extractor, root, query);
+        if (value !== null) values.push(value);
+      }
+      if (values.length >= limit) return values;
     }
   }
   return values;

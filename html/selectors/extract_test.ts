@@ -43,3 +43,13 @@ Deno.test("an element gives its own values for :scope, or for an ending alone", 
   strictEqual(link.get(":scope"), "Green tea!");
   strictEqual(link.get("a"), undefined);
 });
+
+Deno.test("a page gives what is inside the matches once, in order, even where they nest", () => {
+  const document = parseHtml(`0<div id=a>1<div id=b>2</div>3</div>4<p title=t>5<i title=u>6</i></p>7<div>8</div>`);
+  deepStrictEqual(document.getAll("div ::text"), ["1", "2", "3", "8"]);
+  deepStrictEqual(document.getAll("p ::text, #b ::text"), ["2", "5", "6"]);
+  deepStrictEqual(document.getAll("p ::attr(title), #a ::attr(id)"), ["a", "b", "t", "u"]);
+  deepStrictEqual(document.getAll("#b ::text, p::text"), ["2", "5"]);
+  deepStrictEqual(document.get("p ::text"), "5");
+  deepStrictEqual(document.querySelector("i").getAll("p ::text"), ["6"]);
+});
