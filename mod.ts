@@ -3498,6 +3498,7 @@ function endOfZstdFrame(data: Buffer, start: number): number {
 
 /** The runtime takes a frame that is cut short for whole, and stops after the first frame. So we find the frames. */
 function decompressZstd(bytes: Uint8Array, { maxOutputLength }: { maxOutputLength: number }): Uint8Array {
+  if (bytes.length === 0) throw new Error("There is no frame");
   const data = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   const parts: Uint8Array[] = [];
   let room = maxOutputLength;
@@ -3833,7 +3834,9 @@ class Transport {
 
     const coding = response.headers.get("content-encoding")?.toLowerCase() ?? "";
     const decompress = DECOMPRESSORS.get(coding);
-    if (!decompress || bytes.length === 0) return bytes;
+    // Without a stated length, an empty body is one that was cut off before its first byte.
+    const isMeantToBeEmpty = response.headers.get("content-length") === "0";
+    if (!decompress || isMeantToBeEmpty) return bytes;
     await this.largeBodies.admit(attempt, deadline, maxBytes);
     try {
       return plainBytes(decompress(bytes, { maxOutputLength: mustBeWhole ? maxBytes : 32 * MIB }));
@@ -4364,8 +4367,18 @@ function whyNotRobots({ status, body }: RawResponse, old: KnownRobots | undefine
   if (status === 407) return "The proxy answered 407: it wants credentials";
   // A site that has always answered with its home page has no rules. One that had rules hasn't dropped them this way.
   const hadRules = old?.robots !== undefined && old.hasOwnFile;
-  if (hadRules && isStandIn(body)) return "The site answered with something else, such as a web page";
-  return undefined;
+  if (!hadRules) return undefined;
+  if (isStandIn(body)) return "The site answered with something else, such as a web page";
+  // These come from something in front of the site, such as a firewall, far more often than from a file that is gone.
+  return [202, 401, 403].includes(status) ? `The site answered ${status}` : undefined;
+}
+
+/** How long a downloaded robots.txt is used. */
+function robotsLifetimeMs({ fields, body }: RawResponse, old: KnownRobots | undefined): number {
+  // Rules that vanish may have done so only for a deployment, so that is soon checked.
+  if (old?.hasOwnFile && body.length === 0) return HOUR;
+  const maxAgeMs = deltaSecondsMs(cacheDirectives(fields).get("max-age")) || DAY;
+  return Math.min(Math.max(maxAgeMs, HOUR), DAY);
 }
 
 /** Knows each origin's rules: from memory, from the state, or by one download that all callers share. */
@@ -4517,8 +4530,7 @@ class RobotsCache {
       if (whyNotRobots(response, old)) return undefined;
       // §2.3.1: a 4xx, or one redirect too many, means that there are no rules. The body of such an answer is empty.
       const newBody = packBody(response.body, response.hash);
-      const maxAgeMs = deltaSecondsMs(cacheDirectives(response.fields).get("max-age")) || DAY;
-      const record = { body: newBody.ref, at: response.at, forMs: Math.min(Math.max(maxAgeMs, HOUR), DAY) };
+      const record = { body: newBody.ref, at: response.at, forMs: robotsLifetimeMs(response, old) };
       const known = knowRobots(record, response.body, userAgent);
       // The new Crawl-delay already applies to the gap after this request.
       if (url.host === start.host) limits.crawlDelayMs = known.robots!.crawlDelayMs ?? 0;

@@ -78,6 +78,8 @@ Deno.test("a stand-in never replaces robots.txt, for 30 days, and is asked for a
     BLOCKS[2][1],
     BLOCKS[7][1],
     407,
+    403,
+    { status: 202, body: "" },
   ];
   for (const standIn of standIns) {
     using clock = shiftedClock();
@@ -98,6 +100,20 @@ Deno.test("a stand-in never replaces robots.txt, for 30 days, and is asked for a
     site.routes["/robots.txt"] = { body: "# Welcome, all\nSitemap: /sitemap.xml" };
     same(await night(28, HOUR), [undefined, 0]);
   }
+});
+
+Deno.test("a robots.txt that has vanished is asked for again after an hour, and then once a day", async () => {
+  using clock = shiftedClock();
+  await using site = startFakeSite({ robots: "User-agent: *\nDisallow: /private" });
+  await using fetcher = await open();
+  const requestsAfter = [];
+  for (const ms of [0, DAY + 1000, HOUR + 1000, 2 * HOUR]) {
+    clock.shiftMs += ms;
+    await fetcher.explain(site.url);
+    requestsAfter.push(site.log.length);
+    site.routes["/robots.txt"] = 404;
+  }
+  same(requestsAfter, [1, 2, 3, 3]);
 });
 
 Deno.test("a site that has always answered robots.txt with its home page has no rules, but a challenge is no answer", async () => {
@@ -133,7 +149,7 @@ Deno.test("a zstd body that is cut short anywhere is an error, and one of severa
     return new Response(whole.slice(0, length), { headers: { "content-encoding": "zstd" } });
   };
   await using fetcher = await open({ fetch, respectRobots: false });
-  for (let length = 1; length < whole.length; length++) {
+  for (let length = 0; length < whole.length; length++) {
     if (length !== frames[0].length) is((await fetcher.fetch(`http://z.test/${length}`)).reason, "bad-encoding");
   }
   is((await fetcher.fetch(`http://z.test/${whole.length}`)).text().slice(299_999), "aand the rest");

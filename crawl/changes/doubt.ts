@@ -46,6 +46,8 @@ export interface HostBaseline {
   example?: string;
   /** Set if the pass was stored in format 1, which counted no items. */
   itemsAreUnknown?: boolean;
+  /** The user has accepted that the host is down. It raises no doubt until it gives pages again. */
+  outageIsAccepted?: boolean;
 }
 
 /** All that a verdict goes by. */
@@ -81,8 +83,8 @@ const LEAST_FALL = 5;
 /** A field raises doubt if it was `NEARLY_ALWAYS` filled, and now isn't even `MOSTLY`. */
 const NEARLY_ALWAYS = 0.9;
 const MOSTLY = 0.5;
-/** So does one that was `USUALLY` filled, and now is `HARDLY_EVER`. A few sold-out products must not switch this off. */
-const USUALLY = 0.75;
+/** So does one that was `USUALLY` filled, and now is `HARDLY_EVER`. Sold-out products, or listings, may always lack it. */
+const USUALLY = 0.6;
 const HARDLY_EVER = 0.1;
 /** A partial pass may have met only one kind of item by chance, so its fields are judged only on this many. */
 const LEAST_SAMPLE = 5;
@@ -174,7 +176,9 @@ function checkStandIns(evidence: Evidence): Finding | undefined {
   const lostPages = pagesExpected(evidence) - tally.pages;
   const lostItems = itemsExpected(evidence) - tally.items;
   const lostKeys = keysExpected(evidence) - (keys?.count ?? 0);
-  if (Math.max(standIns.count, lostPages, lostItems, lostKeys) < LEAST_FALL) return undefined;
+  // A watch list may have fewer pages of a host than it takes to count as a fall.
+  const isWholeHost = standIns.count >= tally.pages && !evidence.isPartial;
+  if (!isWholeHost && Math.max(standIns.count, lostPages, lostItems, lostKeys) < LEAST_FALL) return undefined;
   const message =
     `pages that are now empty, a notice or a login: ${standIns.count}, and data has gone missing with them`;
   return { kind: "pages", message, example: standIns.example };
@@ -231,7 +235,7 @@ function checkExpectations(evidence: Evidence): Finding[] {
 function findingsIn(evidence: Evidence): Finding[] {
   const unreachable = checkReachable(evidence);
   // The other checks would only list the effects of that.
-  if (unreachable) return [unreachable];
+  if (unreachable) return evidence.baseline?.outageIsAccepted ? [] : [unreachable];
   const ofPages = checkPages(evidence) ?? checkStandIns(evidence);
   const ofItems = checkItems(evidence) ?? checkKeys(evidence);
   const falls = [ofPages, ofItems].filter((finding) => finding !== undefined);
@@ -259,6 +263,8 @@ export function nextBaseline(evidence: Evidence, start: boolean | undefined): Ho
   const { tally, baseline, scope, spider, isPartial } = evidence;
   // A short trial must not lower the bar for the next full pass.
   if (isPartial && baseline && tally.pages < baseline.pages) return baseline;
+  // Nothing is called gone in an outage. The rows that stay must still be guarded when the host comes back.
+  if (baseline && checkReachable(evidence)) return { ...baseline, outageIsAccepted: true };
   const madeBefore = tally.itemsNotMade > 0 ? Object.keys(baseline?.fill ?? {}) : [];
   const fields = tally.items > 0 ? new Set([...madeBefore, ...Object.keys(tally.filled)]) : [];
   return {

@@ -1,11 +1,13 @@
 /**
  * A short hash of a page's text, by which one "Back soon" or login page is known at many URLs. Such pages often show a
- * request id or the time, so those are left out. Every new page gets one, so it builds no tree and reads only so much.
+ * request id or the time, so those are left out. Every new page gets one, so it builds no tree, and reads only the
+ * first text unless that is another page's too.
  */
 import { Buffer } from "node:buffer";
 import { crc32 } from "node:zlib";
 
-const MOST_TEXT_BYTES = 3000;
+const FIRST_TEXT_BYTES = 3000;
+const MOST_REMEMBERED = 10_000;
 const MOST_BODY_BYTES = 512 * 1024;
 const LESS_THAN = "<".charCodeAt(0);
 const GREATER_THAN = ">".charCodeAt(0);
@@ -28,6 +30,8 @@ const VARIABLE_PARTS = [
   ),
   // `02:15:07.123`
   /\d\d?:\d\d(?::\d\d)?(?:\.\d+)?/g,
+  // `in 0.012 s`
+  /\bin \d+(?:[.,]\d+)? ?(?:ms|s|secs?|seconds)\b/g,
   // The middle of a UUID. Its ends are tokens.
   /-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-/gi,
 ];
@@ -42,8 +46,8 @@ const KIND_OF_BYTE = Uint8Array.from({ length: 256 }, (_, byte) => {
   return /[a-z]/i.test(character) ? BYTE_KINDS.letter : BYTE_KINDS.other;
 });
 
-/** It has room for the last word, which may be the rest of the body. */
-const scratch = Buffer.alloc(MOST_TEXT_BYTES + MOST_BODY_BYTES);
+/** The text is no longer than the body, but for a space at its end. */
+const scratch = Buffer.alloc(MOST_BODY_BYTES + 1);
 
 /** Whether these letters, in any case, follow the `<` or `-` at `position`. */
 function startsWith(html: Uint8Array, position: number, word: string): boolean {
@@ -75,12 +79,12 @@ function endOfMarkup(html: Uint8Array, position: number): number {
  * The first text of a page, with one space for each run of tags and white space, and a zero for each token. A regular
  * expression would take four times as long to find the tokens. Any encoding will do for a hash.
  */
-function leadingText(body: Uint8Array): string {
+function leadingText(body: Uint8Array, mostBytes: number): string {
   const html = new Uint8Array(body.buffer, body.byteOffset, Math.min(body.length, MOST_BODY_BYTES));
   const end = html.length;
   let length = 0;
   let position = 0;
-  while (position < end && length < MOST_TEXT_BYTES) {
+  while (position < end && length < mostBytes) {
     const wordStart = length;
     let kindsInWord = BYTE_KINDS.other;
     while (position < end && KIND_OF_BYTE[html[position]] !== BYTE_KINDS.other) {
@@ -98,10 +102,24 @@ function leadingText(body: Uint8Array): string {
     if (!isMarkup && byte > SPACE) scratch[length++] = byte;
     else if (length > 0 && scratch[length - 1] !== SPACE) scratch[length++] = SPACE;
   }
-  return scratch.toString("latin1", 0, Math.min(length, MOST_TEXT_BYTES));
+  return scratch.toString("latin1", 0, Math.min(length, mostBytes));
 }
 
-export function textFingerprint(body: Uint8Array): string {
-  const text = VARIABLE_PARTS.reduce((rest, part) => rest.replace(part, ""), leadingText(body));
+export function textFingerprint(body: Uint8Array, mostBytes: number = MOST_BODY_BYTES): string {
+  const text = VARIABLE_PARTS.reduce((rest, part) => rest.replace(part, ""), leadingText(body, mostBytes));
   return crc32(text).toString(36);
+}
+
+/** The fingerprints of one run's pages. */
+export class Fingerprints {
+  readonly #beginnings = new Set<string>();
+
+  /** A long menu makes all pages begin alike. The whole text then counts, for all of them but the first. */
+  of(body: Uint8Array): string {
+    const beginning = textFingerprint(body, FIRST_TEXT_BYTES);
+    if (this.#beginnings.has(beginning)) return textFingerprint(body);
+    if (this.#beginnings.size >= MOST_REMEMBERED) this.#beginnings.clear();
+    this.#beginnings.add(beginning);
+    return beginning;
+  }
 }

@@ -14,7 +14,7 @@ const spider = {
 /** Four listings of ten products. `shop.replace` may give another answer for a path. */
 function openShop() {
   const dir = scratch();
-  const shop = { priceClass: (_n) => "price", sku: (n) => `S${n}`, replace: (_path) => undefined };
+  const shop = { top: "", priceClass: (_n) => "price", sku: (n) => `S${n}`, replace: (_path) => undefined };
   const fetch = pretend((url) => {
     const path = new URL(url).pathname;
     const [, kind, number] = path.split("/");
@@ -22,7 +22,7 @@ function openShop() {
     const other = shop.replace(path);
     if (other !== undefined) return other;
     if (kind === "p") {
-      return `<h1>Product ${n}</h1><b class=sku>${shop.sku(n)}</b><i class=${shop.priceClass(n)}>${n}</i>`;
+      return `${shop.top}<h1>Product ${n}</h1><b class=sku>${shop.sku(n)}</b><i class=${shop.priceClass(n)}>${n}</i>`;
     }
     if (kind !== "list") return "<form><input type=password></form>";
     const products = Array.from({ length: 10 }, (_, i) => `<a href="/p/${10 * n + i}">Product ${10 * n + i}</a>`);
@@ -36,9 +36,16 @@ function openShop() {
       using db = new DatabaseSync(options.out);
       return db.prepare("SELECT count(price) AS count FROM items WHERE gone = 0").get().count;
     },
+    staleSkus() {
+      using db = new DatabaseSync(options.out);
+      return db.prepare("SELECT * FROM items ORDER BY sku").all().filter((row) => row.stale).map((row) => row.sku);
+    },
     [Symbol.dispose]: dir[Symbol.dispose],
   });
 }
+
+const redirect = (location, headers) => new Response(null, { status: 302, headers: { location, ...headers } });
+const status = (status, headers) => new Response("", { status, headers });
 
 async function expectDoubt(shop, message, more, pricesKept = 40) {
   const { stats } = await shop.night(more);
@@ -47,11 +54,12 @@ async function expectDoubt(shop, message, more, pricesKept = 40) {
 }
 
 Deno.test("a few pages that turn into a notice, nothing or a login put the pass in doubt, until that is accepted", async () => {
-  const toLogin = () => new Response(null, { status: 302, headers: { location: "/login?next=x" } });
   const faults = [
     (path) => path === "/list/2" ? `<h1>We'll be back soon</h1> at ${Date.now()}` : undefined,
     (path) => path === "/list/3" ? "" : undefined,
-    (path) => path === "/list/3" ? toLogin() : undefined,
+    (path) => path === "/list/3" ? redirect("/login?next=x") : undefined,
+    (path) => path === "/list/3" ? redirect("/wp-login.php") : undefined,
+    (path) => /^\/p\/1\d$/.test(path) ? `Sign in to see ${path}<input type=PASSWORD>` : undefined,
     (path) => /^\/p\/1\d$/.test(path) ? "<p>Down for maintenance" : undefined,
   ];
   for (const fault of faults) {
@@ -75,12 +83,12 @@ Deno.test("a listing that is really cleared, beside one page that is down, raise
   same([(await shop.night()).stats.doubts, shop.pricesKept()], [[], 29]);
 });
 
-Deno.test("a field that a few products lack still raises doubt when all lack it", async () => {
+Deno.test("a field that a third of the products lack still raises doubt when all lack it", async () => {
   using shop = openShop();
-  shop.priceClass = (n) => n < 6 ? "sold-out" : "price";
+  shop.priceClass = (n) => n < 14 ? "sold-out" : "price";
   await shop.night();
   shop.priceClass = () => "amount";
-  await expectDoubt(shop, /price: 85% filled, now 0%/, {}, 34);
+  await expectDoubt(shop, /price: 65% filled, now 0%/, {}, 26);
 });
 
 Deno.test("keys that have become the same, or are misspelt, raise doubt, and expect counts different keys", async () => {
@@ -134,4 +142,81 @@ Deno.test("a first pass with no item, or with no key, warns even with --quiet", 
     const args = [site.url, "--spider", "s.js", "--quiet", "--interval", 0, "--state", ":memory:"];
     match((await run(dir, args)).stderr, warning);
   }
+});
+
+const LONG_MENU = "<a>Another kind of goods</a>".repeat(200);
+const productUrls = (count) => Array.from({ length: count }, (_, n) => `http://shop.test/p/${n}`);
+
+Deno.test("a long menu or a login box on every page raises no doubt, and hides no notice below it", async () => {
+  using shop = openShop();
+  await shop.night();
+  for (const top of ["Sign in <input type=password>", LONG_MENU]) {
+    shop.top = top;
+    same((await shop.night()).stats.doubts, []);
+  }
+  const watch = () => crawled(productUrls(20), { ...shop.options, name: "pages", spider: undefined, depth: 0 });
+  await watch();
+  let ms = 0;
+  shop.replace = (path) => path.startsWith("/p/") ? `${LONG_MENU}We are moving. Made in ${ms++} ms` : undefined;
+  match((await watch()).stats.doubts[0]?.message ?? "", /text of their own: 20, now 2 /);
+});
+
+Deno.test("a host with only a few pages is in doubt when all of them are a notice", async () => {
+  using shop = openShop();
+  const watch = () => crawled(productUrls(3), { ...shop.options, depth: 0 });
+  await watch();
+  shop.replace = (path) => path.startsWith("/p/") ? "Back soon" : undefined;
+  match((await watch()).stats.doubts[0]?.message ?? "", /a notice or a login: 3/);
+  is(shop.pricesKept(), 3);
+});
+
+Deno.test("an outage that was accepted raises no more doubt, but the host is still guarded when it is back", async () => {
+  using shop = openShop();
+  await shop.night();
+  shop.replace = (path) => path.startsWith("/list") ? status(403) : undefined;
+  await expectDoubt(shop, /no page could be had/);
+  await shop.night({ acceptChanges: true });
+  same((await shop.night()).stats.doubts, []);
+  shop.replace = (path) => path.startsWith("/list") ? "We have moved" : undefined;
+  await expectDoubt(shop, /pages: 45, now 1/);
+});
+
+Deno.test("items behind a listing that fails are stale, but not those that a page limit leaves out", async () => {
+  using shop = openShop();
+  await shop.night();
+  await shop.night({ maxPages: 8 });
+  same(shop.staleSkus(), []);
+  shop.replace = (path) => path === "/list/3" ? status(403) : undefined;
+  await shop.night();
+  same(shop.staleSkus(), Array.from({ length: 10 }, (_, i) => `S3${i}`));
+  shop.replace = () => undefined;
+  await shop.night();
+  same(shop.staleSkus(), []);
+});
+
+Deno.test("what a pass in doubt has cached is neither a stale copy nor fresh", async () => {
+  using shop = openShop();
+  const forAWeek = { "cache-control": "max-age=604800" };
+  await shop.night();
+  shop.replace = (path) => path === "/list/0" ? redirect("/maintenance", forAWeek) : undefined;
+  await expectDoubt(shop, /pages: 45/);
+  const headers = { "content-type": "text/html", ...forAWeek };
+  const unpriced = (path) => new Response(`<b class=sku>S${path.slice(3)}</b>`, { headers });
+  shop.replace = (path) => path.startsWith("/p/") ? unpriced(path) : undefined;
+  await expectDoubt(shop, /^price: 100% filled, now 0%/);
+  shop.replace = (path) => path === "/p/3" ? status(522) : undefined;
+  const { stats, items } = await shop.night({ maxAttempts: 1 });
+  same([stats.doubts, items.length, items.filter(({ price }) => !price)], [[], 39, []]);
+});
+
+Deno.test("a first pass that is blocked on the way pauses, and goes on in the next run", async () => {
+  using shop = openShop();
+  let requests = 0;
+  shop.replace = () => ++requests > 3 ? status(202, { "x-amzn-waf-action": "challenge" }) : undefined;
+  const { stats } = await shop.night({ perHost: 1 });
+  same([stats.state, stats.failed, requests], ["paused", 5, 8]);
+  shop.replace = () => undefined;
+  const resumed = await shop.night();
+  is(resumed.stats.state, "finished");
+  ok(resumed.items.length > 0);
 });

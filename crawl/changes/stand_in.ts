@@ -18,7 +18,10 @@ const NOTICE_WORDS = [
   "en mantenimiento",
 ];
 const NOTICE = new RegExp(NOTICE_WORDS.join("|"), "i");
-const DETOUR_PATH = /\/(?:log-?in|sign[-_]?in|maintenance)\b/i;
+const DETOUR_PATH = /\/(?:(?:wp-)?log-?[io]n|sign[-_]?[io]n|authorize|oauth2?|sso|maintenance)\b/i;
+const PASSWORD_FIELD = "input[type=password i]";
+/** A listing may have a login box too, but it has more links than this. */
+const MOST_LINKS_ON_LOGIN = 5;
 
 /** Whether the page is empty, or is a short notice such as "Back soon". */
 export function isNotice(page: Page): boolean {
@@ -29,6 +32,13 @@ export function isNotice(page: Page): boolean {
   if (!NOTICE.test(source)) return false;
   const text = page.plainText;
   return text.length <= LONGEST_NOTICE && NOTICE.test(text);
+}
+
+/** Whether the page is a login form and little else. */
+export function isLoginForm(page: Page): boolean {
+  if (page.body.length > LARGEST_NOTICE_BYTES || !/password/i.test(page.text())) return false;
+  if (page.links.length > MOST_LINKS_ON_LOGIN) return false;
+  return page.querySelector(PASSWORD_FIELD) !== null && page.plainText.length <= LONGEST_NOTICE;
 }
 
 /** Whether a redirect to this URL leads to a login or a notice, and not to the page's new address. */

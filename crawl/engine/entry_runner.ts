@@ -11,6 +11,7 @@ import { admit, type HostProblem, isDown, readAhead } from "./admission.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { isForbidden } from "./forbidden_watch.ts";
 import type { FinishedVisit, HostSchedule } from "./host_schedule.ts";
+import type { Persistence } from "./retries.ts";
 import { SharedLimits } from "./shared_limits.ts";
 import type { Deferral, Visitor } from "./visitor.ts";
 
@@ -171,6 +172,15 @@ export class EntryRunner {
     return Date.now() >= this.#giveUpAt(schedule);
   }
 
+  #persistence(schedule: HostSchedule): Persistence {
+    const { maxAttempts, giveUpMs } = this.options;
+    const { baseline, served } = schedule.queue.record;
+    const isFirstPass = !baseline?.pages;
+    const hasHadPages = served !== undefined || schedule.forbidden.workingUrl !== undefined;
+    const waitsOutBlocks = isFirstPass && hasHadPages;
+    return { maxAttempts, giveUpMs, hostIsGivenUp: this.#isGivenUp(schedule), waitsOutBlocks };
+  }
+
   async #visit(schedule: HostSchedule, entry: QueueEntry): Promise<void> {
     const { maxPages } = this.scope;
     const hasPageLimit = maxPages < Infinity;
@@ -190,10 +200,8 @@ export class EntryRunner {
 
   /** It returns its last promise without awaiting it, so that the page's body can be freed while that is pending. */
   async #fetchAndRecord(schedule: HostSchedule, entry: QueueEntry, settle: FinishedVisit["settle"]): Promise<unknown> {
-    const { maxAttempts, giveUpMs } = this.options;
-    const persistence = () => ({ maxAttempts, giveUpMs, hostIsGivenUp: this.#isGivenUp(schedule) });
     const number = schedule.forbidden.nextNumber();
-    const visit = await this.visitor.visit(entry, persistence);
+    const visit = await this.visitor.visit(entry, () => this.#persistence(schedule));
     if ("plan" in visit) return this.#deferEntry(schedule, entry, visit, settle);
 
     const { state, why, errorStatus, observation } = visit.result;

@@ -1,7 +1,7 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
 import type { FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
 import { nonPageHasChanged } from "../changes/compare.ts";
-import { isDetour, isNotice } from "../changes/stand_in.ts";
+import { isDetour, isLoginForm, isNotice } from "../changes/stand_in.ts";
 import type { Observation } from "../changes/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { hostOf } from "../discovery/url_key.ts";
@@ -19,7 +19,7 @@ import type { OutputPage } from "../output/output.ts";
 import type { Capture } from "../output/warc/capture.ts";
 import { dataHash } from "../request.ts";
 import { kindOf, type Meaning, meaningOf } from "./answers.ts";
-import type { PassMemory, ReadPage } from "./pass_memory.ts";
+import type { PassMemory, ReadPage, Remembered } from "./pass_memory.ts";
 import { type Answer, reachedBy, type Reading, skipCauseOf, troubleOf, whyNotStored } from "./reading.ts";
 import { SitemapReader } from "./sitemap_reader.ts";
 
@@ -53,16 +53,27 @@ type Extracted = Extraction & { hasItems: boolean };
 /** A held-back row waits in its URL's record, which must stay small. */
 const LONGEST_HELD_TITLE = 1000;
 
-/** A stale copy of a page that the site has since called missing would bring it back. */
-function withoutRevivedPage(result: FetchResult, baseline: PageState): FetchResult {
+/** A stale copy is no good if the site has since called the page missing, or if it is from a pass that was not believed. */
+function withoutWrongCopy(result: FetchResult, { baseline, cacheInDoubt }: Remembered): FetchResult {
+  if (result.outcome !== "stale") return result;
   const wasMissing = baseline.status === 404 || baseline.status === 410;
-  if (result.outcome !== "stale" || !wasMissing) return result;
+  const isDoubted = cacheInDoubt && result.hash !== baseline.hash;
+  if (!wasMissing && !isDoubted) return result;
   const { url, redirects, attempts, reason, message } = result;
   return { hasPage: false, outcome: "failed", url, redirects, attempts, reason: reason!, message: message! };
 }
 
-function hasOtherText(baseline: PageState, found: PageState | undefined): boolean {
-  return wasPage(baseline) && found !== undefined && found.hash !== baseline.hash && found.text !== baseline.text;
+/** Whether what used to be a page has turned into a notice or a login form. */
+function hasBecomeStandIn(
+  page: CrawledPage,
+  baseline: PageState,
+  found: PageState | undefined,
+  { filled }: Extraction,
+): boolean {
+  if (!found || !wasPage(baseline) || found.hash === baseline.hash || found.text === baseline.text) return false;
+  // A page that gives data may have a login box beside that.
+  const givesData = Object.values(filled).some((count) => count > 0);
+  return isNotice(page) || !givesData && isLoginForm(page);
 }
 
 function heldBackRow({ json_ld: _jsonLd, ...row }: Row): Row {
@@ -119,7 +130,7 @@ export class PageReader {
     const key = keyOfEntry(request);
     const remembered = await this.memory.recall(hostOf(request.url), key);
     const { baseline, wasObstructed } = remembered;
-    const result = withoutRevivedPage(answer.result, baseline);
+    const result = withoutWrongCopy(answer.result, remembered);
     const history = { baseline, wasObstructed, isStart: entry.kind !== undefined };
     const reading = { ...answer, ...remembered, result, entry, request, key, history, kind: kindOf(result) };
     if (!result.hasPage && result.withheldPage) return await this.#readWithheld(reading, result.withheldPage);
@@ -258,7 +269,7 @@ export class PageReader {
       served: meaningOf(reading.kind, reading.history).movesBaseline,
       hidesOthers: this.#whyPagesMayBeHidden(reading, page, meaning, failure !== undefined),
       observation: observationOf(reading, page, kind === "page" ? found : undefined, extraction),
-      isStandIn: hasOtherText(reading.baseline, found) && isNotice(page),
+      isStandIn: hasBecomeStandIn(page, reading.baseline, found, extraction),
       errorStatus: kind === "error-page" ? result.status : undefined,
     };
     if (meaning.movesBaseline && result.hasPage) {

@@ -227,8 +227,11 @@ export class PassEnd {
   }
 
   #goodPasses(): GoodPass[] {
-    return this.#hosts().flatMap(({ host, record: { swept, sight, pass, startedAt, tally } }) => {
-      return swept && sight ? [{ host, pass, startedAt: startedAt!, sight, visits: tally?.visits ?? 0 }] : [];
+    const leavesPagesOut = this.options.isPartial || this.#store.crawl.value.revisit !== undefined;
+    return this.#hosts().flatMap(({ host, record: { swept, sight, pass, startedAt, tally, partial } }) => {
+      if (!swept || !sight) return [];
+      const isMeantToBeWhole = !leavesPagesOut && !partial;
+      return [{ host, pass, startedAt: startedAt!, sight, isMeantToBeWhole, visits: tally?.visits ?? 0 }];
     });
   }
 }

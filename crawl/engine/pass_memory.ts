@@ -1,7 +1,7 @@
 /** Sets a page that has been read against what earlier passes found, and makes the state that later passes compare with. */
 import type { PageResult } from "../../mod.ts";
 import { type Comparison, contentDiffers, contentHash, type LastSight, pageHasChanged } from "../changes/compare.ts";
-import { textFingerprint } from "../changes/fingerprint.ts";
+import { Fingerprints } from "../changes/fingerprint.ts";
 import { historyAfterVisit } from "../changes/revisit.ts";
 import { hostOf } from "../discovery/url_key.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
@@ -23,6 +23,8 @@ export interface Remembered extends LastSight {
   wasObstructed: boolean;
   /** Whether its body was not stored. */
   wasUnstored?: boolean;
+  /** Whether a pass that was not believed has replaced the cached copy. */
+  cacheInDoubt?: boolean;
 }
 
 /** Options of {@linkcode PassMemory}. */
@@ -42,6 +44,7 @@ export interface ReadPage {
 export class PassMemory {
   readonly items: ItemMemory;
   readonly comparison: Comparison;
+  readonly #fingerprints = new Fingerprints();
   #hasToldOfOtherMethod = false;
 
   constructor(readonly queue: Queue, readonly options: PassMemoryOptions) {
@@ -55,8 +58,8 @@ export class PassMemory {
     const host = (realCrawl ?? this.queue.store).host(hostName).record;
     // A replay comes after the real crawl's pass, as the next pass would.
     const baseline = baselineOf(record, realCrawl ? { ...host, pass: host.pass + 1 } : host);
-    const { errorStatus, hiddenSince, unstored } = record ?? {};
-    return { baseline, errorStatus, wasObstructed: hiddenSince !== undefined, wasUnstored: unstored };
+    const { errorStatus, hiddenSince, unstored, cacheInDoubt } = record ?? {};
+    return { baseline, errorStatus, wasObstructed: hiddenSince !== undefined, wasUnstored: unstored, cacheInDoubt };
   }
 
   /** The first step, before the spider runs: it sets `page.changed`, and gives the page's state so far. */
@@ -108,7 +111,7 @@ export class PassMemory {
   /** An unchanged page keeps its old fingerprint, and a file that is no text has none. */
   #fingerprint({ page, result, baseline }: ReadPage): string | undefined {
     if (result.hash === baseline.hash && baseline.text !== undefined) return baseline.text;
-    return page.isText || page.body.length === 0 ? textFingerprint(page.body) : undefined;
+    return page.isText || page.body.length === 0 ? this.#fingerprints.of(page.body) : undefined;
   }
 
   /** Stores the page's text without waiting for the commit, and returns its hash. Other files are compared by their bytes. */

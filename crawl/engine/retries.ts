@@ -11,6 +11,11 @@ export interface Persistence {
   giveUpMs: number;
   /** Whether the host has been down for `giveUpMs`. */
   hostIsGivenUp: boolean;
+  /**
+   * Whether the URLs that are not asked for because of blocks stay queued. They do in a first pass that has had pages. A
+   * later pass gives their stale copies, and its verdict tells how much is missing.
+   */
+  waitsOutBlocks?: boolean;
 }
 
 /** How an entry goes back into its queue. */
@@ -34,9 +39,11 @@ export function planLaterTry(entry: QueueEntry, giveUpMs: number, now: number): 
 export function planRetry(
   entry: QueueEntry,
   result: Pick<FetchResult, "reason" | "status" | "retryAt" | "attempts">,
-  { maxAttempts, giveUpMs, hostIsGivenUp }: Persistence,
+  { maxAttempts, giveUpMs, hostIsGivenUp, waitsOutBlocks }: Persistence,
   now: number,
 ): RetryPlan | undefined {
+  const wasNotAskedForBlocks = result.reason === "blocked" && result.attempts === 0;
+  if (wasNotAskedForBlocks && waitsOutBlocks) return { tries: entry.tries, priority: entry.priority };
   const retry = retryOf(kindOf(result));
   // The fetcher names no time where waiting won't help, as with a bad certificate.
   if (!retry || !result.retryAt || hostIsGivenUp) return undefined;

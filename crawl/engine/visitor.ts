@@ -124,7 +124,8 @@ export class Visitor {
     }
     // The fetcher has had its quick retries. Each later try is one request.
     if (entry.failedAt !== undefined) options.maxAttempts = 1;
-    if (options.cache !== "no-store" && (isRepeat || await this.#isCacheInDoubt(entry))) options.cache = "reload";
+    if (options.cache !== "no-store" && isRepeat) options.cache = "reload";
+    else options.cache = await this.#cacheModeFor(entry);
     options.follow = async (url, { method, setCookies = [] }) => {
       const { login } = this.options;
       answer.wasSentToLogin = login?.isLoginUrl(url) && !login.isLoginUrl(new URL(entry.url));
@@ -149,13 +150,17 @@ export class Visitor {
     return await this.options.rendering.apply(result, { render, isStart: kind === "start" }, options);
   }
 
-  /** A stand-in page may be cached as fresh, or have a later date than the real one, and would then never go away. */
-  async #isCacheInDoubt(entry: QueueEntry): Promise<boolean> {
+  /** What a pass in doubt was given may be cached as fresh, and would then outlast the site's fault. */
+  async #cacheModeFor(entry: QueueEntry): Promise<FetchOptions["cache"]> {
+    const { cache = "default" } = this.options;
     const { queue } = this.discovery;
     const host = queue.store.host(hostOf(entry.url));
-    if (host.record.doubt?.kind !== "pages") return false;
+    const { doubt } = host.record;
+    if (!doubt || cache !== "default" && cache !== "no-cache") return cache;
     const record = await queue.lookUp(host.host, keyOfEntry(entry));
-    return record !== undefined && withoutUnconfirmed(record, host.record).cacheInDoubt === true;
+    if (!record || !withoutUnconfirmed(record, host.record).cacheInDoubt) return cache;
+    // A stand-in page may have a later date than the real one, so that the site would confirm it for ever.
+    return doubt.kind === "pages" ? "reload" : "no-cache";
   }
 
   /** The page as this pass has had it, from the cache if it may be stored. */
@@ -189,7 +194,7 @@ export class Visitor {
       if (queued) return { result: { state: "redirected", hops: hops.slice(0, -1) } };
       if (!isRepeatable(entry)) return undefined;
     }
-    const mustWait = retryOf(kindOf(result)) === "host";
+    const mustWait = retryOf(kindOf(result)) === "host" || reason === "blocked";
     return {
       plan,
       hostProblem: mustWait ? { reason: reason!, message: message!, retryAt } : undefined,

@@ -16,6 +16,8 @@ export interface HostPass {
 /** A pass over a host that has been judged good. */
 export interface GoodPass extends HostPass {
   sight: Sight;
+  /** Whether it was meant to read all of the host. It wasn't under a page limit, in a replay, or when it revisits. */
+  isMeantToBeWhole: boolean;
   /** How many pages of it there were to write, over all runs and workers. */
   visits: number;
 }

@@ -63,7 +63,7 @@ export interface UrlRecord extends PageState {
   hiddenSince?: number;
   /** The kind of obstacle. Another kind is a new obstacle, which may hide pages that the last one didn't. */
   hiddenBy?: SkipReason | "error-page";
-  /** A pass in doubt has replaced the cached body, so the cache must not vouch for it. */
+  /** A pass in doubt has replaced the cached page, so the cache must not vouch for it. */
   cacheInDoubt?: boolean;
   /** It was a page, and now answers 404 or redirects. That is reported once the pass has been judged. */
   unreported?: { row?: Row };
@@ -144,7 +144,9 @@ export function baselineOf(record: UrlRecord | undefined, host: HostPasses): Pag
 export function withoutUnconfirmed(record: UrlRecord, host: HostPasses): UrlRecord {
   if (!isUnconfirmed(record, host)) return record;
   const baseline = baselineOf(record, host);
-  const cacheInDoubt = record.cacheInDoubt || wasPage(baseline) && wasPage(record) && record.hash !== baseline.hash;
+  // A redirect has no status here. It may be cached as well as a page may.
+  const isPageOrRedirect = wasPage(record) || record.status === undefined;
+  const cacheInDoubt = record.cacheInDoubt || wasPage(baseline) && isPageOrRedirect && record.hash !== baseline.hash;
   return {
     ...record,
     ...baseline,

@@ -71,6 +71,14 @@ export class Sources {
     }
   }
 
+  /** The rows that earlier passes over the host gave, and that this one didn't. */
+  unconfirmedKeys({ host, startedAt }: HostPass): string[] {
+    const sql = `
+      SELECT DISTINCT key FROM ${this.#table} old WHERE crawl = ? AND host = ? AND started_at != ?
+        AND NOT EXISTS (SELECT 1 FROM ${this.#table} WHERE key = old.key AND started_at >= ?)`;
+    return this.db.all<Source>(sql, this.crawl, host, startedAt, startedAt).map(({ key }) => key);
+  }
+
   removePage(page: string): void {
     this.db.run(`DELETE FROM ${this.#table} WHERE page = ?`, page);
   }

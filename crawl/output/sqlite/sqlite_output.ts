@@ -138,8 +138,14 @@ export class SqliteOutput implements Output {
       const hasWholePass = (waiting?.visits ?? 0) >= pass.visits;
       const sight = hasWholePass ? pass.sight : PARTIAL_SIGHT;
       this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
+      if (this.spider && hasWholePass && pass.isMeantToBeWhole) this.#markUnconfirmedItems(pass);
       this.#waiting.clear(host);
     });
+  }
+
+  /** What the sweep has left of earlier passes lies behind an obstacle, such as a listing that failed. */
+  #markUnconfirmedItems(pass: GoodPass): void {
+    for (const key of this.#sources.unconfirmedKeys(pass)) this.#rows.update(key, { stale: true });
   }
 
   async #applyWaitingRows(pass: GoodPass): Promise<void> {
