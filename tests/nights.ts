@@ -236,13 +236,15 @@ export async function simulateNights({ seed, nights }) {
     for (const shop of shops) shop.isUnfinished = queued > 0 && (shop.trouble !== undefined || shop.isUnfinished);
   }
 
-  /** A run to standard output, a replay with another spider, or a short run, none of which writes the file. */
+  /** A run that doesn't write the file: whole, short, narrow, stopped half way, or a replay with another spider. */
   async function trial() {
     figures.trials++;
-    const choices = [{}, { cache: "only-if-cached", spider: spiderOf("other", true) }, { maxPages: 3 }];
-    const options = choices[Math.floor(3 * random())];
-    const stats = await run(options);
-    if (!options.cache) noteUnfinished(stats);
+    const stop = new AbortController();
+    const stopped = { signal: stop.signal, pipeline: [(item) => stop.abort() ?? item] };
+    const replay = { cache: "only-if-cached", spider: spiderOf("other", true) };
+    const options = shops[0].pick([{}, { maxPages: 3 }, { depth: 0 }, stopped, replay]);
+    const stats = await run(options).catch((error) => ok(stop.signal.aborted, error));
+    if (stats && !options.cache) noteUnfinished(stats);
   }
 
   for (let number = 1; number <= nights; number++) {

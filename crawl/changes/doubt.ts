@@ -26,6 +26,14 @@ export interface StandIns {
   example: string;
 }
 
+/** What an SQLite output has of a host from earlier passes. */
+export interface KeptRows {
+  /** How many rows this crawl has given. */
+  count: number;
+  /** By field: the share of the rows on which it has a value. Absent if there are too few to tell. */
+  fill?: HostBaseline["fill"];
+}
+
 /** What the last good pass saw of a host. */
 export interface HostBaseline {
   pages: number;
@@ -58,8 +66,8 @@ export interface Evidence {
   /** Present if the spider has a key. */
   keys?: KeyCount;
   standIns?: StandIns;
-  /** Where the baseline knows no fields: their fill in the rows of an SQLite output that this pass would replace. */
-  keptFill?: HostBaseline["fill"];
+  /** The rows that this pass would replace. Given where the baseline is missing, or is of another spider or scope. */
+  kept?: KeptRows;
   /** Set for a replay that has another spider than the crawl, and so may well give fewer items. */
   isOtherExtraction?: boolean;
   scope: string;
@@ -115,11 +123,15 @@ function fillOf(field: string, { tally, baseline }: Evidence): number {
   return ((countOf(tally.filled, name) ?? 0) + shareBefore * tally.itemsNotMade) / tally.items;
 }
 
+/** Whether the pass could have had all that earlier ones had. */
+function isWhole({ baseline, scope, isPartial, isNarrowed, hasNewOptOuts }: Evidence): boolean {
+  const userHasNarrowedIt = isNarrowed && baseline?.scope !== scope;
+  return !isPartial && !hasNewOptOuts && !userHasNarrowedIt;
+}
+
 /** Whether the host's totals can be set against those of the last good pass, and not only page against page. */
-function canCompareTotals({ baseline, scope, isPartial, isNarrowed, hasNewOptOuts }: Evidence): boolean {
-  if (!baseline || isPartial || hasNewOptOuts) return false;
-  const userHasNarrowedIt = isNarrowed && baseline.scope !== scope;
-  return !userHasNarrowedIt;
+function canCompareTotals(evidence: Evidence): boolean {
+  return evidence.baseline !== undefined && isWhole(evidence);
 }
 
 /** How many pages the pass would have had if nothing had changed. */
@@ -186,8 +198,8 @@ function checkStandIns(evidence: Evidence): Finding | undefined {
 
 function checkItems(evidence: Evidence): Finding | undefined {
   const { tally, baseline, spider } = evidence;
-  if (spider === undefined || evidence.isOtherExtraction && !evidence.keptFill) return undefined;
-  const hadUnknownItems = baseline?.itemsAreUnknown || evidence.keptFill !== undefined && !baseline;
+  if (spider === undefined || evidence.isOtherExtraction && !evidence.kept?.fill) return undefined;
+  const hadUnknownItems = baseline?.itemsAreUnknown || evidence.kept?.fill !== undefined && !baseline;
   if (hadUnknownItems && tally.items === 0 && tally.pages >= LEAST_FALL && !evidence.isPartial) {
     return { kind: "items", message: `items: none on any of ${tally.pages} pages` };
   }
@@ -196,12 +208,24 @@ function checkItems(evidence: Evidence): Finding | undefined {
   return { kind: "items", message: `items: ${before}, now ${tally.items}`, example: tally.examples.lostItems };
 }
 
+/** A lost state, or a trial with a narrow scope, leaves no baseline that guards the table. */
+function checkKeptRows(evidence: Evidence): Finding | undefined {
+  const { tally, kept, spider } = evidence;
+  if (!kept || !isWhole(evidence) || tally.withheld) return undefined;
+  const rows = spider === undefined ? tally.pages : tally.items;
+  if (!hasFallen(kept.count, rows)) return undefined;
+  return {
+    kind: spider === undefined ? "pages" : "items",
+    message: `rows in the SQLite file: ${kept.count}, now ${rows}`,
+  };
+}
+
 function checkFields(evidence: Evidence): Finding[] {
   const { tally, baseline, spider } = evidence;
   const leastItems = canCompareTotals(evidence) ? 1 : LEAST_SAMPLE;
   if (tally.items < leastItems) return [];
   const findings: Finding[] = [];
-  for (const [field, shareBefore] of Object.entries(evidence.keptFill ?? baseline?.fill ?? {})) {
+  for (const [field, shareBefore] of Object.entries(evidence.kept?.fill ?? baseline?.fill ?? {})) {
     const wasRemovedFromSpider = spider !== baseline?.spider && countOf(tally.filled, field) === undefined;
     const share = fillOf(field, evidence);
     if (wasRemovedFromSpider || !hasEmptied(shareBefore, share)) continue;
@@ -238,7 +262,8 @@ function findingsIn(evidence: Evidence): Finding[] {
   if (unreachable) return evidence.baseline?.outageIsAccepted ? [] : [unreachable];
   const ofPages = checkPages(evidence) ?? checkStandIns(evidence);
   const ofItems = checkItems(evidence) ?? checkKeys(evidence);
-  const falls = [ofPages, ofItems].filter((finding) => finding !== undefined);
+  const ofRows = ofPages || ofItems ? undefined : checkKeptRows(evidence);
+  const falls = [ofPages, ofItems, ofRows].filter((finding) => finding !== undefined);
   return [...falls, ...checkFields(evidence), ...checkExpectations(evidence)];
 }
 

@@ -1,57 +1,8 @@
-/** Faults that spare half of a shop, or come by way of another run, and must still not spoil its table. */
+/** Faults that spare a part of a shop, and must still not spoil its table. */
 import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:assert";
-import { DatabaseSync } from "node:sqlite";
-import { crawled, pretend, run, scratch } from "../../tests/helpers.ts";
 import { startFakeSite } from "../../fake_site.ts";
-import { listChanges } from "../mod.ts";
-
-const spider = {
-  key: "sku",
-  followLinks: true,
-  parse: (page) => page.url.includes("/p/") ? [{ sku: page.get(".sku"), price: page.get(".price") }] : [],
-};
-
-/** Four listings of ten products. `shop.replace` may give another answer for a path. */
-function openShop() {
-  const dir = scratch();
-  const shop = { top: "", priceClass: (_n) => "price", sku: (n) => `S${n}`, replace: (_path) => undefined };
-  const fetch = pretend((url) => {
-    const path = new URL(url).pathname;
-    const [, kind, number] = path.split("/");
-    const n = Number(number);
-    const other = shop.replace(path);
-    if (other !== undefined) return other;
-    if (kind === "p") {
-      return `${shop.top}<h1>Product ${n}</h1><b class=sku>${shop.sku(n)}</b><i class=${shop.priceClass(n)}>${n}</i>`;
-    }
-    if (kind !== "list") return "<form><input type=password></form>";
-    const products = Array.from({ length: 10 }, (_, i) => `<a href="/p/${10 * n + i}">Product ${10 * n + i}</a>`);
-    return `<a href="/login">Log in</a>${products.join("")}${n < 3 ? `<a href="/list/${n + 1}">Next</a>` : ""}`;
-  });
-  const options = { state: dir("s.db"), spider, fetch, out: dir("p.sqlite"), name: "shop" };
-  return Object.assign(shop, {
-    options,
-    night: (more) => crawled("http://shop.test/list/0", { ...options, ...more }),
-    pricesKept() {
-      using db = new DatabaseSync(options.out);
-      return db.prepare("SELECT count(price) AS count FROM items WHERE gone = 0").get().count;
-    },
-    staleSkus() {
-      using db = new DatabaseSync(options.out);
-      return db.prepare("SELECT * FROM items ORDER BY sku").all().filter((row) => row.stale).map((row) => row.sku);
-    },
-    [Symbol.dispose]: dir[Symbol.dispose],
-  });
-}
-
-const redirect = (location, headers) => new Response(null, { status: 302, headers: { location, ...headers } });
-const status = (status, headers) => new Response("", { status, headers });
-
-async function expectDoubt(shop, message, more, pricesKept = 40) {
-  const { stats } = await shop.night(more);
-  match(stats.doubts[0]?.message ?? "no doubt", message);
-  is(shop.pricesKept(), pricesKept);
-}
+import { crawled, pretend, run, scratch } from "../../tests/helpers.ts";
+import { expectDoubt, openShop, redirect, spider, status } from "../../tests/small_shop.ts";
 
 Deno.test("a few pages that turn into a notice, nothing or a login put the pass in doubt, until that is accepted", async () => {
   const faults = [
@@ -99,35 +50,6 @@ Deno.test("keys that have become the same, or are misspelt, raise doubt, and exp
   await expectDoubt(shop, /key of their own: 40, now 1 of 40/);
   const firstPass = { name: "other", out: undefined, spider: { ...spider, expect: { minItems: 35 } } };
   await expectDoubt(shop, /key of their own: 1, but the spider expects at least 35/, firstPass);
-});
-
-Deno.test("neither a replay nor a crawl with no history empties the table's prices", async () => {
-  using shop = openShop();
-  await shop.night();
-  shop.priceClass = () => "amount";
-  for (const more of [{}, { cache: "force-cache" }, { name: "new" }]) {
-    await expectDoubt(shop, /price: 100% filled/, more);
-  }
-  const mended = { ...spider, parse: (page) => spider.parse(page).map((item) => ({ ...item, price: page.get("i") })) };
-  same((await shop.night({ cache: "force-cache", spider: mended })).stats.doubts, []);
-  match((await shop.night({ name: "newer", spider: mended })).notices.join(), /from the crawl shop.*--name shop/);
-});
-
-Deno.test("a replay with another spider may give fewer items", async () => {
-  using shop = openShop();
-  await shop.night();
-  const other = { followLinks: true, parse: (page) => page.url.endsWith("/p/1") ? [{ name: page.get("h1") }] : [] };
-  const { stats, items } = await shop.night({ cache: "only-if-cached", spider: other, out: undefined });
-  same([stats.doubts, items.length], [[], 1]);
-  is((await Array.fromAsync(listChanges(shop.options.state, "shop"))).length, 45);
-});
-
-Deno.test("a pass that is resumed with another spider says so", async () => {
-  using shop = openShop();
-  const stop = new AbortController();
-  const stopping = { ...spider, pipeline: [(item) => item.sku === "S35" ? stop.abort() ?? item : item] };
-  await shop.night({ spider: stopping, signal: stop.signal }).catch(() => {});
-  match((await shop.night({ spider: { ...spider, version: "2" } })).notices.join(), /another version.*--restart/);
 });
 
 Deno.test("a first pass with no item, or with no key, warns even with --quiet", async () => {
@@ -219,4 +141,22 @@ Deno.test("a first pass that is blocked on the way pauses, and goes on in the ne
   const resumed = await shop.night();
   is(resumed.stats.state, "finished");
   ok(resumed.items.length > 0);
+});
+
+Deno.test("products are unseen, not gone, behind a listing that now redirects to where robots.txt forbids", async () => {
+  using shop = openShop();
+  const fetchPage = shop.options.fetch;
+  const robots = () => new Response("User-agent: *\nDisallow: /new");
+  shop.options.fetch = (url, init) => url.endsWith("/robots.txt") ? robots() : fetchPage(url, init);
+  await shop.night();
+  shop.replace = (path) => path === "/list/3" ? redirect("/new/3") : undefined;
+  for (let night = 0; night < 2; night++) {
+    same([(await shop.night()).stats.doubts, shop.pricesKept(), shop.staleSkus().length], [[], 40, 10]);
+  }
+});
+
+Deno.test("a start host that gives no page is named, although another host is well", async () => {
+  const fetch = pretend((url) => url.includes("well.test") ? "Hello" : status(403));
+  const { notices } = await crawled(["http://well.test/", "http://shut.test/"], { fetch });
+  same(notices, ["Warning: shut.test gave no page. The site answered 403"]);
 });

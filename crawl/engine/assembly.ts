@@ -25,6 +25,7 @@ import { addTo } from "../stats.ts";
 import type { Archiver } from "./archiver.ts";
 import type { Login } from "./login.ts";
 import { keyingOf } from "./item_memory.ts";
+import { findOutputLeftBehind } from "./missed_pass.ts";
 import { PageReader } from "./page_reader.ts";
 import { PassEnd } from "./pass_end.ts";
 import { PassMemory } from "./pass_memory.ts";
@@ -98,7 +99,7 @@ class Assembler {
     onClose(() => extractor.pipeline.close());
     await extractor.pipeline.open();
 
-    const pass = await openPassFor(this.job, state, counter.stats.name, onClose);
+    const pass = await this.#openPass(state);
     counter.store = pass.store;
     counter.stats.pass = pass.store.pass;
     counter.stats.resumed = pass.resumed;
@@ -178,12 +179,21 @@ class Assembler {
     await this.#login.logIn();
   }
 
+  async #openPass(state: State): Promise<OpenPass> {
+    const { counter: { stats: { name } }, onClose } = this.parts;
+    const leftBehind = await findOutputLeftBehind(this.job, { state, name }, (store) => this.#outputOptions(store));
+    if (!leftBehind) return await openPassFor(this.job, state, name, onClose);
+    this.#onNotice(`${leftBehind} has missed pages of the unfinished pass, so a new pass begins`);
+    return await openPassFor({ ...this.job, options: { ...this.#options, restart: true } }, state, name, onClose);
+  }
+
   #outputOptions(store: PassStore): OutputOptions {
     return {
       store,
       allPaths: outputsOf(this.#options).map((path) => resolve(path)),
       spider: this.parts.extractor.spider,
       isReplay: isReplay(this.#options),
+      hasEarlierPages: store.hosts.values().some(({ record }) => record.done > 0),
       knownColumns: () => this.#knownColumns(),
       isOptedOut: async (url) => (await this.#fetcher!.explain(url, { cache: "only-if-cached" })).reason === "opt-out",
       onNotice: this.#onNotice,
@@ -298,7 +308,7 @@ class Assembler {
       expect: spider?.expect,
       keying: keyingOf(spider?.key, this.parts.comparison),
       hasKey: spider?.key !== undefined,
-      keptFill: (pass, fields) => outputs.map((output) => output.keptFill?.(pass, fields)).find(Boolean),
+      keptRows: (pass, fields) => outputs.map((output) => output.keptRows?.(pass, fields)).find(Boolean),
       queueRevisits: () => queueMostUrgent(worker.queue, this.parts.scope, this.#onNotice),
       isAccepted: this.#acceptance(store),
       isPartial: isReplay(this.#options),

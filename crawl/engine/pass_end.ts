@@ -10,6 +10,7 @@ import {
   type Doubt,
   type Evidence,
   findDoubt,
+  type KeptRows,
   nextBaseline,
   pagesExpected,
 } from "../changes/doubt.ts";
@@ -39,8 +40,8 @@ export interface PassEndOptions {
   keying?: string;
   /** Whether that is by a key of the spider's. */
   hasKey: boolean;
-  /** The fill of these fields in the rows that an output has from earlier passes over the host, if it has such rows. */
-  keptFill(pass: HostPass, fields: string[]): Record<string, number> | undefined;
+  /** The rows that an output has from earlier passes over the host, with the fill of these fields. */
+  keptRows(pass: HostPass, fields: string[]): KeptRows | undefined;
   /** For a pass that revisits: queues the known pages that are most worth it. */
   queueRevisits(): Promise<void>;
   /** Whether the user takes this host's pass as true, whatever it saw. */
@@ -183,9 +184,10 @@ export class PassEnd {
   }
 
   #evidence({ host, record }: HostQueue, surroundings: Surroundings): Evidence {
-    const { scope, spider, expect, isPartial, realCrawl, keptFill } = this.options;
+    const { scope, spider, expect, isPartial, realCrawl, keptRows } = this.options;
     const { tally = EMPTY_TALLY, baseline, start, partial, trouble, standIns, pass, startedAt } = record;
-    const needsKeptFill = !baseline && tally.visits > 0;
+    const baselineFits = baseline !== undefined && baseline.spider === spider && baseline.scope === scope;
+    const needsKeptRows = !baselineFits && tally.visits > 0;
     const hasItems = tally.items > 0 || (baseline?.items ?? 0) > 0;
     const shouldHaveItems = hasItems || start && tally.visits > 0 && !surroundings.linkedHostsHaveItems;
     return {
@@ -193,7 +195,7 @@ export class PassEnd {
       tally,
       baseline,
       standIns,
-      keptFill: needsKeptFill ? keptFill({ host, pass, startedAt: startedAt! }, Object.keys(tally.filled)) : undefined,
+      kept: needsKeptRows ? keptRows({ host, pass, startedAt: startedAt! }, Object.keys(tally.filled)) : undefined,
       isOtherExtraction: realCrawl && realCrawl.hosts.get(host)?.record.baseline?.spider !== spider,
       scope,
       spider,

@@ -4,7 +4,7 @@ import type { Discovery } from "../discovery/discovery.ts";
 import type { StartList } from "../discovery/start_list.ts";
 import { checkCallback, type Spider } from "../extract/spider.ts";
 import { candidateOf } from "../frontier/known_pages.ts";
-import { beginPassAt, openPass, readPass } from "../frontier/pass.ts";
+import { beginPassAt, markReplayed, openPass, readPass } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { PendingChanges } from "../frontier/pending_changes.ts";
 import type { CrawlRecord } from "../frontier/records/crawl.ts";
@@ -56,6 +56,7 @@ export async function openPassFor(
     throw new Error(`There is no unfinished crawl named ${name}: give its start URLs`);
   }
   if (realCrawl && !options.storedPages) checkScope(job, realCrawl);
+  if (realCrawl) await markReplayed(realCrawl);
   const scratch = await State.open(":memory:");
   onClose(() => scratch.close());
   // Under its own name, so that an SQLite output doesn't take it for a part of the real crawl's pass.

@@ -11,6 +11,7 @@ import { tallyName } from "../changes/tally.ts";
 import type { Delivery, Outcome } from "./deliveries.ts";
 
 const MOST_GARBLED_NAMED = 10;
+const MOST_HOSTS_NAMED = 20;
 
 export class RunCounter {
   readonly stats: CrawlStats;
@@ -70,7 +71,20 @@ export class RunCounter {
     if (stats.requests === 0) stats.resumeAt ??= this.#retryAt;
     if (!this.store || stats.state === "stopped") return;
     stats.doubts = doubtsOf(this.store);
+    if (stats.state === "finished" && !isReplay(this.options)) this.#warnOfMissingHosts(this.store);
     stats.emptyFields = [...this.fieldCounts()].filter(([_name, count]) => count === 0).map(([name]) => name);
+  }
+
+  /** A start host that has never given a page can't be in doubt, and the other hosts' rows hide that it is missing. */
+  #warnOfMissingHosts(store: PassStore): void {
+    const { onNotice = console.error } = this.options;
+    const missing = store.hosts.values().filter(({ host, record: { start, served, trouble, baseline } }) => {
+      return start && trouble && !served && !baseline?.pages && !Object.hasOwn(this.stats.blocked, host);
+    }).toArray();
+    for (const { host, record } of missing.slice(0, MOST_HOSTS_NAMED)) {
+      onNotice(`Warning: ${host} gave no page. ${record.trouble}`);
+    }
+    if (missing.length > MOST_HOSTS_NAMED) onNotice(`${missing.length - MOST_HOSTS_NAMED} more hosts gave no page.`);
   }
 
   /** By field of the spider's: on how many items of the pass it has a value. */

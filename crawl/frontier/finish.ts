@@ -93,7 +93,13 @@ function recordChain(
   const last = chain.at(-1)!;
   for (const link of chain) {
     // A chain may end where it has been before, as when a site sets a cookie and sends us back.
-    if (link.key !== last.key) recordMove(queue, transaction, link, { state: "redirected" });
+    if (link.key === last.key) continue;
+    const host = queue.store.host(link.host);
+    const baseline = baselineOf(transaction.readUrl(host, link.key), transaction.readHost(host));
+    // A page that has moved to where robots.txt forbids is out of our sight, with its links, and not gone.
+    const isForbidden = why?.reason === "robots-disallowed" && wasGiven(baseline);
+    if (isForbidden) transaction.updateUrl(host, link.key, link.url, { state: "skipped", why });
+    else recordMove(queue, transaction, link, { state: "redirected" });
   }
   const update = { state, why, found, errorStatus, unreported, reachedBy, unstored, archived: result.archived };
   if (hasMoved(entry, result)) recordMove(queue, transaction, last, update);

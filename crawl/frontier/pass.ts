@@ -9,6 +9,7 @@ import { countLiveWorkers } from "./records/worker.ts";
 
 /** A run this long after a pause is taken for the next night's, not for a retry. */
 const BEGIN_AGAIN_AFTER_MS = 3_600_000;
+const DAY_MS = 86_400_000;
 
 /** Options of {@linkcode openPass}. */
 export interface OpenPassOptions {
@@ -81,6 +82,13 @@ export async function openPass(
     const store = resumed ? await tryResume(latest!) : await tryBegin(state, name, latest, plan === "begin-and-carry");
     if (store) return { store, resumed };
   }
+}
+
+/** Keeps a crawl that is only replayed from being pruned as unused. One write a day is enough for that. */
+export async function markReplayed({ state, crawl }: PassStore): Promise<void> {
+  if (Date.now() - crawl.value.touchedAt < DAY_MS) return;
+  // If the check fails, another job is using the crawl.
+  await state.commit({ check: [crawl], write: [[crawl.key, { ...crawl.value, touchedAt: Date.now() }]] });
 }
 
 /** A pass of the named crawl in a state that has none, with the given number. */

@@ -22,6 +22,15 @@ interface OutputFormat {
   recover?(path: string, options: OutputOptions): Promise<void>;
 }
 
+const SQLITE: OutputFormat = {
+  extensions: [".sqlite", ".sqlite3", ".db"],
+  async open(path, options): Promise<Output> {
+    // Imported here, so that other crawls don't pay for loading SQLite.
+    const { SqliteOutput } = await import("./sqlite/sqlite_output.ts");
+    return new SqliteOutput(path, options);
+  },
+};
+
 const WARC: OutputFormat = {
   extensions: [".warc.gz"],
   async open(path, options): Promise<Output> {
@@ -35,14 +44,7 @@ const FORMATS: OutputFormat[] = [
   textFormat([".jsonl", ".ndjson"]),
   textFormat([".json"], renderJsonArray),
   textFormat([".csv"], renderCsv),
-  {
-    extensions: [".sqlite", ".sqlite3", ".db"],
-    async open(path, options): Promise<Output> {
-      // Imported here, so that other crawls don't pay for loading SQLite.
-      const { SqliteOutput } = await import("./sqlite/sqlite_output.ts");
-      return new SqliteOutput(path, options);
-    },
-  },
+  SQLITE,
   WARC,
 ];
 
@@ -72,6 +74,11 @@ export function checkOutput(path: string): void {
 /** Whether the output holds what the site sent, as opposed to rows or items. */
 export function isArchive(path: string): boolean {
   return formatOf(path) === WARC;
+}
+
+/** Whether the output keeps the latest value of each row from pass to pass. */
+export function isTable(path: string): boolean {
+  return formatOf(path) === SQLITE;
 }
 
 /** Opens the output at a path that the user gave, and makes its folder. */

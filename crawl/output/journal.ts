@@ -148,11 +148,15 @@ export class Journal implements Output {
 
   /** Other workers, or an earlier run with another `out`, may have written some of the pass. */
   async #mentionOtherOutputs(): Promise<void> {
-    const { store, allPaths, onNotice } = this.#options;
-    for await (const { pass, size, path } of listCheckpoints(store.state, store.name)) {
-      if (pass === store.pass && size > 0 && !allPaths.includes(path)) {
-        onNotice(`Other pages of this pass are in ${path}`);
-      }
+    const { store, allPaths, hasEarlierPages, onNotice } = this.#options;
+    const checkpoints = await Array.fromAsync(listCheckpoints(store.state, store.name));
+    const ofThisPass = checkpoints.filter(({ pass }) => pass === store.pass);
+    for (const { size, path } of ofThisPass) {
+      if (size > 0 && !allPaths.includes(path)) onNotice(`Other pages of this pass are in ${path}`);
+    }
+    if (hasEarlierPages && ofThisPass.every(({ path }) => path !== this.path && allPaths.includes(path))) {
+      const effect = `so ${this.path} will hold only the pages from here on`;
+      onNotice(`Warning: this run goes on with an unfinished pass, ${effect}. To have them all, add --restart`);
     }
   }
 

@@ -1,5 +1,7 @@
 /** What every output has in common. formats.ts lists the formats. */
+import type { KeptRows } from "../changes/doubt.ts";
 import type { Sight } from "../changes/sight.ts";
+import type { Tally } from "../changes/tally.ts";
 import type { Item, Page } from "../extract/page.ts";
 import type { Spider } from "../extract/spider.ts";
 import type { PassRef } from "../frontier/records/crawl.ts";
@@ -20,6 +22,11 @@ export interface GoodPass extends HostPass {
   isMeantToBeWhole: boolean;
   /** How many pages of it there were to write, over all runs and workers. */
   visits: number;
+}
+
+/** How far a pass over a host has come. */
+export interface SeenSoFar extends Pick<Tally, "visits" | "items"> {
+  isJudgedGood: boolean;
 }
 
 /** What a crawl has for its outputs about one page. */
@@ -55,8 +62,10 @@ export interface Output {
   write(page: OutputPage): OutputCheckpoint | undefined;
   /** For an archive: adds records that are ready to be written. The checkpoint is as for `write`. */
   appendRecords?(records: Uint8Array): OutputCheckpoint;
-  /** The share of the host's rows from before this pass on which each field has a value. Absent if there are few. */
-  keptFill?(pass: HostPass, fields: string[]): Record<string, number> | undefined;
+  /** For a table: the host's rows from before this pass, if it has any. Their fill is given for these fields. */
+  keptRows?(pass: HostPass, fields: string[]): KeptRows | undefined;
+  /** For a table: whether some of what an unfinished crawl has seen of a host was never written to it. */
+  hasMissed?(pass: HostPass, seen: SeenSoFar): boolean;
   /** Acts on the verdict for these hosts. It may be called again with the same ones. */
   settle?(passes: GoodPass[]): Promise<void>;
   /** `complete` says that the pass is over. */
@@ -72,6 +81,8 @@ export interface OutputOptions {
   spider?: Spider;
   /** Whether the run doesn't ask the site. */
   isReplay?: boolean;
+  /** Whether an earlier run, or another worker, has read pages of the pass. */
+  hasEarlierPages?: boolean;
   /** The fields that an item would have, as far as they are known. It is asked only if there are no items. */
   knownColumns(): string[];
   /** Whether robots.txt or tdmrep.json, as far as they are known, refuse the crawl's purpose for a URL. */

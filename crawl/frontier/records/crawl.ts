@@ -8,7 +8,7 @@ export interface CrawlRecord {
   pass: number;
   startedAt: number;
   finishedAt?: number;
-  /** When a run last began or resumed the pass. */
+  /** When a run last began, resumed or replayed the pass. */
   touchedAt: number;
   /** When a run first ended with hosts left waiting, and whether the last run did so rather than being stopped. */
   firstPausedAt?: number;

@@ -47,6 +47,18 @@ export class RowTable {
     return row && row.gone === 1;
   }
 
+  /** Whether a page has rows from a later copy of it than the one that was fetched at this time. */
+  hasRowsAfter(pageKey: string, fetchedAt: string): boolean {
+    const rows = this.db.all<Item>(`SELECT * FROM ${this.name} WHERE _page = ?`, pageKey);
+    return rows.some((row) => String(row.fetched_at ?? "") > fetchedAt);
+  }
+
+  /** Whether the row has gone, and came from a copy that is no older than the one that `item` comes from. */
+  hasGoneSince(key: string, item: Item): boolean {
+    const row = this.db.get<Item>(`SELECT * FROM ${this.name} WHERE _key = ? AND gone = 1`, key);
+    return row !== undefined && String(row.fetched_at ?? "") >= String(item.fetched_at);
+  }
+
   /** The keys of the rows that a page was the last to give, and that are not gone. */
   liveKeysOf(pageKey: string): string[] {
     const sql = `SELECT _key AS key FROM ${this.name} WHERE _page = ? AND gone IS NOT 1`;

@@ -40,6 +40,23 @@ export class Sources {
     return this.db.get<{ crawl: string }>(sql, host, this.crawl)?.crawl;
   }
 
+  /** How many rows this crawl's pages on the host give. */
+  countOf(host: string): number {
+    const sql = `SELECT count(DISTINCT key) AS count FROM ${this.#table} WHERE crawl = ? AND host = ?`;
+    return this.db.get<{ count: number }>(sql, this.crawl, host)!.count;
+  }
+
+  hasAnyFrom({ host, startedAt }: HostPass): boolean {
+    const sql = `SELECT 1 FROM ${this.#table} WHERE crawl = ? AND host = ? AND started_at = ? LIMIT 1`;
+    return this.db.get(sql, this.crawl, host, startedAt) !== undefined;
+  }
+
+  /** Takes on what a replay of this crawl has given, since only the real crawl can find those rows gone. */
+  adoptReplayed(host: string): void {
+    const sql = `UPDATE OR REPLACE ${this.#table} SET crawl = ?, started_at = 0 WHERE crawl = ? AND host = ?`;
+    this.db.run(sql, this.crawl, `${this.crawl} (replay)`, host);
+  }
+
   hasAny(key: string): boolean {
     return this.db.get(`SELECT 1 FROM ${this.#table} WHERE key = ? LIMIT 1`, key) !== undefined;
   }

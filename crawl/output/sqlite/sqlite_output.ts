@@ -3,6 +3,7 @@
  * pass is judged good. It gets every page of every pass, changed or not, so it is right whatever other runs have done.
  */
 import { setImmediate } from "node:timers/promises";
+import type { KeptRows } from "../../changes/doubt.ts";
 import type { Sight } from "../../changes/sight.ts";
 import type { Item } from "../../extract/page.ts";
 import { keyOf } from "../../extract/pipeline.ts";
@@ -14,6 +15,7 @@ import {
   outputError,
   type OutputOptions,
   type OutputPage,
+  type SeenSoFar,
 } from "../output.ts";
 import { Database } from "./database.ts";
 import { RowTable } from "./row_table.ts";
@@ -57,9 +59,17 @@ export class SqliteOutput implements Output {
     });
   }
 
-  keptFill(pass: HostPass, fields: string[]): Record<string, number> | undefined {
+  keptRows(pass: HostPass, fields: string[]): KeptRows | undefined {
     const hasEarlierRows = this.#waiting.find(pass)?.isFirst === false;
-    return this.spider && hasEarlierRows ? this.#rows.fillOf(pass.host, fields) : undefined;
+    if (!hasEarlierRows) return undefined;
+    return { count: this.#sources.countOf(pass.host), fill: this.spider && this.#rows.fillOf(pass.host, fields) };
+  }
+
+  hasMissed(pass: HostPass, { visits, items, isJudgedGood }: SeenSoFar): boolean {
+    const waiting = this.#waiting.find(pass);
+    if (waiting || !isJudgedGood) return (waiting?.visits ?? 0) < visits;
+    // Once a pass is settled, only its sources show that it came here.
+    return items > 0 && !this.#sources.hasAnyFrom(pass);
   }
 
   async settle(passes: GoodPass[]): Promise<void> {
@@ -78,14 +88,18 @@ export class SqliteOutput implements Output {
     }
   }
 
-  #receive({ key: page, fate, allItems, hostPass }: OutputPage): void {
+  #receive(output: OutputPage): void {
+    const { key: page, fate, allItems, hostPass } = output;
     const { host } = hostPass;
     let waiting = this.#waiting.find(hostPass);
     if (!waiting) {
       waiting = this.#waiting.begin(hostPass, !this.#rows.hasRowsOf(host));
       if (!waiting.isFirst) this.#warnOfOtherCrawl(hostPass);
     }
-    this.#waiting.addPage(host, { page, fate });
+    // The cache may be behind the table, as after a night with `no-store`.
+    const isOutdated = this.options.isReplay && this.#rows.hasRowsAfter(page, output.page.row.fetched_at);
+    this.#waiting.addPage(host, { page, fate: isOutdated ? "reported" : fate });
+    if (isOutdated) return;
     for (const [position, item] of allItems.entries()) {
       const row = { page, fate, key: this.#rowKey(item, { page, fate }, position), item };
       if (waiting.isFirst) this.#applyRow(row, hostPass);
@@ -124,6 +138,7 @@ export class SqliteOutput implements Output {
     // The pass is settled already, or it went to other outputs.
     if (!waiting && pass.visits > 0) return;
     if (!waiting) this.#transaction(() => this.#waiting.clear(host));
+    if (!waiting?.isFirst) this.#transaction(() => this.#sources.adoptReplayed(host));
     let hasOptOuts = false;
     for (const batch of this.#waiting.pages(host)) {
       hasOptOuts ||= batch.some(({ fate }) => fate === "opted-out");
@@ -138,12 +153,20 @@ export class SqliteOutput implements Output {
       const hasWholePass = (waiting?.visits ?? 0) >= pass.visits;
       const sight = hasWholePass ? pass.sight : PARTIAL_SIGHT;
       this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
-      if (this.spider && hasWholePass && pass.isMeantToBeWhole) this.#markUnconfirmedItems(pass);
+      if (!hasWholePass) this.#warnOfMissedPages(host);
+      if (this.spider && pass.isMeantToBeWhole) this.#markUnconfirmedItems(pass);
       this.#waiting.clear(host);
     });
   }
 
-  /** What the sweep has left of earlier passes lies behind an obstacle, such as a listing that failed. */
+  #warnOfMissedPages(host: string): void {
+    const cure = "The next whole pass brings it up to date";
+    this.options.onNotice(
+      `Warning: some pages of ${host} went to another run's output, and not to ${this.file}. ${cure}`,
+    );
+  }
+
+  /** What the sweep has left of earlier passes lies behind an obstacle, such as a listing that failed, or went to another output. */
   #markUnconfirmedItems(pass: GoodPass): void {
     for (const key of this.#sources.unconfirmedKeys(pass)) this.#rows.update(key, { stale: true });
   }
@@ -193,6 +216,7 @@ export class SqliteOutput implements Output {
 
   #applyRow(row: WaitingRow, hostPass: HostPass): void {
     const { key, page, fate, item } = row;
+    if (this.options.isReplay && this.#rows.hasGoneSince(key, item)) return;
     if (fate !== "page" && !this.spider) return this.#applyRowOfNoPage(row, hostPass);
     // A stale copy may be older than the row, or be what a site served in a pass that was not believed.
     if (fate !== "page" && item.stale && this.#rows.isGone(key) !== undefined) return;

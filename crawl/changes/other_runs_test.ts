@@ -1,0 +1,99 @@
+/** Trials, replays and other runs between two nights, which must not spoil a shop's table. */
+import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:assert";
+import { State } from "../../mod.ts";
+import { QUICK, shiftedClock } from "../../tests/helpers.ts";
+import { expectDoubt, openShop, spider } from "../../tests/small_shop.ts";
+import { pruneCrawls } from "../frontier/prune.ts";
+import { crawl, listChanges } from "../mod.ts";
+
+Deno.test("neither a replay nor a crawl with no history empties the table's prices", async () => {
+  using shop = openShop();
+  await shop.night();
+  shop.priceClass = () => "amount";
+  for (const more of [{}, { cache: "force-cache" }, { name: "new" }]) {
+    await expectDoubt(shop, /price: 100% filled/, more);
+  }
+  const mended = { ...spider, parse: (page) => spider.parse(page).map((item) => ({ ...item, price: page.get("i") })) };
+  same((await shop.night({ cache: "force-cache", spider: mended })).stats.doubts, []);
+  match((await shop.night({ name: "newer", spider: mended })).notices.join(), /from the crawl shop.*--name shop/);
+});
+
+Deno.test("a replay with another spider may give fewer items", async () => {
+  using shop = openShop();
+  await shop.night();
+  const other = { followLinks: true, parse: (page) => page.url.endsWith("/p/1") ? [{ name: page.get("h1") }] : [] };
+  const { stats, items } = await shop.night({ cache: "only-if-cached", spider: other, out: undefined });
+  same([stats.doubts, items.length], [[], 1]);
+  is((await Array.fromAsync(listChanges(shop.options.state, "shop"))).length, 45);
+});
+
+Deno.test("a pass that is resumed with another spider says so", async () => {
+  using shop = openShop();
+  const stop = new AbortController();
+  const stopping = { ...spider, pipeline: [(item) => item.sku === "S35" ? stop.abort() ?? item : item] };
+  await shop.night({ spider: stopping, signal: stop.signal }).catch(() => {});
+  match((await shop.night({ spider: { ...spider, version: "2" } })).notices.join(), /another version.*--restart/);
+});
+
+/** Reads a few pages with no output, and leaves the pass unfinished. */
+async function stopTrial({ options }) {
+  let pages = 0;
+  for await (const _page of crawl("http://shop.test/list/0", { ...QUICK, ...options, out: undefined })) {
+    if (++pages === 20) break;
+  }
+}
+
+Deno.test("a table gets a new pass if it has missed a part of the unfinished one, and other outputs a warning", async () => {
+  using shop = openShop();
+  await shop.night();
+  shop.priceClass = (n) => n < 8 ? "sold-out" : "price";
+  await stopTrial(shop);
+  const { stats, notices } = await shop.night();
+  same([stats.resumed, shop.pricesKept(), shop.staleSkus()], [false, 32, []]);
+  match(notices.join(), /has missed pages/);
+
+  await stopTrial(shop);
+  const resumed = await shop.night({ resumeOnly: true, out: [shop.options.out, `${shop.options.out}.csv`] });
+  match(resumed.notices.join(), /csv will hold only the pages from here on.*went to another run's output/);
+  ok(shop.staleSkus().length > 0);
+});
+
+Deno.test("the table's own rows guard it after a trial with another spider or scope, and after the state is lost", async () => {
+  using shop = openShop();
+  await shop.night();
+  await shop.night({
+    out: undefined,
+    spider: { ...spider, parse: (page) => page.get(".sku") ? [{ sku: page.get(".sku") }] : [] },
+  });
+  shop.priceClass = () => "amount";
+  await expectDoubt(shop, /price: 100% filled/);
+  shop.priceClass = () => "price";
+  await shop.night();
+  await shop.night({ out: undefined, depth: 0 });
+  shop.replace = (path) => path === "/list/0" ? "We have moved" : undefined;
+  for (const more of [{}, { state: ":memory:" }]) await expectDoubt(shop, /rows in the SQLite file: 40, now 0/, more);
+});
+
+Deno.test("a replay leaves no row that never goes, and puts back no older one", async () => {
+  using shop = openShop();
+  await shop.night({ cache: "force-cache" });
+  shop.replace = (path) => path === "/list/3" ? "<p>No products match" : undefined;
+  shop.priceClass = (n) => n === 0 ? "sold-out" : "price";
+  await shop.night({ cache: "no-store" });
+  is(shop.pricesKept(), 29);
+  await shop.night({ cache: "force-cache" });
+  is(shop.pricesKept(), 29);
+});
+
+Deno.test("a crawl that is only replayed is not pruned as unused", async () => {
+  using clock = shiftedClock();
+  using shop = openShop();
+  await shop.night();
+  clock.shiftMs = 89 * 86_400_000;
+  await shop.night({ cache: "only-if-cached" });
+  await using state = await State.open(shop.options.state);
+  for (const [days, pruned] of [[91, 0], [180, 1]]) {
+    clock.shiftMs = days * 86_400_000;
+    is(await pruneCrawls(state), pruned);
+  }
+});
