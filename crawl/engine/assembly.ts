@@ -193,7 +193,7 @@ class Assembler {
       allPaths: outputsOf(this.#options).map((path) => resolve(path)),
       spider: this.parts.extractor.spider,
       isReplay: isReplay(this.#options),
-      hasEarlierPages: store.hosts.values().some(({ record }) => record.done > 0),
+      hasEarlierPages: store.hosts.values().some(({ record }) => record.pass === store.pass && record.done > 0),
       knownColumns: () => this.#knownColumns(),
       isOptedOut: async (url) => (await this.#fetcher!.explain(url, { cache: "only-if-cached" })).reason === "opt-out",
       onNotice: this.#onNotice,

@@ -64,7 +64,8 @@ Deno.test("an hour after a pause, finished hosts begin again and a held one goes
   const options = { state: dir("s.db"), out: dir("out", "o.jsonl"), intervalMs: 1 };
   const runAt = async (ms, more) => {
     clock.shiftMs = ms;
-    const { stats, pages } = await crawled([`${shop.url}/0`, `${held.url}/0`], { ...options, ...more });
+    const { stats, pages, notices } = await crawled([`${shop.url}/0`, `${held.url}/0`], { ...options, ...more });
+    same(notices.filter((notice) => notice.startsWith("Warning")), []);
     return [stats.state, ...[shop, held].map((site) => pages.filter(({ url }) => url.startsWith(site.url)).length)];
   };
   same(await runAt(0), ["paused", 3, 1]);
