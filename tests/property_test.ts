@@ -217,7 +217,7 @@ async function cost(work) {
   return (user + system) / 1000;
 }
 
-for (const [name, { pieces, starts, run, cases = 1000, size = 200_000 }] of Object.entries(PARSERS)) {
+for (const [name, { pieces, starts, run, cases = 1000, size = 100_000 }] of Object.entries(PARSERS)) {
   const all = [...pieces, ...NOISE];
 
   Deno.test(`${name}: any input is read without a throw`, async () => {

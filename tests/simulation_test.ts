@@ -40,7 +40,7 @@ for (const patch of BREAKS) {
     writePatchedFetcher(dir, patch);
     for (const folder of ["crawl", "html"]) cpSync(ROOT + folder, dir(folder), { recursive: true });
     const broken = await import(pathToFileURL(dir("crawl", "mod.ts")).href);
-    const { breaches } = await simulate(broken.crawl, { seed: 1, pages: 10 });
+    const { breaches } = await simulate(broken.crawl, { seed: 1, hosts: 6, pages: 10 });
     deepStrictEqual([...new Set(breaches.map((breach) => breach.kind))], [patch.kind]);
   });
 }

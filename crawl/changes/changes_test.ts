@@ -146,7 +146,9 @@ Deno.test("options for comparing that can have no effect are refused", () => {
   throws(() => crawl("http://h/", { ...QUICK, compare: "text", ignoreText: "(" }), /regular expression/);
 });
 
-Deno.test("the state stays level over 200 nights, and text and items go with their body's retention", async () => {
+const NIGHTS = Deno.env.get("FUZZ_ROUNDS") ? 200 : 40;
+
+Deno.test("the state stays level over many nights, and text and items go with their body's retention", async () => {
   using clock = shiftedClock();
   await using state = await State.open(":memory:");
   let night = 0;
@@ -162,10 +164,10 @@ Deno.test("the state stays level over 200 nights, and text and items go with the
   const stored = async (...kinds) =>
     (await Promise.all(kinds.map((kind) => Array.fromAsync(state.list([kind]))))).flat();
   const counts = [];
-  for (; night < 200; night++) {
+  for (; night < NIGHTS; night++) {
     clock.shiftMs = night * DAY;
     for (const job of jobs) await crawled("http://news.test/", job);
-    if (night % 100 === 99) counts.push((await stored("content", "snapshot", "url", "queue")).length);
+    if ((night + 1) % (NIGHTS / 2) === 0) counts.push((await stored("content", "snapshot", "url", "queue")).length);
   }
   is(counts[1], counts[0]);
   ok((await stored("content")).length > 0 && !JSON.stringify(await stored("content", "snapshot")).includes("ed@"));
