@@ -105,9 +105,14 @@ function leadingText(body: Uint8Array, mostBytes: number): string {
   return scratch.toString("latin1", 0, Math.min(length, mostBytes));
 }
 
-export function textFingerprint(body: Uint8Array, mostBytes: number = MOST_BODY_BYTES): string {
-  const text = VARIABLE_PARTS.reduce((rest, part) => rest.replace(part, ""), leadingText(body, mostBytes));
-  return crc32(text).toString(36);
+function hashOfText(text: string): string {
+  const lastingText = VARIABLE_PARTS.reduce((rest, part) => rest.replace(part, ""), text);
+  return crc32(lastingText).toString(36);
+}
+
+/** The fingerprint of a page's whole text. */
+export function textFingerprint(body: Uint8Array): string {
+  return hashOfText(leadingText(body, MOST_BODY_BYTES));
 }
 
 /** The fingerprints of one run's pages. */
@@ -116,7 +121,9 @@ export class Fingerprints {
 
   /** A long menu makes all pages begin alike. The whole text then counts, for all of them but the first. */
   of(body: Uint8Array): string {
-    const beginning = textFingerprint(body, FIRST_TEXT_BYTES);
+    const text = leadingText(body, FIRST_TEXT_BYTES);
+    const beginning = hashOfText(text);
+    if (text.length < FIRST_TEXT_BYTES) return beginning;
     if (this.#beginnings.has(beginning)) return textFingerprint(body);
     if (this.#beginnings.size >= MOST_REMEMBERED) this.#beginnings.clear();
     this.#beginnings.add(beginning);
