@@ -192,6 +192,8 @@ export async function simulateNights({ seed, nights }) {
     leaseMs: 60_000,
   };
 
+  let hasHadTrial = false;
+
   function run(options) {
     clock.shiftMs += 180_000;
     const urls = shops.map(({ site }) => site.url);
@@ -209,7 +211,11 @@ export async function simulateNights({ seed, nights }) {
       });
       for (const shop of shops) checkPartial(shop, rowsOf(shop, before), rowsOf(shop, readFile(out)), false);
     }
-    const stats = await run({ out });
+    const notices = [];
+    const stats = await run({ out, onNotice: (notice) => notices.push(notice) });
+    // Only another run's unfinished pass is a reason to give one up. A kill isn't.
+    ok(hasHadTrial || !notices.join().match(/missed pages|another run/), notices.join());
+    hasHadTrial = false;
     const code = exitCodeOf({ stats, refusedStarts: 0 });
     figures.exits[code]++;
     const after = readFile(out);
@@ -239,6 +245,7 @@ export async function simulateNights({ seed, nights }) {
   /** A run that doesn't write the file: whole, short, narrow, stopped half way, or a replay with another spider. */
   async function trial() {
     figures.trials++;
+    hasHadTrial = true;
     const stop = new AbortController();
     const stopped = { signal: stop.signal, pipeline: [(item) => stop.abort() ?? item] };
     const replay = { cache: "only-if-cached", spider: spiderOf("other", true) };

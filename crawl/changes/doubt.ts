@@ -28,7 +28,7 @@ export interface StandIns {
 
 /** What an SQLite output has of a host from earlier passes. */
 export interface KeptRows {
-  /** How many rows this crawl has given. */
+  /** How many rows this crawl gave it the last time. */
   count: number;
   /** By field: the share of the rows on which it has a value. Absent if there are too few to tell. */
   fill?: HostBaseline["fill"];

@@ -97,3 +97,12 @@ Deno.test("a crawl that is only replayed is not pruned as unused", async () => {
     is(await pruneCrawls(state), pruned);
   }
 });
+
+Deno.test("rows that a narrower scope has left behind raise no doubt when the spider is edited", async () => {
+  using shop = openShop();
+  await shop.night();
+  for (const version of ["1", "2"]) {
+    same((await shop.night({ depth: 1, spider: { ...spider, version } })).stats.doubts, []);
+  }
+  is(shop.pricesKept(), 40);
+});

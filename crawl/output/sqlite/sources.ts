@@ -40,10 +40,12 @@ export class Sources {
     return this.db.get<{ crawl: string }>(sql, host, this.crawl)?.crawl;
   }
 
-  /** How many rows this crawl's pages on the host give. */
+  /** How many rows this crawl's last pass over the host gave. Older ones may since have been left out on purpose. */
   countOf(host: string): number {
-    const sql = `SELECT count(DISTINCT key) AS count FROM ${this.#table} WHERE crawl = ? AND host = ?`;
-    return this.db.get<{ count: number }>(sql, this.crawl, host)!.count;
+    const sql = `
+      SELECT count(DISTINCT key) AS count FROM ${this.#table} WHERE crawl = ? AND host = ?
+      GROUP BY started_at ORDER BY started_at DESC LIMIT 1`;
+    return this.db.get<{ count: number }>(sql, this.crawl, host)?.count ?? 0;
   }
 
   hasAnyFrom({ host, startedAt }: HostPass): boolean {

@@ -67,9 +67,10 @@ export class SqliteOutput implements Output {
 
   hasMissed(pass: HostPass, { visits, items, isJudgedGood }: SeenSoFar): boolean {
     const waiting = this.#waiting.find(pass);
-    if (waiting || !isJudgedGood) return (waiting?.visits ?? 0) < visits;
-    // Once a pass is settled, only its sources show that it came here.
-    return items > 0 && !this.#sources.hasAnyFrom(pass);
+    // Once a pass is settled, only its sources show that it came here. Another host's links may then have added pages.
+    if (!waiting?.isFirst && this.#sources.hasAnyFrom(pass)) return false;
+    if (!waiting && isJudgedGood) return items > 0;
+    return (waiting?.visits ?? 0) < visits;
   }
 
   async settle(passes: GoodPass[]): Promise<void> {
@@ -137,6 +138,7 @@ export class SqliteOutput implements Output {
     const waiting = this.#waiting.find(pass);
     // The pass is settled already, or it went to other outputs.
     if (!waiting && pass.visits > 0) return;
+    if (this.hasMissed(pass, { visits: pass.visits, items: 0, isJudgedGood: true })) this.#warnOfMissedPages(host);
     if (!waiting) this.#transaction(() => this.#waiting.clear(host));
     if (!waiting?.isFirst) this.#transaction(() => this.#sources.adoptReplayed(host));
     let hasOptOuts = false;
@@ -153,7 +155,6 @@ export class SqliteOutput implements Output {
       const hasWholePass = (waiting?.visits ?? 0) >= pass.visits;
       const sight = hasWholePass ? pass.sight : PARTIAL_SIGHT;
       this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
-      if (!hasWholePass) this.#warnOfMissedPages(host);
       if (this.spider && pass.isMeantToBeWhole) this.#markUnconfirmedItems(pass);
       this.#waiting.clear(host);
     });
