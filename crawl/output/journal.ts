@@ -154,7 +154,9 @@ export class Journal implements Output {
     for (const { size, path } of ofThisPass) {
       if (size > 0 && !allPaths.includes(path)) onNotice(`Other pages of this pass are in ${path}`);
     }
-    if (hasEarlierPages && ofThisPass.every(({ path }) => path !== this.path && allPaths.includes(path))) {
+    // The user has already heard of another run's file, or of a change to this one.
+    const isExplained = ofThisPass.some(({ path }) => path === this.path || !allPaths.includes(path));
+    if (hasEarlierPages && !isExplained) {
       const effect = `so ${this.path} will hold only the pages from here on`;
       onNotice(`Warning: this run goes on with an unfinished pass, ${effect}. To have them all, add --restart`);
     }

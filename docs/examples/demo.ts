@@ -36,7 +36,9 @@ function priceOf(item: Item): string {
 
 function describeChange({ before, after }: Change): string {
   const { name } = after ?? before!;
-  return `${name}: ${before ? priceOf(before) : "new"} -> ${after ? priceOf(after) : "gone"}`;
+  const from = before ? priceOf(before) : "new";
+  const to = after ? priceOf(after) : "gone";
+  return `${name}: ${from} -> ${to}`;
 }
 
 function printWaitAfter429(log: AccessEntry[]): void {
