@@ -9,8 +9,8 @@
  * | `1<sup>st</sup>`, `Acme<sup>®</sup>`    | `1st`, `Acme®`        |
  * | `H<sub>2</sub>O`, `101<sub>2</sub>`     | `H2O`, `101_2`        |
  */
+import { nameSet } from "./ascii.ts";
 import { type ChildNode, type Element, ELEMENT_NODE, MATHML_NAMESPACE, TEXT_NODE } from "./nodes.ts";
-import { wordSet } from "./rendering.ts";
 
 /** What to write around an element's text. A digit that comes straight after it must be set off by a space. */
 export interface Notation {
@@ -25,13 +25,13 @@ const CONTEXT_LENGTH = 8;
 const PREVIEW = { nodes: 16, characters: 40 };
 
 /** Raised endings of ordinals and abbreviations in English and the Romance languages, and trade marks. */
-const RAISED_ENDINGS = wordSet("st nd rd th er ers re res ère ème èmes eme es nde me mes lle os as º ª tm sm");
+const RAISED_ENDINGS = nameSet("st nd rd th er ers re res ère ème èmes eme es nde me mes lle os as º ª tm sm");
 
 /** These are endings after a numeral or in `n<sup>o</sup>`. After another letter they are exponents. */
-const RAISED_LETTERS = wordSet("a d e o");
+const RAISED_LETTERS = nameSet("a d e o");
 
 /** A struck-out price stands next to the new one. */
-const STRUCK = wordSet("del s strike");
+const STRUCK = nameSet("del s strike");
 
 const UNMARKED: Notation = { open: "", close: "" };
 const IN_PARENTHESES: Notation = { open: "(", close: ")" };

@@ -2,7 +2,7 @@
  * How a browser shows an element, as far as its name and attributes tell. The defaults are from the Rendering section
  * of the HTML standard. Style sheets are not read.
  */
-import { asciiLowerCase, splitOnSpace } from "./ascii.ts";
+import { asciiLowerCase, nameSet, splitOnSpace } from "./ascii.ts";
 import { type Attribute, type Element, ELEMENT_NODE, HTML_NAMESPACE, type Node } from "./nodes.ts";
 
 /** `inline-block` stays on its line, but is a box of its own, so its words don't join those around it. */
@@ -10,11 +10,6 @@ export type Display = "none" | "inline" | "inline-block" | "block" | "table-cell
 
 /** What becomes of white space: `normal` collapses it, `pre-line` keeps line breaks, and `pre` keeps all of it. */
 export type WhiteSpace = "normal" | "pre-line" | "pre";
-
-/** A set of the words in `list`. */
-export function wordSet(list: string): ReadonlySet<string> {
-  return new Set(splitOnSpace(list));
-}
 
 function displays(display: Display, names: string): [string, Display][] {
   return splitOnSpace(names).map((name) => [name, display]);
@@ -55,7 +50,7 @@ const CSS_WHITE_SPACES = new Map<string, WhiteSpace>([
 ]);
 
 /** Scripts and styles are here for when their text is asked for: the spaces in a JSON string are data. */
-const PREFORMATTED = wordSet("listing plaintext pre script style textarea xmp");
+const PREFORMATTED = nameSet("listing plaintext pre script style textarea xmp");
 
 /** How an element takes part in the flow of text. Unknown elements are inline. */
 export function displayOf(element: Element): Display {

@@ -7,7 +7,7 @@ import { candidateOf } from "../frontier/known_pages.ts";
 import { beginPassAt, markReplayed, openPass, readPass } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { PendingChanges } from "../frontier/pending_changes.ts";
-import type { CrawlRecord } from "../frontier/records/crawl.ts";
+import { type CrawlRecord, replayNameOf } from "../frontier/records/crawl.ts";
 import { listEntries, requestsIn } from "../frontier/records/queue_entry.ts";
 import { baselineOf, listUrlRecords, wasPage } from "../frontier/records/url.ts";
 import { Seeding } from "../frontier/seeding.ts";
@@ -60,7 +60,7 @@ export async function openPassFor(
   const scratch = await State.open(":memory:");
   onClose(() => scratch.close());
   // Under its own name, so that an SQLite output doesn't take it for a part of the real crawl's pass.
-  const store = await beginPassAt(scratch, `${name} (replay)`, realCrawl?.pass ?? 1);
+  const store = await beginPassAt(scratch, replayNameOf(name), realCrawl?.pass ?? 1);
   return { store, resumed: false, realCrawl };
 }
 

@@ -94,11 +94,9 @@ function recordChain(
   for (const link of chain) {
     // A chain may end where it has been before, as when a site sets a cookie and sends us back.
     if (link.key === last.key) continue;
-    const host = queue.store.host(link.host);
-    const baseline = baselineOf(transaction.readUrl(host, link.key), transaction.readHost(host));
     // A page that has moved to where robots.txt forbids is out of our sight, with its links, and not gone.
-    const isForbidden = why?.reason === "robots-disallowed" && wasGiven(baseline);
-    if (isForbidden) transaction.updateUrl(host, link.key, link.url, { state: "skipped", why });
+    const isForbidden = why?.reason === "robots-disallowed" && wasGivenPage(queue, transaction, link);
+    if (isForbidden) transaction.updateUrl(queue.store.host(link.host), link.key, link.url, { state: "skipped", why });
     else recordMove(queue, transaction, link, { state: "redirected" });
   }
   const update = { state, why, found, errorStatus, unreported, reachedBy, unstored, archived: result.archived };
@@ -127,11 +125,16 @@ function hasMoved(entry: QueueEntry, result: EntryResult): boolean {
   return result.why?.reason === "off-site" && entry.kind !== "start";
 }
 
+/** Whether the last good pass gave the user a page at this URL. */
+function wasGivenPage(queue: Queue, transaction: Transaction, link: ChainLink): boolean {
+  const host = queue.store.host(link.host);
+  return wasGiven(baselineOf(transaction.readUrl(host, link.key), transaction.readHost(host)));
+}
+
 /** Records that a URL redirects. If it used to be a page, the end of the pass reports that page as gone. */
 function recordMove(queue: Queue, transaction: Transaction, link: ChainLink, update: UrlUpdate): void {
   const host = queue.store.host(link.host);
-  const baseline = baselineOf(transaction.readUrl(host, link.key), transaction.readHost(host));
-  const unreported = wasGiven(baseline) ? {} : undefined;
+  const unreported = wasGivenPage(queue, transaction, link) ? {} : undefined;
   transaction.updateUrl(host, link.key, link.url, { ...update, found: {}, unreported });
 }
 

@@ -1,5 +1,5 @@
 /** Removes from the content what only leads elsewhere. It goes by shape, for pages whose classes say nothing. */
-import { wordSet } from "../rendering.ts";
+import { nameSet } from "../ascii.ts";
 import { holdsLandmark, type Landmarks } from "./landmarks.ts";
 import { type Box, HEADINGS, type Outline, total } from "./outline.ts";
 
@@ -27,7 +27,7 @@ const SIGNPOSTS = {
 };
 
 /** Removing one of these would leave a hole in its table or list. */
-const PARTS = wordSet("table thead tbody tr td th dt dd li");
+const PARTS = nameSet("table thead tbody tr td th dt dd li");
 
 /** How a pointer to other pages begins, in some widely used languages. */
 const SIGNPOST = new RegExp(

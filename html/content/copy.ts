@@ -1,12 +1,13 @@
 /** Copies the parts of a page that were chosen as its content. */
+import { nameSet } from "../ascii.ts";
 import { appendChild, cloneElement, createElement, insertText } from "../edit.ts";
 import type { Document, Element, Text } from "../nodes.ts";
-import { displayOf, wordSet } from "../rendering.ts";
+import { displayOf } from "../rendering.ts";
 import { type Visitor, walkChildren } from "../walk.ts";
 import type { Box, Outline } from "./outline.ts";
 
 /** These can't stand in a `<div>`, so a `<div>` takes their place. */
-const NOT_IN_DIV = wordSet("body td th");
+const NOT_IN_DIV = nameSet("body td th");
 
 /** A `<div>` with copies of the parts, without what is hidden or removed. */
 export function copyParts(document: Document, outline: Outline, parts: Box[]): Element {

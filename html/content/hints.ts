@@ -1,7 +1,6 @@
 /** What an element's name, role, class and id say that it is for. */
-import { splitOnSpace } from "../ascii.ts";
+import { nameSet, splitOnSpace } from "../ascii.ts";
 import type { Element } from "../nodes.ts";
-import { wordSet } from "../rendering.ts";
 
 /** What a part of a page is for. */
 export type Hint =
@@ -30,7 +29,7 @@ export type Hint =
 
 function hints(lists: Partial<Record<Hint, string>>): Map<string, Hint> {
   const entries = Object.entries(lists) as [Hint, string][];
-  return new Map(entries.flatMap(([hint, list]) => [...wordSet(list)].map((word) => [word, hint] as const)));
+  return new Map(entries.flatMap(([hint, list]) => [...nameSet(list)].map((word) => [word, hint] as const)));
 }
 
 const BY_NAME = hints({
@@ -79,7 +78,7 @@ const BY_WORD = hints({
 const DESCRIPTIVE_CLASS = /^(?:has|no|not|with|without|is|tag|category|language|highlight)[-_]|[:[(]/;
 
 /** The ids of these are made from their heading's words, which may well be "Comments" or "Cookies". */
-const NAMED_AFTER_TEXT = wordSet("h1 h2 h3 h4 h5 h6 dt a span");
+const NAMED_AFTER_TEXT = nameSet("h1 h2 h3 h4 h5 h6 dt a span");
 
 /** So are those of the sections that documentation tools write. */
 const SECTION_CLASS = /^(?:section|sect\d|refsect\d|chapter)(?: level\d)?$/;

@@ -1,7 +1,7 @@
 /** Measures a page's visible elements. The later steps work on these measurements, and leave the page as it is. */
-import { isSpace } from "../ascii.ts";
+import { isSpace, nameSet } from "../ascii.ts";
 import type { Element, Text } from "../nodes.ts";
-import { displayOf, wordSet } from "../rendering.ts";
+import { displayOf } from "../rendering.ts";
 import { type Visitor, walk } from "../walk.ts";
 import { type Clue, Clues, declaredHint, type Hint, NO_CLUES } from "./hints.ts";
 
@@ -21,7 +21,7 @@ const IDEOGRAPH_LENGTH = 3;
 /** How much of a class is read to compare boxes. */
 const MAX_CLASS_LENGTH = 100;
 
-export const HEADINGS = wordSet("h1 h2 h3 h4 h5 h6");
+export const HEADINGS = nameSet("h1 h2 h3 h4 h5 h6");
 
 /**
  * A visible element, other than a plain `<span>`.

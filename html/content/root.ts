@@ -1,5 +1,5 @@
 /** Finds the smallest part of the page that has nearly all of its content. */
-import { wordSet } from "../rendering.ts";
+import { nameSet } from "../ascii.ts";
 import type { Landmarks } from "./landmarks.ts";
 import { areAlike, type Box, firstClass, type Outline } from "./outline.ts";
 
@@ -23,10 +23,10 @@ const LIMITS = {
 const LEAD = { minLength: 60, maxDistance: 1500 };
 
 /** These are pieces of content, and never the whole of it. */
-const PIECES = wordSet("p pre ul ol dl blockquote figure h1 h2 h3 h4 h5 h6");
+const PIECES = nameSet("p pre ul ol dl blockquote figure h1 h2 h3 h4 h5 h6");
 
 /** These mean nothing without their table. */
-const TABLE_PARTS = wordSet("thead tbody tfoot tr");
+const TABLE_PARTS = nameSet("thead tbody tfoot tr");
 
 /** Follows the heaviest child down from the body, and keeps the last one that has a large enough share. */
 export function findRoot(outline: Outline, landmarks: Landmarks, isDiscussion: boolean): Box {

@@ -1,12 +1,12 @@
 /** Finds a code block's language, by the conventions of the common highlighters. */
+import { nameSet } from "../ascii.ts";
 import type { Element } from "../nodes.ts";
-import { wordSet } from "../rendering.ts";
 
 /** Highlighters wrap a `<pre>` in up to this many elements. */
 const MAX_WRAPPERS = 3;
 
 /** A class on these tells the human language, as in `language-en`. */
-const PAGE_PARTS = wordSet("html body main article section");
+const PAGE_PARTS = nameSet("html body main article section");
 
 /** From the HTML standard, GitHub, Sphinx, MediaWiki and SyntaxHighlighter. */
 const ANY_CLASS = /(?:^|\s)(?:language-|highlight-(?:source-|text-(?=\w))?|mw-highlight-lang-|brush: ?)([^\s]+)/;
@@ -15,7 +15,7 @@ const ANY_CLASS = /(?:^|\s)(?:language-|highlight-(?:source-|text-(?=\w))?|mw-hi
 const OWN_CLASS = /(?:^|\s)(?:lang-|sourceCode |hljs |src-)([^\s]+)/;
 
 /** What those patterns find that names no language. */
-const NOT_LANGUAGES = wordSet("default none undefined null auto nohighlight wrap wrapper container block code");
+const NOT_LANGUAGES = nameSet("default none undefined null auto nohighlight wrap wrapper container block code");
 
 /** Anything else could end the fence, or be read as an escape. */
 const LANGUAGE_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_+#.-]{0,31}$/u;

@@ -1,15 +1,8 @@
 /** Reads a page's tree into blocks. */
+import { nameSet } from "../ascii.ts";
 import { type Element, HTML_NAMESPACE, isHtmlElement, type Node, type Text } from "../nodes.ts";
 import { type Notation, notationOf } from "../notation.ts";
-import {
-  collapseSpace,
-  type Display,
-  displayOf,
-  ownWhiteSpace,
-  type WhiteSpace,
-  whiteSpaceOf,
-  wordSet,
-} from "../rendering.ts";
+import { collapseSpace, type Display, displayOf, ownWhiteSpace, type WhiteSpace, whiteSpaceOf } from "../rendering.ts";
 import { toText } from "../text.ts";
 import { type Visitor, walk } from "../walk.ts";
 import { languageOf } from "./language.ts";
@@ -25,10 +18,10 @@ const MAX_NESTING = 20;
 /** Outside code, only so many line breaks in text are kept for `white-space`. Each costs far more than its one byte. */
 const MAX_KEPT_LINE_BREAKS = 100_000;
 
-const CODE_BLOCKS = wordSet("pre listing xmp plaintext");
-const CODE_SPANS = wordSet("code kbd samp tt");
-const LISTS = wordSet("ul ol menu dir");
-const TABLE_PARTS = wordSet("thead tbody tfoot tr");
+const CODE_BLOCKS = nameSet("pre listing xmp plaintext");
+const CODE_SPANS = nameSet("code kbd samp tt");
+const LISTS = nameSet("ul ol menu dir");
+const TABLE_PARTS = nameSet("thead tbody tfoot tr");
 const HEADING_LEVELS = new Map([["h1", 1], ["h2", 2], ["h3", 3], ["h4", 4], ["h5", 5], ["h6", 6]]);
 
 /** An `<em>` inside another is more emphasis, but bold text is no bolder for a second `<b>`. */

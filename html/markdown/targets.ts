@@ -1,10 +1,11 @@
 /** Finds where links and images point. */
+import { nameSet } from "../ascii.ts";
 import type { Element } from "../nodes.ts";
-import { collapseSpace, wordSet } from "../rendering.ts";
+import { collapseSpace } from "../rendering.ts";
 import type { Target } from "./model.ts";
 
 /** URLs that run or hold content, rather than point to it. */
-const UNSAFE_SCHEMES = wordSet("javascript vbscript data blob");
+const UNSAFE_SCHEMES = nameSet("javascript vbscript data blob");
 
 /** Where pages that load images late keep the real address, while `src` has a placeholder. */
 const IMAGE_SOURCES = ["data-src", "data-lazy-src", "data-original", "src"];

@@ -49,6 +49,11 @@ export interface PassRef {
   pass: number;
 }
 
+/** The name under which a run goes that doesn't ask the site. SQLite outputs have it stored. */
+export function replayNameOf(name: string): string {
+  return `${name} (replay)`;
+}
+
 export function crawlKey(name: string): StateKey {
   return ["crawl", name];
 }

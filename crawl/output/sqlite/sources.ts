@@ -3,6 +3,7 @@
  * The file keeps this itself and doesn't go by the crawl's state, which other runs may have moved on without it.
  */
 import { hasLeftPage, type Sight } from "../../changes/sight.ts";
+import { replayNameOf } from "../../frontier/records/crawl.ts";
 import type { HostPass } from "../output.ts";
 import type { Database } from "./database.ts";
 import type { RowTable } from "./row_table.ts";
@@ -35,9 +36,8 @@ export class Sources {
 
   /** A crawl other than this one, and no replay, that has given rows of the host. */
   otherCrawlOf(host: string): string | undefined {
-    const sql =
-      `SELECT crawl FROM ${this.#table} WHERE host = ? AND crawl != ? AND crawl NOT LIKE '% (replay)' LIMIT 1`;
-    return this.db.get<{ crawl: string }>(sql, host, this.crawl)?.crawl;
+    const sql = `SELECT crawl FROM ${this.#table} WHERE host = ? AND crawl != ? AND crawl NOT LIKE ? LIMIT 1`;
+    return this.db.get<{ crawl: string }>(sql, host, this.crawl, replayNameOf("%"))?.crawl;
   }
 
   /** How many rows this crawl's last pass over the host gave. Older ones may since have been left out on purpose. */
@@ -56,7 +56,7 @@ export class Sources {
   /** Takes on what a replay of this crawl has given, since only the real crawl can find those rows gone. */
   adoptReplayed(host: string): void {
     const sql = `UPDATE OR REPLACE ${this.#table} SET crawl = ?, started_at = 0 WHERE crawl = ? AND host = ?`;
-    this.db.run(sql, this.crawl, `${this.crawl} (replay)`, host);
+    this.db.run(sql, this.crawl, replayNameOf(this.crawl), host);
   }
 
   hasAny(key: string): boolean {

@@ -20,7 +20,7 @@ import {
 import { Database } from "./database.ts";
 import { RowTable } from "./row_table.ts";
 import { Sources } from "./sources.ts";
-import { type WaitingPage, WaitingRoom, type WaitingRow } from "./waiting_room.ts";
+import { type WaitingHost, type WaitingPage, WaitingRoom, type WaitingRow } from "./waiting_room.ts";
 
 /** For a file that has missed a part of the pass. It can't tell a page that has gone from one that it missed. */
 const PARTIAL_SIGHT: Sight = { blind: true, hiddenSince: 0, itemsMayHaveMoved: true };
@@ -67,8 +67,7 @@ export class SqliteOutput implements Output {
 
   hasMissed(pass: HostPass, { visits, items, isJudgedGood }: SeenSoFar): boolean {
     const waiting = this.#waiting.find(pass);
-    // Once a pass is settled, only its sources show that it came here. Another host's links may then have added pages.
-    if (!waiting?.isFirst && this.#sources.hasAnyFrom(pass)) return false;
+    if (this.#wasSettledBefore(pass, waiting)) return false;
     if (!waiting && isJudgedGood) return items > 0;
     return (waiting?.visits ?? 0) < visits;
   }
@@ -138,7 +137,8 @@ export class SqliteOutput implements Output {
     const waiting = this.#waiting.find(pass);
     // The pass is settled already, or it went to other outputs.
     if (!waiting && pass.visits > 0) return;
-    if (this.hasMissed(pass, { visits: pass.visits, items: 0, isJudgedGood: true })) this.#warnOfMissedPages(host);
+    const lacksPages = waiting !== undefined && waiting.visits < pass.visits;
+    if (lacksPages && !this.#wasSettledBefore(pass, waiting)) this.#warnOfMissedPages(host);
     if (!waiting) this.#transaction(() => this.#waiting.clear(host));
     if (!waiting?.isFirst) this.#transaction(() => this.#sources.adoptReplayed(host));
     let hasOptOuts = false;
@@ -152,12 +152,16 @@ export class SqliteOutput implements Output {
     this.#transaction(() => {
       // Another worker may have settled the host meanwhile.
       if (waiting && !this.#waiting.find(pass)) return;
-      const hasWholePass = (waiting?.visits ?? 0) >= pass.visits;
-      const sight = hasWholePass ? pass.sight : PARTIAL_SIGHT;
+      const sight = lacksPages ? PARTIAL_SIGHT : pass.sight;
       this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
       if (this.spider && pass.isMeantToBeWhole) this.#markUnconfirmedItems(pass);
       this.#waiting.clear(host);
     });
+  }
+
+  /** Once a pass is settled, only its sources show that it came here. Another host's links may then have added pages. */
+  #wasSettledBefore(pass: HostPass, waiting: WaitingHost | undefined): boolean {
+    return !waiting?.isFirst && this.#sources.hasAnyFrom(pass);
   }
 
   #warnOfMissedPages(host: string): void {
