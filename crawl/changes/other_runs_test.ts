@@ -106,3 +106,13 @@ Deno.test("rows that a narrower scope has left behind raise no doubt when the sp
   }
   is(shop.pricesKept(), 40);
 });
+
+Deno.test("a replay brings back an item that an earlier replay's spider had dropped", async () => {
+  using shop = openShop();
+  await shop.night();
+  const faulty = { ...spider, parse: (page) => spider.parse(page).filter(({ sku }) => sku !== "S7") };
+  await shop.night({ cache: "only-if-cached", spider: faulty });
+  is(shop.pricesKept(), 39);
+  await shop.night({ cache: "only-if-cached" });
+  is(shop.pricesKept(), 40);
+});

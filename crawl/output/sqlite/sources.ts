@@ -17,16 +17,20 @@ interface Source {
 
 export class Sources {
   readonly #table: string;
+  /** The rows that a replay has marked gone since the last real pass. That was its spider's word, and not the site's. */
+  readonly #droppedTable: string;
 
   /** `crawl` is the crawl's name. Several crawls may share a file, and each knows only its own pages to be unlinked. */
   constructor(readonly db: Database, readonly rows: RowTable, readonly crawl: string) {
     this.#table = `_${rows.name}_sources`;
+    this.#droppedTable = `_${rows.name}_dropped_in_replay`;
     db.exec(`
       CREATE TABLE IF NOT EXISTS ${this.#table} (
         key TEXT, page TEXT, crawl TEXT, host TEXT, pass INTEGER, started_at INTEGER, PRIMARY KEY (key, page, crawl)
       ) WITHOUT ROWID;
       CREATE INDEX IF NOT EXISTS ${this.#table}_by_page ON ${this.#table} (page);
       CREATE INDEX IF NOT EXISTS ${this.#table}_by_host ON ${this.#table} (crawl, host, started_at);
+      CREATE TABLE IF NOT EXISTS ${this.#droppedTable} (key TEXT PRIMARY KEY, host TEXT);
     `);
   }
 
@@ -59,6 +63,18 @@ export class Sources {
     this.db.run(sql, this.crawl, replayNameOf(this.crawl), host);
   }
 
+  noteDroppedInReplay(key: string, host: string): void {
+    this.db.run(`REPLACE INTO ${this.#droppedTable} VALUES (?, ?)`, key, host);
+  }
+
+  wasDroppedInReplay(key: string): boolean {
+    return this.db.get(`SELECT 1 FROM ${this.#droppedTable} WHERE key = ?`, key) !== undefined;
+  }
+
+  forgetDroppedInReplay(host: string): void {
+    this.db.run(`DELETE FROM ${this.#droppedTable} WHERE host = ?`, host);
+  }
+
   hasAny(key: string): boolean {
     return this.db.get(`SELECT 1 FROM ${this.#table} WHERE key = ? LIMIT 1`, key) !== undefined;
   }
@@ -80,14 +96,18 @@ export class Sources {
     }
   }
 
-  /** Deletes each source whose page has stopped giving its row, and marks as gone the rows that have no source left. */
-  sweep({ host, startedAt }: HostPass, sight: Sight, wasSeen: (page: string) => boolean): void {
+  /** Deletes each source whose page has stopped giving its row. Marks as gone, and returns, the rows that have none left. */
+  sweep({ host, startedAt }: HostPass, sight: Sight, wasSeen: (page: string) => boolean): string[] {
+    const goneKeys: string[] = [];
     const sql = `SELECT key, page, pass FROM ${this.#table} WHERE crawl = ? AND host = ? AND started_at != ?`;
     for (const { key, page, pass } of this.db.all<Source>(sql, this.crawl, host, startedAt)) {
       if (!hasLeftPage(sight, pass, wasSeen(page))) continue;
       this.remove(key, page);
-      if (!this.hasAny(key)) this.rows.markGone(key);
+      if (this.hasAny(key)) continue;
+      this.rows.markGone(key);
+      goneKeys.push(key);
     }
+    return goneKeys;
   }
 
   /** The rows that earlier passes over the host gave, and that this one didn't. */

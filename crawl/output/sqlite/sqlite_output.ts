@@ -153,7 +153,9 @@ export class SqliteOutput implements Output {
       // Another worker may have settled the host meanwhile.
       if (waiting && !this.#waiting.find(pass)) return;
       const sight = lacksPages ? PARTIAL_SIGHT : pass.sight;
-      this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
+      const goneKeys = this.#sources.sweep(pass, sight, (page) => this.#wasSeen(host, page));
+      if (this.options.isReplay) goneKeys.forEach((key) => this.#sources.noteDroppedInReplay(key, host));
+      else this.#sources.forgetDroppedInReplay(host);
       if (this.spider && pass.isMeantToBeWhole) this.#markUnconfirmedItems(pass);
       this.#waiting.clear(host);
     });
@@ -219,9 +221,14 @@ export class SqliteOutput implements Output {
     for (const key of this.#rows.liveKeysOf(page)) this.#rows.update(key, { stale: true });
   }
 
+  /** Whether a real pass has found the item gone since its page was cached. */
+  #hasSiteRemoved(key: string, item: Item): boolean {
+    return this.#rows.hasGoneSince(key, item) && !this.#sources.wasDroppedInReplay(key);
+  }
+
   #applyRow(row: WaitingRow, hostPass: HostPass): void {
     const { key, page, fate, item } = row;
-    if (this.options.isReplay && this.#rows.hasGoneSince(key, item)) return;
+    if (this.options.isReplay && this.#hasSiteRemoved(key, item)) return;
     if (fate !== "page" && !this.spider) return this.#applyRowOfNoPage(row, hostPass);
     // A stale copy may be older than the row, or be what a site served in a pass that was not believed.
     if (fate !== "page" && item.stale && this.#rows.isGone(key) !== undefined) return;
