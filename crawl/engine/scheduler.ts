@@ -197,10 +197,13 @@ export class Scheduler {
     return host.record.pages + inFlight + forbidden.heldCount < this.scope.maxPagesPerHost;
   }
 
-  /** Under a page limit, no page starts while a sitemap is being read, since that may list better pages. */
-  #awaitsSitemap({ queue: host, sitemapsInFlight }: HostSchedule): boolean {
+  /**
+   * Under a page limit, nothing starts while a sitemap is being read. It may list better pages. And if two were read at
+   * once, the quicker would fill the limit, so that the same site gave other pages from pass to pass.
+   */
+  #awaitsSitemap({ sitemapsInFlight }: HostSchedule): boolean {
     const hasPageLimit = Math.min(this.scope.maxPages, this.scope.maxPagesPerHost) < Infinity;
-    return hasPageLimit && sitemapsInFlight > 0 && host.front.at(0)?.kind !== "sitemap";
+    return hasPageLimit && sitemapsInFlight > 0;
   }
 
   async #run(schedule: HostSchedule, entry: QueueEntry, pageLimit: string | undefined): Promise<void> {

@@ -1,7 +1,7 @@
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { State } from "../../mod.ts";
 import { buildReport, openGate } from "../../policy/mod.ts";
-import { AGENT, crawled, links, pathOf, pretend, QUICK } from "../../tests/helpers.ts";
+import { AGENT, crawled, delay, links, pathOf, pretend, QUICK } from "../../tests/helpers.ts";
 import { crawl } from "../mod.ts";
 import { readHostRecord } from "./records/host.ts";
 
@@ -63,4 +63,16 @@ Deno.test("pages that a limit leaves in bundles are not gone", async () => {
   await crawled(HOME, { ...options, priority: ({ pathname }) => /^\/p\/299\d$/.test(pathname) ? 100 : undefined });
   const { stats } = await crawled(HOME, options);
   deepStrictEqual([stats.pass, stats.gone, stats.doubts], [2, 0, []]);
+});
+
+Deno.test("a limit takes the same pages whichever sitemap answers first", async () => {
+  for (const slowPath of ["/a", "/b"]) {
+    const answer = shop();
+    const fetch = async (url, init) => {
+      if (pathOf(url) === slowPath) await delay(100);
+      return answer(url, init);
+    };
+    const { paths } = await crawled(HOME, { fetch, sitemaps: true, maxPages: 4, perHost: 4 });
+    deepStrictEqual(paths.sort(), ["/", "/p/0", "/p/1", "/p/2"]);
+  }
 });
