@@ -6,7 +6,7 @@ import { State } from "../mod.ts";
 import { listPolicies, readLog, storedPolicy } from "../policy/mod.ts";
 import { crawled, jsonLines, pretend, ROOT, scratch, seeded, shiftedClock } from "./helpers.ts";
 
-const FORMAT_1 = jsonLines(Deno.readTextFileSync(`${ROOT}tests/state_format_1.jsonl`));
+const FORMAT_1 = jsonLines(Deno.readTextFileSync(`${ROOT}tests/fixtures/format_1.jsonl`));
 const JUST_AFTER_IT_WAS_STORED = Date.UTC(2026, 0, 1, 0, 10);
 
 async function kvWith(records) {
