@@ -1,5 +1,5 @@
 /** The `changes` command. Its output is meant to be mailed by cron, so there is none when nothing has changed. */
-import { type Change, listChanges } from "../crawl/changes/list_changes.ts";
+import { type Change, listChanges } from "../crawl/history/list_changes.ts";
 import type { Item } from "../crawl/extract/page.ts";
 import type { CrawlStatus } from "../crawl/frontier/status.ts";
 import type { Args } from "./args.ts";

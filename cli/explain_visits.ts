@@ -1,6 +1,6 @@
 /** For `explain`: when a page last changed, and why `--revisit` would or wouldn't choose it. */
-import { byUrgency, changesPerDay, LONGEST_WAIT_DAYS, type Urgency } from "../crawl/changes/revisit.ts";
-import { urlKey } from "../crawl/discovery/url_key.ts";
+import { byUrgency, changesPerDay, LONGEST_WAIT_DAYS, type Urgency } from "../crawl/history/revisit.ts";
+import { urlKey } from "../crawl/url_key.ts";
 import { listKnownPages, type RankedPage } from "../crawl/frontier/known_pages.ts";
 import { readPass } from "../crawl/frontier/pass.ts";
 import { listCrawlRecords } from "../crawl/frontier/records/crawl.ts";

@@ -1,5 +1,5 @@
 /** What a command says while it is fetching. */
-import { hostOf } from "../crawl/discovery/url_key.ts";
+import { hostOf } from "../crawl/url_key.ts";
 import type { Crawl, CrawlStats } from "../crawl/mod.ts";
 import type { FetcherEvent } from "../mod.ts";
 import { formatDuration, plural } from "../policy/format.ts";

@@ -1,5 +1,5 @@
 /** The `report` command. */
-import type { Doubt } from "../crawl/changes/doubt.ts";
+import type { Doubt } from "../crawl/history/doubt.ts";
 import { hostTest } from "../crawl/discovery/glob.ts";
 import { readCrawlRecord } from "../crawl/frontier/records/crawl.ts";
 import { listCrawls } from "../crawl/frontier/status.ts";

@@ -1,7 +1,7 @@
 /** The `try` command: what a selector, some fields or a spider give for one page. It touches no crawl. */
 import { Buffer } from "node:buffer";
 import { extname } from "node:path";
-import { webUrl } from "../crawl/discovery/url_key.ts";
+import { webUrl } from "../crawl/url_key.ts";
 import { CrawledPage } from "../crawl/extract/crawled_page.ts";
 import type { FollowRequest } from "../crawl/extract/follow.ts";
 import { ItemExtractor } from "../crawl/extract/item_extractor.ts";

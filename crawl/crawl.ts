@@ -1,5 +1,5 @@
 /** A crawl from start to end: it opens the parts, hands out the pages, and closes the parts. */
-import { Comparison } from "./changes/compare.ts";
+import { Comparison } from "./history/changed.ts";
 import { Scope } from "./discovery/scope.ts";
 import type { StartUrls } from "./discovery/start_list.ts";
 import { assemble, type Assembly } from "./engine/assembly.ts";

@@ -1,7 +1,7 @@
 /** Which URL would be fetched when, without fetching any. */
 import { type Explanation, PoliteFetcher, State } from "../mod.ts";
 import { Scope } from "./discovery/scope.ts";
-import type { SkipReason } from "./discovery/skip.ts";
+import type { SkipReason } from "./skip.ts";
 import { type StartList, startRequestOf, type StartUrls } from "./discovery/start_list.ts";
 import { listKnownPages, MostUrgent } from "./frontier/known_pages.ts";
 import type { PassStore } from "./frontier/pass_store.ts";
@@ -10,7 +10,7 @@ import { planPass, readPass } from "./frontier/pass.ts";
 import { listEntries, requestsIn } from "./frontier/records/queue_entry.ts";
 import { type CrawlOptions, nameOf, resolveJob } from "./options.ts";
 import { requestKey } from "./request.ts";
-import { hostOf } from "./discovery/url_key.ts";
+import { hostOf } from "./url_key.ts";
 
 /** One line of a {@linkcode schedule}. */
 export interface ScheduledUrl {

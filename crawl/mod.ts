@@ -6,12 +6,12 @@
 export { type Crawl, crawl } from "./crawl.ts";
 export type { CrawlOptions } from "./options.ts";
 export type { CookieOptions } from "./cookies.ts";
-export { type Change, listChanges } from "./changes/list_changes.ts";
-export type { CompareOptions } from "./changes/compare.ts";
+export { type Change, listChanges } from "./history/list_changes.ts";
+export type { CompareOptions } from "./history/changed.ts";
 export { replay, type ReplayOptions } from "./replay.ts";
-export type { Doubt } from "./changes/doubt.ts";
-export type { Skip, SkipReason } from "./discovery/skip.ts";
-export { Frontier, type FrontierOptions, type StoredUrl } from "./frontier/frontier.ts";
+export type { Doubt } from "./history/doubt.ts";
+export type { Skip, SkipReason } from "./skip.ts";
+export { Frontier, type FrontierOptions, type StoredUrl } from "./url_store.ts";
 export { type CrawlStatus, type HostStatus, listCrawls } from "./frontier/status.ts";
 export { pruneCrawls } from "./frontier/prune.ts";
 export type { FieldOptions } from "./extract/fields.ts";

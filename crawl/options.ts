@@ -1,10 +1,10 @@
 /** A crawl's options: which there are, where they come from, and the name that they give the crawl. */
 import { hash } from "node:crypto";
 import type { FetcherOptions, FetchOptions } from "../mod.ts";
-import type { CompareOptions } from "./changes/compare.ts";
+import type { CompareOptions } from "./history/changed.ts";
 import type { CookieOptions } from "./cookies.ts";
 import type { ScopeOptions } from "./discovery/scope.ts";
-import type { Skip } from "./discovery/skip.ts";
+import type { Skip } from "./skip.ts";
 import { StartList, type StartUrls } from "./discovery/start_list.ts";
 import type { ItemOptions } from "./extract/item_extractor.ts";
 import type { Item } from "./extract/page.ts";

@@ -1,6 +1,6 @@
 /** A request as a value that can be stored, and the key that tells whether two requests are the same. */
 import { hash } from "node:crypto";
-import { urlKey } from "./discovery/url_key.ts";
+import { urlKey } from "./url_key.ts";
 
 /** What a crawl asks a site for, and what it then does with the answer. All of it is JSON. */
 export interface CrawlRequest {

@@ -1,6 +1,6 @@
 /** What a run of a crawl has done. */
 import type { FetcherEvent } from "../mod.ts";
-import type { Doubt } from "./changes/doubt.ts";
+import type { Doubt } from "./history/doubt.ts";
 
 /** The figures of this process's run. They are live while it runs, and fit for `JSON.stringify`. */
 export interface CrawlStats {

@@ -1,5 +1,5 @@
 /** The flags of `crawl`, and the options of the library that they stand for. */
-import { COMPARE_MODES } from "../../crawl/changes/compare.ts";
+import { COMPARE_MODES } from "../../crawl/history/changed.ts";
 import { globTest } from "../../crawl/discovery/glob.ts";
 import { type CrawlOptions, dropDuplicates, type ItemOptions, redactContacts, type Stage } from "../../crawl/mod.ts";
 import { optionsOfSpider, withDefaults } from "../../crawl/options.ts";

@@ -1,5 +1,5 @@
 /** Whether a word, a line or a cell is a start URL. */
-import { givenUrl, LONGEST_URL } from "../../crawl/discovery/url_key.ts";
+import { givenUrl, LONGEST_URL } from "../../crawl/url_key.ts";
 import { asUsage, UsageError } from "../args.ts";
 
 const PLAIN_NAME = /(?:[a-z][a-z\d]{0,40}(?:-[a-z\d]{1,20})?\.){0,4}[a-z]{1,20}/.source;

@@ -7,13 +7,13 @@ import { crc32 } from "node:zlib";
 import type { Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { baselineOf, causeOf, isDecided, keyOfEntry, wasPage } from "../frontier/records/url.ts";
-import type { Suspicion } from "./link_notes.ts";
+import type { Suspicion } from "../link_notes.ts";
 import type { PageContent } from "./page_content.ts";
 import type { KeyedRequest, PageKeys } from "./page_keys.ts";
 import { nameOf, parametersOf, repeatedName, returnParameter, withoutQuery, withParameters } from "./query.ts";
-import type { SkipCause } from "./skip.ts";
+import type { SkipCause } from "../skip.ts";
 import { trapCause, type TrapLimits } from "./traps.ts";
-import { hostOf, originOf } from "./url_key.ts";
+import { hostOf, originOf } from "../url_key.ts";
 
 /** A guess at what a URL is a copy of. */
 interface Guess {

@@ -7,18 +7,18 @@ import type { FollowRequest } from "../extract/follow.ts";
 import { Bundler } from "../frontier/bundles.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
-import type { Seeding } from "../frontier/seeding.ts";
+import type { Seeding } from "./seeding.ts";
 import { requestOf } from "../request.ts";
 import { TimeSlice } from "../time_slice.ts";
 import { HandledLinks, linkIdsFor } from "./handled_links.ts";
 import { isLogoutUrl, labelledLogoutUrls } from "./logout.ts";
 import type { Scope } from "./scope.ts";
 import type { Sitemap } from "./sitemap.ts";
-import type { SkipCause } from "./skip.ts";
+import type { SkipCause } from "../skip.ts";
 import { PAGINATION_PRIORITY, TrapWatch, type TrapWatchOptions } from "./trap_watch.ts";
 import { nextTrapCounters, TRAP_LIMITS, type TrapCounters } from "./traps.ts";
 import { mayConnectTo, Twins } from "./twins.ts";
-import { hostOf, LONGEST_URL, webUrl } from "./url_key.ts";
+import { hostOf, LONGEST_URL, webUrl } from "../url_key.ts";
 
 /** Options of {@linkcode Discovery}. */
 export interface DiscoveryOptions extends Pick<FetcherOptions, "onEvent">, TrapWatchOptions {

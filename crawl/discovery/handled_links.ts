@@ -1,5 +1,5 @@
 /** Most links of a page, such as its menus, stand on every page of the site. This spares parsing and queuing them again. */
-import { originOf } from "./url_key.ts";
+import { originOf } from "../url_key.ts";
 
 const MOST_REMEMBERED = 200_000;
 /** Each id has a copy of its folder, and a map is slow with long keys. */

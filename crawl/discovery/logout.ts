@@ -1,6 +1,6 @@
 /** Links that plainly log a visitor out. A crawl that is logged in doesn't follow them. */
 import type { CrawledPage } from "../extract/crawled_page.ts";
-import { webUrl } from "./url_key.ts";
+import { webUrl } from "../url_key.ts";
 
 const WORDS = "(?:log|sign)[-_ ]?(?:out|off)|abmelden|ausloggen|d[eé]connexion|cerrar[-_ ]sesi[oó]n|end[-_]?session";
 /** A whole path segment, or a whole name or value in the query. An article on how to log out is no such link. */

@@ -6,7 +6,7 @@ import { hash } from "node:crypto";
 import { unescape } from "node:querystring";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import { carriedUrl, nameOf, parametersOf, returnParameter, valueOf, withoutQuery, withParameters } from "./query.ts";
-import { originOf, webUrl } from "./url_key.ts";
+import { originOf, webUrl } from "../url_key.ts";
 
 /** `14:05`, `2:05:07.123 PM` */
 export const TIME_OF_DAY = /\d\d?:(\d\d)(?::\d\d(?:[.,]\d+)?)?/g;

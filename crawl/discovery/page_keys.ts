@@ -12,7 +12,7 @@ import { carriedUrl, nameOf, parametersOf, withParameters } from "./query.ts";
 import type { Scope } from "./scope.ts";
 import { allParametersOf, type SessionParameter, withoutParameters } from "./session_ids.ts";
 import type { Sessions } from "./sessions.ts";
-import { hostOf, normalizedUrl, urlKey } from "./url_key.ts";
+import { hostOf, normalizedUrl, urlKey } from "../url_key.ts";
 
 /** A request with the key of its record, where that is not the request's own. */
 export interface KeyedRequest extends CrawlRequest {

@@ -3,7 +3,7 @@ import { unescape } from "node:querystring";
 import { globTest, hostTest } from "./glob.ts";
 import { StartFolders } from "./parents.ts";
 import { nameOf } from "./query.ts";
-import type { SkipCause } from "./skip.ts";
+import type { SkipCause } from "../skip.ts";
 import type { StartList } from "./start_list.ts";
 import { exceededTrapLimit, TRAP_LIMITS, trapCause, type TrapCounters, type TrapLimits } from "./traps.ts";
 import { typeTest } from "./types.ts";

@@ -3,7 +3,7 @@ import { startFakeSite } from "../../fake_site.ts";
 import { all, crawled, links, pagePaths, pretend, QUICK, tree } from "../../tests/helpers.ts";
 import { crawl } from "../mod.ts";
 import { globTest } from "./glob.ts";
-import { urlKey } from "./url_key.ts";
+import { urlKey } from "../url_key.ts";
 
 const anchors = (...hrefs) => links(...hrefs).body;
 

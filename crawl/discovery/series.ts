@@ -2,7 +2,7 @@
  * Ends a series such as `?page=N` that goes on for ever and only repeats its last page. Each link to a later page
  * carries what that page is to be compared with, so the count survives a crash. These are decisions only.
  */
-import type { Pager, SeriesState } from "./link_notes.ts";
+import type { Pager, SeriesState } from "../link_notes.ts";
 import { digestOf, type PageContent, TIME_OF_DAY } from "./page_content.ts";
 import { nameOf, parametersOf, valueOf, withoutQuery } from "./query.ts";
 

@@ -16,7 +16,7 @@ import {
   type SessionParameter,
   type Sighting,
 } from "./session_ids.ts";
-import { hostOf } from "./url_key.ts";
+import { hostOf } from "../url_key.ts";
 
 /** Options of {@linkcode Sessions}. */
 export interface SessionsOptions {

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { type FollowRequest, makeFollow, type StartRequest } from "../extract/follow.ts";
 import { requestKey } from "../request.ts";
-import { givenUrl, hostOf, LONGEST_URL } from "./url_key.ts";
+import { givenUrl, hostOf, LONGEST_URL } from "../url_key.ts";
 
 /** One URL, or any number of URLs and requests. */
 export type StartUrls = string | URL | Iterable<string | URL | StartRequest>;

@@ -11,7 +11,7 @@ import { nameOf, parametersOf, withoutQuery, withParameters } from "./query.ts";
 import type { Scope } from "./scope.ts";
 import { type LinksSeen, SeriesPage, stepBetween } from "./series.ts";
 import { Sessions } from "./sessions.ts";
-import type { Skip } from "./skip.ts";
+import type { Skip } from "../skip.ts";
 import { addsRepeat, trapCause, wrapsTooDeep } from "./traps.ts";
 
 /** Options of {@linkcode TrapWatch}. */

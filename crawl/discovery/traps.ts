@@ -2,9 +2,9 @@
  * A trap is a part of a site that makes up new URLs for ever, such as a calendar with a link to the next month.
  * These limits end traps, and spare real pagination.
  */
-import type { SeriesState, Suspicion } from "./link_notes.ts";
+import type { SeriesState, Suspicion } from "../link_notes.ts";
 import { carriedUrl, parametersOf, returnParameter, withoutQuery } from "./query.ts";
-import type { SkipCause } from "./skip.ts";
+import type { SkipCause } from "../skip.ts";
 
 /** Limits on traps. Each URL that one cuts is reported as a skip that names it. */
 export interface TrapLimits {

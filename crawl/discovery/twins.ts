@@ -3,7 +3,7 @@ import type { Candidate, Queue } from "../frontier/queue.ts";
 import { isDecided, keyOfEntry, type UrlRecord, wasPage } from "../frontier/records/url.ts";
 import type { PageKeys } from "./page_keys.ts";
 import { type Scope, twinOf } from "./scope.ts";
-import type { Skip } from "./skip.ts";
+import type { Skip } from "../skip.ts";
 
 const MOST_REMEMBERED = 50_000;
 

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
 import type { Exchange } from "../../mod.ts";
-import { hostOf } from "../discovery/url_key.ts";
+import { hostOf } from "../url_key.ts";
 import type { Queue } from "../frontier/queue.ts";
 import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";

@@ -2,13 +2,13 @@
 import { hash } from "node:crypto";
 import { resolve } from "node:path";
 import { type CookieStore, type FetcherEvent, PoliteFetcher, State } from "../../mod.ts";
-import type { Comparison } from "../changes/compare.ts";
+import type { Comparison } from "../history/changed.ts";
 import { openCookies } from "../cookies.ts";
 import { Discovery } from "../discovery/discovery.ts";
 import { hostTest } from "../discovery/glob.ts";
 import type { Scope } from "../discovery/scope.ts";
 import { startRequestOf } from "../discovery/start_list.ts";
-import { originOf } from "../discovery/url_key.ts";
+import { originOf } from "../url_key.ts";
 import type { PageSettings } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
 import { productToken } from "../extract/nofollow.ts";

@@ -1,7 +1,7 @@
 /** Takes one entry from its host's queue to its end: a result, or back into the queue until the host is ready. */
 import type { Scope } from "../discovery/scope.ts";
-import type { Skip } from "../discovery/skip.ts";
-import { originOf } from "../discovery/url_key.ts";
+import type { Skip } from "../skip.ts";
+import { originOf } from "../url_key.ts";
 import { skipBundles, unpackBundle } from "../frontier/bundles.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import type { Queue } from "../frontier/queue.ts";

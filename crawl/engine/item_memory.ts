@@ -1,5 +1,5 @@
 /** Remembers which items each page gives, so that the end of a pass can tell which have gone, and a page which have changed. */
-import { type Comparison, contentHash } from "../changes/compare.ts";
+import { type Comparison, contentHash } from "../history/changed.ts";
 import type { Item } from "../extract/page.ts";
 import { type ItemKey, keyFieldsOf, keyOf } from "../extract/pipeline.ts";
 import { contentOf } from "../extract/provenance.ts";

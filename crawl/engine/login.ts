@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { formRequest } from "../../client/form.ts";
 import type { Element } from "../../html/mod.ts";
 import type { FetcherEvent, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
-import { givenUrl } from "../discovery/url_key.ts";
+import { givenUrl } from "../url_key.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import { makeFollow } from "../extract/follow.ts";
 import type { Page } from "../extract/page.ts";

@@ -1,10 +1,10 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
 import type { FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
-import { nonPageHasChanged } from "../changes/compare.ts";
-import { isDetour, isLoginForm, isNotice } from "../changes/stand_in.ts";
-import type { Observation } from "../changes/tally.ts";
+import { nonPageHasChanged } from "../history/changed.ts";
+import { isDetour, isLoginForm, isNotice } from "../history/stand_in.ts";
+import type { Observation } from "../history/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
-import { hostOf } from "../discovery/url_key.ts";
+import { hostOf } from "../url_key.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
 import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";

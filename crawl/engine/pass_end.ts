@@ -13,9 +13,9 @@ import {
   type KeptRows,
   nextBaseline,
   pagesExpected,
-} from "../changes/doubt.ts";
-import type { Sight } from "../changes/sight.ts";
-import { EMPTY_TALLY } from "../changes/tally.ts";
+} from "../history/doubt.ts";
+import type { Sight } from "../history/sight.ts";
+import { EMPTY_TALLY } from "../history/tally.ts";
 import { findTrapLeftovers } from "../discovery/leftovers.ts";
 import type { Expectations } from "../extract/spider.ts";
 import { deleteUnusedContent } from "../frontier/content_sweep.ts";

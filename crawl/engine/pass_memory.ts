@@ -1,9 +1,9 @@
 /** Sets a page that has been read against what earlier passes found, and makes the state that later passes compare with. */
 import type { PageResult } from "../../mod.ts";
-import { type Comparison, contentDiffers, contentHash, type LastSight, pageHasChanged } from "../changes/compare.ts";
-import { Fingerprints } from "../changes/fingerprint.ts";
-import { historyAfterVisit } from "../changes/revisit.ts";
-import { hostOf } from "../discovery/url_key.ts";
+import { type Comparison, contentDiffers, contentHash, type LastSight, pageHasChanged } from "../history/changed.ts";
+import { Fingerprints } from "../history/fingerprint.ts";
+import { historyAfterVisit } from "../history/revisit.ts";
+import { hostOf } from "../url_key.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { Item } from "../extract/page.ts";
 import type { Queue } from "../frontier/queue.ts";

@@ -10,7 +10,7 @@ import { PendingChanges } from "../frontier/pending_changes.ts";
 import { type CrawlRecord, replayNameOf } from "../frontier/records/crawl.ts";
 import { listEntries, requestsIn } from "../frontier/records/queue_entry.ts";
 import { baselineOf, listUrlRecords, wasPage } from "../frontier/records/url.ts";
-import { Seeding } from "../frontier/seeding.ts";
+import { Seeding } from "../discovery/seeding.ts";
 import { isReplay, type Job, scopeOf } from "../options.ts";
 import { queueKnownSitemaps } from "./revisit_pass.ts";
 

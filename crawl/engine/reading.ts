@@ -1,6 +1,6 @@
 /** An entry's final answer with what is known of its URL, and the sentences that say why it gave no page. */
 import type { Exchange } from "../../mod.ts";
-import type { SkipCause } from "../discovery/skip.ts";
+import type { SkipCause } from "../skip.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { ReachedBy } from "../frontier/records/url.ts";
 import { type CrawlRequest, requestOf } from "../request.ts";

@@ -1,7 +1,7 @@
 /** Decides at each redirect whether the crawl follows it: it must stay in scope, and fetch no page twice. */
 import type { Scope } from "../discovery/scope.ts";
-import type { SkipCause } from "../discovery/skip.ts";
-import { hostOf } from "../discovery/url_key.ts";
+import type { SkipCause } from "../skip.ts";
+import { hostOf } from "../url_key.ts";
 import type { Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";

@@ -2,7 +2,7 @@
  * A pass that visits only some of the known pages. It first reads the sitemaps and any new start URLs; the queue passes
  * over every link to a known page. When nothing else is left, the pages that are most worth a visit are queued.
  */
-import { LONGEST_WAIT_DAYS } from "../changes/revisit.ts";
+import { LONGEST_WAIT_DAYS } from "../history/revisit.ts";
 import type { Scope } from "../discovery/scope.ts";
 import { candidateOf, listKnownPages, MostUrgent, type RankedPage } from "../frontier/known_pages.ts";
 import type { Queue } from "../frontier/queue.ts";

@@ -1,13 +1,13 @@
 /** Keeps a run's statistics. */
 import type { FetcherEvent } from "../../mod.ts";
-import { countChanges } from "../changes/list_changes.ts";
-import type { Skip } from "../discovery/skip.ts";
+import { countChanges } from "../history/list_changes.ts";
+import type { Skip } from "../skip.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { doubtsOf } from "../frontier/status.ts";
 import { type CrawlOptions, isReplay } from "../options.ts";
 import { addTo, countEvent, type CrawlStats, newStats } from "../stats.ts";
-import { tallyName } from "../changes/tally.ts";
+import { tallyName } from "../history/tally.ts";
 import type { Delivery, Outcome } from "./deliveries.ts";
 
 const MOST_GARBLED_NAMED = 10;

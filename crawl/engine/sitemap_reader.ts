@@ -1,7 +1,7 @@
 /** Reads an answer that may be a sitemap or a feed, queues what it lists, and says what the pass is to record of it. */
 import type { Discovery } from "../discovery/discovery.ts";
 import { readSitemap, type Sitemap } from "../discovery/sitemap.ts";
-import { hostOf } from "../discovery/url_key.ts";
+import { hostOf } from "../url_key.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { keyOfEntry, type PageState } from "../frontier/records/url.ts";

@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { SITEMAP_LIMITS } from "../discovery/sitemap.ts";
-import { hostOf, originOf } from "../discovery/url_key.ts";
+import { hostOf, originOf } from "../url_key.ts";
 import { summaryOf } from "../extract/summary.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry, withoutUnconfirmed } from "../frontier/records/url.ts";

@@ -4,7 +4,7 @@ import { type JsonLd, readJsonLd } from "../../html/json_ld.ts";
 import { readMicrodata } from "../../html/microdata.ts";
 import { type Document, type Element, mainContent, parseHtml, toMarkdown, toText } from "../../html/mod.ts";
 import { hasRel, type Scan } from "../../html/scan.ts";
-import { hostOf, webUrl } from "../discovery/url_key.ts";
+import { hostOf, webUrl } from "../url_key.ts";
 import { type Follow, type FollowOptions, makeFollow } from "./follow.ts";
 import { headerForbidsFollowing, metaForbidsFollowing, productToken } from "./nofollow.ts";
 import { optOutsOfPage, purposesIn } from "./opt_outs.ts";

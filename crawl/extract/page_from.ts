@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { PageResult } from "../../mod.ts";
 import { TRAP_LIMITS } from "../discovery/traps.ts";
-import { givenUrl } from "../discovery/url_key.ts";
+import { givenUrl } from "../url_key.ts";
 import { CrawledPage } from "./crawled_page.ts";
 import type { Item, Page } from "./page.ts";
 

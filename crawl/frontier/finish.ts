@@ -1,7 +1,7 @@
 /** Takes an entry off its queue, and records what became of it. */
-import { usualFields } from "../changes/doubt.ts";
-import { addObservation, EMPTY_TALLY, type Observation } from "../changes/tally.ts";
-import { hostOf } from "../discovery/url_key.ts";
+import { usualFields } from "../history/doubt.ts";
+import { addObservation, EMPTY_TALLY, type Observation } from "../history/tally.ts";
+import { hostOf } from "../url_key.ts";
 import type { CrawlRequest } from "../request.ts";
 import { bytesForEntry, bytesForUrl } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";

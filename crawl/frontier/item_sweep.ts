@@ -1,5 +1,5 @@
 /** The end of a pass for items that have a key: an item is gone when no page gives it any more. */
-import { hasLeftPage, type Sight } from "../changes/sight.ts";
+import { hasLeftPage, type Sight } from "../history/sight.ts";
 import { bytesForUrl } from "./commit_size.ts";
 import { PendingChanges } from "./pending_changes.ts";
 import type { Queue } from "./queue.ts";

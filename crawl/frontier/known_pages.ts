@@ -1,5 +1,5 @@
 /** The pages that a crawl knows from earlier passes, as requests that can be made again without following links to them. */
-import { byUrgency, type Urgency, urgencyOf, type VisitHistory } from "../changes/revisit.ts";
+import { byUrgency, type Urgency, urgencyOf, type VisitHistory } from "../history/revisit.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { Candidate } from "./queue.ts";
 import { baselineOf, type ListedUrl, listUrlRecords, wasPage } from "./records/url.ts";

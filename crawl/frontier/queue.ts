@@ -1,5 +1,5 @@
 /** A queue for each host: adding URLs, and reading the next ones. finish.ts records what became of them. */
-import type { SkipCause } from "../discovery/skip.ts";
+import type { SkipCause } from "../skip.ts";
 import { bytesForEntry, mostHostsInCommit } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";

@@ -1,5 +1,5 @@
 /** Keeps a page from being fetched twice when it is both linked to and redirected to, or redirected to twice. */
-import { hostOf } from "../discovery/url_key.ts";
+import { hostOf } from "../url_key.ts";
 import type { CrawlRequest } from "../request.ts";
 import { bytesForEntry, bytesForUrl } from "./commit_size.ts";
 import type { Queue } from "./queue.ts";

@@ -1,6 +1,6 @@
 /** Forgets that a URL was a page, without reporting it as gone. This is for URLs that only repeated other pages. */
-import type { HostBaseline } from "../changes/doubt.ts";
-import { LONGEST_URL } from "../discovery/url_key.ts";
+import type { HostBaseline } from "../history/doubt.ts";
+import { LONGEST_URL } from "../url_key.ts";
 import { bytesForUrl } from "./commit_size.ts";
 import type { PassStore } from "./pass_store.ts";
 import { PendingChanges } from "./pending_changes.ts";

@@ -1,6 +1,6 @@
 /** How the crawls in a state stand. */
 import type { State } from "../../mod.ts";
-import type { Doubt } from "../changes/doubt.ts";
+import type { Doubt } from "../history/doubt.ts";
 import type { HostQueue } from "./host_queue.ts";
 import { isFinished, readPass } from "./pass.ts";
 import type { PassStore } from "./pass_store.ts";

@@ -1,5 +1,5 @@
 /** The end of a pass on one host: reporting the pages that have gone, and forgetting the URLs that don't matter. */
-import { isPageGone, type Sight } from "../changes/sight.ts";
+import { isPageGone, type Sight } from "../history/sight.ts";
 import { bytesForUrl } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";
 import { PendingChanges } from "./pending_changes.ts";

@@ -1,6 +1,6 @@
 /** The changes of one commit to a crawl's records. */
 import type { StateChange, StateKey } from "../../mod.ts";
-import { isBound } from "../discovery/skip.ts";
+import { isBound } from "../skip.ts";
 import type { HostQueue } from "./host_queue.ts";
 import { crawlKey, type CrawlRecord } from "./records/crawl.ts";
 import { hostKey, type HostQueueRecord } from "./records/host.ts";

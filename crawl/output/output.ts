@@ -1,7 +1,7 @@
 /** What every output has in common. formats.ts lists the formats. */
-import type { KeptRows } from "../changes/doubt.ts";
-import type { Sight } from "../changes/sight.ts";
-import type { Tally } from "../changes/tally.ts";
+import type { KeptRows } from "../history/doubt.ts";
+import type { Sight } from "../history/sight.ts";
+import type { Tally } from "../history/tally.ts";
 import type { Item, Page } from "../extract/page.ts";
 import type { Spider } from "../extract/spider.ts";
 import type { PassRef } from "../frontier/records/crawl.ts";

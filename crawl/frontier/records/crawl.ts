@@ -1,6 +1,6 @@
 /** The stored record of a crawl, at `["crawl", name]`. */
 import type { State, StateEntry, StateKey } from "../../../mod.ts";
-import type { CompareMode } from "../../changes/compare.ts";
+import type { CompareMode } from "../../history/changed.ts";
 
 /** A crawl's latest pass. A pass is one walk over all of its pages, and may take several runs. */
 export interface CrawlRecord {

@@ -1,8 +1,8 @@
 /** The stored record of one host in a crawl, at `["site", name, host]`. */
 import type { State, StateEntry, StateKey } from "../../../mod.ts";
-import type { Doubt, HostBaseline, StandIns } from "../../changes/doubt.ts";
-import type { Sight } from "../../changes/sight.ts";
-import type { Tally } from "../../changes/tally.ts";
+import type { Doubt, HostBaseline, StandIns } from "../../history/doubt.ts";
+import type { Sight } from "../../history/sight.ts";
+import type { Tally } from "../../history/tally.ts";
 import type { SessionParameter } from "../../discovery/session_ids.ts";
 import type { CrawlRecord } from "./crawl.ts";
 

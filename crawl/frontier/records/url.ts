@@ -1,8 +1,8 @@
 /** The stored record of one request in a crawl, at `["url", name, host, key]`. For a plain GET the key is the URL's. */
 import type { State, StateKey } from "../../../mod.ts";
-import type { VisitHistory } from "../../changes/revisit.ts";
-import { isProvisional, type SkipCause, type SkipReason } from "../../discovery/skip.ts";
-import { LONGEST_URL } from "../../discovery/url_key.ts";
+import type { VisitHistory } from "../../history/revisit.ts";
+import { isProvisional, type SkipCause, type SkipReason } from "../../skip.ts";
+import { LONGEST_URL } from "../../url_key.ts";
 import type { Row } from "../../extract/page.ts";
 import { type CrawlRequest, requestKey } from "../../request.ts";
 import type { HostQueueRecord } from "./host.ts";

@@ -2,7 +2,7 @@
  * Which pages give each row, in the table `_pages_sources` or `_items_sources`. A row is gone when it has no source left.
  * The file keeps this itself and doesn't go by the crawl's state, which other runs may have moved on without it.
  */
-import { hasLeftPage, type Sight } from "../../changes/sight.ts";
+import { hasLeftPage, type Sight } from "../../history/sight.ts";
 import { replayNameOf } from "../../frontier/records/crawl.ts";
 import type { HostPass } from "../output.ts";
 import type { Database } from "./database.ts";

@@ -3,8 +3,8 @@
  * pass is judged good. It gets every page of every pass, changed or not, so it is right whatever other runs have done.
  */
 import { setImmediate } from "node:timers/promises";
-import type { KeptRows } from "../../changes/doubt.ts";
-import type { Sight } from "../../changes/sight.ts";
+import type { KeptRows } from "../../history/doubt.ts";
+import type { Sight } from "../../history/sight.ts";
 import type { Item } from "../../extract/page.ts";
 import { keyOf } from "../../extract/pipeline.ts";
 import type { Spider } from "../../extract/spider.ts";

@@ -1,7 +1,7 @@
 import { deepStrictEqual, ok, rejects, strictEqual } from "node:assert";
 import { State } from "../../mod.ts";
 import { pretend, QUICK } from "../../tests/helpers.ts";
-import { StartList } from "../discovery/start_list.ts";
+import { StartList } from "./start_list.ts";
 import { crawl, listCrawls } from "../mod.ts";
 
 const LONG_LIST = Array.from({ length: 10_100 }, (_, i) => ({ url: `http://h${i % 40}.test/${i}`, data: { row: i } }));

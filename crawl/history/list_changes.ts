@@ -7,7 +7,7 @@ import type { PassStore } from "../frontier/pass_store.ts";
 import { readContent } from "../frontier/records/content.ts";
 import { listSnapshotsByItem, type Snapshot } from "../frontier/records/snapshot.ts";
 import { listUrlRecords, type PageState, wasGiven, wasPage, WITHHELD_HASH } from "../frontier/records/url.ts";
-import { contentDiffers } from "./compare.ts";
+import { contentDiffers } from "./changed.ts";
 import { unifiedDiff } from "./diff.ts";
 
 /** One page or item that differs from the good pass before. */

@@ -1,17 +1,17 @@
 /** The frontier by itself, as a store of URLs. */
-import { type FetcherOptions, State } from "../../mod.ts";
-import type { SkipReason } from "../discovery/skip.ts";
-import { StartList, type StartUrls } from "../discovery/start_list.ts";
-import { givenUrl, urlKey } from "../discovery/url_key.ts";
-import { finishEntry } from "./finish.ts";
-import type { HostQueue } from "./host_queue.ts";
-import { checkName, openPass, readPass } from "./pass.ts";
-import { Seeding } from "./seeding.ts";
-import { Queue } from "./queue.ts";
-import type { QueueEntry } from "./records/queue_entry.ts";
-import { causeOf, listUrlRecords, readUrlRecord, type UrlRecord } from "./records/url.ts";
-import { type HostStatus, hostStatuses } from "./status.ts";
-import { CrawlWorker } from "./worker.ts";
+import { type FetcherOptions, State } from "../mod.ts";
+import type { SkipReason } from "./skip.ts";
+import { StartList, type StartUrls } from "./discovery/start_list.ts";
+import { givenUrl, urlKey } from "./url_key.ts";
+import { finishEntry } from "./frontier/finish.ts";
+import type { HostQueue } from "./frontier/host_queue.ts";
+import { checkName, openPass, readPass } from "./frontier/pass.ts";
+import { Seeding } from "./discovery/seeding.ts";
+import { Queue } from "./frontier/queue.ts";
+import type { QueueEntry } from "./frontier/records/queue_entry.ts";
+import { causeOf, listUrlRecords, readUrlRecord, type UrlRecord } from "./frontier/records/url.ts";
+import { type HostStatus, hostStatuses } from "./frontier/status.ts";
+import { CrawlWorker } from "./frontier/worker.ts";
 
 const DEFAULT_LEASE_MS = 6000;
 const DEFAULT_INTERVAL_MS = 1000;

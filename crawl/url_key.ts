@@ -1,6 +1,6 @@
 /** Telling whether two URLs are the same page. What is requested is always the URL as it was linked. */
 import { hash } from "node:crypto";
-import { resolveUrl } from "../../html/resolve.ts";
+import { resolveUrl } from "../html/resolve.ts";
 
 /** A URL longer than this is never queued: its entry must fit in a stored value. */
 export const LONGEST_URL = 8000;

@@ -1,7 +1,7 @@
 import { deepStrictEqual, ok, rejects, strictEqual } from "node:assert";
-import { startFakeSite } from "../../fake_site.ts";
-import { crawled, scratch } from "../../tests/helpers.ts";
-import { Frontier } from "../mod.ts";
+import { startFakeSite } from "../fake_site.ts";
+import { crawled, scratch } from "../tests/helpers.ts";
+import { Frontier } from "./mod.ts";
 
 Deno.test("a frontier keeps URLs by host, by priority and across a reopen", async () => {
   using dir = scratch();

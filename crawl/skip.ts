@@ -2,7 +2,7 @@
  * Why a crawl leaves a URL out. A new reason goes into `SkipReason`, and the compiler then asks for its row below.
  * If it is a bound that the user sets, also add it to `isBound`.
  */
-import type { Reason } from "../../mod.ts";
+import type { Reason } from "../mod.ts";
 
 /** Why a URL was left out: by the fetcher, or by the crawl's own bounds. */
 export type SkipReason =

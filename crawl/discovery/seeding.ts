@@ -1,7 +1,7 @@
 /** Queues a crawl's start URLs, host by host, which needs few reads and little memory. */
-import type { StartList, StartsOfHost } from "../discovery/start_list.ts";
+import type { StartList, StartsOfHost } from "./start_list.ts";
 import type { CrawlRequest } from "../request.ts";
-import type { Candidate, Queue } from "./queue.ts";
+import type { Candidate, Queue } from "../frontier/queue.ts";
 
 /** Options of {@linkcode Seeding}. */
 export interface SeedingOptions {
