@@ -178,10 +178,10 @@ export interface FetchOptions {
   /** Overrides the fetcher's `maxBytes`. */
   maxBytes?: number;
   /**
-   * Asked before each redirect is followed, with the next request's method and the redirect's Set-Cookie lines, if it
-   * has any. `false` gives `redirect-declined`.
+   * Asked before each redirect is followed, with the next request's method, and the redirect's status and any
+   * Set-Cookie lines. `false` gives `redirect-declined`.
    */
-  follow?: (target: URL, next: { method: string; setCookies?: string[] }) => boolean | Promise<boolean>;
+  follow?: (target: URL, next: { method: string; status: number; setCookies?: string[] }) => boolean | Promise<boolean>;
   /** Asked with the Content-Type of a 2xx, before its body is read. `false` ends the call as `unwanted-type`. */
   wantsType?: (contentType: string | undefined) => boolean;
   /** @internal Waits for a gap that we chose ourselves, even one that is longer than `maxWaitMs`. */
@@ -1604,7 +1604,7 @@ class RedirectChain {
     const problem = await checkAddress?.(this.url, target);
     if (problem) return problem;
     const action = actionAfterRedirect(this.action, status);
-    if (follow && !await follow(new URL(target), { method: action.method, ...setCookies && { setCookies } })) {
+    if (follow && !await follow(new URL(target), { method: action.method, status, ...setCookies && { setCookies } })) {
       return { reason: "redirect-declined", message: `The redirect to ${target} was not followed` };
     }
     this.#urls.push(target);
@@ -2102,11 +2102,11 @@ const LOCK_ADVICE =
   "Another process seems to be in the middle of a write. If it was stopped, as by Ctrl-Z, resume it or end it";
 
 /**
- * Format 2 reads every record of format 1 as it is, so the migration is one write, of the number. The number is there to
- * keep an older release out: it would send a queued POST as a GET, and take a pass in doubt for the baseline.
+ * The fetcher's records are the same in every format so far, so opening a state only raises the number, which keeps
+ * older releases out. A crawl converts its own records when it is first used.
  */
-const FORMAT = 2;
-const OLDER_FORMATS = [1];
+const FORMAT = 3;
+const OLDER_FORMATS = [1, 2];
 const FORMAT_KEY = ["format"];
 const RECEIPTS = "receipt";
 /** The first part of every key, so that a database can be shared with another program. */

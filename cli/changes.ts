@@ -1,7 +1,8 @@
 /** The `changes` command. Its output is meant to be mailed by cron, so there is none when nothing has changed. */
-import { type Change, listChanges } from "../crawl/history/list_changes.ts";
+import { listChanges } from "../crawl/changes.ts";
+import type { Change } from "../crawl/history/list_changes.ts";
 import type { Item } from "../crawl/extract/page.ts";
-import type { CrawlStatus } from "../crawl/frontier/status.ts";
+import type { CrawlStatus } from "../crawl/status.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { chooseCrawl } from "./crawl_name.ts";
@@ -32,13 +33,14 @@ function printChange({ key, change, before, after, url, diff, notKept }: Change)
   const source = url === undefined ? "" : `  (${url})`;
   print(`${change.padEnd(LABEL_WIDTH)}  ${key}${source}`);
   if (notKept) print("  (Not all of it can be shown: it was not stored, or is past its retention.)");
+  if (change === "unlisted") return;
   for (const line of fieldLines(before, after)) print(`  ${line}`);
   if (diff) printText(diff);
 }
 
 /** Silence must mean that nothing has changed, and not that we can't tell. Gives the exit code. */
 function warnIfIncomplete({ state, hosts, doubts }: CrawlStatus): number {
-  for (const { host, message } of doubts) say(`Left out, since its last pass is in doubt: ${host}: ${message}`);
+  for (const { host, message } of doubts) say(`In doubt: ${host}: ${message}`);
   if (state === "finished") return doubts.length > 0 ? EXIT.inDoubt : EXIT.ok;
   const unfinished = hosts.filter(({ queued }) => queued > 0).map(({ host }) => host);
   const names = unfinished.slice(0, MOST_HOSTS_NAMED).join(", ") || "none";

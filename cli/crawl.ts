@@ -46,9 +46,8 @@ async function pruneOldData(state: State, policy: Policy | undefined, signal: Ab
 /** Runs the crawl to its end. */
 async function runToEnd(pages: Crawl, printsItems: boolean): Promise<void> {
   try {
-    for await (const { items } of pages) {
-      if (printsItems) printJson(...items);
-    }
+    if (!printsItems) await pages.run();
+    for await (const { items } of pages) printJson(...items);
   } catch (error) {
     // Other commands exit 0 when their reader goes away. A crawl that is cut short must not look finished.
     if (error instanceof StdoutClosed) {
@@ -108,7 +107,13 @@ export async function runCrawl(
     await reportStats(args, pages.stats, gate.alerts());
   }
 
-  const ending = { stats: pages.stats, refusedStarts: startSkips.refused, options, commandLine: Deno.args };
+  const ending = {
+    stats: pages.stats,
+    refusedStarts: startSkips.refused,
+    options,
+    commandLine: Deno.args,
+    printsItems,
+  };
   say(...closingMessages(ending));
   return exitCodeOf(ending);
 }

@@ -1,5 +1,5 @@
 /** Which crawl a command is about. */
-import { type CrawlStatus, listCrawls } from "../crawl/frontier/status.ts";
+import { type CrawlStatus, listCrawls } from "../crawl/status.ts";
 import type { State } from "../mod.ts";
 import { UsageError } from "./args.ts";
 

@@ -1,7 +1,9 @@
 /** For `explain`: when a page last changed, and why `--revisit` would or wouldn't choose it. */
 import { byUrgency, changesPerDay, LONGEST_WAIT_DAYS, type Urgency } from "../crawl/history/revisit.ts";
 import { urlKey } from "../crawl/url_key.ts";
-import { listKnownPages, type RankedPage } from "../crawl/frontier/known_pages.ts";
+import { History } from "../crawl/history/history.ts";
+import { listKnownPages, type RankedPage } from "../crawl/history/most_urgent.ts";
+import { upgradeCrawls } from "../crawl/migrate/mod.ts";
 import { readPass } from "../crawl/frontier/pass.ts";
 import { listCrawlRecords } from "../crawl/frontier/records/crawl.ts";
 import { readUrlRecord } from "../crawl/frontier/records/url.ts";
@@ -28,12 +30,12 @@ async function visitsIn(state: State, crawl: string, url: string): Promise<PageV
   const store = await readPass(state, crawl);
   const urgencies: Urgency[] = [];
   let page: RankedPage | undefined;
-  for await (const known of listKnownPages(store!, { nextPass: true })) {
+  for await (const known of listKnownPages(store!, await History.open(state, crawl))) {
     urgencies.push(known.urgency);
-    if (known.key === key) page = known;
+    if (known.belief.key === key) page = known;
   }
   if (!page) return undefined;
-  const { history, urgency } = page;
+  const { belief: { history }, urgency } = page;
   return {
     crawl,
     visitedAt: history && new Date(history.at),
@@ -48,6 +50,7 @@ async function visitsIn(state: State, crawl: string, url: string): Promise<PageV
 /** One entry for each crawl that knows the URL as a page. */
 export async function findVisits(state: State, url: string): Promise<PageVisits[]> {
   const found: PageVisits[] = [];
+  await upgradeCrawls(state);
   for await (const { name } of listCrawlRecords(state)) {
     if (!await readUrlRecord(state, name, new URL(url).host, urlKey(url))) continue;
     const visits = await visitsIn(state, name, url);

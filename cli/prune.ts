@@ -1,5 +1,5 @@
 /** The `prune` command. */
-import { pruneCrawls } from "../crawl/frontier/prune.ts";
+import { pruneCrawls } from "../crawl/prune.ts";
 import { formatBytes } from "../policy/format.ts";
 import { bodyRetentionMs, prune } from "../policy/retention.ts";
 import type { Args } from "./args.ts";

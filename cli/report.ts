@@ -2,7 +2,7 @@
 import type { Doubt } from "../crawl/history/doubt.ts";
 import { hostTest } from "../crawl/discovery/glob.ts";
 import { readCrawlRecord } from "../crawl/frontier/records/crawl.ts";
-import { listCrawls } from "../crawl/frontier/status.ts";
+import { listCrawls } from "../crawl/status.ts";
 import type { State } from "../mod.ts";
 import { type LogFilter, readLog } from "../policy/log/reader.ts";
 import { FIGURE_COLUMNS } from "../policy/report/columns.ts";

@@ -1,5 +1,5 @@
 /** The `status` command. */
-import { type CrawlStatus, type HostStatus, listCrawls } from "../crawl/frontier/status.ts";
+import { type CrawlStatus, type HostStatus, listCrawls } from "../crawl/status.ts";
 import { readHost, type State } from "../mod.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";

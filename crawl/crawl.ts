@@ -37,13 +37,17 @@ export interface Crawl<T extends object = Item> extends AsyncIterable<Page<Item,
  */
 export function crawl<T extends object = Item>(urls: StartUrls, options: CrawlOptions<NoInfer<T>>): Crawl<T> {
   const run = new CrawlRun(resolveJob(urls, options as CrawlOptions));
-  const pages = run.pages();
+  let pages: AsyncGenerator<Page> | undefined;
   return {
     get stats(): CrawlStats {
       return run.counter.current();
     },
-    [Symbol.asyncIterator]: () => pages as AsyncGenerator<Page<Item, T>>,
+    [Symbol.asyncIterator]: () => {
+      pages ??= run.pages({ hasLoop: true });
+      return pages as AsyncGenerator<Page<Item, T>>;
+    },
     async run(): Promise<CrawlStats> {
+      pages ??= run.pages({ hasLoop: false });
       for await (const _page of pages) continue;
       return run.counter.current();
     },
@@ -71,17 +75,16 @@ class CrawlRun {
     this.#comparison = new Comparison(options, this.#extractor.redacts ? withoutContacts : undefined);
   }
 
-  async *pages(): AsyncGenerator<Page> {
+  async *pages({ hasLoop }: { hasLoop: boolean }): AsyncGenerator<Page> {
     this.#listenForAbort();
     this.counter.begin();
     let failure: { error: unknown } | undefined;
     try {
-      const assembly = await this.#open();
+      const assembly = await this.#open(hasLoop);
       while (true) {
         const next = await assembly.scheduler.next();
-        if (!("result" in next)) {
+        if ("state" in next) {
           this.#outcome = next;
-          await this.counter.countChanges();
           return;
         }
         yield* this.#handOut(next, assembly);
@@ -102,7 +105,7 @@ class CrawlRun {
     this.#closers.push(() => signal?.removeEventListener("abort", abort));
   }
 
-  #open(): Promise<Assembly> {
+  #open(hasLoop: boolean): Promise<Assembly> {
     const { onNotice = console.error } = this.job.options;
     // It is no error, since programs that pass options of their own along with ours have always worked.
     const unknown = describeUnknownOption(this.job.options);
@@ -113,6 +116,7 @@ class CrawlRun {
       comparison: this.#comparison,
       counter: this.counter,
       stop: this.#stop,
+      hasLoop,
       onClose: (close) => this.#closers.push(close),
       isComplete: () => this.#outcome.state !== "stopped" && this.counter.current().queued === 0,
     });
@@ -120,16 +124,18 @@ class CrawlRun {
 
   /** The page's rows are written, and it is recorded as done, only once the loop has come back for more. */
   async *#handOut(delivery: Delivery, { outputs, archiver }: Assembly): AsyncGenerator<Page> {
-    const { page, isShown, output } = delivery;
-    const { save } = this.job.options;
-    if (page && isShown) {
-      if (page.ok && save !== undefined) await saveBody(save, page);
-      yield page;
-    }
-    const checkpoints = output ? outputs.map((file) => file.write(output)) : [];
-    if (archiver) checkpoints.push(...archiver.write(delivery, outputs));
-    delivery.finish(checkpoints.filter((checkpoint) => checkpoint !== undefined));
-    this.counter.countVisit(delivery);
+    const { pages, visit } = delivery;
+    const { save, changedOnly } = this.job.options;
+    const page = visit?.page;
+    if (save !== undefined && page?.ok && (page.changed || !changedOnly)) await saveBody(save, page);
+    yield* pages;
+
+    const rows = pages.flatMap(({ items }) => items);
+    const checkpoints = outputs.flatMap((output) => output.write?.(rows) ?? []);
+    if (archiver && visit) checkpoints.push(...archiver.write(visit.captures ?? [], outputs));
+    for (const { table } of visit?.firstRows ? outputs : []) table?.showFirst(visit!.firstRows!);
+    delivery.finish(checkpoints);
+    this.counter.countDelivery(delivery);
   }
 
   /** Each part is closed even if another fails. The first error is thrown, since it explains the rest. */

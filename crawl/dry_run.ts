@@ -3,7 +3,10 @@ import { type Explanation, PoliteFetcher, State } from "../mod.ts";
 import { Scope } from "./discovery/scope.ts";
 import type { SkipReason } from "./skip.ts";
 import { type StartList, startRequestOf, type StartUrls } from "./discovery/start_list.ts";
-import { listKnownPages, MostUrgent } from "./frontier/known_pages.ts";
+import { History } from "./history/history.ts";
+import { listKnownPages, MostUrgent } from "./history/most_urgent.ts";
+import { upgradeCrawl } from "./migrate/mod.ts";
+import { DAY_MS } from "./time.ts";
 import type { PassStore } from "./frontier/pass_store.ts";
 import { OptOutScreen } from "./extract/screen.ts";
 import { planPass, readPass } from "./frontier/pass.ts";
@@ -32,8 +35,6 @@ interface GroupPlan {
   day: number;
   requestsThatDay: number;
 }
-
-const DAY_MS = 86_400_000;
 
 /** Gives each request the earliest time that its group's gap and daily budget allow. */
 class Timetable {
@@ -82,13 +83,16 @@ function orderedStartUrls(list: StartList, options: CrawlOptions): string[] {
 
 async function urlsToRevisit(store: PassStore, count: number): Promise<string[]> {
   const chosen = new MostUrgent(count);
-  for await (const page of listKnownPages(store, { nextPass: true })) chosen.add(page);
+  const history = await History.open(store.state, store.name);
+  for await (const page of listKnownPages(store, history)) chosen.add(page);
   return chosen.take().map(({ url }) => url);
 }
 
 /** The queues that the crawl would go on with, and the start URLs that it would begin with. Each host's are in order. */
 async function urlsToFetch(state: State, list: StartList, options: CrawlOptions): Promise<string[]> {
-  const store = await readPass(state, nameOf(list, options));
+  const name = nameOf(list, options);
+  await upgradeCrawl(state, name);
+  const store = await readPass(state, name);
   const plan = planPass(store, { ...options, mayBegin: list.count > 0 });
   if (store && plan === "begin" && options.revisit !== undefined) return await urlsToRevisit(store, options.revisit);
   if (!store || plan === "begin") return orderedStartUrls(list, options);

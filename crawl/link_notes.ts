@@ -1,4 +1,13 @@
-/** What the rules on traps note about a link, for when its turn comes. */
+/** What the rules on traps note about a link or a host. The frontier stores it for them. */
+
+/** How many links in a row, up to this one, have been steps of each kind. It is stored with a queue entry. */
+export interface TrapCounters {
+  calendarSteps?: number;
+  seriesSteps?: number;
+  querySteps?: number;
+  series?: SeriesState;
+  suspicion?: Suspicion;
+}
 
 /** Why a link may lead to a copy. It is stored with the queue entry. */
 export interface Suspicion {
@@ -36,4 +45,13 @@ export interface Pager {
   highest: number;
   /** 20 for `?offset=40` after `?offset=20`, where a page may also call itself page 3. */
   pageSize: number;
+}
+
+/** A parameter that has held a cookie's value. It is stored with its host, for pages that come from the cache. */
+export interface SessionParameter {
+  name: string;
+  /** The length of its values. A story's `sid=7` is not taken for a session's `sid=5f2c9a41d07be386`. */
+  length: number;
+  /** Until the site is known to make up new values, only the one with this hash counts. It may be a default setting. */
+  onlyValue?: string;
 }

@@ -1,7 +1,7 @@
 /** A crawl's options: which there are, where they come from, and the name that they give the crawl. */
 import { hash } from "node:crypto";
 import type { FetcherOptions, FetchOptions } from "../mod.ts";
-import type { CompareOptions } from "./history/changed.ts";
+import { type CompareOptions, KEY_SCOPES } from "./history/changed.ts";
 import type { CookieOptions } from "./cookies.ts";
 import type { ScopeOptions } from "./discovery/scope.ts";
 import type { Skip } from "./skip.ts";
@@ -33,9 +33,9 @@ export interface CrawlOptions<T extends object = Item>
   name?: string;
   /** Gives up an unfinished pass and begins a new one. */
   restart?: boolean;
-  /** Only finishes a paused pass. Without it, hosts that had finished begin again an hour or more after the pause. */
+  /** Only finishes the unfinished pass, however long ago that was paused or interrupted. */
   resumeOnly?: boolean;
-  /** Takes this pass as true on all hosts, even if it is in doubt. */
+  /** On all hosts, takes suspect values as true, and rows as gone whose page shows a notice or no longer gives them. */
   acceptChanges?: boolean;
   /** The same for these hosts only. */
   acceptHosts?: string[];
@@ -94,6 +94,7 @@ const OPTION_NAMES = Object.keys(
     jitter: true,
     jsonLd: true,
     key: true,
+    keyScope: true,
     leaseMs: true,
     markdown: true,
     maxAttempts: true,
@@ -195,6 +196,7 @@ function checkJob({ list, options }: Job): void {
   checkArchive(options);
   checkPurpose(options.purpose);
   if (options.storedPages) return;
+  checkKeyScope(options);
   if (options.revisit !== undefined && !(Number.isInteger(options.revisit) && options.revisit >= 1)) {
     throw new RangeError(`revisit must be a whole number from 1 up, not ${options.revisit}`);
   }
@@ -216,6 +218,12 @@ function checkJob({ list, options }: Job): void {
   const notAList = LIST_OPTIONS.find((option) => options[option] !== undefined && !Array.isArray(options[option]));
   if (notAList) throw new TypeError(`${notAList} must be a list, even of one`);
   checkRenderOptions(options, options.spider !== undefined);
+}
+
+function checkKeyScope({ keyScope, key, spider }: CrawlOptions): void {
+  if (keyScope === undefined) return;
+  if (!KEY_SCOPES.includes(keyScope)) throw new TypeError(`keyScope is ${KEY_SCOPES.join(" or ")}, not ${keyScope}`);
+  if ((key ?? spider?.key) === undefined) throw new TypeError("keyScope says what a key is unique in, so give a key");
 }
 
 function checkArchive(options: CrawlOptions): void {

@@ -3,6 +3,7 @@ import type { CookieStore, State } from "../mod.ts";
 import { type Crawl, crawl } from "./crawl.ts";
 import type { Item } from "./extract/page.ts";
 import { readCrawlRecord } from "./frontier/records/crawl.ts";
+import { upgradeCrawl } from "./migrate/mod.ts";
 import { type CrawlOptions, withDefaults } from "./options.ts";
 
 /** Options of {@linkcode replay}: a crawl's, of which those on items and outputs have an effect. */
@@ -25,6 +26,7 @@ function cookiesOf(identity: string | undefined): CookieStore | undefined {
  * no baseline or queue. A page that is not stored is a skip with the reason `not-cached`, whose rule says why.
  */
 export async function replay<T extends object = Item>(options: ReplayOptions<NoInfer<T>>): Promise<Crawl<T>> {
+  await upgradeCrawl(options.state, options.name);
   const { value: record } = await readCrawlRecord(options.state, options.name);
   if (!record) throw new Error(`There is no crawl named ${options.name}`);
   return crawl<T>([], {

@@ -1,5 +1,5 @@
 /** A request as a value that can be stored, and the key that tells whether two requests are the same. */
-import { hash } from "node:crypto";
+import { shortHash } from "./short_hash.ts";
 import { urlKey } from "./url_key.ts";
 
 /** What a crawl asks a site for, and what it then does with the answer. All of it is JSON. */
@@ -20,10 +20,6 @@ export interface CrawlRequest {
   data?: Record<string, unknown>;
   /** Whether the page's scripts are run. Absent for what the crawl does with all its pages. */
   render?: boolean;
-}
-
-function shortHash(text: string): string {
-  return hash("sha256", text, "base64url").slice(0, 22);
 }
 
 /**

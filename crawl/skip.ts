@@ -1,6 +1,6 @@
 /**
  * Why a crawl leaves a URL out. A new reason goes into `SkipReason`, and the compiler then asks for its row below.
- * If it is a bound that the user sets, also add it to `isBound`.
+ * If it is a bound that the user sets, also add it to `KIND_OF_OBSTACLE` in history/page_findings.ts.
  */
 import type { Reason } from "../mod.ts";
 
@@ -16,6 +16,31 @@ export type SkipReason =
   | "max-pages"
   | "duplicate"
   | "bad-sitemap";
+
+/**
+ * Why a pass could not confirm a row. Besides the reasons for a skip or a failure:
+ * - `notice`, `redirect`: the page shows a notice such as "Back soon", or redirects for now.
+ * - `no-item`: the page looks ordinary, but doesn't give the item.
+ * - `suspect`: tonight's values were held back.
+ * - `unlisted`: nothing links to the page, or no page gives the item.
+ * - `missing`: the site has removed it, together with so many others that the removals wait for one pass.
+ * - `out-of-scope`: the user has taken it out of the crawl.
+ * - `spider-error`: the spider or the pipeline threw.
+ * - `unfinished`: the pass has not got to it yet.
+ * - `interrupted`: it was read before a long break in the pass.
+ */
+export type StaleReason =
+  | SkipReason
+  | "notice"
+  | "redirect"
+  | "no-item"
+  | "suspect"
+  | "unlisted"
+  | "missing"
+  | "out-of-scope"
+  | "spider-error"
+  | "unfinished"
+  | "interrupted";
 
 /** Why a URL is skipped. */
 export interface SkipCause {
@@ -58,9 +83,4 @@ const CRAWL_SKIP_REASONS: Record<CrawlSkipReason, { provisional: boolean }> = {
 /** Whether a URL that was skipped for this reason may yet be queued in the same pass. The fetcher's reasons are final. */
 export function isProvisional(reason: SkipReason): boolean {
   return reason in CRAWL_SKIP_REASONS && CRAWL_SKIP_REASONS[reason as CrawlSkipReason].provisional;
-}
-
-/** Whether it is the user's bounds that leave a URL out, and not anything that the site has done. */
-export function isBound(reason: string): boolean {
-  return reason === "excluded" || reason === "depth" || reason === "unwanted-type";
 }

@@ -19,10 +19,12 @@ export interface CrawlStats {
   why?: string;
   /** When a paused crawl can go on, or a host that could not be reached will be asked again. */
   resumeAt?: Date;
-  /** The hosts whose pass is not believed, once the run has ended. Their data is not to be trusted. */
+  /** The hosts on which so many rows are troubled that someone should look, once the run has ended. */
   doubts: Doubt[];
   /** What the pass has added, changed and lost, once the run has ended: items if those are compared, and else pages. */
   changes: { added: number; changed: number; gone: number };
+  /** The rows that are marked, once the run has ended. */
+  rows: RowStats;
   /** By host: who has blocked us, in the words of the first such answer. */
   blocked: Record<string, string>;
   /** The totals of the whole pass, over all its runs and workers. */
@@ -77,6 +79,20 @@ export interface CrawlStats {
   rendering?: RenderStats;
 }
 
+/** The rows of a crawl that are not simply current. With a spider, they are its items. */
+export interface RowStats {
+  /** By reason: the rows that the pass could not confirm. */
+  stale: Record<string, number>;
+  /** The rows that nothing leads to any more, and that are not gone yet. */
+  unlisted: number;
+  /** The rows that have a suspect field. */
+  suspect: number;
+  /** By reason: the rows that a table has, and that a text output of this pass lacks. */
+  unwritten: Record<string, number>;
+  /** New pages that could not be read, so that their items are unknown. */
+  unreadPages: number;
+}
+
 /** What the browser has done. Each list has its first 20 entries. */
 export interface RenderStats {
   /** Pages rendered. */
@@ -102,6 +118,7 @@ export function newStats(name: string): CrawlStats {
     state: "running",
     doubts: [],
     changes: { added: 0, changed: 0, gone: 0 },
+    rows: { stale: {}, unlisted: 0, suspect: 0, unwritten: {}, unreadPages: 0 },
     blocked: {},
     wholePass: { done: 0, failed: 0, skipped: 0, items: 0 },
     elapsedMs: 0,

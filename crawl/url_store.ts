@@ -10,7 +10,8 @@ import { Seeding } from "./discovery/seeding.ts";
 import { Queue } from "./frontier/queue.ts";
 import type { QueueEntry } from "./frontier/records/queue_entry.ts";
 import { causeOf, listUrlRecords, readUrlRecord, type UrlRecord } from "./frontier/records/url.ts";
-import { type HostStatus, hostStatuses } from "./frontier/status.ts";
+import { type HostStatus, hostStatuses } from "./status.ts";
+import { upgradeCrawl } from "./migrate/mod.ts";
 import { CrawlWorker } from "./frontier/worker.ts";
 
 const DEFAULT_LEASE_MS = 6000;
@@ -74,6 +75,7 @@ export class Frontier implements AsyncDisposable {
   static async open(options: FrontierOptions = {}): Promise<Frontier> {
     const name = checkName(options.name ?? "default");
     const state = options.state instanceof State ? options.state : await State.open(options.state);
+    await upgradeCrawl(state, name);
     const store = await readPass(state, name) ?? (await openPass(state, name)).store;
     return new Frontier(new Queue(store), options);
   }
@@ -107,7 +109,7 @@ export class Frontier implements AsyncDisposable {
     const { store } = this.#queue;
     for await (const listed of listUrlRecords(store.state, store.name, host?.toLowerCase())) {
       const { url, record } = listed;
-      if (record.state === "gone" || record.pass !== this.#passOn(listed.host)) continue;
+      if (record.pass !== this.#passOn(listed.host)) continue;
       yield { url, state: record.state === "claimed" ? "queued" : record.state, ...causeOf(record) };
     }
   }
@@ -206,7 +208,7 @@ export class Frontier implements AsyncDisposable {
     const { host, href } = givenUrl(url);
     const { state, name } = this.#queue.store;
     const record = await readUrlRecord(state, name, host, urlKey(href));
-    return record?.pass === this.#passOn(host) && record.state !== "gone" ? record : undefined;
+    return record?.pass === this.#passOn(host) ? record : undefined;
   }
 
   #passOn(host: string): number {

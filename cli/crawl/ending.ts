@@ -1,6 +1,8 @@
 /** How a crawl ended: the closing messages and the exit code. */
 import { ITEMS_WITHOUT_KEY } from "../../crawl/extract/item_extractor.ts";
 import type { CrawlOptions, CrawlStats } from "../../crawl/mod.ts";
+import { outputsOf } from "../../crawl/options.ts";
+import { isArchive, isTable } from "../../crawl/output/formats.ts";
 import { formatCounts, plural } from "../../policy/format.ts";
 import { BLOCKED_ADVICE } from "../../policy/report/health.ts";
 import { EXIT } from "../command.ts";
@@ -15,6 +17,8 @@ export interface Ending {
   options: Partial<CrawlOptions>;
   /** The arguments that the command was run with. */
   commandLine: string[];
+  /** Whether the rows went to standard output. */
+  printsItems?: boolean;
 }
 
 /** A list of thousands of hosts with one cause must not flood the terminal. */
@@ -45,7 +49,7 @@ function commandText(commandLine: string[]): string {
   return ["doorstep", ...words].join(" ");
 }
 
-function doubtMessages({ stats: { doubts }, commandLine }: Ending): string[] {
+function doubtMessages({ stats: { doubts, changes, name }, commandLine }: Ending): string[] {
   if (doubts.length === 0) return [];
   const named = doubts.slice(0, MOST_HOSTS_NAMED);
   const messages = named.flatMap(({ host, message, example }) => [`In doubt: ${host}: ${message}`, `  See ${example}`]);
@@ -53,12 +57,43 @@ function doubtMessages({ stats: { doubts }, commandLine }: Ending): string[] {
     messages.push(`${doubts.length - named.length} more are in doubt. See: doorstep status`);
   }
   const accept = doubts.length === 1 ? `--accept-host ${quoteForShell(doubts[0].host)}` : "--accept-changes";
+  const changeCount = changes.added + changes.changed + changes.gone;
+  if (changeCount > 0) {
+    messages.push(
+      `The other rows are up to date, with ${plural(changeCount, "change")}. See: doorstep changes --name ${
+        quoteForShell(name)
+      }`,
+    );
+  }
   return [
     ...messages,
-    "There, nothing was marked gone, and the last good values were kept.",
     "If the site is down or the spider needs mending, the next good pass will put things right.",
     `If the change is real, run: ${commandText(commandLine)} ${accept}`,
   ];
+}
+
+/** A text output has only what this pass read, and can't mark what it lacks. */
+function missingRowWarnings({ stats: { state, rows }, options, printsItems }: Ending): string[] {
+  const hasTextOutput = printsItems || outputsOf(options).some((path) => !isTable(path) && !isArchive(path));
+  if (!hasTextOutput || options.changedOnly || state !== "finished") return [];
+  const messages: string[] = [];
+  const missing = Object.values(rows.unwritten).reduce((sum, count) => sum + count, 0);
+  if (missing > 0) {
+    const are = missing === 1 ? "is" : "are";
+    messages.push(
+      `Warning: ${plural(missing, "known row")} ${are} missing from the output: ${formatCounts(rows.unwritten)}.`,
+    );
+  }
+  if (rows.unreadPages > 0) {
+    messages.push(
+      `Warning: ${plural(rows.unreadPages, "new page")} could not be read, so any items there are missing.`,
+    );
+  }
+  if (rows.stale.interrupted) {
+    const what = `${plural(rows.stale.interrupted, "row")} of the output may be out of date`;
+    messages.push(`Warning: ${what}, since the pass read them before a break of 12 hours or more.`);
+  }
+  return messages;
 }
 
 function isMeantToFollowLinks(options: Partial<CrawlOptions>): boolean {
@@ -115,6 +150,7 @@ export function closingMessages(ending: Ending): string[] {
   const messages = [
     ...dataWarnings(ending),
     ...spiderWarnings(ending),
+    ...missingRowWarnings(ending),
     ...renderWarnings(stats.rendering),
     ...renderFailures(stats.rendering),
   ];

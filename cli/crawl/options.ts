@@ -1,5 +1,5 @@
 /** The flags of `crawl`, and the options of the library that they stand for. */
-import { COMPARE_MODES } from "../../crawl/history/changed.ts";
+import { COMPARE_MODES, KEY_SCOPES } from "../../crawl/history/changed.ts";
 import { globTest } from "../../crawl/discovery/glob.ts";
 import { type CrawlOptions, dropDuplicates, type ItemOptions, redactContacts, type Stage } from "../../crawl/mod.ts";
 import { optionsOfSpider, withDefaults } from "../../crawl/options.ts";
@@ -27,7 +27,18 @@ const SCOPE_FLAGS: Flag[] = [
   "trap",
 ];
 /** The flags that say what comes of a page. */
-export const ITEM_FLAGS: Flag[] = ["field", "each", "key", "text", "markdown", "json-ld", "spider", "dedupe", "redact"];
+export const ITEM_FLAGS: Flag[] = [
+  "field",
+  "each",
+  "key",
+  "key-scope",
+  "text",
+  "markdown",
+  "json-ld",
+  "spider",
+  "dedupe",
+  "redact",
+];
 const OUTPUT_FLAGS: Flag[] = [...ITEM_FLAGS, "out", "save", "changed-only", "compare", "ignore-text", "stats", "quiet"];
 const RUN_FLAGS: Flag[] = [
   "name",
@@ -100,13 +111,14 @@ function fieldsOf(args: Args): ItemOptions["fields"] {
 }
 
 /** What `ITEM_FLAGS` say. */
-export async function itemOptions(args: Args): Promise<ItemOptions> {
+export async function itemOptions(args: Args): Promise<ItemOptions & Pick<CrawlOptions, "keyScope">> {
   const fields = fieldsOf(args);
   const spiderPath = args.text("spider");
   return {
     fields,
     each: args.text("each"),
     key: args.list("key"),
+    keyScope: args.choices("key-scope", [...KEY_SCOPES])?.at(-1),
     text: args.switch("text"),
     markdown: args.switch("markdown"),
     jsonLd: args.switch("json-ld"),

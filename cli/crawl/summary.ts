@@ -26,6 +26,7 @@ const ROWS: SummaryRow[] = [
   { label: "Pages", text: pagesText },
   { label: "Whole pass", text: wholePassText },
   { label: "Changes", text: changesText },
+  { label: "Marked", text: marksText },
   { label: "Rendered", text: ({ rendering }) => rendering ? plural(rendering.pages, "page") : "" },
   { label: "Sitemaps", text: (stats) => stats.sitemaps ? String(stats.sitemaps) : "" },
   { label: "Items", text: itemsText },
@@ -55,6 +56,15 @@ function itemsText({ items, pages, failed }: CrawlStats): string {
 
 function changesText({ changes: { added, changed, gone } }: CrawlStats): string {
   return added + changed + gone > 0 ? `${added} added, ${changed} changed, ${gone} gone` : "";
+}
+
+function marksText({ rows: { stale, unlisted, suspect } }: CrawlStats): string {
+  const staleCount = Object.values(stale).reduce((sum, count) => sum + count, 0);
+  const parts: string[] = [];
+  if (staleCount) parts.push(`${staleCount} stale (${formatCounts(stale)})`);
+  if (unlisted) parts.push(`${unlisted} unlisted`);
+  if (suspect) parts.push(`${suspect} suspect`);
+  return parts.join(", ");
 }
 
 /** A run that has resumed or joined a pass has done only a part of it. */

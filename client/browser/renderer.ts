@@ -113,7 +113,8 @@ export class Renderer implements AsyncDisposable {
       return { reason: "bad-redirect", message: `A public page's script leads to the private address ${target.host}` };
     }
     const isAllowedHost = target.host === fromUrl.host || grantFor?.(target) !== undefined;
-    const mayFollow = follow ? await follow(target, { method: "GET" }) : isAllowedHost;
+    // A script says nothing of how long its redirect will last.
+    const mayFollow = follow ? await follow(target, { method: "GET", status: 302 }) : isAllowedHost;
     if (mayFollow) return undefined;
     if (!follow) onRefused?.({ kind: "host", host: target.host });
     return { reason: "redirect-declined", message: `The script's redirect to ${target} was not followed` };

@@ -6,7 +6,9 @@
 import { crc32 } from "node:zlib";
 import type { Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
-import { baselineOf, causeOf, isDecided, keyOfEntry, wasPage } from "../frontier/records/url.ts";
+import { causeOf, isDecided, keyOfEntry } from "../frontier/records/url.ts";
+import { liveReadingOf } from "../history/belief.ts";
+import type { History } from "../history/history.ts";
 import type { Suspicion } from "../link_notes.ts";
 import type { PageContent } from "./page_content.ts";
 import type { KeyedRequest, PageKeys } from "./page_keys.ts";
@@ -85,7 +87,12 @@ export class Copies {
   /** By key: the digests of pages that others may be copies of. */
   readonly #digests = new Map<string, string>();
 
-  constructor(readonly queue: Queue, readonly keys: PageKeys, readonly limits: Required<TrapLimits>) {}
+  constructor(
+    readonly queue: Queue,
+    readonly keys: PageKeys,
+    readonly history: History,
+    readonly limits: Required<TrapLimits>,
+  ) {}
 
   /** Notes a page that later ones may be compared with. */
   remember(entry: QueueEntry, content: PageContent): void {
@@ -128,9 +135,9 @@ export class Copies {
 
   /** Whether a pass under these rules had the URL as a page. It then stays one, so that it doesn't come and go. */
   async wasPage(request: KeyedRequest): Promise<boolean> {
-    const { host, record } = this.queue.store.host(hostOf(request.url));
-    if (record.goodPass === undefined) return false;
-    return wasPage(baselineOf(await this.queue.lookUp(host, keyOfEntry(request)), record));
+    const belief = await this.history.pageOf(hostOf(request.url), keyOfEntry(request));
+    // A page without a history is from a release that had none of these rules.
+    return liveReadingOf(belief) !== undefined && belief!.history !== undefined;
   }
 
   #openGuesses({ url, run }: QueueEntry): Guess[] {

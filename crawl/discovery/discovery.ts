@@ -8,6 +8,7 @@ import { Bundler } from "../frontier/bundles.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { Seeding } from "./seeding.ts";
+import type { TrapCounters } from "../link_notes.ts";
 import { requestOf } from "../request.ts";
 import { TimeSlice } from "../time_slice.ts";
 import { HandledLinks, linkIdsFor } from "./handled_links.ts";
@@ -16,7 +17,7 @@ import type { Scope } from "./scope.ts";
 import type { Sitemap } from "./sitemap.ts";
 import type { SkipCause } from "../skip.ts";
 import { PAGINATION_PRIORITY, TrapWatch, type TrapWatchOptions } from "./trap_watch.ts";
-import { nextTrapCounters, TRAP_LIMITS, type TrapCounters } from "./traps.ts";
+import { nextTrapCounters, TRAP_LIMITS } from "./traps.ts";
 import { mayConnectTo, Twins } from "./twins.ts";
 import { hostOf, LONGEST_URL, webUrl } from "../url_key.ts";
 
@@ -32,6 +33,13 @@ export interface DiscoveryOptions extends Pick<FetcherOptions, "onEvent">, TrapW
   onRepeatedData(count: number): void;
   /** Told if links could not be stored. */
   onError(error: unknown): void;
+}
+
+/** A page or a sitemap that leads to others. */
+export interface Parent {
+  url: string;
+  /** The key of its record. */
+  key: string;
 }
 
 /** The page that links were found on. */
@@ -82,6 +90,12 @@ function isSameOnEveryPage({ why }: Candidate): boolean {
   return why?.reason !== "nofollow" && why?.reason !== "trap";
 }
 
+/** The fields of a queue entry that say where it was found. */
+function originOfLinks({ url, key }: Parent): Pick<QueueEntry, "linkedFrom" | "parent"> {
+  const linkedFrom = url.slice(0, LONGEST_LINKED_FROM);
+  return { linkedFrom, parent: key === linkedFrom ? undefined : key };
+}
+
 function countWithData(candidates: Candidate[]): number {
   return candidates.filter(({ data, why }) => data && !why).length;
 }
@@ -118,7 +132,7 @@ export class Discovery {
   }
 
   /** Follows all the links of a page. */
-  async fromPage(page: CrawledPage, entry: QueueEntry): Promise<void> {
+  async fromPage(page: CrawledPage, key: string, entry: QueueEntry): Promise<void> {
     const { candidates, byId, cutBy } = await this.#newLinksOf(page, entry);
     await this.traps.judgeLinks(page, entry, candidates);
     await this.#twins.merge(candidates, page.url);
@@ -128,11 +142,11 @@ export class Discovery {
     page.linksWereCut = cutBy !== undefined;
     if (cutBy) this.options.onSkip({ url: page.url, reason: "trap", rule: cutBy });
     await this.#waitForStartUrls(candidates);
-    this.#queueInBackground(candidates, page.url);
+    this.#queueInBackground(candidates, { url: page.url, key });
   }
 
   /** Follows what a spider yielded. What the page marks as nofollow stays so. */
-  async fromSpider(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): Promise<void> {
+  async fromSpider(page: CrawledPage, key: string, entry: QueueEntry, links: FollowRequest[]): Promise<void> {
     const { base, nofollow: pageNofollow } = page;
     const source = this.#sourceOf(page, entry);
     const markedNofollow = nofollowUrls(page);
@@ -156,14 +170,15 @@ export class Discovery {
     await this.traps.judgeLinks(page, entry, candidates, links.map(({ url }) => url));
     await this.#twins.merge(candidates, page.url);
     await this.#waitForStartUrls(candidates);
-    this.#queueInBackground(candidates, page.url);
+    this.#queueInBackground(candidates, { url: page.url, key });
   }
 
   /**
-   * Follows what the sitemap at `from` lists, and resolves to how many of its URLs are on the crawl's hosts. `depth`
+   * Follows what a sitemap lists, and resolves to how many of its URLs are on the crawl's hosts. `depth`
    * is for the sitemaps among them: how many indexes lie above those.
    */
-  async fromSitemap({ pages, sitemaps, lastModified, cut }: Sitemap, from: string, depth: number): Promise<number> {
+  async fromSitemap({ pages, sitemaps, lastModified, cut }: Sitemap, parent: Parent, depth: number): Promise<number> {
+    const from = parent.url;
     const candidates: Candidate[] = [];
     for (const { url: { host, href } } of this.#onSiteUrls(sitemaps, from)) {
       const candidate: Candidate = { host, url: href, depth, priority: SITEMAP_PRIORITY, kind: "sitemap" };
@@ -185,8 +200,8 @@ export class Discovery {
     await this.#twins.merge(listed, from);
     await this.#waitForStartUrls(listed);
     const { single, surplus } = this.#bundler.split(listed);
-    this.#queueInBackground(candidates.concat(single), from);
-    this.#bundler.add(surplus, from.slice(0, LONGEST_LINKED_FROM)).catch(this.options.onError);
+    this.#queueInBackground(candidates.concat(single), parent);
+    this.#bundler.add(surplus, originOfLinks(parent)).catch(this.options.onError);
 
     const count = candidates.length + listed.length;
     if (cut && count > 0) {
@@ -308,12 +323,14 @@ export class Discovery {
    * Queues the links without waiting for the commit. That is safe because changes are committed in order:
    * the page is marked done later, so a crash can't leave a finished page whose links were lost.
    */
-  #queueInBackground(candidates: Candidate[], from: string): void {
+  #queueInBackground(candidates: Candidate[], parent: Parent): void {
     if (candidates.length === 0) return;
+    const from = parent.url;
+    const origin = originOfLinks(parent);
     // A URL that is too long is only recorded as skipped, and that record must fit in the state too.
     for (const candidate of candidates) {
       candidate.url = candidate.url.slice(0, LONGEST_URL);
-      candidate.linkedFrom = from.slice(0, LONGEST_LINKED_FROM);
+      Object.assign(candidate, origin);
     }
     this.queue.add(candidates).then(async (added) => {
       const repeats = countWithData(candidates) - countWithData(added);

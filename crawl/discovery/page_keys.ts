@@ -4,13 +4,15 @@
  * upgrade nor a newly learnt session id makes a page gone or new.
  */
 import type { PassStore } from "../frontier/pass_store.ts";
-import type { Queue } from "../frontier/queue.ts";
-import { type ListedUrl, listUrlRecords, type UrlRecord, wasPage } from "../frontier/records/url.ts";
-import { retirePages } from "../frontier/retire.ts";
+import type { Candidate, Queue } from "../frontier/queue.ts";
+import { isSitemapKey, type ListedUrl, listUrlRecords, type UrlRecord } from "../frontier/records/url.ts";
+import { liveReadingOf } from "../history/belief.ts";
+import type { History } from "../history/history.ts";
+import type { SessionParameter } from "../link_notes.ts";
 import { type CrawlRequest, requestKey } from "../request.ts";
 import { carriedUrl, nameOf, parametersOf, withParameters } from "./query.ts";
 import type { Scope } from "./scope.ts";
-import { allParametersOf, type SessionParameter, withoutParameters } from "./session_ids.ts";
+import { allParametersOf, withoutParameters } from "./session_ids.ts";
 import type { Sessions } from "./sessions.ts";
 import { hostOf, normalizedUrl, urlKey } from "../url_key.ts";
 
@@ -32,12 +34,6 @@ interface Spellings {
 
 const MOST_ORDERS_OF_HOST = 5000;
 
-/** Of several records of one page, the highest in rank is kept: the one that this pass uses, or else the latest. */
-function rankOf(record: UrlRecord | undefined, pass: number): number {
-  if (record?.pass === pass && record.state !== "skipped") return pass + 1;
-  return wasPage(record) ? record!.pass : 0;
-}
-
 export class PageKeys {
   readonly #hosts = new Map<string, Spellings>();
 
@@ -46,6 +42,7 @@ export class PageKeys {
     readonly queue: Queue,
     readonly scope: Scope,
     readonly sessions: Sessions,
+    readonly history: History,
     readonly realCrawl?: PassStore,
   ) {}
 
@@ -121,33 +118,44 @@ export class PageKeys {
     return spellings;
   }
 
-  /** Finds the records whose key is no standard spelling. Where a page has several, all but one are retired. */
+  /** Finds the records whose key is no standard spelling. Where a page has several, all but one are skipped as duplicates. */
   async #load(host: string, oldKeys: Map<string, string>): Promise<void> {
     const { store } = this.queue;
     // Changes are committed in order, so after this one the state has every URL that was queued so far.
     await store.change([{ host }], () => {});
     const source = this.realCrawl ?? store;
     const { pass } = source.host(host).record;
-    const spare: string[] = [];
-    for (const [standardKey, records] of await this.#listOtherSpellings(source, host, pass)) {
-      const standard = source === store ? await this.queue.lookUp(host, standardKey) : undefined;
-      const ranked = [{ key: standardKey, record: standard }, ...records]
-        .map(({ key, record }) => ({ key, rank: rankOf(record, pass) }))
+    const known = await this.history.pagesOf(host);
+    // The highest in rank is kept: the one that this pass uses, or else the latest.
+    const rankOf = (key: string, record: UrlRecord | undefined): number => {
+      if (record?.pass === pass && record.state !== "skipped") return pass + 1;
+      return record && liveReadingOf(known.get(key)) ? record.pass : 0;
+    };
+    const spare: Candidate[] = [];
+    for (const [standardKey, listed] of await this.#listOtherSpellings(source, host, rankOf)) {
+      const record = source === store ? await this.queue.lookUp(host, standardKey) : undefined;
+      const ranked = [{ key: standardKey, url: record?.url ?? standardKey, record }, ...listed]
+        .map(({ key, url, record }) => ({ key, url, rank: rankOf(key, record) }))
         .sort((first, second) => second.rank - first.rank);
       const [best, ...others] = ranked;
       if (best.key !== standardKey) oldKeys.set(standardKey, best.key);
-      for (const { key, rank } of others) {
-        if (rank > 0 && rank < pass) spare.push(key);
+      const why = { reason: "duplicate", rule: `it is the same page as ${best.url}` } as const;
+      for (const { key, url, rank } of others) {
+        if (rank > 0 && rank < pass) spare.push({ host, url, key, depth: 0, priority: 0, why });
       }
     }
-    if (source === store) await retirePages(store, host, spare);
+    if (source === store) await this.queue.add(spare);
   }
 
   /** By standard key. */
-  async #listOtherSpellings(source: PassStore, host: string, pass: number): Promise<Map<string, ListedUrl[]>> {
+  async #listOtherSpellings(
+    source: PassStore,
+    host: string,
+    rankOf: (key: string, record: UrlRecord) => number,
+  ): Promise<Map<string, ListedUrl[]>> {
     const groups = new Map<string, ListedUrl[]>();
     for await (const listed of listUrlRecords(source.state, source.name, host)) {
-      if (listed.key.startsWith("sitemap ") || rankOf(listed.record, pass) === 0) continue;
+      if (isSitemapKey(listed.key) || rankOf(listed.key, listed.record) === 0) continue;
       // After the URL, a key may have the hash of a method, a body and a callback. A long URL is a hash too.
       const [keyOfUrl, ...rest] = listed.key.split(" ");
       const url = keyOfUrl.includes("://") ? keyOfUrl : listed.url;

@@ -1,11 +1,12 @@
 /** Which URLs belong to a crawl. */
 import { unescape } from "node:querystring";
+import type { TrapCounters } from "../link_notes.ts";
 import { globTest, hostTest } from "./glob.ts";
 import { StartFolders } from "./parents.ts";
 import { nameOf } from "./query.ts";
 import type { SkipCause } from "../skip.ts";
 import type { StartList } from "./start_list.ts";
-import { exceededTrapLimit, TRAP_LIMITS, trapCause, type TrapCounters, type TrapLimits } from "./traps.ts";
+import { exceededTrapLimit, TRAP_LIMITS, trapCause, type TrapLimits } from "./traps.ts";
 import { typeTest } from "./types.ts";
 
 /** The options that bound a crawl. */
@@ -121,11 +122,16 @@ export class Scope {
     return isIncluded ? undefined : { reason: "excluded", rule: "no include matches" };
   }
 
+  /** Whether a page that was found at this depth would be followed to. */
+  reaches(depth: number): boolean {
+    return depth <= this.#maxDepth;
+  }
+
   /** Why the globs, the limit on depth or a limit on traps leaves a link out, if they do. */
   checkLink(url: URL, depth: number, counters: TrapCounters | undefined): SkipCause | undefined {
     const excluded = this.checkGlobs(url);
     if (excluded) return excluded;
-    if (depth > this.#maxDepth) return { reason: "depth", rule: `depth ${this.#maxDepth}` };
+    if (!this.reaches(depth)) return { reason: "depth", rule: `depth ${this.#maxDepth}` };
     const limit = exceededTrapLimit(url, counters, this.traps);
     return limit && trapCause(limit, this.traps);
   }

@@ -2,18 +2,10 @@
  * Which parameters of a host's URLs are session ids. A name proves little, since `sid` is as often a story's id. The
  * evidence is a value that the site made up, set as a cookie, and put into its links. These are decisions only.
  */
+import type { SessionParameter } from "../link_notes.ts";
 import { hash } from "node:crypto";
 import { unescape } from "node:querystring";
 import { nameOf, parametersOf, valueOf, withoutQuery, withParameters } from "./query.ts";
-
-/** A parameter that has held a cookie's value. It is stored with its host, for pages that come from the cache. */
-export interface SessionParameter {
-  name: string;
-  /** The length of its values. A story's `sid=7` is not taken for a session's `sid=5f2c9a41d07be386`. */
-  length: number;
-  /** Until the site is known to make up new values, only the one with this hash counts. It may be a default setting. */
-  onlyValue?: string;
-}
 
 export interface Cookie {
   name: string;

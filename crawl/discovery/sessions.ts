@@ -2,6 +2,7 @@
 import { unescape } from "node:querystring";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { listUrlRecords } from "../frontier/records/url.ts";
+import type { SessionParameter } from "../link_notes.ts";
 import { valueOf } from "./query.ts";
 import {
   allParametersOf,
@@ -13,7 +14,6 @@ import {
   isToken,
   looksLike,
   parseCookie,
-  type SessionParameter,
   type Sighting,
 } from "./session_ids.ts";
 import { hostOf } from "../url_key.ts";

@@ -3,6 +3,7 @@ import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import type { History } from "../history/history.ts";
 import type { CrawlRequest } from "../request.ts";
 import { Copies, priorityOfSuspect, suspicionOf } from "./copies.ts";
 import { PageContent } from "./page_content.ts";
@@ -18,6 +19,7 @@ import { addsRepeat, trapCause, wrapsTooDeep } from "./traps.ts";
 export interface TrapWatchOptions {
   /** The user's priority for a URL, if there is one. */
   priority(url: URL): number | undefined;
+  history: History;
   /** For a run that doesn't ask the site: the real crawl. */
   realCrawl?: PassStore;
   /** The Cookie header that a request would have, if the crawl keeps cookies. */
@@ -44,8 +46,8 @@ export class TrapWatch {
 
   constructor(readonly queue: Queue, readonly scope: Scope, readonly options: TrapWatchOptions) {
     this.#sessions = new Sessions(queue.store, { ...options, leastLength: scope.traps.sessionIdLength });
-    this.keys = new PageKeys(queue, scope, this.#sessions, options.realCrawl);
-    this.copies = new Copies(queue, this.keys, scope.traps);
+    this.keys = new PageKeys(queue, scope, this.#sessions, options.history, options.realCrawl);
+    this.copies = new Copies(queue, this.keys, options.history, scope.traps);
   }
 
   /** `hrefs` are the links that are followed. Without them, it is all of the page's. */

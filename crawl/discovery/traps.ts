@@ -2,7 +2,8 @@
  * A trap is a part of a site that makes up new URLs for ever, such as a calendar with a link to the next month.
  * These limits end traps, and spare real pagination.
  */
-import type { SeriesState, Suspicion } from "../link_notes.ts";
+import { MOST_LINKS } from "../extract/summary.ts";
+import type { TrapCounters } from "../link_notes.ts";
 import { carriedUrl, parametersOf, returnParameter, withoutQuery } from "./query.ts";
 import type { SkipCause } from "../skip.ts";
 
@@ -42,7 +43,7 @@ export const TRAP_LIMITS: Required<TrapLimits> = {
   querySteps: 10,
   calendarSteps: 60,
   seriesSteps: 10_000,
-  linksPerPage: 50_000,
+  linksPerPage: MOST_LINKS,
   repeatedParams: 1,
   nestedUrls: 1,
   samePages: 20,
@@ -58,12 +59,6 @@ export function trapCause(limit: keyof TrapLimits, limits: Required<TrapLimits>)
 }
 
 const COUNTER_NAMES = ["calendarSteps", "seriesSteps", "querySteps"] as const;
-
-/** How many links in a row, up to this one, have been steps of each kind. It is stored with a queue entry. */
-export interface TrapCounters extends Pick<TrapLimits, typeof COUNTER_NAMES[number]> {
-  series?: SeriesState;
-  suspicion?: Suspicion;
-}
 
 /** `2026-01` or `2026/1/14`. */
 const NUMERIC_DATE = String.raw`(?<!\d)(19|20)\d\d[-/](0?[1-9]|1[0-2])([-/][0-3]?\d)?`;

@@ -1,6 +1,8 @@
 /** `example.com` and `www.example.com` are twins. A path on both is one page, at the twin that had it first. */
 import type { Candidate, Queue } from "../frontier/queue.ts";
-import { isDecided, keyOfEntry, type UrlRecord, wasPage } from "../frontier/records/url.ts";
+import { isDecided, keyOfEntry, type UrlRecord } from "../frontier/records/url.ts";
+import { liveReadingOf } from "../history/belief.ts";
+import type { Visit } from "../history/visit.ts";
 import type { PageKeys } from "./page_keys.ts";
 import { type Scope, twinOf } from "./scope.ts";
 import type { Skip } from "../skip.ts";
@@ -13,10 +15,11 @@ export function mayConnectTo({ hostname, port, protocol }: URL): boolean {
   return Deno.permissions.querySync({ name: "net", host: `${hostname}:${port || defaultPort}` }).state === "granted";
 }
 
-/** Whether the record is of a page, or may turn out to be in this pass. */
-function holdsPage(record: UrlRecord | undefined, pass: number): boolean {
-  const isPending = isDecided(record, pass) && (record!.state === "queued" || record!.state === "claimed");
-  return isPending || wasPage(record);
+/** Whether this pass has found a page at the record's URL, or may yet. */
+function mayHoldPage(record: UrlRecord | undefined, pass: number): boolean {
+  if (!isDecided(record, pass)) return false;
+  const outcome = (record!.visit as Visit | undefined)?.outcome;
+  return outcome ? outcome.kind === "page" : record!.state === "queued" || record!.state === "claimed";
 }
 
 export class Twins {
@@ -54,10 +57,12 @@ export class Twins {
     await this.keys.assign([other]);
     const refs = [candidate, other].map((request) => ({ host: request.host, key: keyOfEntry(request) }));
     const [own, twin] = refs;
+    const beliefs = await Promise.all(refs.map(({ host, key }) => this.keys.history.pageOf(host, key)));
     const [ownHasPage, twinHasPage] = await store.change(refs, (transaction) => {
-      return refs.map(({ host, key }) => {
+      return refs.map(({ host, key }, i) => {
         const hostQueue = store.host(host);
-        return holdsPage(transaction.readUrl(hostQueue, key), transaction.readHost(hostQueue).pass);
+        const wasPage = liveReadingOf(beliefs[i]) !== undefined;
+        return wasPage || mayHoldPage(transaction.readUrl(hostQueue, key), transaction.readHost(hostQueue).pass);
       });
     });
     const twinIsAboutToBeQueued = this.#chosen.has(twin.key) && !store.host(twin.host).urls.get(twin.key);

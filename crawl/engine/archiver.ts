@@ -10,8 +10,8 @@ import { keyOfEntry } from "../frontier/records/url.ts";
 import type { Output } from "../output/output.ts";
 import { type Capture, recordsOf } from "../output/warc/capture.ts";
 import { newRecordId } from "../output/warc/record.ts";
-import type { Visit } from "./page_reader.ts";
-import type { Answer } from "./reading.ts";
+import type { Answer } from "./answer.ts";
+import type { Handled } from "./page_reader.ts";
 
 function newCapture(exchange: Exchange): Capture {
   return { ...exchange, id: newRecordId() };
@@ -45,7 +45,7 @@ export class Archiver {
    * A 304 becomes a `revisit` only if the URL's record names an archived copy of that very body. That note is committed
    * together with the archive's checkpoint, so it never names a record that a crash has cut off.
    */
-  async withCaptures(visit: Visit, entry: QueueEntry, answer: Answer, queue: Queue): Promise<Visit> {
+  async withCaptures(visit: Handled, entry: QueueEntry, answer: Answer, queue: Queue): Promise<Handled> {
     // The fetcher tells of no page that opts out. But a page may begin to only when it is rendered.
     const isOptedOut = ({ url }: Exchange) => answer.result.reason === "opt-out" && url === answer.result.url;
     const captures = answer.exchanges.filter((exchange) => !isOptedOut(exchange)).map(newCapture);
@@ -64,7 +64,7 @@ export class Archiver {
   }
 
   /** Writes a visit's records to each archive. The checkpoints must be committed with its result. */
-  write({ captures = [] }: Visit, outputs: Output[]): OutputCheckpoint[] {
+  write(captures: Capture[], outputs: Output[]): OutputCheckpoint[] {
     const all = [...this.#robotsCaptures.splice(0), ...captures];
     if (all.length === 0) return [];
     const records = Buffer.concat(all.flatMap(recordsOf));

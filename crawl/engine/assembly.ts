@@ -1,5 +1,4 @@
 /** Opens the parts of a run, and connects them. */
-import { hash } from "node:crypto";
 import { resolve } from "node:path";
 import { type CookieStore, type FetcherEvent, PoliteFetcher, State } from "../../mod.ts";
 import type { Comparison } from "../history/changed.ts";
@@ -17,19 +16,23 @@ import { OptOutScreen } from "../extract/screen.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { Queue } from "../frontier/queue.ts";
 import { CrawlWorker } from "../frontier/worker.ts";
-import { type CrawlOptions, isReplay, type Job, outputsOf, scopeOf } from "../options.ts";
-import { isArchive, openOutput, recoverOutput } from "../output/formats.ts";
+import type { Spider } from "../extract/spider.ts";
+import type { PassSettings } from "../history/known.ts";
+import { History } from "../history/history.ts";
+import { Recorder } from "../history/recorder.ts";
+import { type CrawlOptions, isReplay, type Job, outputsOf } from "../options.ts";
+import { isArchive, isTable, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
 import { hostGrants, Rendering } from "../rendering.ts";
 import { addTo } from "../stats.ts";
+import { Adoption } from "./adoption.ts";
 import type { Archiver } from "./archiver.ts";
 import type { Login } from "./login.ts";
-import { keyingOf } from "./item_memory.ts";
-import { findOutputLeftBehind } from "./missed_pass.ts";
 import { PageReader } from "./page_reader.ts";
 import { PassEnd } from "./pass_end.ts";
-import { PassMemory } from "./pass_memory.ts";
+import { PassJudge } from "./pass_judge.ts";
 import { type OpenPass, openPassFor, seedPass } from "./pass_opening.ts";
+import { Reporter } from "./reporter.ts";
 import { queueMostUrgent } from "./revisit_pass.ts";
 import type { RunCounter } from "./run_counter.ts";
 import { Scheduler } from "./scheduler.ts";
@@ -45,6 +48,8 @@ export interface RunParts {
   stop: AbortController;
   /** Is given each part that must be closed. They are closed in the reverse order. */
   onClose(close: () => unknown): void;
+  /** Whether a loop takes the pages. Without one, they need not all be made. */
+  hasLoop: boolean;
   /** Whether the pass is over. It is asked while closing. */
   isComplete(): boolean;
 }
@@ -59,6 +64,11 @@ export interface Assembly {
 const DEFAULTS = { perHost: 1, concurrency: 128, maxAttempts: 4, maxWaitMs: 300_000, giveUpMs: 90_000, leaseMs: 6000 };
 const ROW_COLUMNS = [...PROVENANCE_FIELDS.slice(0, -1), "outcome", "changed", "depth", "title"];
 
+function itemKindOf(spider: Spider | undefined): PassSettings["items"] {
+  if (!spider) return "none";
+  return spider.key === undefined ? "keyless" : "keyed";
+}
+
 export async function assemble(job: Job, parts: RunParts): Promise<Assembly> {
   return await new Assembler(job, parts).assemble();
 }
@@ -71,7 +81,7 @@ class Assembler {
   readonly #startOrigins: Set<string>;
   #login?: Login;
   #archiver?: Archiver;
-  #fetcher?: PoliteFetcher;
+  readonly #startedAt = Date.now();
 
   constructor(readonly job: Job, readonly parts: RunParts) {
     this.#options = job.options;
@@ -91,7 +101,6 @@ class Assembler {
     const onRobotsExchange = this.#archiver?.onRobotsExchange;
     const screen = new OptOutScreen(this.#options);
     const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange, screen });
-    this.#fetcher = fetcher;
     onClose(() => fetcher.close());
     const rendering = await this.#startRendering(fetcher, cookies);
     // It comes before the pass is opened, so that a login that fails changes nothing.
@@ -99,15 +108,19 @@ class Assembler {
     onClose(() => extractor.pipeline.close());
     await extractor.pipeline.open();
 
-    const pass = await this.#openPass(state);
+    const pass = await openPassFor(this.job, state, counter.stats.name, onClose);
+    const history = await this.#openHistory(pass);
     counter.store = pass.store;
-    counter.stats.pass = pass.store.pass;
+    counter.history = history;
+    counter.stats.pass = (pass.realCrawl ?? pass.store).pass;
     counter.stats.resumed = pass.resumed;
     const outputs = await this.#openOutputs(pass.store);
     const worker = await this.#join(pass.store, outputs);
-    const discovery = this.#discovery(worker.queue, pass, cookies);
+    const discovery = this.#discovery(worker.queue, pass, history, cookies);
     await seedPass(this.job, pass, {
       discovery,
+      history,
+      keepsRows: this.#keepsRows(),
       spider: extractor.spider,
       spiderVersion: extractor.version,
       cookies,
@@ -118,8 +131,9 @@ class Assembler {
     });
     stop.signal.throwIfAborted();
 
-    const visitor = this.#visitor(fetcher, rendering, discovery, this.#reader(discovery, pass, outputs));
-    const scheduler = this.#scheduler(worker, visitor, this.#passEnd(worker, pass, outputs));
+    const recorder = this.#recorder(history, pass.store);
+    const visitor = this.#visitor(fetcher, rendering, discovery, this.#reader(discovery, recorder, outputs));
+    const scheduler = this.#scheduler(worker, visitor, this.#passEnd(worker, fetcher, recorder, outputs));
     stop.signal.addEventListener("abort", () => scheduler.fail(stop.signal.reason));
     onClose(() => {
       stop.abort();
@@ -179,23 +193,30 @@ class Assembler {
     await this.#login.logIn();
   }
 
-  async #openPass(state: State): Promise<OpenPass> {
-    const { counter: { stats: { name } }, onClose } = this.parts;
-    const leftBehind = await findOutputLeftBehind(this.job, { state, name }, (store) => this.#outputOptions(store));
-    if (!leftBehind) return await openPassFor(this.job, state, name, onClose);
-    this.#onNotice(`${leftBehind} has missed pages of the unfinished pass, so a new pass begins`);
-    return await openPassFor({ ...this.job, options: { ...this.#options, restart: true } }, state, name, onClose);
+  async #openHistory({ store, realCrawl }: OpenPass): Promise<History> {
+    const base = realCrawl && await History.open(realCrawl.state, realCrawl.name);
+    const history = await History.open(store.state, store.name, base);
+    history.isIdle = (host) => !store.hosts.get(host)?.record.queued;
+    return history;
+  }
+
+  /** Whether something shows rows after the comparison, so that they must be stored until then. */
+  #keepsRows(): boolean {
+    const { changedOnly, compare } = this.#options;
+    return changedOnly === true || compare === "items" || outputsOf(this.#options).some(isTable);
   }
 
   #outputOptions(store: PassStore): OutputOptions {
     return {
       store,
       allPaths: outputsOf(this.#options).map((path) => resolve(path)),
-      spider: this.parts.extractor.spider,
+      crawlName: this.parts.counter.stats.name,
+      passStartedAt: store.startedAt,
+      hasSpider: this.parts.extractor.spider !== undefined,
+      keyScope: this.#options.keyScope ?? "host",
       isReplay: isReplay(this.#options),
       hasEarlierPages: store.hosts.values().some(({ record }) => record.pass === store.pass && record.done > 0),
       knownColumns: () => this.#knownColumns(),
-      isOptedOut: async (url) => (await this.#fetcher!.explain(url, { cache: "only-if-cached" })).reason === "opt-out",
       onNotice: this.#onNotice,
     };
   }
@@ -205,7 +226,7 @@ class Assembler {
     const { provenance = {}, jsonLd, text, markdown } = this.#options;
     const extra = Object.keys(provenance);
     if (this.parts.extractor.spider) {
-      const fields = [...this.parts.counter.fieldCounts().keys()];
+      const fields = [...this.parts.counter.fields().keys()];
       return fields.length > 0 ? [...fields, ...PROVENANCE_FIELDS, ...extra, "spider_version"] : [];
     }
     const asked = Object.entries({ json_ld: jsonLd, text, markdown }).filter(([_name, isAsked]) => isAsked);
@@ -236,12 +257,13 @@ class Assembler {
     return worker;
   }
 
-  #discovery(queue: Queue, { realCrawl }: OpenPass, cookies: CookieStore | undefined): Discovery {
+  #discovery(queue: Queue, { realCrawl }: OpenPass, history: History, cookies: CookieStore | undefined): Discovery {
     const { scope, counter, extractor } = this.parts;
     const isLoggedIn = extractor.spider?.login !== undefined || this.#options.cookieFile !== undefined;
     return new Discovery(queue, scope, {
       isLoginUrl: isLoggedIn ? (url) => this.#login?.isLoginUrl(url) === true : undefined,
       priority: this.#options.priority ?? (() => undefined),
+      history,
       realCrawl,
       cookieHeader: cookies && ((url) => cookies.cookieHeader(url)),
       ignoreNofollow: this.#options.ignoreNofollow,
@@ -253,13 +275,19 @@ class Assembler {
     });
   }
 
-  #reader(discovery: Discovery, { realCrawl }: OpenPass, outputs: Output[]): PageReader {
-    const { extractor, counter: { stats } } = this.parts;
-    const { changedOnly, onSpiderError } = this.#options;
-    const memory = new PassMemory(discovery.queue, {
-      itemKey: extractor.spider?.key,
-      comparison: this.parts.comparison,
-      realCrawl,
+  #recorder(history: History, store: PassStore): Recorder {
+    const { extractor: { spider, version, dedupesByKey }, comparison } = this.parts;
+    if (dedupesByKey) {
+      const effect = "Which page keeps an item then depends on their order, and two hosts can't have the same key";
+      this.#onNotice(
+        `Warning: the pipeline drops items that repeat the key. ${effect}. Take that stage or --dedupe out.`,
+      );
+    }
+    return new Recorder(history, {
+      comparison,
+      spider: spider && { version: version!, key: spider.key, expect: spider.expect },
+      keyScope: this.#options.keyScope ?? "host",
+      keepsRows: store.crawl.value.keepsRows === true,
       onError: this.#fail,
       onOtherMethod: () => {
         if (this.#options.storedPages) return;
@@ -268,12 +296,17 @@ class Assembler {
         );
       },
     });
-    return new PageReader(discovery, extractor, memory, {
+  }
+
+  #reader(discovery: Discovery, recorder: Recorder, outputs: Output[]): PageReader {
+    const { extractor, counter: { stats }, hasLoop } = this.parts;
+    const { changedOnly, onSpiderError } = this.#options;
+    return new PageReader(discovery, extractor, recorder, {
       settings: this.#pageSettings(),
       changedOnly,
       storedPages: this.#options.storedPages,
       hostSettings: this.#options.hostSettings,
-      outputWantsAll: outputs.some(({ wantsAllItems }) => wantsAllItems),
+      readers: { loop: hasLoop, stream: outputs.some(({ write }) => write), table: outputs.some(({ table }) => table) },
       onSitemap(): void {
         stats.sitemaps++;
       },
@@ -299,24 +332,40 @@ class Assembler {
     });
   }
 
-  #passEnd(worker: CrawlWorker, { store, realCrawl }: OpenPass, outputs: Output[]): PassEnd {
-    const { spider, version } = this.parts.extractor;
-    const scope = scopeOf({ ...this.#options, maxPages: undefined, maxPagesPerHost: undefined });
-    return new PassEnd(worker, {
-      scope: hash("sha256", scope, "base64url").slice(0, 11),
-      spider: version,
+  #passEnd(worker: CrawlWorker, fetcher: PoliteFetcher, recorder: Recorder, outputs: Output[]): PassEnd {
+    const { extractor, scope, counter, comparison: { mode: compare } } = this.parts;
+    const { changedOnly = false, sitemaps = false, purpose } = this.#options;
+    const { spider, version: spiderVersion } = extractor;
+    const { queue, queue: { store } } = worker;
+    const { history } = recorder;
+    const tables = outputs.flatMap(({ table }) => table ?? []);
+    const showing = { kind: spider ? "item" : "row", compare, changesSince: store.crawl.value.changesSince } as const;
+    const reporter = new Reporter(history, extractor, { settings: this.#pageSettings(), showing, changedOnly });
+    const isOptedOut = async (url: string) =>
+      (await fetcher.explain(url, { cache: "only-if-cached" })).reason === "opt-out";
+    const judge = new PassJudge(worker, history, {
+      items: itemKindOf(spider),
+      keyScope: recorder.options.keyScope,
+      compare,
       expect: spider?.expect,
-      keying: keyingOf(spider?.key, this.parts.comparison),
-      hasKey: spider?.key !== undefined,
-      keptRows: (pass, fields) => outputs.map((output) => output.keptRows?.(pass, fields)).find(Boolean),
-      queueRevisits: () => queueMostUrgent(worker.queue, this.parts.scope, this.#onNotice),
+      scope,
+      sitemaps,
+      isReplay: isReplay(this.#options),
+      runStartedAt: this.#startedAt,
       isAccepted: this.#acceptance(store),
-      isPartial: isReplay(this.#options),
-      realCrawl,
-      async settleOutputs(passes): Promise<void> {
-        for (const output of outputs) await output.settle?.(passes);
-      },
+      isOptedOut: purpose === undefined ? undefined : isOptedOut,
+      hasReportOf: (page) => reporter.hasReportOf(page),
+      beforeComparing: () => recorder.clear(),
     });
+    const adoption = new Adoption(queue, history, {
+      table: tables.at(0),
+      crawlName: counter.stats.name,
+      spider,
+      spiderVersion,
+      isReplay: isReplay(this.#options),
+    });
+    const queueRevisits = () => queueMostUrgent(queue, { history, scope }, this.#onNotice);
+    return new PassEnd(worker, { history, adoption, judge, reporter, tables, queueRevisits });
   }
 
   /** Tells whether the user accepts a host's pass. A name that fits no host of the crawl is pointed out at the end. */

@@ -1,4 +1,5 @@
 /** Hands visits to the crawl's loop, and records each as done once the loop has dealt with it. */
+import type { CrawledPage } from "../extract/crawled_page.ts";
 import { finishEntry } from "../frontier/finish.ts";
 import type { HostQueue } from "../frontier/host_queue.ts";
 import type { Queue } from "../frontier/queue.ts";
@@ -7,11 +8,13 @@ import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { Transaction } from "../frontier/transaction.ts";
 import type { CrawlStats } from "../stats.ts";
 import type { FinishedVisit } from "./host_schedule.ts";
-import type { Visit } from "./page_reader.ts";
+import type { Handled } from "./page_reader.ts";
 
-/** A visit that waits for the loop. */
-export interface Delivery extends Visit {
-  entry: QueueEntry;
+/** What waits for the loop: a visit, or what a comparison has to say about one page. */
+export interface Delivery {
+  /** The pages that the loop and the streams of rows get. */
+  pages: CrawledPage[];
+  visit?: Handled & { entry: QueueEntry };
   /** Records it as done. Calls are committed in their order. */
   finish(checkpoints: OutputCheckpoint[]): void;
 }
@@ -47,17 +50,36 @@ export class Deliveries {
 
   /** Resolves once the loop has taken the visit and its result is stored, or the run is over. */
   deliver(host: HostQueue, { entry, visit, settle }: FinishedVisit): Promise<void> {
-    if (this.hasEnded) return Promise.resolve();
-    const { promise, resolve } = Promise.withResolvers<void>();
-    // The callbacks keep only the result, so that the page's body can be freed while that is being stored.
+    // The commit keeps only the result, so that the page's body can be freed while that is being stored.
     const { result } = visit;
     const also = settle && ((transaction: Transaction) => settle(transaction, result.countsAsPage === true));
+    const commit = (checkpoints: OutputCheckpoint[]) =>
+      finishEntry(this.queue, host, entry, result, { checkpoints, also });
+    return this.#handOver({ pages: visit.isShown ? [visit.page!] : [], visit: { ...visit, entry } }, commit);
+  }
+
+  /** The same for the pages that tell what a comparison has found at the page with this key. */
+  deliverReport(host: HostQueue, key: string, pages: CrawledPage[]): Promise<void> {
+    return this.#handOver({ pages }, (checkpoints) => {
+      return this.queue.store.change([{ host: host.host }], (transaction) => {
+        for (const checkpoint of checkpoints) transaction.setCheckpoint(checkpoint);
+        transaction.editHost(host).reportedUpTo = key;
+      });
+    });
+  }
+
+  #handOver(
+    delivery: Omit<Delivery, "finish">,
+    commit: (checkpoints: OutputCheckpoint[]) => Promise<void>,
+  ): Promise<void> {
+    if (this.hasEnded) return Promise.resolve();
+    const { promise, resolve } = Promise.withResolvers<void>();
     const finish = (checkpoints: OutputCheckpoint[]): void => {
       this.#releases.delete(resolve);
-      resolve(finishEntry(this.queue, host, entry, result, { checkpoints, also }));
+      resolve(commit(checkpoints));
     };
     this.#releases.add(resolve);
-    this.#waiting.push({ ...visit, entry, finish });
+    this.#waiting.push({ ...delivery, finish });
     this.#wakeLoop();
     return promise;
   }

@@ -1,9 +1,8 @@
 /** Takes one entry from its host's queue to its end: a result, or back into the queue until the host is ready. */
 import type { Scope } from "../discovery/scope.ts";
-import type { Skip } from "../skip.ts";
+import type { Skip, SkipCause } from "../skip.ts";
 import { originOf } from "../url_key.ts";
 import { skipBundles, unpackBundle } from "../frontier/bundles.ts";
-import type { EntryResult } from "../frontier/finish.ts";
 import type { Queue } from "../frontier/queue.ts";
 import { isRequestEntry, type QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { CrawlWorker } from "../frontier/worker.ts";
@@ -58,12 +57,12 @@ export class EntryRunner {
     const host = schedule.queue;
     if (entry.kind === "bundle") return await this.#runBundle(schedule, entry, pageLimit);
     if (!isRequestEntry(entry)) {
-      return await this.deliveries.deliver(host, { entry, visit: await this.visitor.report(entry) });
+      return await this.deliveries.deliver(host, { entry, visit: await this.visitor.readLinksAgain(entry) });
     }
-    if (pageLimit) {
-      const why = { reason: "max-pages", rule: pageLimit } as const;
-      const result: EntryResult = { state: "skipped", why, hidesOthers: pageLimit };
-      return await this.deliveries.deliver(host, { entry, visit: { result } });
+    if (pageLimit) return await this.#skip(schedule, entry, { reason: "max-pages", rule: pageLimit });
+    if (entry.asked === "directly" && schedule.askingEndedBy) {
+      const { reason, message } = schedule.askingEndedBy;
+      return await this.#skip(schedule, entry, { reason, rule: message.slice(0, LONGEST_REASON) });
     }
     const retryInMs = (entry.retryAt ?? 0) - Date.now();
     if (retryInMs > 0) {
@@ -86,6 +85,10 @@ export class EntryRunner {
     await Promise.all(schedule.forbidden.release(before).map((held) => this.deliveries.deliver(schedule.queue, held)));
   }
 
+  #skip({ queue: host }: HostSchedule, entry: QueueEntry, why: SkipCause): Promise<void> {
+    return this.deliveries.deliver(host, { entry, visit: { result: { state: "skipped", why } } });
+  }
+
   async #runBundle(schedule: HostSchedule, bundle: QueueEntry, pageLimit: string | undefined): Promise<void> {
     // Nothing else of the host starts meanwhile, since it could overtake a better URL that is still in the bundle.
     schedule.isBusy = true;
@@ -95,7 +98,7 @@ export class EntryRunner {
   }
 
   async #skipBundles(schedule: HostSchedule, pageLimit: string): Promise<void> {
-    const leftOut = await skipBundles(this.#queue, schedule.queue);
+    const leftOut = await skipBundles(this.#queue, schedule.queue, pageLimit);
     if (!leftOut) return;
     const rule = `${pageLimit}: ${leftOut.count} URLs from sitemaps, of which this is the first`;
     this.options.onSkip({ ...leftOut, reason: "max-pages", rule });
@@ -106,7 +109,7 @@ export class EntryRunner {
     const isAlone = schedule.inFlight === 1;
     const turn = await this.visitor.discovery.traps.copies.turnOf(entry);
     if (turn.action === "skip") {
-      await this.deliveries.deliver(schedule.queue, { entry, visit: { result: { state: "skipped", why: turn.why } } });
+      await this.#skip(schedule, entry, turn.why);
       return false;
     }
     if (turn.action === "fetch" || isAlone) return true;
@@ -174,8 +177,8 @@ export class EntryRunner {
 
   #persistence(schedule: HostSchedule): Persistence {
     const { maxAttempts, giveUpMs } = this.options;
-    const { baseline, served } = schedule.queue.record;
-    const isFirstPass = !baseline?.pages;
+    const { host, record: { served } } = schedule.queue;
+    const isFirstPass = !this.visitor.history.ledgers.get(host)?.hasBeenWhole;
     const hasHadPages = served !== undefined || schedule.forbidden.workingUrl !== undefined;
     const waitsOutBlocks = isFirstPass && hasHadPages;
     return { maxAttempts, giveUpMs, hostIsGivenUp: this.#isGivenUp(schedule), waitsOutBlocks };
@@ -204,19 +207,22 @@ export class EntryRunner {
     const visit = await this.visitor.visit(entry, () => this.#persistence(schedule));
     if ("plan" in visit) return this.#deferEntry(schedule, entry, visit, settle);
 
-    const { state, why, errorStatus, observation } = visit.result;
-    if (isForbidden(errorStatus) && !this.options.replay) {
+    const { page, result: { state, why, hops } } = visit;
+    if (state === "done" && isForbidden(page?.status) && !this.options.replay) {
       return this.#holdForbidden(schedule, { entry, visit, settle }, number);
     }
-    if (observation?.isPage && observation.isPlainGet) schedule.forbidden.workingUrl = observation.url;
+    const { method, headers } = hops?.at(-1) ?? entry;
+    if (state === "done" && page?.ok && !method && !headers) schedule.forbidden.workingUrl = page.url;
     if (state === "done") schedule.errorStreak = undefined;
+
+    // The steps start in this order, so that earlier 403s are stored before this visit.
+    const steps: Promise<void>[] = [];
     // An answer from the cache doesn't show that the host still lets us in.
-    const endsStreak = state === "done" && visit.page?.outcome !== "cached";
-    return Promise.all([
-      endsStreak && this.releaseForbidden(schedule, number),
-      this.deliveries.deliver(schedule.queue, { entry, visit, settle }),
-      why?.reason === "http-error" && this.#countError(schedule, entry, why.rule),
-    ]);
+    const endsStreak = state === "done" && page?.outcome !== "cached";
+    if (endsStreak && schedule.forbidden.heldCount > 0) steps.push(this.releaseForbidden(schedule, number));
+    steps.push(this.deliveries.deliver(schedule.queue, { entry, visit, settle }));
+    if (why?.reason === "http-error") steps.push(this.#countError(schedule, entry, why.rule));
+    return Promise.all(steps);
   }
 
   async #deferEntry(
@@ -225,11 +231,11 @@ export class EntryRunner {
     { plan, hostProblem, httpError }: Deferral,
     settle: FinishedVisit["settle"],
   ): Promise<void> {
-    await Promise.all([
-      hostProblem && this.#deferHost(schedule, entry, hostProblem),
-      httpError && this.#countError(schedule, entry, httpError),
-      this.#requeue(schedule, entry, plan, settle),
-    ]);
+    const steps: Promise<void>[] = [];
+    if (hostProblem) steps.push(this.#deferHost(schedule, entry, hostProblem));
+    if (httpError) steps.push(this.#countError(schedule, entry, httpError));
+    steps.push(this.#requeue(schedule, entry, plan, settle));
+    await Promise.all(steps);
   }
 
   async #requeue(
@@ -238,10 +244,9 @@ export class EntryRunner {
     changes: Partial<QueueEntry>,
     settle: FinishedVisit["settle"],
   ): Promise<void> {
-    await Promise.all([
-      this.#queue.requeue(host, entry, changes),
-      settle && this.#queue.store.change([], (transaction) => settle(transaction, false)),
-    ]);
+    const steps = [this.#queue.requeue(host, entry, changes)];
+    if (settle) steps.push(this.#queue.store.change([], (transaction) => settle(transaction, false)));
+    await Promise.all(steps);
   }
 
   /** Puts the host to sleep until its problem is over, or until it is to be given up, and records why. */
@@ -252,6 +257,11 @@ export class EntryRunner {
     const downSince = host.record.downSince ?? (isDown(problem) ? now : undefined);
     const wakeAt = isDown(problem) ? Math.min(retryAt, downSince! + this.options.giveUpMs) : retryAt;
     const isParked = wakeAt - now > this.options.maxWaitMs;
+    // The pages that no link has led to come last, and keep no pass waiting. Their rows are stale, and say why.
+    if (entry.asked === "directly" && (isParked || isDown(problem))) {
+      schedule.askingEndedBy = problem;
+      return;
+    }
     schedule.maxInFlight = 1;
     schedule.problem = problem;
     schedule.nextIsProbe = problem.reason === "breaker-open";
@@ -277,22 +287,22 @@ export class EntryRunner {
   async #holdForbidden(schedule: HostSchedule, held: FinishedVisit, number: number): Promise<void> {
     const { forbidden, queue: host } = schedule;
     // The host was found to forbid everything while this entry was under way.
-    if (schedule.problem?.reason === "blocked") return await this.#requeue(schedule, held.entry, {}, held.settle);
+    const isTurnedAwayAlready = (schedule.askingEndedBy ?? schedule.problem)?.reason === "blocked";
+    if (isTurnedAwayAlready) return await this.#requeue(schedule, held.entry, {}, held.settle);
     forbidden.hold(held, number);
     // With nothing else in the queue, there is no request that a check could spare the host.
     const hasMoreToAsk = host.record.queued > forbidden.heldCount;
     if (!forbidden.isCheckDue || !hasMoreToAsk || schedule.isBusy) return;
 
-    const { tally, baseline } = host.record;
-    const url = forbidden.workingUrl ?? tally?.examples.page ?? baseline?.example ?? `${originOf(held.entry.url)}/`;
     schedule.isBusy = true;
+    const url = forbidden.workingUrl ?? await this.visitor.knownUrlOn(host.host) ?? `${originOf(held.entry.url)}/`;
     const isTurnedAway = await this.visitor.isTurnedAwayAt(url);
     schedule.isBusy = false;
     if (!isTurnedAway) {
       forbidden.checkPassed();
       return await this.releaseForbidden(schedule);
     }
-    const message = `It answers ${held.visit.result.errorStatus} for everything, even for ${url}`;
+    const message = `It answers ${held.visit.page!.status} for everything, even for ${url}`;
     const retryAt = new Date(Date.now() + TURNED_AWAY_FOR_MS);
     await Promise.all([
       this.#deferHost(schedule, held.entry, { reason: "blocked", message, retryAt }),

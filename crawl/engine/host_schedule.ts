@@ -4,12 +4,12 @@ import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { Transaction } from "../frontier/transaction.ts";
 import type { HostProblem } from "./admission.ts";
 import { ForbiddenWatch } from "./forbidden_watch.ts";
-import type { Visit } from "./page_reader.ts";
+import type { Handled } from "./page_reader.ts";
 
 /** A visit that has been made, and is not recorded yet. */
 export interface FinishedVisit {
   entry: QueueEntry;
-  visit: Visit;
+  visit: Handled;
   /** Ends the entry's reservation under the page limit, if it has one. */
   settle?(transaction: Transaction, countsAsPage: boolean): void;
 }
@@ -46,6 +46,8 @@ export class HostSchedule {
   hadLastChance = false;
   /** How many of its URLs in a row have ended in an error status, and since when, by `performance.now()`. */
   errorStreak?: { count: number; since: number };
+  /** Set once the host's trouble has ended the asking for pages that no link has led to. */
+  askingEndedBy?: HostProblem;
   readonly forbidden = new ForbiddenWatch<FinishedVisit>();
   #timer?: ReturnType<typeof setTimeout>;
 

@@ -1,37 +1,41 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
 import type { FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
-import { nonPageHasChanged } from "../history/changed.ts";
-import { isDetour, isLoginForm, isNotice } from "../history/stand_in.ts";
-import type { Observation } from "../history/tally.ts";
 import type { Discovery } from "../discovery/discovery.ts";
-import { hostOf } from "../url_key.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
 import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";
-import { purposesIn } from "../extract/opt_outs.ts";
 import { productToken } from "../extract/nofollow.ts";
-import type { Item, Row } from "../extract/page.ts";
+import { purposesIn } from "../extract/opt_outs.ts";
+import type { Item } from "../extract/page.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
-import { keyOfEntry, type PageState, wasPage } from "../frontier/records/url.ts";
-import type { OutputPage } from "../output/output.ts";
+import { keyOfEntry } from "../frontier/records/url.ts";
+import { liveReadingOf, type PageBelief } from "../history/belief.ts";
+import type { Answered, Recorder } from "../history/recorder.ts";
+import { plainlyShownAs, setMark } from "../history/rows.ts";
+import type { Obstacle, Reading, Visit, VisitOutcome } from "../history/visit.ts";
+import type { FirstRows } from "../output/output.ts";
 import type { Capture } from "../output/warc/capture.ts";
-import { dataHash } from "../request.ts";
-import { kindOf, type Meaning, meaningOf } from "./answers.ts";
-import type { PassMemory, ReadPage, Remembered } from "./pass_memory.ts";
-import { type Answer, reachedBy, type Reading, skipCauseOf, troubleOf, whyNotStored } from "./reading.ts";
+import { type CrawlRequest, dataHash } from "../request.ts";
+import { shortHash } from "../short_hash.ts";
+import { hostOf } from "../url_key.ts";
+import { type Answer, obstacleOf, outcomeOfSkip, skipCauseOf, troubleOf, visitsOf } from "./answer.ts";
+import { type AnswerKind, kindOf, meaningOf } from "./answers.ts";
+import { packResponse } from "./kept_response.ts";
 import { SitemapReader } from "./sitemap_reader.ts";
 
 /** What came of an entry. */
-export interface Visit {
+export interface Handled {
   result: EntryResult;
   /** Absent for a skip and for a sitemap. Its `items` are those that the user is given. */
   page?: CrawledPage;
-  /** Whether the crawl's loop gets the page. */
+  /** Whether the crawl's loop and its streams of rows get the page now. */
   isShown?: boolean;
-  output?: OutputPage;
-  /** What an archive gets. */
+  /** How many rows it has that were not made, since nobody reads them. */
+  rowsNotMade?: number;
+  /** What a table and an archive get. */
+  firstRows?: FirstRows;
   captures?: Capture[];
 }
 
@@ -39,65 +43,61 @@ export interface Visit {
 export interface PageReaderOptions extends Pick<FetcherOptions, "hostSettings"> {
   settings: PageSettings;
   changedOnly?: boolean;
-  /** Whether an output needs the items of every page, even of those that `changedOnly` leaves out. */
-  outputWantsAll: boolean;
+  /** Who takes the rows: the crawl's loop, a file that gets them as a stream, a table. */
+  readers: { loop: boolean; stream: boolean; table: boolean };
   /** Whether the run takes only the pages that a crawl has stored, and follows no link. */
   storedPages?: boolean;
   onSitemap(): void;
   onError(error: unknown, url: string): void;
 }
 
-/** `hasItems` is false for an unchanged page whose items were not made. */
-type Extracted = Extraction & { hasItems: boolean };
+/** An answer, with where it ended and what was believed of that URL. */
+interface Arrival extends Answer {
+  entry: QueueEntry;
+  /** The last request of the chain, its host, and the key of its record. */
+  request: CrawlRequest;
+  host: string;
+  key: string;
+  belief?: PageBelief;
+  kind: AnswerKind;
+}
 
-/** A held-back row waits in its URL's record, which must stay small. */
-const LONGEST_HELD_TITLE = 1000;
+/** What came of running the spider on an answer. */
+interface Made {
+  extraction: Extraction;
+  /** Absent if the spider threw. */
+  reading?: Reading;
+  /** The key of each row. It is absent if the rows were not made. */
+  keys?: string[];
+}
 
-/** A stale copy is no good if the site has since called the page missing, or if it is from a pass that was not believed. */
-function withoutWrongCopy(result: FetchResult, { baseline, cacheInDoubt }: Remembered): FetchResult {
-  if (result.outcome !== "stale") return result;
-  const wasMissing = baseline.status === 404 || baseline.status === 410;
-  const isDoubted = cacheInDoubt && result.hash !== baseline.hash;
-  if (!wasMissing && !isDoubted) return result;
+const SPIDER_THREW: Obstacle = { reason: "spider-error", message: "The spider threw" };
+const LINKS_WERE_CUT: Obstacle = { reason: "trap", message: "A page has more links than are read" };
+
+/** A stale copy is no good if the site has since removed the page, or if the copy is one that was not believed. */
+function withoutWrongCopy(result: FetchResult, belief: PageBelief | undefined): FetchResult {
+  if (result.outcome !== "stale" || !belief) return result;
+  const wasMissing = belief.removal !== undefined || belief.reading?.status === 404 || belief.reading?.status === 410;
+  const isDisbelieved = belief.distrustsCache && result.hash !== belief.reading?.hash;
+  if (!wasMissing && !isDisbelieved) return result;
   const { url, redirects, attempts, reason, message } = result;
   return { hasPage: false, outcome: "failed", url, redirects, attempts, reason: reason!, message: message! };
 }
 
-/** Whether what used to be a page has turned into a notice or a login form. */
-function hasBecomeStandIn(
-  page: CrawledPage,
-  baseline: PageState,
-  found: PageState | undefined,
-  { filled }: Extraction,
-): boolean {
-  if (!found || !wasPage(baseline) || found.hash === baseline.hash || found.text === baseline.text) return false;
-  // A page that gives data may have a login box beside that.
-  const givesData = Object.values(filled).some((count) => count > 0);
-  return isNotice(page) || !givesData && isLoginForm(page);
+function whyNotStored({ request, belief }: Arrival): string {
+  if (request.method !== undefined) return `The answer to a ${request.method} is never stored`;
+  if (belief?.reading?.expires) return "It was not stored, because of no-store, or it is past its retention";
+  return "It was pruned, or was asked for with other headers";
 }
 
-function heldBackRow({ json_ld: _jsonLd, ...row }: Row): Row {
-  return { ...row, title: row.title?.slice(0, LONGEST_HELD_TITLE) ?? null } as Row;
+function cutOf(page: CrawledPage): Obstacle | undefined {
+  return page.scan.cut || page.linksWereCut ? LINKS_WERE_CUT : undefined;
 }
 
-/** `found` is present if the answer was read as a page. */
-function observationOf(
-  reading: Reading,
-  page: CrawledPage,
-  found: PageState | undefined,
-  extraction: Extracted,
-): Observation {
-  const { baseline, request } = reading;
-  return {
-    url: page.url,
-    isPage: found !== undefined,
-    isPlainGet: request.method === undefined && request.headers === undefined,
-    text: found?.text,
-    optOuts: purposesIn(page.optOuts),
-    items: found?.items ?? 0,
-    filled: extraction.hasItems ? extraction.filled : undefined,
-    before: wasPage(baseline) ? { items: baseline.items ?? 0, hasSameBody: found?.hash === baseline.hash } : undefined,
-  };
+function outcomeOf(arrival: Arrival, page: CrawledPage, { failure }: Extraction): VisitOutcome {
+  if (arrival.kind === "missing") return { kind: "missing" };
+  if (arrival.kind !== "page") return { kind: "unread", ...obstacleOf(arrival) };
+  return failure ? { kind: "unread", ...SPIDER_THREW } : { kind: "page", cut: cutOf(page) };
 }
 
 /** Reads the answers of one crawl. */
@@ -107,73 +107,34 @@ export class PageReader {
   constructor(
     readonly discovery: Discovery,
     readonly extractor: ItemExtractor,
-    readonly memory: PassMemory,
+    readonly recorder: Recorder,
     readonly options: PageReaderOptions,
   ) {
-    this.#sitemaps = new SitemapReader(discovery, memory, options.onSitemap);
+    this.#sitemaps = new SitemapReader(discovery, options.onSitemap);
   }
 
-  async read(entry: QueueEntry, answer: Answer): Promise<Visit> {
-    const visit = await this.#readAnswer(entry, answer);
-    visit.result.isStandIn ||= await this.#isSentOnDetour(entry, answer);
-    return visit;
-  }
-
-  async #isSentOnDetour(entry: QueueEntry, { lastTarget }: Answer): Promise<boolean> {
-    if (lastTarget === undefined || !isDetour(lastTarget) || isDetour(entry.url)) return false;
-    const { baseline } = await this.memory.recall(hostOf(entry.url), keyOfEntry(entry));
-    return wasPage(baseline);
-  }
-
-  async #readAnswer(entry: QueueEntry, answer: Answer): Promise<Visit> {
+  async read(entry: QueueEntry, answer: Answer): Promise<Handled> {
     const request = answer.hops.at(-1) ?? entry;
+    const host = hostOf(request.url);
     const key = keyOfEntry(request);
-    const remembered = await this.memory.recall(hostOf(request.url), key);
-    const { baseline, wasObstructed } = remembered;
-    const result = withoutWrongCopy(answer.result, remembered);
-    const history = { baseline, wasObstructed, isStart: entry.kind !== undefined };
-    const reading = { ...answer, ...remembered, result, entry, request, key, history, kind: kindOf(result) };
-    if (!result.hasPage && result.withheldPage) return await this.#readWithheld(reading, result.withheldPage);
-    if (meaningOf(reading.kind, history).state === "skipped") return await this.#readSkip(reading);
+    const belief = await this.recorder.history.pageOf(host, key);
+    const result = withoutWrongCopy(answer.result, belief);
+    const arrival = { ...answer, result, entry, request, host, key, belief, kind: kindOf(result) };
+    if (!result.hasPage && result.withheldPage) return await this.#readWithheld(arrival, result.withheldPage);
+    if (meaningOf(arrival.kind).state === "skipped") return await this.#readSkip(arrival);
 
-    const page = await this.#pageOf(reading);
-    const sitemapResult = await this.#sitemaps.read(reading, page);
-    return sitemapResult ? { result: sitemapResult } : await this.#readPage(reading, page);
+    const page = await this.#pageOf(entry, arrival);
+    const sitemapResult = await this.#sitemaps.read(entry, arrival, page);
+    return sitemapResult ? { result: sitemapResult } : await this.#readPage(arrival, page);
   }
 
-  /** Makes the report of a page or an item that has gone. */
-  async readGone(entry: QueueEntry): Promise<Visit> {
-    const { url, report: { row, keyFields, itemsAreTracked } = {} } = entry;
-    const { settings, changedOnly } = this.options;
-    const { spider } = this.extractor;
-    const facts = {
-      ...settings,
-      url,
-      depth: row?.depth ?? 0,
-      row: keyFields ? { outcome: "item-gone" as const } : row,
-    };
-    const page = new CrawledPage(undefined, facts);
-    // A 404 is an answer, and every answer gets a row. The other reports are only for those who ask for changes.
-    const isShown = changedOnly === true || row !== undefined;
-    const itemsHaveOwnReports = this.memory.items.keying !== undefined && itemsAreTracked;
-    const reportsRemoval = keyFields !== undefined || page.row.gone && !itemsHaveOwnReports;
-    if (!spider) {
-      if (isShown) page.items = await this.#extract(page, {}).then(({ items }) => items);
-    } else if (changedOnly && reportsRemoval) {
-      page.items = [{ ...keyFields, ...this.extractor.provenanceOf(page), gone: true }];
-    }
-    const fate = page.row.gone ? "gone" : "reported";
-    return { result: { state: "done" }, page, isShown, output: this.#outputOf(page, keyOfEntry(entry), fate, []) };
-  }
-
-  /** Follows the links of a page that has been read before, now that a shorter way to it is known. */
+  /** Follows the links of a page that has been read before, now that a better way to it is known. */
   async readLinksAgain(entry: QueueEntry, result: FetchResult): Promise<void> {
-    const { depth, data, callback } = entry;
-    const page = new CrawledPage(result, { ...await this.#settingsFor(result.url), url: result.url, depth, data });
+    const page = await this.#pageOf(entry, { result, hops: [] });
     if (!page.ok) return;
     // An exception was reported when the page had its turn.
-    const { links } = await this.extractor.extract(page, { callback, items: "unwanted" });
-    await this.#follow(page, entry, links);
+    const { links } = await this.extractor.extract(page, { callback: entry.callback, items: "unwanted" });
+    await this.#follow(page, { entry, key: keyOfEntry(entry) }, links);
   }
 
   /** A policy may give a host a User-Agent of its own, by which its pages may address us too. */
@@ -183,154 +144,156 @@ export class PageReader {
     return userAgent ? { ...settings, hostAgent: productToken(userAgent) } : settings;
   }
 
-  async #pageOf(reading: Reading): Promise<CrawledPage> {
-    const { entry, result, hops } = reading;
+  async #pageOf(entry: QueueEntry, { result, hops }: Pick<Answer, "result" | "hops">): Promise<CrawledPage> {
     const { depth, data, linkedFrom } = entry;
     const requestedUrl = entry.requestedUrl ?? (hops.length > 0 ? entry.url : undefined);
-    // For a page that is read, `PassMemory` decides this.
-    const changed = nonPageHasChanged(result, reading);
     const settings = await this.#settingsFor(result.url);
-    const facts = { ...settings, url: result.url, depth, data, linkedFrom, requestedUrl, changed };
-    return new CrawledPage(result, facts);
+    return new CrawledPage(result, { ...settings, url: result.url, depth, data, linkedFrom, requestedUrl });
   }
 
-  async #readSkip(reading: Reading): Promise<Visit> {
-    const { hops, refusal, entry } = reading;
-    const why = skipCauseOf(reading);
-    const lacksOwnCopy = why.reason === "not-cached" && reading.result.rule === undefined;
-    if (lacksOwnCopy && wasPage(reading.baseline)) why.rule = whyNotStored(reading);
-    if (why.reason === "duplicate") {
-      const hidesOthers = refusal?.isUndecided ? troubleOf(reading) : undefined;
-      return { result: { state: "redirected", why, hops, hidesOthers } };
-    }
-    const hidesOthers = meaningOf(reading.kind, reading.history).hidesOthers ? troubleOf(reading) : undefined;
-    const result: EntryResult = { state: "skipped", why, hops, hidesOthers };
-    if (why.reason === "opt-out") return { result, output: this.#optedOutOutput(reading) };
-    if (!this.extractor.spider?.onFailure || entry.kind === "sitemap") return { result };
+  async #readSkip(arrival: Arrival): Promise<Handled> {
+    const { hops, entry, belief } = arrival;
+    const why = skipCauseOf(arrival);
+    const lacksOwnCopy = why.reason === "not-cached" && arrival.result.rule === undefined;
+    if (lacksOwnCopy && liveReadingOf(belief)) why.rule = whyNotStored(arrival);
+    const outcome = outcomeOfSkip(arrival);
+    const state = why.reason === "duplicate" ? "redirected" : "skipped";
+    const skipped = (reading?: Reading): EntryResult => {
+      return { state, why, hops, visits: visitsOf(entry, arrival, { outcome, reading }) };
+    };
+    const isNoFailure = why.reason === "duplicate" || why.reason === "opt-out" || entry.kind === "sitemap";
+    if (isNoFailure || !this.extractor.spider?.onFailure) return { result: skipped() };
 
-    const page = await this.#pageOf(reading);
-    const { items, links } = await this.#extract(page, {});
-    await this.#follow(page, entry, links);
-    if (items.length === 0) return { result };
+    const page = await this.#pageOf(entry, arrival);
+    const { extraction: { items }, reading } = await this.#make(arrival, page);
+    if (items.length === 0) return { result: skipped() };
     page.items = items;
-    return { result, page, isShown: true, output: this.#outputOf(page, reading.key, "unseen", items) };
+    return { result: skipped(reading), page, isShown: !entry.isWritten };
   }
 
-  /** A page that opts out gives nothing but its links. It hides no other page, and counts as one that the host has. */
-  async #readWithheld(refused: Reading, result: PageResult): Promise<Visit> {
-    const reading: Reading = { ...refused, result, kind: "page" };
-    const { entry, hops, key, baseline } = reading;
-    const page = await this.#pageOf(reading);
-    const sitemapResult = await this.#sitemaps.read(reading, page);
+  /** A page that opts out gives nothing but its links. */
+  async #readWithheld(refused: Arrival, result: PageResult): Promise<Handled> {
+    const arrival: Arrival = { ...refused, result, kind: "page" };
+    const { entry, hops } = arrival;
+    const page = await this.#pageOf(entry, arrival);
+    const sitemapResult = await this.#sitemaps.read(entry, arrival, page);
     if (sitemapResult) return { result: sitemapResult };
 
-    const extraction = await this.#extract(page, { callback: entry.callback, items: "unwanted" });
-    await this.discovery.traps.learnFrom(page, entry, reading.redirectCookies);
-    await this.#follow(page, entry, extraction.links);
-    const found = this.memory.withheld({ page, result, key, baseline });
-    const observation = observationOf(reading, page, found, { ...extraction, hasItems: true });
+    const { links, failure } = await this.#extract(page, { callback: entry.callback, items: "unwanted" });
+    await this.discovery.traps.learnFrom(page, entry, arrival.redirectCookies);
+    await this.#follow(page, arrival, links);
+    const outcome: VisitOutcome = { kind: "withheld", cut: failure ? SPIDER_THREW : cutOf(page) };
     const entryResult: EntryResult = {
       state: "skipped",
       why: skipCauseOf(refused),
       hops,
-      found,
-      reachedBy: reachedBy(reading),
+      visits: visitsOf(entry, arrival, { outcome }),
       countsAsPage: true,
-      served: true,
-      hidesOthers: this.#whyPagesMayBeHidden(
-        reading,
-        page,
-        meaningOf("page", reading.history),
-        extraction.failure !== undefined,
-      ),
-      observation: { ...observation, isWithheld: true },
+      served: entry.asked !== "directly",
+      optOuts: purposesIn(page.optOuts),
     };
-    return { result: entryResult, output: this.#optedOutOutput(reading) };
+    return { result: entryResult };
   }
 
-  /** An output is told only that the URL opts out. */
-  #optedOutOutput({ result: { url }, key }: Reading): OutputPage {
-    const blank = new CrawledPage(undefined, { ...this.options.settings, url, depth: 0 });
-    return this.#outputOf(blank, key, "opted-out", []);
-  }
-
-  async #readPage(reading: Reading, page: CrawledPage): Promise<Visit> {
-    const { hops, key, result } = reading;
-    await this.discovery.traps.learnFrom(page, reading.entry, reading.redirectCookies);
-    const { extraction, found } = await this.#extractAndCompare(reading, page);
+  async #readPage(arrival: Arrival, page: CrawledPage): Promise<Handled> {
+    const { entry, hops, result, kind } = arrival;
+    const { changedOnly, readers } = this.options;
+    await this.discovery.traps.learnFrom(page, entry, arrival.redirectCookies);
+    const made = await this.#make(arrival, page);
+    const { extraction, reading, keys } = made;
     const { items, failure } = extraction;
-    const kind = failure ? "spider-error" : reading.kind;
-    const meaning = meaningOf(kind, reading.history);
-    const entryResult: EntryResult = {
-      state: meaning.state,
-      why: result.reason && { reason: result.reason, rule: troubleOf(reading) },
-      hops,
-      countsAsPage: true,
-      served: meaningOf(reading.kind, reading.history).movesBaseline,
-      hidesOthers: this.#whyPagesMayBeHidden(reading, page, meaning, failure !== undefined),
-      observation: observationOf(reading, page, kind === "page" ? found : undefined, extraction),
-      isStandIn: hasBecomeStandIn(page, reading.baseline, found, extraction),
-      errorStatus: kind === "error-page" ? result.status : undefined,
-    };
-    if (meaning.movesBaseline && result.hasPage) {
-      entryResult.found = found ?? { status: result.status, hash: result.hash };
-      entryResult.reachedBy = reachedBy(reading);
-      const isStored = result.retainedUntil !== 0 && reading.request.method === undefined;
-      if (!isStored) entryResult.unstored = true;
-    }
+    const firstRows = this.#firstRows(arrival, made);
+    if (entry.isUnlisted) items.forEach((item) => setMark(item, "unlisted", true));
 
-    // Whether a page that answers 404 has gone depends on the verdict, so its row waits for that.
-    const isHeldBack = meaning.isGone && (!this.extractor.spider || items.length === 0);
-    if (meaning.isGone) entryResult.unreported = { row: isHeldBack ? heldBackRow(page.row) : undefined };
-    const isShown = !isHeldBack && this.#isReported(page, items);
-    if (isShown) page.items = this.#reportedItems(page, items);
-    const fate = kind === "page" || kind === "missing" ? kind : "unseen";
-    return { result: entryResult, page, isShown, output: this.#outputOf(page, key, fate, items) };
-  }
-
-  /** Runs the spider and follows the links. `found` is present for a page that was read without an exception. */
-  async #extractAndCompare(reading: Reading, page: CrawledPage): Promise<{ extraction: Extracted; found?: PageState }> {
-    const { entry, key, baseline, kind } = reading;
-    const read: ReadPage = { page, key, baseline, result: reading.result as PageResult };
-    const reader = { spider: this.extractor.version, data: dataHash(entry) };
-    const state = kind === "page" ? this.memory.begin(read, reader) : undefined;
-
-    const mayBeReported = page.changed || !this.options.changedOnly;
-    const itemUse = this.#itemUse(mayBeReported && !this.#holdsBackRow(reading));
-    const extraction = {
-      ...await this.#extract(page, { callback: entry.callback, items: itemUse }),
-      hasItems: itemUse !== "unwanted",
-    };
-    await this.#follow(page, entry, extraction.links);
-    if (!state || extraction.failure) return { extraction };
-    return {
-      extraction,
-      found: await this.memory.complete(read, state, extraction.hasItems ? extraction.items : undefined),
-    };
-  }
-
-  #isReported(page: CrawledPage, items: Item[]): boolean {
-    // What `onFailure` has to say is news each time.
+    const visit: Omit<Visit, "at" | "route"> = { outcome: outcomeOf(arrival, page, extraction), reading };
     const isFailureReport = this.extractor.spider !== undefined && !page.ok && items.length > 0;
-    return page.changed || !this.options.changedOnly || isFailureReport;
+    if (this.#isRemoval(arrival) && !isFailureReport && !entry.isWritten) visit.rowWaits = true;
+    if (changedOnly && readers.loop && page.changed && result.hasPage && !failure) {
+      visit.response = this.recorder.storeBriefly(arrival.host, packResponse(result, page));
+    }
+    // Under `changedOnly`, rows wait for the comparison. What `onFailure` has to say is news each time.
+    const isShown = !visit.rowWaits && !entry.isWritten && (!changedOnly || isFailureReport);
+    if (isShown) page.items = items;
+
+    const meaning = meaningOf(kind);
+    const entryResult: EntryResult = {
+      state: failure ? "failed" : meaning.state,
+      why: result.reason && { reason: result.reason, rule: troubleOf(arrival) },
+      hops,
+      visits: visitsOf(entry, arrival, visit),
+      countsAsPage: true,
+      // A crawl whose start URLs all fail has failed, even if its known pages answer.
+      served: meaning.isServed && entry.asked !== "directly",
+      items: kind === "page" ? reading?.items : undefined,
+      optOuts: purposesIn(page.optOuts),
+    };
+    const rowsNotMade = reading && !keys ? reading.items ?? 1 : undefined;
+    return { result: entryResult, page, isShown, rowsNotMade, firstRows };
   }
 
-  #reportedItems(page: CrawledPage, items: Item[]): Item[] {
-    const picksItems = this.options.changedOnly && page.ok && this.memory.comparison.mode === "items";
-    return picksItems ? items.filter((item) => item.changed) : items;
+  /** Whether a page that we had answers 404. Its row says whether it has gone, and that is for the comparison to say. */
+  #isRemoval({ kind, belief }: Arrival): boolean {
+    return kind === "missing" && liveReadingOf(belief) !== undefined;
   }
 
-  #holdsBackRow({ kind, history }: Reading): boolean {
-    return !this.extractor.spider && meaningOf(kind, history).isGone;
+  /** Runs the spider, follows the links, and records the reading. */
+  async #make(arrival: Arrival, page: CrawledPage): Promise<Made> {
+    const { entry, host, key, belief, kind, result } = arrival;
+    const answered: Answered = {
+      page,
+      host,
+      key,
+      belief,
+      isPage: kind === "page",
+      hash: result.hasPage ? result.hash : undefined,
+      retainedUntil: result.hasPage ? result.retainedUntil : Infinity,
+      fetchedAt: page.fetchedAt.getTime(),
+      data: dataHash(entry),
+    };
+    const begun = { ...this.recorder.begin(answered), recipe: this.#recipeOf(arrival, page) };
+    const use = this.#itemUse(answered, begun);
+    // Selectors yield no links, so they need not run at all if their items aren't wanted.
+    const hasNothingToRun = use === "unwanted" && !this.extractor.options.spider;
+    const extraction = hasNothingToRun
+      ? { items: [], filled: {}, links: [] }
+      : await this.#extract(page, { callback: entry.callback, items: use });
+    if (begun.look?.sign !== "not-found" || extraction.items.length > 0 && !page.changed) {
+      await this.#follow(page, arrival, extraction.links);
+    }
+    if (extraction.failure) return { extraction };
+    if (use === "unwanted") return { extraction, reading: this.recorder.reuse(answered, begun) };
+    const mustKeepRows = this.#isRemoval(arrival);
+    return { extraction, ...await this.recorder.complete(answered, begun, extraction, { mustKeepRows }) };
+  }
+
+  /** Stands for all besides its body that a page's rows are made from, unless code of the user's makes them. */
+  #recipeOf({ entry, hops, kind }: Arrival, page: CrawledPage): string | undefined {
+    const { options: { spider }, pipeline, version } = this.extractor;
+    const { settings, readers } = this.options;
+    if (spider || !pipeline.isEmpty || !readers.table || kind !== "page") return undefined;
+    // Only a page's own row says how the page was reached.
+    const route = version === undefined &&
+      [entry.depth, entry.linkedFrom, entry.requestedUrl, hops.length && entry.url];
+    const contentType = page.headers.get("content-type");
+    return shortHash(JSON.stringify([settings, version, page.url, contentType, page.optOuts, entry.data, route]), 11);
   }
 
   /** A stage may have effects of its own, so it sees an item that nobody is given only if something needs that item. */
-  #itemUse(isReported: boolean): ExtractOptions["items"] {
-    if (isReported) return "wanted";
+  #itemUse({ page, belief, isPage }: Answered, reading: Reading): ExtractOptions["items"] {
+    const { changedOnly, readers } = this.options;
     const { spider, pipeline } = this.extractor;
+    const isReported = changedOnly ? page.changed || !isPage : readers.loop || readers.stream;
+    if (isReported || !isPage) return "wanted";
+    const use = changedOnly ? "unreported" : "wanted";
+    if (page.changed || !this.recorder.hasRowsOf(belief, reading)) return use;
+    const before = belief!.reading!;
+    if (reading.recipe !== undefined && reading.recipe === before.recipe && reading.hash === before.hash) {
+      return "unwanted";
+    }
+    const comparesItems = this.recorder.options.comparison.mode === "items";
     const spiderNeedsAll = spider &&
-      (pipeline.isEmpty || this.memory.items.keying || spider.expect || spider.onFailure);
-    return this.options.outputWantsAll || spiderNeedsAll ? "unreported" : "unwanted";
+      (pipeline.isEmpty || spider.key || comparesItems || spider.expect || spider.onFailure);
+    return !changedOnly || readers.table || spiderNeedsAll ? use : "unwanted";
   }
 
   async #extract(page: CrawledPage, options: ExtractOptions): Promise<Extraction> {
@@ -343,26 +306,26 @@ export class PageReader {
   }
 
   /** Follows what the spider has yielded, and the page's own links. */
-  async #follow(page: CrawledPage, entry: QueueEntry, links: FollowRequest[]): Promise<void> {
-    const { spider } = this.extractor;
-    if (this.options.storedPages) return;
-    if (links.length > 0) await this.discovery.fromSpider(page, entry, links);
-    if (page.ok && (!spider || spider.followLinks)) await this.discovery.fromPage(page, entry);
-  }
-
-  #whyPagesMayBeHidden(
-    reading: Reading,
+  async #follow(
     page: CrawledPage,
-    meaning: Meaning,
-    spiderThrew: boolean,
-  ): string | undefined {
-    if (spiderThrew) return "The spider threw";
-    if (meaning.hidesOthers) return troubleOf(reading);
-    return page.scan.cut || page.linksWereCut ? "A page has more links than are read" : undefined;
+    { entry, key }: Pick<Arrival, "entry" | "key">,
+    links: FollowRequest[],
+  ): Promise<void> {
+    const { spider } = this.extractor;
+    if (this.options.storedPages || entry.asked === "directly") return;
+    if (links.length > 0) await this.discovery.fromSpider(page, key, entry, links);
+    if (page.ok && (!spider || spider.followLinks)) await this.discovery.fromPage(page, key, entry);
   }
 
-  #outputOf(page: CrawledPage, key: string, fate: OutputPage["fate"], allItems: Item[]): OutputPage {
-    const { host, record } = this.discovery.queue.store.host(hostOf(page.url));
-    return { page, key, fate, allItems, hostPass: { host, pass: record.pass, startedAt: record.startedAt! } };
+  /** Where nothing is believed of a host, its rows replace nothing, and a table need not wait for the comparison. */
+  #firstRows(
+    { host, key: page, kind }: Arrival,
+    { extraction: { items }, reading, keys }: Made,
+  ): FirstRows | undefined {
+    const rowKind = this.extractor.spider ? "item" : "row";
+    const isFirstPass = this.options.readers.table && !this.recorder.history.ledgers.has(host);
+    if (!isFirstPass || !keys || items.length === 0 || rowKind === "item" && kind !== "page") return undefined;
+    const rows = items.map((values: Item, i) => ({ key: keys[i], values }));
+    return { host, page, shownAs: plainlyShownAs(reading!.payload, reading!, rowKind), rows };
   }
 }

@@ -3,16 +3,22 @@ import { type CookieStore, State } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import type { StartList } from "../discovery/start_list.ts";
 import { checkCallback, type Spider } from "../extract/spider.ts";
-import { candidateOf } from "../frontier/known_pages.ts";
-import { beginPassAt, markReplayed, openPass, readPass } from "../frontier/pass.ts";
+import { beginPassAt, isFinished, markReplayed, openPass, readPass } from "../frontier/pass.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { PendingChanges } from "../frontier/pending_changes.ts";
 import { type CrawlRecord, replayNameOf } from "../frontier/records/crawl.ts";
 import { listEntries, requestsIn } from "../frontier/records/queue_entry.ts";
-import { baselineOf, listUrlRecords, wasPage } from "../frontier/records/url.ts";
+import type { Candidate } from "../frontier/queue.ts";
+import { listUrlRecords } from "../frontier/records/url.ts";
+import type { Visit } from "../history/visit.ts";
+import { countLiveWorkers } from "../frontier/records/worker.ts";
+import type { History } from "../history/history.ts";
+import { candidateOf, isKnownPage } from "../history/most_urgent.ts";
+import { upgradeCrawl } from "../migrate/mod.ts";
+import { isTable } from "../output/formats.ts";
 import { Seeding } from "../discovery/seeding.ts";
-import { isReplay, type Job, scopeOf } from "../options.ts";
-import { queueKnownSitemaps } from "./revisit_pass.ts";
+import { isReplay, type Job, outputsOf, scopeOf } from "../options.ts";
+import { passOverKnownPages, queueKnownSitemaps } from "./revisit_pass.ts";
 
 /** The pass that a run works on. */
 export interface OpenPass {
@@ -45,9 +51,10 @@ export async function openPassFor(
   onClose: (close: () => unknown) => void,
 ): Promise<OpenPass> {
   const { list, options } = job;
-  const { restart, resumeOnly } = options;
+  await upgradeCrawl(state, name);
   if (!isReplay(options)) {
-    const pass = await openPass(state, name, { restart, resumeOnly, mayBegin: list.count > 0 });
+    const restart = options.restart || await hasTableMissedPages(job, state, name);
+    const pass = await openPass(state, name, { restart, resumeOnly: options.resumeOnly, mayBegin: list.count > 0 });
     checkScope(job, pass.store);
     return pass;
   }
@@ -59,9 +66,24 @@ export async function openPassFor(
   if (realCrawl) await markReplayed(realCrawl);
   const scratch = await State.open(":memory:");
   onClose(() => scratch.close());
-  // Under its own name, so that an SQLite output doesn't take it for a part of the real crawl's pass.
-  const store = await beginPassAt(scratch, replayNameOf(name), realCrawl?.pass ?? 1);
+  // It comes after the real crawl's pass, as the next pass would.
+  const store = await beginPassAt(scratch, replayNameOf(name), (realCrawl?.pass ?? 0) + 1);
   return { store, resumed: false, realCrawl };
+}
+
+/** A run with a table doesn't go on with the pass of another job, such as a trial that was stopped. It begins a new one. */
+async function hasTableMissedPages({ list, options }: Job, state: State, name: string): Promise<boolean> {
+  const table = outputsOf(options).find(isTable);
+  if (table === undefined || list.count === 0 || options.resumeOnly) return false;
+  const latest = await readPass(state, name);
+  if (!latest?.crawl.value.hadRunWithoutTable || isFinished(latest)) return false;
+  // Workers that share a pass may each have an output of their own.
+  if (await countLiveWorkers(state, name) > 0 || !latest.hosts.values().some(({ record }) => record.done > 0)) {
+    return false;
+  }
+  const { onNotice = console.error } = options;
+  onNotice(`${table} has missed pages of the unfinished pass, so a new pass begins`);
+  return true;
 }
 
 /** A run that is given only a name must not go on with other bounds than the crawl began with. */
@@ -76,6 +98,9 @@ function checkScope(job: Job, store: PassStore): void {
 /** What {@linkcode seedPass} needs of a run. */
 export interface SeedParts {
   discovery: Discovery;
+  history: History;
+  /** Whether this run needs the crawl's rows to be stored. */
+  keepsRows: boolean;
   spider?: Spider;
   spiderVersion?: string;
   cookies?: CookieStore;
@@ -98,6 +123,8 @@ async function recordSettings(job: Job, { store }: OpenPass, parts: SeedParts): 
     const isBeginning = crawl.scope === undefined;
     if (isBeginning && revisit !== undefined) crawl.revisit = { count: revisit };
     crawl.spider ??= spiderVersion;
+    crawl.keepsRows ||= parts.keepsRows;
+    crawl.hadRunWithoutTable ||= !outputsOf(job.options).some(isTable);
     Object.assign(crawl, { scope, compare, userAgent, cookieIdentity: cookies?.identity, rendering });
   }, scope.length + JSON.stringify(rendering).length);
   const hasReadPages = store.hosts.values().some(({ record }) => record.done > 0);
@@ -114,13 +141,14 @@ async function recordSettings(job: Job, { store }: OpenPass, parts: SeedParts): 
 export async function seedPass(job: Job, pass: OpenPass, parts: SeedParts): Promise<void> {
   const { list, options } = job;
   const { store, realCrawl } = pass;
-  const { discovery, spider, signal } = parts;
+  const { discovery, history, spider, signal } = parts;
   await recordSettings(job, pass, parts);
-  if (options.storedPages) return await queueStoredPages(realCrawl!, parts);
+  if (options.storedPages) return await queueStoredPages(parts);
+  if (store.crawl.value.revisit) await passOverKnownPages(discovery.queue, history);
   if (list.count === 0 && realCrawl) await copyQueue(realCrawl, discovery);
   const { seeded, isSeeding } = store.crawl.value;
   if (list.count === 0 || seeded === list.hash && !isSeeding) return;
-  if (store.crawl.value.revisit && options.sitemaps) await queueKnownSitemaps(discovery.queue);
+  if (store.crawl.value.revisit && options.sitemaps) await queueKnownSitemaps(discovery.queue, history);
   const seeding = new Seeding(discovery.queue, list, {
     // Parsing a million URLs again takes seconds, so that is done only if the user has a use for them.
     priority: (url) => options.priority ? discovery.priority(new URL(url)) : 0,
@@ -155,17 +183,24 @@ async function copyQueue(from: PassStore, { queue }: Discovery): Promise<void> {
 }
 
 /** Each page goes to the callback that read it before, if the spider has one of that name, and else to `parse`. */
-async function queueStoredPages(from: PassStore, { discovery: { queue }, spider, signal }: SeedParts): Promise<void> {
+async function queueStoredPages({ discovery: { queue }, history, spider, signal }: SeedParts): Promise<void> {
   const changes = new PendingChanges();
-  for await (const listed of listUrlRecords(from.state, from.name)) {
+  for await (const candidate of listStoredPages(history)) {
     signal.throwIfAborted();
-    const { record, host } = listed;
-    const { pass, goodPass } = from.host(host).record;
-    const isPage = wasPage(record) || wasPage(baselineOf(record, { pass: pass + 1, goodPass }));
-    if (!isPage) continue;
-    const candidate = { ...candidateOf(listed), kind: undefined };
     if (candidate.callback && typeof spider?.[candidate.callback] !== "function") candidate.callback = undefined;
     await changes.add(queue.add([candidate]));
   }
   await changes.finish();
+}
+
+/** The known pages, and those that an unfinished pass has read and has not compared yet. */
+async function* listStoredPages(history: History): AsyncGenerator<Candidate> {
+  for (const host of history.ledgers.keys()) {
+    for (const page of (await history.pagesOf(host)).values().filter(isKnownPage)) yield candidateOf(host, page);
+  }
+  const { state, name } = history.base!;
+  for await (const { host, key, url, record } of listUrlRecords(state, name)) {
+    const visit = record.visit as Visit | undefined;
+    if (visit?.outcome.kind === "page") yield candidateOf(host, { key, url, route: visit.route });
+  }
 }

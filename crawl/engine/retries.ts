@@ -3,7 +3,7 @@ import type { FetchResult } from "../../mod.ts";
 import { RETRY_PRIORITY } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { isRepeatable } from "../request.ts";
-import { kindOf, retryOf } from "./answers.ts";
+import { kindOf, meaningOf } from "./answers.ts";
 
 /** How hard a crawl tries. */
 export interface Persistence {
@@ -13,7 +13,7 @@ export interface Persistence {
   hostIsGivenUp: boolean;
   /**
    * Whether the URLs that are not asked for because of blocks stay queued. They do in a first pass that has had pages. A
-   * later pass gives their stale copies, and its verdict tells how much is missing.
+   * later pass gives their stale copies, and its comparison marks their rows.
    */
   waitsOutBlocks?: boolean;
 }
@@ -44,7 +44,7 @@ export function planRetry(
 ): RetryPlan | undefined {
   const wasNotAskedForBlocks = result.reason === "blocked" && result.attempts === 0;
   if (wasNotAskedForBlocks && waitsOutBlocks) return { tries: entry.tries, priority: entry.priority };
-  const retry = retryOf(kindOf(result));
+  const { retry } = meaningOf(kindOf(result));
   // The fetcher names no time where waiting won't help, as with a bad certificate.
   if (!retry || !result.retryAt || hostIsGivenUp) return undefined;
   // After a 429 the site has not acted on the request.
@@ -54,6 +54,8 @@ export function planRetry(
   const tries = (entry.tries ?? 0) + result.attempts;
   const waitsForHost = retry === "host" && (result.attempts === 0 || tries < maxAttempts);
   if (waitsForHost) return { tries, priority: entry.priority };
+  // A page that no link has led to costs one request at most.
+  if (entry.asked === "directly") return undefined;
   const later = planLaterTry(entry, giveUpMs, now);
   return later && { ...later, tries };
 }

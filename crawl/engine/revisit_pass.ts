@@ -2,50 +2,73 @@
  * A pass that visits only some of the known pages. It first reads the sitemaps and any new start URLs; the queue passes
  * over every link to a known page. When nothing else is left, the pages that are most worth a visit are queued.
  */
-import { LONGEST_WAIT_DAYS } from "../history/revisit.ts";
 import type { Scope } from "../discovery/scope.ts";
-import { candidateOf, listKnownPages, MostUrgent, type RankedPage } from "../frontier/known_pages.ts";
 import type { Queue } from "../frontier/queue.ts";
-import { listUrlRecords, sitemapUrlOf } from "../frontier/records/url.ts";
+import { isLive, type PageBelief } from "../history/belief.ts";
+import type { History } from "../history/history.ts";
+import { candidateOf, listKnownPages, MostUrgent, type RankedPage } from "../history/most_urgent.ts";
+import { LONGEST_WAIT_DAYS } from "../history/revisit.ts";
+
+/** Whether the site has said what is at a URL. A sitemap is read in every pass, and a URL that failed is tried again. */
+function isSettled(page: PageBelief): boolean {
+  if (page.kind === "error") return isLive(page) && (page.reading?.status === 404 || page.reading?.status === 410);
+  return isLive(page) && page.kind !== "sitemap";
+}
+
+/** Makes the queue pass over links to the known pages. */
+export async function passOverKnownPages(queue: Queue, history: History): Promise<void> {
+  const lastVisits = new Map<string, number>();
+  for (const host of history.ledgers.keys()) {
+    for (const page of (await history.pagesOf(host)).values().filter(isSettled)) {
+      lastVisits.set(page.key, page.history?.at ?? 0);
+    }
+  }
+  queue.lastVisitOf = (key) => lastVisits.get(key);
+}
 
 /** The start URL that would lead to them may not be visited. */
-export async function queueKnownSitemaps(queue: Queue): Promise<void> {
-  const { state, name } = queue.store;
-  for await (const listed of listUrlRecords(state, name)) {
-    const url = sitemapUrlOf(listed);
-    if (url) await queue.add([{ host: listed.host, url, depth: 0, priority: 0, kind: "sitemap" }]);
+export async function queueKnownSitemaps(queue: Queue, history: History): Promise<void> {
+  for (const host of history.ledgers.keys()) {
+    for (const { key, url = key, route } of (await history.pagesOf(host)).values()) {
+      if (route.kind !== "sitemap") continue;
+      await queue.add([{ host, url, depth: route.depth ?? 0, parent: route.from, priority: 0, kind: "sitemap" }]);
+    }
   }
 }
 
 /** The crawl's bounds may have changed since a page was found. Globs don't apply to start URLs. */
-function isInScope(scope: Scope, { url: href, record }: RankedPage): boolean {
+function isInScope(scope: Scope, { url: href, belief }: RankedPage): boolean {
   const url = new URL(href);
-  return scope.coversWithWww(url) && (record.reachedBy?.kind === "start" || !scope.checkGlobs(url));
+  return scope.coversWithWww(url) && (belief.route.kind === "start" || !scope.checkGlobs(url));
+}
+
+function isOverdue({ belief, urgency }: RankedPage): boolean {
+  return belief.history !== undefined && urgency.why === "overdue";
 }
 
 /** Queues the chosen pages. It can be repeated after a crash, since a page that this pass has met keeps its place. */
-export async function queueMostUrgent(queue: Queue, scope: Scope, onNotice: (message: string) => void): Promise<void> {
+export async function queueMostUrgent(
+  queue: Queue,
+  { history, scope }: { history: History; scope: Scope },
+  onNotice: (message: string) => void,
+): Promise<void> {
   const { store } = queue;
   const count = store.crawl.value.revisit!.count;
   const chosen = new MostUrgent(count);
-  const hosts = new Set<string>();
   let overdue = 0;
-  for await (const page of listKnownPages(store, { nextPass: false })) {
-    hosts.add(page.host);
+  for await (const page of listKnownPages(store, history)) {
     if (!isInScope(scope, page)) continue;
     chosen.add(page);
-    if (page.history && page.urgency.why === "overdue") overdue++;
+    if (isOverdue(page)) overdue++;
   }
   const pages = chosen.take();
-  const leftWaiting = overdue - pages.filter(({ history, urgency }) => history && urgency.why === "overdue").length;
+  const leftWaiting = overdue - pages.filter(isOverdue).length;
   if (leftWaiting > 0) {
     onNotice(
       `Warning: ${leftWaiting} pages have waited over ${LONGEST_WAIT_DAYS} days, and are not among the ${count} to revisit`,
     );
   }
-  // What isn't visited is not gone, and the totals of such a pass say nothing.
-  await Promise.all(hosts.values().map((host) => queue.updateHost(store.host(host), { blind: true, partial: true })));
-  await queue.add(pages.map((page) => ({ ...candidateOf(page), isChosen: true })));
+  await queue.add(pages.map(({ host, belief }) => ({ ...candidateOf(host, belief), asked: "again" })));
   await store.change([], (transaction) => {
     transaction.editCrawl().revisit = { count, isChosen: true };
   });

@@ -1,13 +1,14 @@
 /** Keeps a run's statistics. */
 import type { FetcherEvent } from "../../mod.ts";
-import { countChanges } from "../history/list_changes.ts";
+import type { History } from "../history/history.ts";
+import type { RowCounts } from "../history/row_counts.ts";
 import type { Skip } from "../skip.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
-import { doubtsOf } from "../frontier/status.ts";
+import { doubtsOf } from "../status.ts";
 import { type CrawlOptions, isReplay } from "../options.ts";
 import { addTo, countEvent, type CrawlStats, newStats } from "../stats.ts";
-import { tallyName } from "../history/tally.ts";
+import { hostOf } from "../url_key.ts";
 import type { Delivery, Outcome } from "./deliveries.ts";
 
 const MOST_GARBLED_NAMED = 10;
@@ -17,9 +18,10 @@ export class RunCounter {
   readonly stats: CrawlStats;
   /** The pass, once it is open. */
   store?: PassStore;
+  history?: History;
   #startedAt = performance.now();
-  /** Why the first start URL that gave no page didn't. */
-  #startTrouble?: string;
+  /** By host: why the first start URL that gave no page didn't. */
+  readonly #startTroubles = new Map<string, { url: string; why: string; isOutage: boolean }>();
   /** The earliest time at which a host that the fetcher has refused will be asked again. */
   #retryAt?: Date;
 
@@ -42,65 +44,81 @@ export class RunCounter {
       stats.wholePass.done += record.done;
       stats.wholePass.failed += record.failed;
       stats.wholePass.skipped += record.skipped;
-      stats.wholePass.items += record.tally?.items ?? 0;
+      stats.wholePass.items += record.items ?? 0;
     }
     return stats;
-  }
-
-  /** Call it once the run's hosts have been judged. */
-  async countChanges(): Promise<void> {
-    const { store } = this;
-    if (!store || store.outdated || isReplay(this.options)) return;
-    // In a first pass all is new, so the records need not be read.
-    const isAllNew = store.pass === 1 && this.options.compare !== "items";
-    if (!isAllNew) {
-      this.stats.changes = await countChanges(store);
-      return;
-    }
-    const good = store.hosts.values().filter(({ record }) => record.sight);
-    this.stats.changes.added = good.reduce(
-      (sum, { record }) => sum + (record.tally?.pages ?? 0) - (record.tally?.withheld ?? 0),
-      0,
-    );
   }
 
   end(outcome: Outcome): void {
     const stats = this.current();
     Object.assign(stats, outcome);
-    if (stats.state === "unreachable") stats.why ??= this.#startTrouble;
+    const [firstTrouble] = this.#startTroubles.values();
+    if (stats.state === "unreachable" && firstTrouble) stats.why ??= `${firstTrouble.url}: ${firstTrouble.why}`;
     if (stats.requests === 0) stats.resumeAt ??= this.#retryAt;
     if (!this.store || stats.state === "stopped") return;
-    stats.doubts = doubtsOf(this.store);
-    if (stats.state === "finished" && !isReplay(this.options)) this.#warnOfMissingHosts(this.store);
-    stats.emptyFields = [...this.fieldCounts()].filter(([_name, count]) => count === 0).map(([name]) => name);
+    stats.doubts = doubtsOf(this.history!).filter(({ host }) => this.#countsOf(host));
+    stats.emptyFields = [...this.fields()].filter(([_name, hasValues]) => !hasValues).map(([name]) => name);
+    if (isReplay(this.options)) return;
+    for (const host of this.history!.ledgers.keys()) this.#addCounts(host);
+    if (stats.state === "finished") this.#warnOfMissingHosts(this.store);
+  }
+
+  /** The figures of the host's comparison, if that was of this pass. */
+  #countsOf(host: string): RowCounts | undefined {
+    const ledger = this.history!.ledgers.get(host);
+    return ledger?.pass === this.store!.pass ? ledger.counts : undefined;
+  }
+
+  #addCounts(host: string): void {
+    const counts = this.#countsOf(host);
+    if (!counts) return;
+    const { changes, rows } = this.stats;
+    for (const [name, count] of Object.entries(counts.changes)) addTo(changes, name, count);
+    for (const [reason, count] of Object.entries(counts.stale)) addTo(rows.stale, reason, count);
+    for (const [reason, count] of Object.entries(counts.unwritten)) addTo(rows.unwritten, reason, count);
+    rows.unlisted += counts.unlisted;
+    rows.suspect += counts.suspect;
+    rows.unreadPages += counts.unreadPages;
+    this.stats.gone += counts.gonePages;
+    if (!counts.disputes) return;
+    const { count, key, urls: [winner, ...others] } = counts.disputes;
+    this.#notify(
+      `Warning: pages of ${host} disagree about ${count} of its items. For ${key}, ${winner} counts, and not ${
+        others[0]
+      }.`,
+    );
   }
 
   /** A start host that has never given a page can't be in doubt, and the other hosts' rows hide that it is missing. */
   #warnOfMissingHosts(store: PassStore): void {
-    const { onNotice = console.error } = this.options;
-    const missing = store.hosts.values().filter(({ host, record: { start, served, trouble, baseline } }) => {
-      return start && trouble && !served && !baseline?.pages && !Object.hasOwn(this.stats.blocked, host);
+    const missing = this.#startTroubles.entries().filter(([host, { isOutage }]) => {
+      const isToldOf = Object.hasOwn(this.stats.blocked, host) ||
+        this.stats.doubts.some((doubt) => doubt.host === host);
+      return isOutage && !store.host(host).record.served && !isToldOf;
     }).toArray();
-    for (const { host, record } of missing.slice(0, MOST_HOSTS_NAMED)) {
-      onNotice(`Warning: ${host} gave no page. ${record.trouble}`);
+    for (const [host, { why }] of missing.slice(0, MOST_HOSTS_NAMED)) {
+      const what = this.history!.ledgers.get(host)?.hasBeenWhole ? "gave none of its start pages" : "gave no page";
+      this.#notify(`Warning: ${host} ${what}. ${why}`);
     }
-    if (missing.length > MOST_HOSTS_NAMED) onNotice(`${missing.length - MOST_HOSTS_NAMED} more hosts gave no page.`);
+    if (missing.length > MOST_HOSTS_NAMED) {
+      this.#notify(`${missing.length - MOST_HOSTS_NAMED} more hosts gave no page.`);
+    }
   }
 
-  /** By field of the spider's: on how many items of the pass it has a value. */
-  fieldCounts(): Map<string, number> {
-    const records = [...this.store?.hosts.values() ?? []].map(({ record }) => record);
-    const counts = new Map<string, number>();
-    for (const { tally, baseline } of records) {
-      // Items that were not made again have the fields that they had.
-      const assumed = tally?.itemsNotMade ? baseline?.fill : undefined;
-      for (const [name, count] of [...Object.entries(tally?.filled ?? {}), ...Object.entries(assumed ?? {})]) {
-        counts.set(name, (counts.get(name) ?? 0) + count);
+  #notify(message: string): void {
+    const { onNotice = console.error } = this.options;
+    onNotice(message);
+  }
+
+  /** By field of the spider's: whether any item of the pass has a value there. */
+  fields(): Map<string, boolean> {
+    const fields = new Map(Object.keys(this.options.fields ?? {}).map((name) => [name, false]));
+    for (const { counts } of this.history?.ledgers.values() ?? []) {
+      for (const [name, hasValues] of Object.entries(counts?.fields ?? {})) {
+        fields.set(name, fields.get(name) || hasValues);
       }
     }
-    const named = Object.keys(this.options.fields ?? {});
-    if (named.length === 0) return counts;
-    return new Map(named.map((name) => [name, counts.get(tallyName(name)) ?? 0]));
+    return fields;
   }
 
   countEvent(event: FetcherEvent): void {
@@ -114,16 +132,19 @@ export class RunCounter {
     this.options.onSkip?.(skip);
   }
 
-  countVisit({ entry, result, page, isShown }: Delivery): void {
-    const { stats } = this;
+  countDelivery({ pages, visit }: Delivery): void {
+    for (const { items } of pages) this.stats.items += items.length;
+    if (!visit || visit.entry.isWritten) return;
+    const { entry, result, page, isShown, rowsNotMade = 0 } = visit;
+    if (isShown) this.stats.items += rowsNotMade;
     const start = entry.kind === "start";
-    if (start && !result.served && result.state !== "redirected") {
-      this.#startTrouble ??= `${entry.url}: ${result.why?.rule ?? `The site answered ${page?.status}`}`;
+    const host = hostOf(entry.url);
+    if (start && !result.served && result.state !== "redirected" && !this.#startTroubles.has(host)) {
+      const why = result.why?.rule ?? `The site answered ${page?.status}`;
+      const isOutage = result.why?.reason !== "max-pages" && result.why?.reason !== "opt-out";
+      this.#startTroubles.set(host, { url: entry.url, why, isOutage });
     }
-    if (isShown) stats.items += page!.items.length;
-    if (entry.kind === "gone") {
-      if (page!.row.gone) stats.gone++;
-    } else if (page && result.countsAsPage) {
+    if (page && result.countsAsPage) {
       this.#countPage(page);
     } else if (result.why) {
       this.countSkip({ url: entry.url, ...result.why, from: entry.linkedFrom, start });

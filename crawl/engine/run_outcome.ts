@@ -1,6 +1,7 @@
 /** How a run ends. These are decisions only, with no I/O. */
 import type { HostQueue } from "../frontier/host_queue.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
+import type { Obstacle } from "../history/visit.ts";
 import { isDown } from "./admission.ts";
 import type { Outcome } from "./deliveries.ts";
 import type { HostSchedule } from "./host_schedule.ts";
@@ -43,11 +44,12 @@ export function pauseOutcome(store: PassStore, waiting: WaitingHost[], waitUntil
 }
 
 /** The hosts that are failing or have turned us away, each with the reason. */
-export function downHosts(waiting: WaitingHost[]): Map<HostQueue, string> {
-  const down = new Map<HostQueue, string>();
+export function downHosts(waiting: WaitingHost[]): Map<string, Obstacle> {
+  const down = new Map<string, Obstacle>();
   for (const { host, schedule } of waiting) {
     const problem = schedule?.problem;
-    if (problem && (isDown(problem) || problem.reason === "blocked")) down.set(host, problem.message);
+    const isFailing = problem !== undefined && (isDown(problem) || problem.reason === "blocked");
+    if (isFailing) down.set(host.host, { reason: problem.reason, message: problem.message });
   }
   return down;
 }

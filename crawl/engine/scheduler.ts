@@ -253,7 +253,7 @@ export class Scheduler {
     const { store } = this.#queue;
     const unfinished = store.hosts.values().filter(({ record }) => record.queued > 0).toArray();
     if (unfinished.length === 0 || store.outdated) {
-      if (await this.passEnd.finish()) this.#deliveries.end(finishedOutcome(store));
+      if (await this.passEnd.finish(this.#deliveries)) this.#deliveries.end(finishedOutcome(store));
       else this.#mayClaim = true;
       return;
     }
@@ -262,6 +262,6 @@ export class Scheduler {
       return { host, schedule, hasOwner: this.worker.isOwned(host) };
     });
     const outcome = pauseOutcome(store, waiting, Date.now() + this.options.maxWaitMs);
-    if (outcome && await this.passEnd.pause(downHosts(waiting))) this.#deliveries.end(outcome);
+    if (outcome && await this.passEnd.pause(this.#deliveries, downHosts(waiting))) this.#deliveries.end(outcome);
   }
 }

@@ -1,16 +1,13 @@
 /** Reads an answer that may be a sitemap or a feed, queues what it lists, and says what the pass is to record of it. */
 import type { Discovery } from "../discovery/discovery.ts";
 import { readSitemap, type Sitemap } from "../discovery/sitemap.ts";
-import { hostOf } from "../url_key.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { EntryResult } from "../frontier/finish.ts";
-import { keyOfEntry, type PageState } from "../frontier/records/url.ts";
-import { meaningOf } from "./answers.ts";
-import type { PassMemory } from "./pass_memory.ts";
-import { type Reading, troubleOf } from "./reading.ts";
-
-/** Marks the record of a sitemap that could be read. With no hash it is no page, and is never reported as gone. */
-const SITEMAP_FOUND: PageState = { status: 200 };
+import type { QueueEntry } from "../frontier/records/queue_entry.ts";
+import { keyOfEntry } from "../frontier/records/url.ts";
+import type { Obstacle, VisitOutcome } from "../history/visit.ts";
+import { type Answer, obstacleOf, troubleOf, visitsOf } from "./answer.ts";
+import { kindOf } from "./answers.ts";
 
 function whyNoUrls(sitemap: Sitemap | undefined): string {
   if (!sitemap) return "It is not a sitemap or a feed";
@@ -19,39 +16,43 @@ function whyNoUrls(sitemap: Sitemap | undefined): string {
   return sitemap.cut ? `${what}. ${sitemap.cut}` : what;
 }
 
+/** Why a sitemap that was read may not list all that the site has now. */
+function cutOf({ cut }: Sitemap, answer: Answer): Obstacle | undefined {
+  if (answer.result.outcome === "stale") return obstacleOf(answer);
+  return cut === undefined ? undefined : { reason: "bad-sitemap", message: cut };
+}
+
 export class SitemapReader {
-  constructor(readonly discovery: Discovery, readonly memory: PassMemory, readonly onSitemap: () => void) {}
+  constructor(readonly discovery: Discovery, readonly onSitemap: () => void) {}
 
   /** Resolves to `undefined` if the entry is to be read as a page. */
-  async read(reading: Reading, page: CrawledPage): Promise<EntryResult | undefined> {
-    const { entry, hops, kind, history } = reading;
+  async read(entry: QueueEntry, answer: Answer, page: CrawledPage): Promise<EntryResult | undefined> {
     const mayBeSitemap = entry.kind === "sitemap" || entry.kind === "start" && page.ok;
     if (!mayBeSitemap) return undefined;
-    const hidesOthers = meaningOf(kind, history).hidesOthers ? troubleOf(reading) : undefined;
+    const { hops, result } = answer;
     const origin = { url: page.url, contentType: page.headers.get("content-type") ?? undefined };
     const sitemap = page.ok ? await readSitemap(page.body, origin) : undefined;
-    const urlCount = sitemap ? await this.discovery.fromSitemap(sitemap, page.url, entry.depth + 1) : 0;
+    // A start URL's record is that of the end of its redirects, and a sitemap's is that of its own URL.
+    const key = keyOfEntry(entry.kind === "sitemap" ? entry : hops.at(-1) ?? entry);
+    const urlCount = sitemap ? await this.discovery.fromSitemap(sitemap, { url: page.url, key }, entry.depth + 1) : 0;
     if (sitemap && urlCount > 0) {
       this.onSitemap();
-      return {
-        state: "done",
-        hops,
-        served: !hidesOthers,
-        hidesOthers: hidesOthers ?? sitemap.cut,
-        found: SITEMAP_FOUND,
-      };
+      const visits = visitsOf(entry, answer, { outcome: { kind: "sitemap", cut: cutOf(sitemap, answer) } });
+      return { state: "done", hops, served: result.outcome !== "stale", visits };
     }
     if (!sitemap && entry.kind !== "sitemap") return undefined;
-    const rule = page.ok ? whyNoUrls(sitemap) : troubleOf(reading);
-    // A web page or an empty list in the place of a sitemap that worked says nothing of the pages that it listed.
-    // A start URL's record is that of the end of its redirects, and a sitemap's is that of its own URL.
-    const own = entry.kind === "start" ? reading : await this.memory.recall(hostOf(entry.url), keyOfEntry(entry));
-    const isStandIn = page.ok && own.baseline.status === SITEMAP_FOUND.status;
+
+    // A web page or an empty list in the place of a sitemap says nothing of the pages that it used to list.
+    const rule = page.ok ? whyNoUrls(sitemap) : troubleOf(answer);
+    const isMissing = kindOf(result) === "missing";
+    const outcome: VisitOutcome = isMissing
+      ? { kind: "missing" }
+      : { kind: "unread", reason: "bad-sitemap", message: rule };
     return {
       state: "skipped",
       why: { reason: "bad-sitemap", rule },
       hops,
-      hidesOthers: isStandIn ? rule : hidesOthers,
+      visits: visitsOf(entry, answer, { outcome }),
     };
   }
 }

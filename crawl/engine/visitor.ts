@@ -6,17 +6,19 @@ import { SITEMAP_LIMITS } from "../discovery/sitemap.ts";
 import { hostOf, originOf } from "../url_key.ts";
 import { summaryOf } from "../extract/summary.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
-import { keyOfEntry, withoutUnconfirmed } from "../frontier/records/url.ts";
+import { keyOfEntry } from "../frontier/records/url.ts";
 import { queueRedirectTarget } from "../frontier/redirects.ts";
+import { liveReadingOf } from "../history/belief.ts";
+import type { History } from "../history/history.ts";
 import type { Rendering } from "../rendering.ts";
 import { type CrawlRequest, isRepeatable, redirectedRequest } from "../request.ts";
 import type { HostProblem } from "./admission.ts";
-import { kindOf, retryOf } from "./answers.ts";
+import { type Answer, visitsOf } from "./answer.ts";
+import { kindOf, meaningOf } from "./answers.ts";
 import type { Archiver } from "./archiver.ts";
 import { isForbidden } from "./forbidden_watch.ts";
 import type { Login } from "./login.ts";
-import type { PageReader, Visit } from "./page_reader.ts";
-import type { Answer } from "./reading.ts";
+import type { Handled, PageReader } from "./page_reader.ts";
 import { RedirectGuard } from "./redirect_guard.ts";
 import { type Persistence, planLaterTry, planRetry, type RetryPlan } from "./retries.ts";
 
@@ -72,9 +74,19 @@ export class Visitor {
     return result.reason === "blocked" || isForbidden(result.status);
   }
 
-  /** For the entries that stand for no request of their own. */
-  async report(entry: QueueEntry): Promise<Visit> {
-    if (entry.kind === "gone") return await this.reader.readGone(entry);
+  get history(): History {
+    return this.reader.recorder.history;
+  }
+
+  /** A page of the host that a plain GET has given in an earlier pass, if there is one. */
+  async knownUrlOn(host: string): Promise<string | undefined> {
+    const pages = await this.history.pagesOf(host);
+    const page = pages.values().find((page) => liveReadingOf(page) && !page.staleReason && !page.route.request);
+    return page && (page.url ?? page.key);
+  }
+
+  /** For a `nearer` entry. */
+  async readLinksAgain(entry: QueueEntry): Promise<Handled> {
     if (!isRepeatable(entry)) return { result: { state: "done" } };
     const result = await this.#fetchAgain(entry);
     await this.reader.readLinksAgain(entry, result.hasPage ? result : result.withheldPage ?? result);
@@ -82,7 +94,7 @@ export class Visitor {
   }
 
   /** `persistence` is asked once the answer is there, since the host may have been given up meanwhile. */
-  async visit(entry: QueueEntry, persistence: () => Persistence): Promise<Visit | Deferral> {
+  async visit(entry: QueueEntry, persistence: () => Persistence): Promise<Handled | Deferral> {
     const { login } = this.options;
     const answer = login
       ? await login.whileLoggedIn(entry.url, (isRepeat) => this.#fetch(entry, isRepeat))
@@ -93,7 +105,7 @@ export class Visitor {
     return await archiver.withCaptures(visit, entry, answer, this.discovery.queue);
   }
 
-  async #conclude(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Visit | Deferral> {
+  async #conclude(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Handled | Deferral> {
     const deferred = await this.#defer(entry, answer, persistence);
     if (deferred) return deferred;
     const { hasPage, outcome, reason, url } = answer.result;
@@ -113,7 +125,7 @@ export class Visitor {
 
   /** `isRepeat`: the cache may now hold what the site showed us while we were logged out. */
   async #fetch(entry: QueueEntry, isRepeat: boolean): Promise<Answer> {
-    const answer: Omit<Answer, "result"> = { hops: [], exchanges: [] };
+    const answer: Omit<Answer, "result"> = { hops: [], redirects: [], exchanges: [] };
     const options = this.#fetchOptions(entry);
     options.summarize = (page) => summaryOf(page, this.reader.options.settings);
     if (this.options.archiver) options.onExchange = (exchange) => answer.exchanges.push(exchange);
@@ -123,18 +135,18 @@ export class Visitor {
       options.wantsType = undefined;
     }
     // The fetcher has had its quick retries. Each later try is one request.
-    if (entry.failedAt !== undefined) options.maxAttempts = 1;
+    if (entry.failedAt !== undefined || entry.asked === "directly") options.maxAttempts = 1;
     if (options.cache !== "no-store" && isRepeat) options.cache = "reload";
     else options.cache = await this.#cacheModeFor(entry);
-    options.follow = async (url, { method, setCookies = [] }) => {
+    options.follow = async (url, { method, status, setCookies = [] }) => {
       const { login } = this.options;
       answer.wasSentToLogin = login?.isLoginUrl(url) && !login.isLoginUrl(new URL(entry.url));
       if (answer.wasSentToLogin) return false;
-      answer.lastTarget = url.href;
       const from = answer.hops.at(-1) ?? entry;
       answer.redirectCookies = [...setCookies, ...answer.redirectCookies ?? []];
       const request = redirectedRequest(from, url, method);
       const target = await this.discovery.traps.keyRedirect(entry, request, answer.redirectCookies);
+      answer.redirects.push({ to: keyOfEntry(target), isPermanent: status === 301 || status === 308 });
       answer.refusal = await this.redirects.judge(entry, from, target);
       if (answer.refusal) return false;
       answer.hops.push(target);
@@ -150,17 +162,13 @@ export class Visitor {
     return await this.options.rendering.apply(result, { render, isStart: kind === "start" }, options);
   }
 
-  /** What a pass in doubt was given may be cached as fresh, and would then outlast the site's fault. */
+  /** A notice may be cached as fresh, or have a later date than the real page. It would then outlast the site's fault. */
   async #cacheModeFor(entry: QueueEntry): Promise<FetchOptions["cache"]> {
     const { cache = "default" } = this.options;
-    const { queue } = this.discovery;
-    const host = queue.store.host(hostOf(entry.url));
-    const { doubt } = host.record;
-    if (!doubt || cache !== "default" && cache !== "no-cache") return cache;
-    const record = await queue.lookUp(host.host, keyOfEntry(entry));
-    if (!record || !withoutUnconfirmed(record, host.record).cacheInDoubt) return cache;
-    // A stand-in page may have a later date than the real one, so that the site would confirm it for ever.
-    return doubt.kind === "pages" ? "reload" : "no-cache";
+    if (cache !== "default" && cache !== "no-cache") return cache;
+    if (entry.isWritten) return "force-cache";
+    const belief = await this.history.pageOf(hostOf(entry.url), keyOfEntry(entry));
+    return belief?.distrustsCache ? "reload" : cache;
   }
 
   /** The page as this pass has had it, from the cache if it may be stored. */
@@ -175,7 +183,7 @@ export class Visitor {
   }
 
   /** Resolves to `undefined` if the answer is final. */
-  async #defer(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Visit | Deferral | undefined> {
+  async #defer(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Handled | Deferral | undefined> {
     const { result, hops, refusal } = answer;
     if (refusal?.isUndecided) {
       const plan = isRepeatable(entry) ? planLaterTry(entry, persistence.giveUpMs, Date.now()) : undefined;
@@ -190,11 +198,14 @@ export class Visitor {
 
     if (target) {
       // The trouble is that of the URL that it redirects to, which may be on another host.
-      const queued = await queueRedirectTarget(this.discovery.queue, { ...entry, ...plan }, target);
-      if (queued) return { result: { state: "redirected", hops: hops.slice(0, -1) } };
+      const before = { ...answer, hops: hops.slice(0, -1) };
+      const parent = keyOfEntry(before.hops.at(-1) ?? entry);
+      const queued = await queueRedirectTarget(this.discovery.queue, { ...entry, ...plan }, target, parent);
+      const visits = visitsOf(entry, before, { outcome: { kind: "moved", ...answer.redirects.at(-1)! } });
+      if (queued) return { result: { state: "redirected", hops: before.hops, visits } };
       if (!isRepeatable(entry)) return undefined;
     }
-    const mustWait = retryOf(kindOf(result)) === "host" || reason === "blocked";
+    const mustWait = meaningOf(kindOf(result)).retry === "host" || reason === "blocked";
     return {
       plan,
       hostProblem: mustWait ? { reason: reason!, message: message!, retryAt } : undefined,
@@ -212,6 +223,8 @@ export class Visitor {
     const sitemaps = named.length > 0 ? named : [`${origin}/sitemap.xml`];
     const others = sitemaps.filter((sitemap) => sitemap !== url);
     const listed = { pages: [], sitemaps: others, lastModified: new Map() };
-    await this.discovery.fromSitemap(listed, `${origin}/robots.txt`, 0);
+    // If the start URL can't be read on some night, that is why its sitemaps weren't either.
+    const parent = { url: `${origin}/robots.txt`, key: keyOfEntry(entry) };
+    await this.discovery.fromSitemap(listed, parent, 0);
   }
 }

@@ -46,7 +46,7 @@ function outcomeOf(result: FetchResult | undefined, row: PageFacts["row"]): Row[
   return result.hasPage ? result.outcome : "failed";
 }
 
-/** A page that reads its body only when asked. Without a result, it is the report of something that has gone. */
+/** A page that reads its body only when asked. Without a result, it carries what a comparison has found. */
 export class CrawledPage implements Page {
   readonly url: string;
   readonly ok: boolean;
@@ -61,7 +61,9 @@ export class CrawledPage implements Page {
   linksWereCut = false;
   readonly #result?: FetchResult;
   readonly #answer?: PageResult;
-  readonly #facts: PageFacts;
+  readonly facts: PageFacts;
+  /** When the site sent or confirmed it. For a failure, when it was given up. */
+  readonly fetchedAt: Date;
   #changed: boolean;
   #bodySummary?: Summary;
   #scan?: Scan;
@@ -77,7 +79,8 @@ export class CrawledPage implements Page {
     const answer = result?.hasPage ? result : undefined;
     this.#result = result;
     this.#answer = answer;
-    this.#facts = facts;
+    this.facts = facts;
+    this.fetchedAt = answer?.fetchedAt ?? new Date();
     this.#changed = facts.changed ?? true;
     this.url = facts.url;
     this.depth = facts.depth;
@@ -151,7 +154,7 @@ export class CrawledPage implements Page {
 
   /** The name of the rule by which the whole page asks that its links not be followed, if there is one. */
   get nofollow(): string | undefined {
-    const { agent, hostAgent } = this.#facts;
+    const { agent, hostAgent } = this.facts;
     for (const name of hostAgent ? [agent, hostAgent] : [agent]) {
       if (headerForbidsFollowing(this.headers.get("x-robots-tag") ?? "", name)) return "X-Robots-Tag";
       if (metaForbidsFollowing(this.scan.meta, name)) return "meta robots";
@@ -163,7 +166,7 @@ export class CrawledPage implements Page {
   get optOuts(): OptOut[] {
     if (!this.ok) return [];
     const { userAgent, robotsOptOuts = [] } = this.#answer!;
-    const agents = userAgent ? [this.#facts.agent, productToken(userAgent)] : [this.#facts.agent];
+    const agents = userAgent ? [this.facts.agent, productToken(userAgent)] : [this.facts.agent];
     this.#optOuts ??= [...robotsOptOuts, ...optOutsOfPage(this.headers, this.scan.meta, agents)];
     return this.#optOuts;
   }
@@ -267,7 +270,7 @@ export class CrawledPage implements Page {
   }
 
   get #summary(): Summary {
-    this.#bodySummary ??= this.#answer ? summaryOf(this.#answer, this.#facts) : EMPTY_SUMMARY;
+    this.#bodySummary ??= this.#answer ? summaryOf(this.#answer, this.facts) : EMPTY_SUMMARY;
     return this.#bodySummary;
   }
 
@@ -292,11 +295,11 @@ export class CrawledPage implements Page {
   }
 
   #buildRow(): Row {
-    const { provenance, jsonLd, text, markdown, requestedUrl, linkedFrom, data } = this.#facts;
+    const { provenance, jsonLd, text, markdown, requestedUrl, linkedFrom, data } = this.facts;
     const row: Row = {
       source_url: this.url,
       domain: hostOf(this.url),
-      fetched_at: (this.#answer?.fetchedAt ?? new Date()).toISOString(),
+      fetched_at: this.fetchedAt.toISOString(),
       http_status: this.status ?? null,
       content_hash: this.#answer?.hash ?? null,
       outcome: this.outcome,
@@ -304,7 +307,7 @@ export class CrawledPage implements Page {
       depth: this.depth,
       title: this.title ?? null,
       ...provenance,
-      ...this.#facts.row,
+      ...this.facts.row,
     };
     if (this.outcome === "gone") row.gone = true;
     if (this.#result?.reason) {

@@ -2,8 +2,8 @@
 import { addTo, type CrawlStats } from "../stats.ts";
 import { type FieldOptions, spiderOfFields } from "./fields.ts";
 import type { FollowRequest } from "./follow.ts";
-import type { Item, Page } from "./page.ts";
-import { isDropped, keyOf, Pipeline, type Stage, type StageContext } from "./pipeline.ts";
+import { isFilled, type Item, type Page } from "./page.ts";
+import { dedupesBy, DUPLICATE, isDropped, keyOf, Pipeline, type Stage, type StageContext } from "./pipeline.ts";
 import { provenanceOf, withProvenance } from "./provenance.ts";
 import { hasRedaction } from "./redact.ts";
 import { checkSpider, runSpider, type Spider, spiderVersion, type SpiderYield } from "./spider.ts";
@@ -49,6 +49,8 @@ export interface Extraction {
   items: Item[];
   /** By field of the spider's: on how many of the items it has a value. */
   filled: Record<string, number>;
+  /** Present if an item was dropped because another page had given it. */
+  hadDuplicates?: true;
   /** The links that the spider yielded. */
   links: FollowRequest[];
   /** Present if the spider or the pipeline threw. There are then no items, but the links yielded so far are kept. */
@@ -63,12 +65,6 @@ export const ITEMS_WITHOUT_KEY = "items without the spider's key";
 
 /** The fields of a row that options add, and that a spider's items then get too. */
 const CONTENT_FIELDS = ["json_ld", "text", "markdown"];
-
-function isFilled(value: unknown): boolean {
-  if (value === undefined || value === null || Number.isNaN(value)) return false;
-  if (typeof value === "string") return value.trim() !== "";
-  return !Array.isArray(value) || value.length > 0;
-}
 
 /** A field that is `undefined` on every item is counted too, with 0. The fields in `first` come first. */
 function countFilled(items: Item[], provenance: Item, first: string[]): Record<string, number> {
@@ -99,6 +95,8 @@ export class ItemExtractor {
   readonly pipeline: Pipeline;
   /** Whether the pipeline takes contacts out. */
   readonly redacts: boolean;
+  /** Whether the pipeline drops items that repeat the spider's key. */
+  readonly dedupesByKey: boolean;
   /** The URL of the page that first gave each item key. Used only where `extract` is given no `claimKey`. */
   readonly #claimants = new Map<string, string>();
 
@@ -110,6 +108,8 @@ export class ItemExtractor {
     const stages = [...this.spider?.pipeline ?? [], ...options.pipeline ?? []];
     this.pipeline = new Pipeline(stages);
     this.redacts = hasRedaction(stages);
+    const key = this.spider?.key;
+    this.dedupesByKey = key !== undefined && stages.some((stage) => dedupesBy(stage, key));
     this.version = this.spider && spiderVersion(this.spider);
   }
 
@@ -128,10 +128,10 @@ export class ItemExtractor {
       const provenance = this.provenanceOf(page);
       await runSpider(this.spider, page, options.callback, found);
       const stamped = found.items.map((item) => withProvenance(withContent(item, page), provenance));
-      const items = await this.#runPipeline(page, stamped, options);
+      const { items, hadDuplicates } = await this.#runPipeline(page, stamped, options);
       const filled = countFilled(items, provenance, Object.keys(this.spider.expect?.fields ?? {}));
       // The provenance is added again, since a stage may have returned an item without it.
-      return { items: items.map((item) => asJson({ ...item, ...provenance })), filled, links };
+      return { items: items.map((item) => asJson({ ...item, ...provenance })), filled, hadDuplicates, links };
     } catch (error) {
       return { items: [], filled: {}, links, failure: { error } };
     }
@@ -146,25 +146,31 @@ export class ItemExtractor {
   async rowItems(page: Page, options: ExtractOptions): Promise<Item[]> {
     // No code of the user's has touched the row, so it needs no check.
     if (this.pipeline.isEmpty) return [page.row];
-    const items = await this.#runPipeline(page, [page.row], options);
+    const { items } = await this.#runPipeline(page, [page.row], options);
     return items.map(asJson);
   }
 
-  async #runPipeline(page: Page, items: Item[], options: ExtractOptions): Promise<Item[]> {
+  async #runPipeline(
+    page: Page,
+    items: Item[],
+    options: ExtractOptions,
+  ): Promise<Pick<Extraction, "items" | "hadDuplicates">> {
     const counts = options.items === "unreported" ? { drops: {}, counters: {} } : this.counts;
     const context = this.#stageContext(page, counts, options.claimKey);
     const key = this.spider?.key;
     const kept: Item[] = [];
+    let hadDuplicates: true | undefined;
     for (const item of items) {
       const result = await this.pipeline.run(item, context);
       if (isDropped(result)) {
         addTo(counts.drops, String(result.dropped));
+        if (result.dropped === DUPLICATE) hadDuplicates = true;
         continue;
       }
       if (key && keyOf(result, key) === undefined) context.count(ITEMS_WITHOUT_KEY);
       kept.push(result);
     }
-    return kept;
+    return { items: kept, hadDuplicates };
   }
 
   #stageContext(page: Page, counts: ItemCounts, claimKey: ClaimKey | undefined): StageContext {

@@ -1,10 +1,17 @@
 /** What a spider and a crawl's loop see: a page, its row and its links. crawled_page.ts implements it. */
 import type { Document, Element } from "../../html/mod.ts";
-import type { Reason } from "../../mod.ts";
+import type { StaleReason } from "../skip.ts";
 import type { Follow, FollowOptions } from "./follow.ts";
 
 /** What a spider yields and an output holds: anything that JSON can hold, by field name. */
 export type Item = Record<string, unknown>;
+
+/** Whether a field has a value. */
+export function isFilled(value: unknown): boolean {
+  if (value === undefined || value === null || Number.isNaN(value)) return false;
+  if (typeof value === "string") return value.trim() !== "";
+  return !Array.isArray(value) || value.length > 0;
+}
 
 /** The record of one page. */
 export interface Row extends Item {
@@ -19,20 +26,22 @@ export interface Row extends Item {
   /** `sha256:…`, or `null` without a body. */
   content_hash: string | null;
   /**
-   * `gone` is a page of an earlier pass that now redirects, or that nothing links to any more. `item-gone` carries the
+   * `gone` is a page of an earlier pass that has moved, or that nothing has linked to for a week. `item-gone` carries the
    * report of an item that no page gives any more; the URL is that of the page that last gave it.
    */
   outcome: "fetched" | "revalidated" | "cached" | "stale" | "failed" | "gone" | "item-gone";
-  /** Whether it is new, or differs from what this crawl's last good pass had. */
+  /** Whether it is new, or differs from what this crawl believed before the pass. */
   changed: boolean;
   /** Links from a start URL. */
   depth: number;
   /** The HTML title. */
   title: string | null;
-  /** Present if it was a page, and now answers 404 or 410, redirects, or is no longer linked. */
+  /** Present if it was a page, and the site has removed it. */
   gone?: true;
+  /** Present if nothing links to it any more. */
+  unlisted?: true;
   /** Why it is `failed` or `stale`. */
-  reason?: Reason;
+  reason?: StaleReason;
   /** The same as a sentence. */
   message?: string;
   /** With `jsonLd`: the page's JSON-LD. */

@@ -1,10 +1,10 @@
 /** A page made from text, for a spider's unit tests and for saved files. */
 import { hash } from "node:crypto";
 import type { PageResult } from "../../mod.ts";
-import { TRAP_LIMITS } from "../discovery/traps.ts";
 import { givenUrl } from "../url_key.ts";
 import { CrawledPage } from "./crawled_page.ts";
 import type { Item, Page } from "./page.ts";
+import { MOST_LINKS } from "./summary.ts";
 
 /** Options of {@linkcode pageFrom}. */
 export interface PageFromOptions<Data> {
@@ -45,6 +45,6 @@ export function pageFrom<Data extends object = Item>(html: string, options: Page
     hash: `sha256:${hash("sha256", body)}`,
     fetchedAt: new Date(),
   } as PageResult;
-  const facts = { url: href, depth: 0, agent: "", maxLinks: TRAP_LIMITS.linksPerPage, data: data as Item };
+  const facts = { url: href, depth: 0, agent: "", maxLinks: MOST_LINKS, data: data as Item };
   return new CrawledPage(result, facts) as Page as Page<Data>;
 }

@@ -33,6 +33,9 @@ export type Stage<T extends object = Item> =
  * line that runs it, and `instanceof` fails between copies.
  */
 const DROPPED = Symbol.for("doorstep.dropped");
+const DEDUPES_BY = Symbol.for("doorstep.dedupesBy");
+/** The reason for which `dropDuplicates` drops an item. */
+export const DUPLICATE = "duplicate";
 
 /**
  * For a stage to return in place of an item.
@@ -79,7 +82,7 @@ export function keyFieldsOf(item: Item, key: ItemKey): Item {
 
 /** A stage that drops an item whose key has been seen in this pass, as `duplicate`. Items without a key pass, counted. */
 export function dropDuplicates<T extends object = Item>(key: ItemKey): Stage<T> {
-  return async (item, { isFirst, count }) => {
+  const stage: StageFunction<T> = async (item, { isFirst, count }) => {
     const value = keyOf(item as Item, key);
     if (value === undefined) {
       count("items without a key to compare");
@@ -87,8 +90,14 @@ export function dropDuplicates<T extends object = Item>(key: ItemKey): Stage<T> 
     }
     // The key's definition goes in front, so that two such stages with different keys don't mix their values.
     const first = await isFirst(`${key}\n${value}`);
-    return first ? item : drop("duplicate");
+    return first ? item : drop(DUPLICATE);
   };
+  return Object.assign(stage, { [DEDUPES_BY]: String(key) });
+}
+
+/** Whether the stage is `dropDuplicates(key)`. */
+export function dedupesBy(stage: Stage, key: ItemKey): boolean {
+  return DEDUPES_BY in stage && stage[DEDUPES_BY] === String(key);
 }
 
 /** The stages of one crawl. */

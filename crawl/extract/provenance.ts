@@ -7,12 +7,14 @@ import type { Item, Row } from "./page.ts";
 export const PROVENANCE_FIELDS = ["source_url", "domain", "fetched_at", "http_status", "content_hash", "changed"];
 
 /** The fields of a row that say how the page was reached, and that come last in a CSV. */
-export const LATE_ROW_FIELDS = ["requested_url", "linked_from", "opt_out", "data"];
+export const LATE_ROW_FIELDS = ["requested_url", "linked_from", "opt_out", "data", "unlisted"];
+/** The same for an item. */
+export const LATE_ITEM_FIELDS = ["opt_out", "stale_reason", "unlisted", "suspect"];
 
 /** The fields that say how a row was got, and not what it holds. A page's status and hash are what its row holds. */
 const ROW_METADATA = new Set([
   ...["source_url", "domain", "fetched_at", "changed", "outcome", "depth", "policy_version", "use_case"],
-  ...LATE_ROW_FIELDS,
+  ...LATE_ROW_FIELDS.filter((name) => name !== "unlisted"),
 ]);
 
 /** The outcomes that one unchanged page may have from pass to pass. */
@@ -36,6 +38,7 @@ function isItemMetadata(name: string, item: Item): boolean {
       // A policy always adds both.
       return "policy_version" in item && "use_case" in item;
     case "stale":
+    case "stale_reason":
       return item.stale === true;
     case "opt_out":
       return isListOfPurposes(item.opt_out);
@@ -54,7 +57,7 @@ export function contentOf(item: Item, kind: "item" | "row"): Item {
 export function provenanceOf(row: Row, extra: Item | undefined, spiderVersion: string | undefined): Item {
   const fromRow = Object.fromEntries(PROVENANCE_FIELDS.map((name) => [name, row[name]]));
   const provenance: Item = { ...fromRow, ...extra, spider_version: spiderVersion };
-  if (row.outcome === "stale") provenance.stale = true;
+  if (row.outcome === "stale") Object.assign(provenance, { stale: true, stale_reason: row.reason });
   if (row.opt_out) provenance.opt_out = row.opt_out;
   return provenance;
 }

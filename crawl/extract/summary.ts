@@ -24,6 +24,8 @@ export interface Summary {
   scan: Scan;
 }
 
+/** The default for `maxLinks`. */
+export const MOST_LINKS = 50_000;
 /** Raise it with any change to what this file or html/scan.ts makes of a page. */
 const VERSION = 1;
 const STARTS_LIKE_HTML = /^\s*<(!doctype html|[a-z]+[\s>]|!--)/i;

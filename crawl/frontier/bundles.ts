@@ -3,7 +3,6 @@
  * those beyond the limit wait in bundles: queue entries that hold hundreds of URLs. They can't just be dropped, since
  * the URLs before them may turn out to be no pages. A bundle is unpacked if its turn comes, and is otherwise counted.
  */
-import { markPartial } from "./finish.ts";
 import type { HostQueue } from "./host_queue.ts";
 import type { Candidate, Queue } from "./queue.ts";
 import { bytesForEntry } from "./commit_size.ts";
@@ -62,12 +61,12 @@ export class Bundler {
   }
 
   /** Queues the `surplus` of `split`. A bundle has the priority of its best URL, so nothing worse overtakes that. */
-  async add(surplus: Candidate[], linkedFrom: string): Promise<void> {
+  async add(surplus: Candidate[], origin: Pick<QueueEntry, "linkedFrom" | "parent">): Promise<void> {
     const { store } = this.queue;
     const changes: Promise<void>[] = [];
     for (const [host, pages] of Map.groupBy(surplus, (page) => page.host)) {
       for (const bundled of inBundles(pages)) {
-        const bundle = { ...bundled[0], depth: BUNDLE_DEPTH, kind: "bundle" as const, bundled, linkedFrom };
+        const bundle = { ...bundled[0], depth: BUNDLE_DEPTH, kind: "bundle" as const, bundled, ...origin };
         changes.push(store.change([{ host }], (transaction) => {
           this.queue.enqueue(transaction, store.host(host), bundle);
         }, bytesForEntry(bundle)));
@@ -100,7 +99,7 @@ export interface LeftOut {
 }
 
 /** Removes all bundles of a host that has reached a page limit. A URL that the pass has met elsewhere isn't counted. */
-export async function skipBundles(queue: Queue, host: HostQueue): Promise<LeftOut | undefined> {
+export async function skipBundles(queue: Queue, host: HostQueue, pageLimit: string): Promise<LeftOut | undefined> {
   const { store } = queue;
   const counted = await decidedKeys(queue, host);
   let leftOut: LeftOut | undefined;
@@ -119,7 +118,7 @@ export async function skipBundles(queue: Queue, host: HostQueue): Promise<LeftOu
     await store.change([{ host: host.host }], (transaction) => {
       transaction.removeEntry(host, entry);
       transaction.editHost(host).skipped += count;
-      if (count > 0) markPartial(transaction.editHost(host));
+      if (count > 0) transaction.editHost(host).pageLimit = pageLimit;
       transaction.afterCommit(() => {
         host.front = host.front.filter(({ seq }) => seq !== entry.seq);
       });

@@ -17,8 +17,8 @@ export interface ChangeSize {
 
 /** What Deno.Kv allows in one commit, less room for the crawl's, the worker's and the output's records. */
 const LIMITS = { refs: 280, keyBytes: 70_000, bytes: 640_000 };
-/** A host's record can take 6 kB, with what it keeps for the verdict on its pass. */
-const BYTES_PER_HOST = 6000;
+/** A host's record can take 3 kB, with why it is held and its session parameters. */
+const BYTES_PER_HOST = 3000;
 /** Besides its hosts, each commit checks the crawl's record and the worker's. */
 const OTHER_CHECKS = 2;
 /** A URL's record, a queue entry that is removed, and one that is added. */
@@ -33,9 +33,9 @@ export function bytesForUrl(url: string): number {
 
 /** The same for an entry, which may also have a body, data and the like. */
 export function bytesForEntry(entry: Omit<QueueEntry, "seq">): number {
-  const { url, linkedFrom = "", requestedUrl = "", body = "", headers, data, bundled } = entry;
+  const { url, linkedFrom = "", requestedUrl = "", parent = "", body = "", headers, data, bundled } = entry;
   const jsonBytes = headers || data || bundled ? Buffer.byteLength(JSON.stringify([headers, data, bundled])) : 0;
-  return bytesForUrl(url) + linkedFrom.length + requestedUrl.length + body.length + jsonBytes;
+  return bytesForUrl(url) + linkedFrom.length + requestedUrl.length + parent.length + body.length + jsonBytes;
 }
 
 /** The most hosts that one commit may change. `maxChecks` is the state's limit. */

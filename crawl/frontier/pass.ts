@@ -1,5 +1,6 @@
 /** A pass from beginning to end: resuming or starting one, and closing it. */
 import type { State, StateEntry } from "../../mod.ts";
+import { DAY_MS, HOUR_MS, LONG_BREAK_MS } from "../time.ts";
 import { PassStore } from "./pass_store.ts";
 import { crawlKey, type CrawlRecord, newCrawlRecord, readCrawlRecord } from "./records/crawl.ts";
 import { deleteItemClaims } from "./records/item_claim.ts";
@@ -8,8 +9,7 @@ import { hostKey } from "./records/host.ts";
 import { countLiveWorkers } from "./records/worker.ts";
 
 /** A run this long after a pause is taken for the next night's, not for a retry. */
-const BEGIN_AGAIN_AFTER_MS = 3_600_000;
-const DAY_MS = 86_400_000;
+const BEGIN_AGAIN_AFTER_MS = HOUR_MS;
 
 /** Options of {@linkcode openPass}. */
 export interface OpenPassOptions {
@@ -17,7 +17,7 @@ export interface OpenPassOptions {
   restart?: boolean;
   /** With `false`, it is an error if there is no pass to resume. */
   mayBegin?: boolean;
-  /** Resumes a paused pass as it is, however long ago it paused. */
+  /** Resumes an unfinished pass as it is, however long ago it was paused or interrupted. */
   resumeOnly?: boolean;
 }
 
@@ -49,7 +49,19 @@ export function isFinished(store: PassStore): boolean {
 function isDueAgain(store: PassStore): boolean {
   const { isPaused, firstPausedAt } = store.crawl.value;
   if (!isPaused || Date.now() < firstPausedAt! + BEGIN_AGAIN_AFTER_MS) return false;
-  return store.hosts.values().some(({ record }) => record.start && record.queued === 0 && record.tally !== undefined);
+  return store.hosts.values().some(({ record }) =>
+    record.start && record.queued === 0 && record.done + record.failed > 0
+  );
+}
+
+/**
+ * Whether a crawl that has finished before has lain interrupted for so long that what it had read is out of date. A pass
+ * that has itself replaced such a pass is resumed. Otherwise a job that is killed each night would never finish.
+ */
+function isOutOfDate(store: PassStore): boolean {
+  const { pass, changesSince, isPaused, touchedAt, activeAt = 0 } = store.crawl.value;
+  if (isPaused || pass === 1 || changesSince < pass) return false;
+  return Date.now() - Math.max(touchedAt, activeAt) >= LONG_BREAK_MS;
 }
 
 /** What a run would do with the crawl's latest pass. */
@@ -58,7 +70,9 @@ export function planPass(
   { restart = false, mayBegin = true, resumeOnly = false }: OpenPassOptions,
 ): "begin" | "resume" | "begin-and-carry" {
   if (!latest || restart || isFinished(latest)) return "begin";
-  return mayBegin && !resumeOnly && isDueAgain(latest) ? "begin-and-carry" : "resume";
+  if (!mayBegin || resumeOnly) return "resume";
+  if (isOutOfDate(latest)) return "begin";
+  return isDueAgain(latest) ? "begin-and-carry" : "resume";
 }
 
 /** Goes on with the pass that is under way, or else begins the next. */
@@ -101,7 +115,9 @@ export async function beginPassAt(state: State, name: string, pass: number): Pro
 
 async function tryResume(store: PassStore): Promise<PassStore | undefined> {
   const { key } = store.crawl;
-  const value = { ...store.crawl.value, finishedAt: undefined, isPaused: undefined, touchedAt: Date.now() };
+  // Each run has a time of its own, since the hosts note for which run they were compared.
+  const touchedAt = Math.max(Date.now(), store.crawl.value.touchedAt + 1);
+  const value = { ...store.crawl.value, finishedAt: undefined, isPaused: undefined, touchedAt };
   const version = await store.state.commit({ check: [store.crawl], write: [[key, value]] });
   if (!version) return undefined;
   store.crawl = { key, value, version };
@@ -132,15 +148,17 @@ async function tryBegin(
 ): Promise<PassStore | undefined> {
   const key = crawlKey(name);
   const value = newCrawlRecord((previous?.pass ?? 0) + 1, Date.now());
-  if (carryUnfinished) {
-    if (!await markCarried(previous!, value.startedAt)) return undefined;
-    value.hasCarriedHosts = true;
+  if (previous) {
+    const { finishedAt, isPaused, changesSince, keepsRows } = previous.crawl.value;
+    if (!finishedAt && !isPaused) value.changesSince = changesSince;
+    value.keepsRows = keepsRows;
   }
+  if (carryUnfinished && !await markCarried(previous!, value.startedAt)) return undefined;
   const check = [{ key, version: previous?.crawl.version ?? null }];
   const version = await state.commit({ check, write: [[key, value]] });
   if (!version) return undefined;
   const store = new PassStore(state, name, { key, value, version });
-  // The hosts of earlier passes must be known even if this pass never reaches them, since their pages have then gone.
+  // The hosts of earlier passes must be known even if this pass never reaches them, since their rows are then stale.
   if (previous) await store.rescan();
   return store;
 }
@@ -155,7 +173,7 @@ export function markPaused(store: PassStore): Promise<void> {
   });
 }
 
-/** Ends the pass, once nothing is queued and every host has been judged. */
+/** Ends the pass, once nothing is queued and every host has been compared. */
 export async function markFinished(store: PassStore): Promise<void> {
   await store.change([], (transaction) => {
     if (!store.outdated) transaction.editCrawl().finishedAt ??= Date.now();

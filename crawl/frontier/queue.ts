@@ -5,15 +5,14 @@ import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { HostQueueRecord } from "./records/host.ts";
 import { compareEntries, type QueueEntry, readFirstEntries } from "./records/queue_entry.ts";
-import { isDecided, isKnown, keyOfEntry, type UrlRecord } from "./records/url.ts";
+import { isDecided, keyOfEntry, type UrlRecord } from "./records/url.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** A URL to queue or, with `why`, to record as skipped. */
 export interface Candidate extends Omit<QueueEntry, "seq"> {
   host: string;
   why?: SkipCause;
-  /** For a pass that revisits: whether this known page is to be visited, and when a sitemap says that it last changed. */
-  isChosen?: boolean;
+  /** When a sitemap says that it last changed. */
   lastModified?: number;
 }
 
@@ -23,6 +22,8 @@ const BYTES_PER_CHANGE = 300_000;
 const MOST_IN_FRONT = 500;
 const PROBE_CHOICES = 1000;
 const LOWEST_PRIORITY = -Number.MAX_SAFE_INTEGER;
+/** What a pass that was given up had not got to goes before its equals, and after all that has a higher priority. */
+const MISSED_PRIORITY = 0.5;
 /** An entry that has failed goes behind every other request. */
 export const RETRY_PRIORITY = LOWEST_PRIORITY + 1;
 
@@ -30,6 +31,8 @@ export const RETRY_PRIORITY = LOWEST_PRIORITY + 1;
 export class Queue {
   /** The id of this process's worker, once it has joined the crawl. */
   workerId?: string;
+  /** Present in a pass that revisits, which follows no link to a known page. It gives the time of such a page's last visit. */
+  lastVisitOf?: (key: string) => number | undefined;
 
   /** With `hasDepthLimit`, each URL's depth is stored, so that a shorter way to it is noticed. */
   constructor(readonly store: PassStore, readonly hasDepthLimit = false) {}
@@ -96,37 +99,60 @@ export class Queue {
 
   /** One step of a change: queues or skips a candidate whose record has this key. Returns whether it was new. */
   addCandidate(transaction: Transaction, candidate: Candidate, key: string): boolean {
-    const { host: hostName, why, isChosen, lastModified, ...entry } = candidate;
+    const { host: hostName, why, lastModified, ...entry } = candidate;
     const host = this.store.host(hostName);
     if (entry.kind === "start" && !transaction.readHost(host).start) transaction.editHost(host).start = true;
 
     const old = transaction.readUrl(host, key);
+    const lastVisit = entry.asked ? undefined : this.lastVisitOf?.(key);
+    if (lastVisit !== undefined) {
+      if (old && isNewDate(lastModified, old, lastVisit)) transaction.setUrl(host, key, { ...old, lastModified });
+      return false;
+    }
     const { pass } = transaction.readHost(host);
-    const metBefore = old?.pass === pass;
-    if (metBefore && why) return false;
-    if (!isChosen && this.#isLeftOutOfRevisit(candidate, old, transaction.readHost(host))) {
-      if (isNewDate(lastModified, old!)) transaction.setUrl(host, key, { ...old!, lastModified });
+    const met = old?.pass === pass ? old : undefined;
+    // A link beyond the limit on depth is no sign that a page is still listed.
+    const isLink = !entry.asked && why?.reason !== "depth";
+    if (met && (why || isDecided(met, pass))) {
+      this.#addAnotherWay(transaction, host, { key, record: met }, candidate, isLink);
       return false;
     }
-    if (metBefore && isShorterWay(candidate, old)) {
-      transaction.setUrl(host, key, { ...old, depth: entry.depth });
-      // It goes last, so that the page has been fetched by then and its links can be read from the cache.
-      this.enqueue(transaction, host, { ...entry, kind: "nearer", priority: LOWEST_PRIORITY });
-      return false;
-    }
-    if (isDecided(old, pass)) return false;
 
+    const isUnlinked = !isLink && (!met || met.isUnlinked) || undefined;
     if (why) {
-      transaction.updateUrl(host, key, entry.url, { state: "skipped", why, depth: undefined });
+      transaction.updateUrl(host, key, entry.url, { state: "skipped", why, depth: undefined, isUnlinked });
       transaction.editHost(host).skipped++;
       return true;
     }
     const depth = this.hasDepthLimit ? entry.depth : undefined;
-    transaction.updateUrl(host, key, entry.url, { state: "queued", depth });
+    transaction.updateUrl(host, key, entry.url, { state: "queued", depth, isUnlinked });
     // An earlier link to it was skipped, as nofollow for example, and this one may be followed.
-    if (metBefore && old.state === "skipped") transaction.editHost(host).skipped--;
-    this.enqueue(transaction, host, entry);
+    if (met) transaction.editHost(host).skipped--;
+    const wasMissed = old?.state === "queued" && entry.priority >= 0;
+    this.enqueue(transaction, host, wasMissed ? { ...entry, priority: entry.priority + MISSED_PRIORITY } : entry);
     return true;
+  }
+
+  /** For a URL that the pass has met before. A shorter way, or the first by a link, may let its links be followed. */
+  #addAnotherWay(
+    transaction: Transaction,
+    host: HostQueue,
+    { key, record }: { key: string; record: UrlRecord },
+    candidate: Candidate,
+    isLink: boolean,
+  ): void {
+    const isFirstLink = isLink && record.isUnlinked === true;
+    const isNearer = isLink && !candidate.why && isShorterWay(candidate, record);
+    if (!isFirstLink && !isNearer) return;
+    transaction.setUrl(host, key, {
+      ...record,
+      isUnlinked: undefined,
+      depth: isNearer ? candidate.depth : record.depth,
+    });
+    if (candidate.why || record.state === "skipped") return;
+    const { host: _host, why: _why, lastModified: _lastModified, ...entry } = candidate;
+    // It goes last, so that the page has been fetched by then and its links can be read from the cache.
+    this.enqueue(transaction, host, { ...entry, kind: "nearer", priority: LOWEST_PRIORITY });
   }
 
   /** One step of a change: stores a new entry, and puts it into the host's `front` if it belongs there. */
@@ -138,13 +164,6 @@ export class Queue {
       host.insert(entry);
       if (host.front.length > MOST_IN_FRONT) host.front.pop();
     });
-  }
-
-  /** A pass that revisits doesn't follow links to what it knows. It does read sitemaps, also those that are start URLs. */
-  #isLeftOutOfRevisit({ kind }: Candidate, record: UrlRecord | undefined, host: HostQueueRecord): boolean {
-    if (!this.store.crawl.value.revisit || !isKnown(record, host)) return false;
-    const isSitemap = kind === "sitemap" || record!.status === 200 && record!.hash === undefined;
-    return !isSitemap;
   }
 
   #addBatch(batch: Candidate[]): Promise<Candidate[]> {
@@ -182,9 +201,9 @@ function* inBatches(candidates: Candidate[], mostHosts: number): Generator<Candi
 }
 
 /** Whether a sitemap's date for a page is after its last visit. One that is yet to come would put it first every night. */
-function isNewDate(lastModified: number | undefined, record: UrlRecord): boolean {
+function isNewDate(lastModified: number | undefined, record: UrlRecord, lastVisit: number): boolean {
   if (lastModified === undefined || lastModified === record.lastModified) return false;
-  return lastModified > (record.history?.at ?? 0) && lastModified <= Date.now();
+  return lastModified > lastVisit && lastModified <= Date.now();
 }
 
 /** Whether the candidate reaches a page by fewer links than the way that its record was queued by. */

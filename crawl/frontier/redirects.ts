@@ -22,8 +22,11 @@ export function claimRedirect({ store }: Queue, entry: QueueEntry, target: Crawl
     // It redirects to another spelling of itself.
     if (key === via) return { status: "mine" };
     const record = transaction.readUrl(host, key);
-    if (!record || !isDecided(record, transaction.readHost(host).pass)) {
-      transaction.updateUrl(host, key, target.url, { state: "claimed", via });
+    const { pass } = transaction.readHost(host);
+    if (!record || !isDecided(record, pass)) {
+      const wasLinked = record?.pass === pass && !record.isUnlinked;
+      const isUnlinkedTarget = entry.asked === "directly" && !wasLinked || undefined;
+      transaction.updateUrl(host, key, target.url, { state: "claimed", via, isUnlinked: isUnlinkedTarget });
       return { status: "mine" };
     }
     // Many redirects may pass through one URL that is no page itself.
@@ -35,12 +38,17 @@ export function claimRedirect({ store }: Queue, entry: QueueEntry, target: Crawl
 
 /**
  * Queues the target that `entry` has claimed as an entry of its own, so that it waits in the queue of its own host.
- * Resolves to whether it could.
+ * `parent` is the key of the URL that redirects to it. Resolves to whether it could.
  */
-export function queueRedirectTarget(queue: Queue, entry: QueueEntry, target: CrawlRequest): Promise<boolean> {
+export function queueRedirectTarget(
+  queue: Queue,
+  entry: QueueEntry,
+  target: CrawlRequest,
+  parent: string,
+): Promise<boolean> {
   const { store } = queue;
   const host = store.host(hostOf(target.url));
-  const next = { ...entry, key: undefined, ...target, requestedUrl: entry.requestedUrl ?? entry.url };
+  const next = { ...entry, key: undefined, ...target, requestedUrl: entry.requestedUrl ?? entry.url, parent };
   const key = keyOfEntry(next);
   return store.change([{ host: host.host, key }], (transaction) => {
     // A sitemap's redirects make no claims.

@@ -1,12 +1,11 @@
 /** The changes of one commit to a crawl's records. */
 import type { StateChange, StateKey } from "../../mod.ts";
-import { isBound } from "../skip.ts";
 import type { HostQueue } from "./host_queue.ts";
 import { crawlKey, type CrawlRecord } from "./records/crawl.ts";
 import { hostKey, type HostQueueRecord } from "./records/host.ts";
 import { checkpointKey, type OutputCheckpoint } from "./records/output_checkpoint.ts";
-import { isRequestEntry, type QueueEntry, queueEntryKey } from "./records/queue_entry.ts";
-import { updatedUrlRecord, type UrlRecord, urlRecordKey, type UrlUpdate, wasPage } from "./records/url.ts";
+import { type QueueEntry, queueEntryKey } from "./records/queue_entry.ts";
+import { updatedUrlRecord, type UrlRecord, urlRecordKey, type UrlUpdate } from "./records/url.ts";
 import { workerKey, type WorkerRecord } from "./records/worker.ts";
 
 /**
@@ -78,17 +77,10 @@ export class Transaction {
 
   /** Records what this pass has found out about a URL. */
   updateUrl(host: HostQueue, key: string, url: string, update: UrlUpdate): void {
-    const old = this.readUrl(host, key);
-    const hostRecord = this.editHost(host);
-    const record = updatedUrlRecord(old, { host: hostRecord, url, key }, update);
-    this.setUrl(host, key, record);
-    const isUnread = record.hiddenSince !== undefined && wasPage(record);
-    if (isUnread || record.unreported) hostRecord.hasLostPages = true;
-    if (isUnread && record.hiddenBy && isBound(record.hiddenBy)) hostRecord.narrowed = true;
-    if (isUnread && update.why?.reason === "opt-out") {
-      if (record.hiddenSince! > (hostRecord.goodPass ?? 0)) hostRecord.optOuts = "new";
-      else hostRecord.optOuts ??= "known";
-    }
+    const { pass } = this.readHost(host);
+    this.setUrl(host, key, updatedUrlRecord(this.readUrl(host, key), { pass, url, key }, update));
+    // A paused pass is compared as far as it has come, and again once it has got further.
+    this.editHost(host).comparedFor = undefined;
   }
 
   /** Stores a new entry in the host's queue, and returns it with its sequence number. */
@@ -96,8 +88,6 @@ export class Transaction {
     const counts = this.editHost(host);
     counts.seq++;
     counts.queued++;
-    // While a crawl is paused, its finished hosts are judged. A link from another host may then open one again.
-    if (isRequestEntry(fields)) counts.swept = undefined;
     const entry = { ...fields, seq: counts.seq };
     this.#plainWrites.push([queueEntryKey(this.#name, counts.pass, host.host, entry), entry]);
     return entry;

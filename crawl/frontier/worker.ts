@@ -3,13 +3,14 @@ import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { Queue } from "./queue.ts";
 import { readCrawlRecord } from "./records/crawl.ts";
-import { listWorkers, outputsOf, readWorkerVersion, type StoredWorker, type WorkerRecord } from "./records/worker.ts";
+import { listWorkers, readWorkerVersion, type StoredWorker, type WorkerRecord } from "./records/worker.ts";
 import type { Transaction } from "./transaction.ts";
 
 const MOST_CLAIMS_AT_ONCE = 400;
 /** A lease that ended longer ago than this has ended by any sane clock. */
 const MOST_CLOCK_SKEW_MS = 60_000;
 const RENEWALS_PER_LEASE = 4;
+const ACTIVITY_NOTED_EVERY_MS = 300_000;
 const TICKS_PER_LEASE = 8;
 const LONGEST_TICK_MS = 200;
 /** A rescan reads every host. Pausing this many times as long as it took keeps a broad crawl from doing little else. */
@@ -45,6 +46,7 @@ export class CrawlWorker {
   #timer?: ReturnType<typeof setTimeout>;
   #lastTick?: Promise<void>;
   #hasLeft = false;
+  #stallMs = 0;
 
   private constructor(readonly queue: Queue, readonly options: CrawlWorkerOptions) {
     this.#store = queue.store;
@@ -80,7 +82,7 @@ export class CrawlWorker {
     return hosts.length > 0;
   }
 
-  /** Takes the job of judging the finished hosts, which only one worker may do. Resolves to `false` if another has it. */
+  /** Takes the job of ending the pass, which only one worker may do. Resolves to `false` if another has it. */
   async becomeJudge(): Promise<boolean> {
     const { state, name, crawl } = this.#store;
     const { judge } = crawl.value;
@@ -90,6 +92,12 @@ export class CrawlWorker {
       transaction.editCrawl().judge = this.id;
       return true;
     });
+  }
+
+  /** Makes the lease longer by `ms`, until it is called with 0. It is for work that leaves no turn to renew the lease. */
+  allowStall(ms: number): Promise<void> {
+    this.#stallMs = ms;
+    return this.#renewLease();
   }
 
   /**
@@ -191,10 +199,17 @@ export class CrawlWorker {
   }
 
   #renewLease(): Promise<void> {
-    const { leaseMs, outputs } = this.options;
-    this.#nextRenewalAt = performance.now() + leaseMs / RENEWALS_PER_LEASE;
+    const { outputs } = this.options;
+    this.#nextRenewalAt = performance.now() + this.options.leaseMs / RENEWALS_PER_LEASE;
+    const leaseMs = this.options.leaseMs + this.#stallMs;
     const record: WorkerRecord = { until: Date.now() + leaseMs, leaseMs, outputs };
-    return this.#store.change([], (transaction) => transaction.setWorker(this.id, record));
+    return this.#store.change([], (transaction) => {
+      transaction.setWorker(this.id, record);
+      const { touchedAt, activeAt = touchedAt } = transaction.readCrawl() ?? {};
+      if (Date.now() - activeAt > ACTIVITY_NOTED_EVERY_MS && !this.#store.outdated) {
+        transaction.editCrawl().activeAt = Date.now();
+      }
+    });
   }
 
   async #rescan(): Promise<void> {
@@ -226,7 +241,7 @@ export class CrawlWorker {
     if (unchangedForMs > other.leaseMs) return true;
     if (Date.now() - other.until > MOST_CLOCK_SKEW_MS) return true;
     // We hold the lock on our output, which we couldn't if its last writer were still running.
-    return outputsOf(other).some((path) => this.options.outputs?.includes(path));
+    return (other.outputs ?? []).some((path) => this.options.outputs?.includes(path));
   }
 
   /**
@@ -244,7 +259,7 @@ export class CrawlWorker {
     if (!removed) return false;
 
     await this.#store.rescan();
-    for (const output of outputsOf(dead.value)) {
+    for (const output of dead.value.outputs ?? []) {
       // If the output is now ours, opening it has repaired it.
       if (!this.options.outputs?.includes(output)) await this.options.recover?.(output);
     }

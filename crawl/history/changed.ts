@@ -1,8 +1,9 @@
-/** What counts as a change, and whether a page has changed since the last good pass. These are decisions only, with no I/O. */
-import { hash } from "node:crypto";
-import type { FetchResult } from "../../mod.ts";
+/** What counts as a change, and whether a page or an item has changed. This is the only place that decides it. No I/O. */
 import type { Item } from "../extract/page.ts";
-import type { PageState } from "../frontier/records/url.ts";
+import { shortHash } from "../short_hash.ts";
+import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
+import { canonicalJson, type ItemMark } from "./marks.ts";
+import type { Reading } from "./visit.ts";
 
 /** The options that say what counts as a change. */
 export interface CompareOptions {
@@ -10,21 +11,16 @@ export interface CompareOptions {
   compare?: "bytes" | "text" | "items";
   /** What matches is taken out of the text, or of the items' strings, before they are compared. */
   ignoreText?: string | RegExp | (string | RegExp)[];
+  /** What an item's key is unique in. With `host`, two shops may both sell `SKU-1`. Default `host`. */
+  keyScope?: "host" | "crawl";
 }
 
 export type CompareMode = NonNullable<CompareOptions["compare"]>;
 export const COMPARE_MODES: CompareMode[] = ["bytes", "text", "items"];
+export const KEY_SCOPES = ["host", "crawl"] as const;
 
-/** What the crawl last knew of a URL. */
-export interface LastSight {
-  baseline: PageState;
-  /** The status of the last answer, if that was an error page. */
-  errorStatus?: number;
-}
-
-export function contentHash(text: string): string {
-  return hash("sha256", text, "base64url").slice(0, 22);
-}
+/** Raise it when a release makes other text or fields of the same page. What only that changes is then not reported. */
+export const READING_VERSION = 1;
 
 /** In a string, `^` and `$` match at each line, and `.` matches within one. */
 function toPattern(given: string | RegExp): RegExp {
@@ -51,7 +47,7 @@ export class Comparison {
     this.mode = compare;
     this.#patterns = [ignoreText].flat().map(toPattern);
     if (compare !== "bytes") {
-      this.method = contentHash([compare, redact !== undefined, ...this.#patterns].join("\n")).slice(0, 8);
+      this.method = shortHash([compare, redact !== undefined, ...this.#patterns].join("\n"), 8);
     } else if (this.#patterns.length > 0) {
       throw new TypeError(
         "Text can be ignored only where text or items are compared, and the default is to compare bytes",
@@ -67,12 +63,13 @@ export class Comparison {
     return this.#withoutIgnored(text).split("\n").filter((line) => line.trim() !== "").join("\n");
   }
 
-  /** The hash of what an item holds. The order of its fields doesn't count. */
-  itemHash(content: Item): string {
-    const fields = Object.entries(content).sort(([first], [second]) => first < second ? -1 : 1);
-    return contentHash(
-      JSON.stringify(fields, (_name, value) => typeof value === "string" ? this.#withoutIgnored(value) : value),
-    );
+  /** The `hash` of an item's mark. */
+  itemHash(content: Item): string | undefined {
+    if (this.mode !== "items" || this.#patterns.length === 0) return undefined;
+    const json = JSON.stringify(content, (_name, value) => {
+      return typeof value === "string" ? this.#withoutIgnored(value) : value;
+    });
+    return shortHash(canonicalJson(JSON.parse(json)), 11);
   }
 
   #withoutIgnored(text: string): string {
@@ -80,23 +77,48 @@ export class Comparison {
   }
 }
 
-/** Whether two states of a page differ in content. Where they were not compared in the same way, the bytes decide. */
-export function contentDiffers(before: PageState, now: PageState): boolean {
+function isReadAlike(before: Reading, now: Reading): boolean {
+  return before.method === now.method && before.version === now.version;
+}
+
+function hasOtherSpider(before: Reading, now: Reading): boolean {
+  return before.spider !== now.spider || before.data !== now.data;
+}
+
+/** Whether two readings of a page differ in content. Where they were not made in the same way, the bytes decide. */
+export function contentDiffers(before: Reading, now: Reading): boolean {
   if (before.status !== now.status) return true;
-  const areComparable = before.compared !== undefined && now.compared !== undefined && before.method === now.method;
+  const areComparable = before.compared !== undefined && now.compared !== undefined && isReadAlike(before, now);
   return areComparable ? before.compared !== now.compared : before.hash !== now.hash;
 }
 
-/** Whether a page that was read counts as changed. With another spider or other data, its items may have. */
-export function pageHasChanged(baseline: PageState, now: PageState): boolean {
-  return contentDiffers(baseline, now) || now.spider !== baseline.spider || now.data !== baseline.data;
+/** The `changed` of a page that was read. With another spider or other data, its items may have changed. */
+export function pageHasChanged(belief: PageBelief | undefined, now: Reading): boolean {
+  const before = liveReadingOf(belief);
+  return !before || contentDiffers(before, now) || hasOtherSpider(before, now);
 }
 
-/** Whether an answer that is no page, such as a 404, counts as changed. */
-export function nonPageHasChanged(result: FetchResult, { baseline, errorStatus }: LastSight): boolean {
+/** The `changed` of an answer that is no page, such as a 404. Error pages often hold the time, so only the status counts. */
+export function errorHasChanged(belief: PageBelief | undefined, { status, outcome }: Reading): boolean {
   // A failure says nothing about the page, and a stale copy is nothing new.
-  if (!result.hasPage || result.outcome === "stale") return false;
-  // Error pages often hold the time, so only their status counts.
-  if (result.status === 404 || result.status === 410) return result.status !== baseline.status;
-  return result.status !== (errorStatus ?? baseline.status);
+  if (outcome === "failed" || outcome === "stale") return false;
+  const statusBefore = (belief?.removal ?? belief?.reading)?.status;
+  return status !== (status === 404 || status === 410 ? statusBefore : belief?.errorStatus ?? statusBefore);
+}
+
+/** The two readings of the page that gives an item. */
+export interface ItemSource {
+  before?: Reading;
+  now: Reading;
+}
+
+/** Whether an item is new, or differs from what was believed under its key. */
+export function itemHasChanged(belief: ItemBelief | undefined, mark: ItemMark, { before, now }: ItemSource): boolean {
+  const isSamePage = before !== undefined && before.hash === now.hash && !hasOtherSpider(before, now);
+  // The site gives what it gave before, and only our way of reading it has changed.
+  if (isSamePage && (!isReadAlike(before, now) || before.keying !== now.keying)) return false;
+  if (!belief || !isLive(belief)) return true;
+  if (belief.fields === undefined) return !isSamePage;
+  if (belief.fields === mark.fields) return false;
+  return mark.hash === undefined || belief.hash !== mark.hash;
 }

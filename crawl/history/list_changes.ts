@@ -1,21 +1,19 @@
 /** What a crawl's last pass added, changed and lost. */
-import { State } from "../../mod.ts";
 import type { Item } from "../extract/page.ts";
-import { keyOf } from "../extract/pipeline.ts";
-import { readPass } from "../frontier/pass.ts";
-import type { PassStore } from "../frontier/pass_store.ts";
-import { readContent } from "../frontier/records/content.ts";
-import { listSnapshotsByItem, type Snapshot } from "../frontier/records/snapshot.ts";
-import { listUrlRecords, type PageState, wasGiven, wasPage, WITHHELD_HASH } from "../frontier/records/url.ts";
-import { contentDiffers } from "./changed.ts";
+import { contentOf } from "../extract/provenance.ts";
+import { type ItemBelief, type News, type PageBelief, recentNews, type ValuesRef } from "./belief.ts";
+import type { CompareMode } from "./changed.ts";
 import { unifiedDiff } from "./diff.ts";
+import type { History } from "./history.ts";
 
-/** One page or item that differs from the good pass before. */
+/** One page or item that differs from what was believed before the pass. */
 export interface Change {
   /** The item's key where items are compared, and else the page's URL. */
   key: string;
-  /** What became of it. */
-  change: "added" | "changed" | "gone";
+  /** Its host, with the port if it has one. */
+  domain: string;
+  /** What became of it. `unlisted`: nothing leads to it any more. It is gone if that stays so for a week. */
+  change: "added" | "changed" | "unlisted" | "gone";
   /** For an item: all its fields, before and after. `null` on the side where there is no such item. */
   before?: Item | null;
   /** See `before`. */
@@ -28,89 +26,69 @@ export interface Change {
   notKept?: true;
 }
 
-/** How many changes of each kind. */
-export type ChangeCounts = Record<Change["change"], number>;
+/** Describes the changes of one host. */
+class ChangeReader {
+  /** The payloads that were read for the page at hand. */
+  readonly #items = new Map<string | undefined, Item[] | undefined>();
 
-/** A change, with its texts named by their ids. */
-interface StoredChange extends Pick<Change, "key" | "change" | "url"> {
-  host: string;
-  beforeId?: string;
-  afterId?: string;
-}
+  constructor(readonly history: History, readonly domain: string, readonly since: number) {}
 
-/** What a pass has written counts only once that pass is judged good. */
-function isBelieved(store: PassStore, host: string, pass: number): boolean {
-  const record = store.hosts.get(host)?.record;
-  return record?.pass === pass && record.goodPass === pass;
-}
+  async *ofPage(page: PageBelief, compare: CompareMode): AsyncGenerator<Change> {
+    const news = recentNews(page, this.since);
+    const about = { key: page.url ?? page.key, domain: this.domain };
+    if (news?.change) yield { ...about, change: news.change, ...compare === "text" && await this.#diffOf(page, news) };
+    if (news?.unlisted && page.unlistedSince !== undefined) yield { ...about, change: "unlisted" };
+  }
 
-/** What became of a page, if anything did. */
-export function changeOfPage(before: PageState, now: PageState): Change["change"] | undefined {
-  if (now.hash === WITHHELD_HASH) return undefined;
-  if (!wasGiven(before)) return wasPage(now) ? "added" : undefined;
-  if (!wasPage(now)) return "gone";
-  return contentDiffers(before, now) ? "changed" : undefined;
-}
+  async *ofItems(page: PageBelief): AsyncGenerator<Change> {
+    for (const item of await this.history.itemsOf(this.domain, page)) {
+      const news = recentNews(item, this.since);
+      if (news?.change) yield await this.#describe(item, page, news.change, news.before);
+      if (news?.unlisted && item.unlistedSince !== undefined) yield await this.#describe(item, page, "unlisted", item);
+    }
+    this.#items.clear();
+  }
 
-async function* pageChanges(store: PassStore): AsyncGenerator<StoredChange> {
-  for await (const { host, url, record } of listUrlRecords(store.state, store.name)) {
-    const { before, pass, compared } = record;
-    const change = before && isBelieved(store, host, pass) ? changeOfPage(before, record) : undefined;
-    if (change) yield { key: url, change, host, beforeId: before!.compared, afterId: compared };
+  async #diffOf({ key, url = key, reading }: PageBelief, news: News): Promise<Pick<Change, "diff" | "notKept">> {
+    const beforeId = news.before?.payload;
+    const afterId = news.change === "gone" ? undefined : reading?.compared;
+    // A file that is no text is compared by its bytes.
+    if (beforeId === undefined && afterId === undefined) return {};
+    const before = news.change === "added" ? "" : await this.#read(beforeId);
+    const after = news.change === "gone" ? "" : await this.#read(afterId);
+    return before === undefined || after === undefined ? { notKept: true } : { diff: unifiedDiff(before, after, url) };
+  }
+
+  async #describe(item: ItemBelief, page: PageBelief, change: Change["change"], old: ValuesRef = {}): Promise<Change> {
+    const before = change === "added" ? null : await this.#valuesOf(old);
+    const after = change === "gone" ? null : await this.#valuesOf(item);
+    const url = page.url ?? page.key;
+    const described = { key: item.key, domain: this.domain, change, before: before ?? null, after: after ?? null, url };
+    return before === undefined || after === undefined ? { ...described, notKept: true } : described;
+  }
+
+  async #valuesOf({ payload, index }: ValuesRef): Promise<Item | undefined> {
+    if (!this.#items.has(payload)) {
+      const text = await this.#read(payload);
+      this.#items.set(payload, text === undefined ? undefined : JSON.parse(text));
+    }
+    const item = this.#items.get(payload)?.[index!];
+    return item && contentOf(item, "item");
+  }
+
+  async #read(id: string | undefined): Promise<string | undefined> {
+    const { text, until = Infinity } = await this.history.readPayload(this.domain, id) ?? {};
+    return until > Date.now() ? text : undefined;
   }
 }
 
-function keyText({ keyFields }: Snapshot): string {
-  return keyOf(keyFields, Object.keys(keyFields)) ?? "";
-}
-
-async function* itemChanges(store: PassStore): AsyncGenerator<StoredChange> {
-  for await (const snapshots of listSnapshotsByItem(store.state, store.name)) {
-    // Several pages may give the item, and it is reported once.
-    const snapshot = snapshots.find(({ change, host, pass }) => change && isBelieved(store, host, pass));
-    if (!snapshot) continue;
-    const { change, host, url, contentBefore, content } = snapshot;
-    yield { key: keyText(snapshot), change: change!, host, url, beforeId: contentBefore, afterId: content };
+/** `since` is the first pass whose changes are wanted. */
+export async function* changesIn(history: History, compare: CompareMode, since: number): AsyncGenerator<Change> {
+  for (const [host, ledger] of history.ledgers) {
+    if (ledger.pass < since) continue;
+    const reader = new ChangeReader(history, host, since);
+    for (const page of (await history.pagesOf(host)).values()) {
+      yield* compare === "items" ? reader.ofItems(page) : reader.ofPage(page, compare);
+    }
   }
-}
-
-function storedChanges(store: PassStore): AsyncGenerator<StoredChange> {
-  return store.crawl.value.compare === "items" ? itemChanges(store) : pageChanges(store);
-}
-
-export async function countChanges(store: PassStore): Promise<ChangeCounts> {
-  const counts = { added: 0, changed: 0, gone: 0 };
-  for await (const { change } of storedChanges(store)) counts[change]++;
-  return counts;
-}
-
-async function describe(
-  store: PassStore,
-  { key, change, host, url, beforeId, afterId }: StoredChange,
-): Promise<Change> {
-  const { compare = "bytes" } = store.crawl.value;
-  // A file that is no text is compared by its bytes.
-  const hasNoText = compare === "text" && beforeId === undefined && afterId === undefined;
-  if (compare === "bytes" || hasNoText) return { key, change };
-  const read = (id: string | undefined) =>
-    id === undefined ? undefined : readContent(store.state, store.name, { host, id });
-  const before = change === "added" ? null : await read(beforeId);
-  const after = change === "gone" ? null : await read(afterId);
-  const isKept = before !== undefined && after !== undefined;
-  if (compare === "text") {
-    return isKept ? { key, change, diff: unifiedDiff(before ?? "", after ?? "", key) } : { key, change, notKept: true };
-  }
-  const itemChange = { key, change, before: JSON.parse(before ?? "null"), after: JSON.parse(after ?? "null"), url };
-  return isKept ? itemChange : { ...itemChange, notKept: true };
-}
-
-/**
- * What the last pass of the named crawl added, changed and lost, by what that pass compared: items, text or bytes. Hosts
- * that are unfinished or in doubt give nothing; `listCrawls` says which those are. It changes nothing.
- */
-export async function* listChanges(state: State | Deno.Kv | string, name: string): AsyncGenerator<Change> {
-  await using opened = await State.use(state);
-  const store = await readPass(opened.state, name);
-  if (!store) throw new Error(`There is no crawl named ${name}`);
-  for await (const change of storedChanges(store)) yield await describe(store, change);
 }

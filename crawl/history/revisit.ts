@@ -5,6 +5,8 @@
  * So the pages with the highest λτ² go first. λ is estimated from the page's own visits, with old ones counting less.
  */
 
+import { DAY_MS } from "../time.ts";
+
 /** What the visits to one page have shown. */
 export interface VisitHistory {
   /** When it was last read, and when it was last found changed. */
@@ -15,7 +17,6 @@ export interface VisitHistory {
   days: number;
 }
 
-const DAY_MS = 86_400_000;
 const HALF_LIFE_DAYS = 120;
 /** Half a change in half a day is assumed for every page, so that a new page is visited often until it proves quiet. */
 const PRIOR = 0.5;

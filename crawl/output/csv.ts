@@ -1,6 +1,6 @@
 /** Items as CSV, by RFC 4180. */
 import type { Item } from "../extract/page.ts";
-import { LATE_ROW_FIELDS } from "../extract/provenance.ts";
+import { LATE_ITEM_FIELDS, LATE_ROW_FIELDS } from "../extract/provenance.ts";
 
 /** Spreadsheets run text that begins like this as a formula. Some take the full-width signs too. */
 const FORMULA_START = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
@@ -40,7 +40,7 @@ async function columnsOf(lines: AsyncIterable<string>): Promise<string[]> {
     for (const name of Object.keys(JSON.parse(line))) names.add(name);
   }
   // Newer fields go last, for programs that read columns by position. A spider's own `data`, say, keeps its place.
-  const lateNames = names.has("spider_version") ? ["opt_out"] : LATE_ROW_FIELDS;
+  const lateNames = names.has("spider_version") ? LATE_ITEM_FIELDS : LATE_ROW_FIELDS;
   const late = lateNames.filter((name) => names.has(name));
   return [...names.difference(new Set(late)), ...late];
 }

@@ -3,7 +3,7 @@
  *
  * - If its text can be made from the items alone, write a `Renderer` like csv.ts and use `textFormat`. The journal
  *   then sees to locking, crashes and earlier files.
- * - Otherwise implement `Output`, like sqlite/sqlite_output.ts.
+ * - Otherwise implement `Output`, like warc/warc_output.ts.
  */
 import { dirname, resolve } from "node:path";
 import type { Renderer } from "./convert.ts";
@@ -26,8 +26,9 @@ const SQLITE: OutputFormat = {
   extensions: [".sqlite", ".sqlite3", ".db"],
   async open(path, options): Promise<Output> {
     // Imported here, so that other crawls don't pay for loading SQLite.
-    const { SqliteOutput } = await import("./sqlite/sqlite_output.ts");
-    return new SqliteOutput(path, options);
+    const { SqliteTable } = await import("./sqlite/sqlite_table.ts");
+    const table = new SqliteTable(path, options);
+    return { table, close: () => table.close() };
   },
 };
 

@@ -12,6 +12,7 @@
  */
 import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
+import type { Item } from "../extract/page.ts";
 import {
   listCheckpoints,
   type OutputCheckpoint,
@@ -20,7 +21,7 @@ import {
 } from "../frontier/records/output_checkpoint.ts";
 import { convert, type Renderer, writeAll } from "./convert.ts";
 import { moveAside, openLocked } from "./files.ts";
-import { type Output, outputError, type OutputOptions, type OutputPage } from "./output.ts";
+import { type Output, outputError, type OutputOptions } from "./output.ts";
 
 /** A checkpoint has a hash of this many of the file's last bytes, to tell whether it is still the same file. */
 const TAIL_BYTES = 128;
@@ -69,7 +70,7 @@ export class Journal implements Output {
     await new Journal(path, file, render, options).close(false);
   }
 
-  write({ page: { items } }: OutputPage): OutputCheckpoint | undefined {
+  write(items: Item[]): OutputCheckpoint | undefined {
     if (items.length === 0) return undefined;
     return this.append(Buffer.from(items.map((item) => JSON.stringify(item) + "\n").join("")));
   }

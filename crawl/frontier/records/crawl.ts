@@ -1,21 +1,24 @@
 /** The stored record of a crawl, at `["crawl", name]`. */
 import type { State, StateEntry, StateKey } from "../../../mod.ts";
-import type { CompareMode } from "../../history/changed.ts";
 
 /** A crawl's latest pass. A pass is one walk over all of its pages, and may take several runs. */
 export interface CrawlRecord {
+  /** The format of the crawl's records. It is absent in the formats before 3. */
+  format: number;
   /** The number of the pass, from 1. */
   pass: number;
+  /** The first pass whose changes are still news. It is this one, unless earlier ones were given up before their end. */
+  changesSince: number;
   startedAt: number;
   finishedAt?: number;
   /** When a run last began, resumed or replayed the pass. */
   touchedAt: number;
+  /** When a worker last showed that it was alive, to within some minutes. */
+  activeAt?: number;
   /** When a run first ended with hosts left waiting, and whether the last run did so rather than being stopped. */
   firstPausedAt?: number;
   isPaused?: boolean;
-  /** Whether some hosts go on with an earlier pass. Their finished pages won't link to other hosts again. */
-  hasCarriedHosts?: boolean;
-  /** The id of the worker that is judging the finished hosts. It counts only while that worker's record exists. */
+  /** The id of the worker that is ending the pass. It counts only while that worker's record exists. */
   judge?: string;
   /** The first start URL, by which a user knows the crawl. */
   label?: string;
@@ -24,7 +27,11 @@ export interface CrawlRecord {
   /** The version of the spider that the pass began with. */
   spider?: string;
   /** What the last run compared. */
-  compare?: CompareMode;
+  compare?: "bytes" | "text" | "items";
+  /** Whether any run has needed the crawl's rows to be stored. All later runs then store them too. */
+  keepsRows?: boolean;
+  /** Whether a run without an SQLite output has worked on the pass. */
+  hadRunWithoutTable?: boolean;
   /** Present if the pass visits only `count` of the known pages. `isChosen`: those have been queued. */
   revisit?: { count: number; isChosen?: boolean };
   /** How the last run asked for its pages. The cache gives them only to a request that is the same in these. */
@@ -49,7 +56,9 @@ export interface PassRef {
   pass: number;
 }
 
-/** The name under which a run goes that doesn't ask the site. SQLite outputs have it stored. */
+export const CRAWL_FORMAT = 3;
+
+/** The name under which a run goes that doesn't ask the site. */
 export function replayNameOf(name: string): string {
   return `${name} (replay)`;
 }
@@ -59,7 +68,7 @@ export function crawlKey(name: string): StateKey {
 }
 
 export function newCrawlRecord(pass: number, now: number): CrawlRecord {
-  return { pass, startedAt: now, touchedAt: now, pages: 0, tickets: {} };
+  return { format: CRAWL_FORMAT, pass, changesSince: pass, startedAt: now, touchedAt: now, pages: 0, tickets: {} };
 }
 
 export function readCrawlRecord(state: State, name: string): Promise<StateEntry<CrawlRecord | undefined>> {

@@ -1,9 +1,6 @@
 /** The stored record of one host in a crawl, at `["site", name, host]`. */
 import type { State, StateEntry, StateKey } from "../../../mod.ts";
-import type { Doubt, HostBaseline, StandIns } from "../../history/doubt.ts";
-import type { Sight } from "../../history/sight.ts";
-import type { Tally } from "../../history/tally.ts";
-import type { SessionParameter } from "../../discovery/session_ids.ts";
+import type { SessionParameter } from "../../link_notes.ts";
 import type { CrawlRecord } from "./crawl.ts";
 
 /**
@@ -13,17 +10,8 @@ import type { CrawlRecord } from "./crawl.ts";
 export interface HostQueueRecord {
   /** The host's own pass. It is older than the crawl's if the host was unfinished when the others began again. */
   pass: number;
-  /** When that pass began. */
-  startedAt?: number;
   /** The `startedAt` of each later pass of the crawl in which this host goes on with its own. */
   carriedInto?: number[];
-  /** The last pass that was judged good, and what it saw. These outlive a pass, as `doubt` and `known` do. */
-  goodPass?: number;
-  baseline?: HostBaseline;
-  /** Why the last pass that was judged is not believed. */
-  doubt?: Doubt;
-  /** How many pages that pass was expected to have. A much shorter pass can't lift the doubt. */
-  doubtedPages?: number;
   /** The parameters that hold its session ids. They outlive a pass. */
   sessionParameters?: SessionParameter[];
   /** How many URL records the host has, of any pass. */
@@ -37,6 +25,9 @@ export interface HostQueueRecord {
   skipped: number;
   /** Of `done`, those that were a page, a sitemap or a 404, rather than a refusal to serve us. */
   served?: number;
+  /** The items that its pages gave, and by purpose how many of the pages refuse it. */
+  items?: number;
+  optOuts?: Record<string, number>;
   /** Pages counted towards `maxPagesPerHost`. */
   pages: number;
   /** The last sequence number given to a queue entry. */
@@ -51,27 +42,14 @@ export interface HostQueueRecord {
   heldWhy?: string;
   /** Since when the host has been failing. Its URLs are given up `giveUpMs` later. */
   downSince?: number;
-  /** Part of the host could not be crawled in this pass, so a page that wasn't met may still exist. */
-  blind?: boolean;
-  /** What the first such trouble was, as a sentence for the user. */
-  trouble?: string;
-  /** A page limit, or another choice of the user's, has kept the pass from a part of the host. */
-  partial?: boolean;
-  /** A URL that was a page has been met in this pass, but not read as a page. */
-  hasLostPages?: boolean;
-  /** The crawl's own bounds, such as its globs, have left out a URL that was a page. */
-  narrowed?: boolean;
-  /** An opt-out has kept the pass from asking for a page or a start URL. `known`: the last good pass met the same. */
-  optOuts?: "new" | "known";
-  standIns?: StandIns;
-  /** What the pass has seen so far. */
-  tally?: Tally;
-  /** The pass began in format 1, which kept no tally. So its totals can't be judged. */
-  isPartlyTallied?: boolean;
-  /** The pass has been judged, and its gone pages are queued or reported. See engine/pass_end.ts. */
-  swept?: boolean;
-  /** How much the pass could see. It is set when the pass is judged good. */
-  sight?: Sight;
+  /** The page limit by which some of its URLs were skipped, if any were. */
+  pageLimit?: string;
+  /** Whether the known pages that no link has led to have been queued. */
+  hasAsked?: boolean;
+  /** The crawl's `touchedAt` when the pass was last compared. A later run compares it again. */
+  comparedFor?: number;
+  /** Present while the last comparison has rows to give out: the key of the last page that is done. It outlives a pass. */
+  reportedUpTo?: string;
 }
 
 export function hostPrefix(name: string): StateKey {
@@ -87,13 +65,10 @@ export function hostRecordInPass(
   record: HostQueueRecord | undefined,
   { pass, startedAt }: Pick<CrawlRecord, "pass" | "startedAt">,
 ): HostQueueRecord {
-  if (record && (record.pass === pass || record.carriedInto?.includes(startedAt))) {
-    if (record.startedAt !== undefined) return record;
-    return { ...record, startedAt, isPartlyTallied: record.done + record.failed > 0 || undefined };
-  }
-  const { known = 0, goodPass, baseline, doubt, doubtedPages, sessionParameters } = record ?? {};
+  if (record && (record.pass === pass || record.carriedInto?.includes(startedAt))) return record;
+  const { known = 0, sessionParameters, reportedUpTo } = record ?? {};
   const counts = { seen: 0, queued: 0, done: 0, failed: 0, skipped: 0, pages: 0, seq: 0 };
-  return { pass, startedAt, goodPass, baseline, doubt, doubtedPages, sessionParameters, known, ...counts };
+  return { pass, sessionParameters, reportedUpTo, known, ...counts };
 }
 
 export function readHostRecord(

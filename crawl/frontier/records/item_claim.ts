@@ -2,14 +2,10 @@
  * Which page was the first of a pass to give an item with some key, for a pipeline's `isFirst`. The record is at
  * `["once", name, pass, hash of the item's key]`, and its value is the hash of the page's URL.
  */
-import { hash } from "node:crypto";
 import type { StateKey } from "../../../mod.ts";
+import { shortHash } from "../../short_hash.ts";
 import type { PassRef } from "./crawl.ts";
 import { deleteAll } from "./delete_all.ts";
-
-function shortHash(text: string): string {
-  return hash("sha256", text, "base64url").slice(0, 22);
-}
 
 export function itemClaimPrefix(name: string): StateKey {
   return ["once", name];

@@ -1,7 +1,6 @@
 /** One stored entry of a host's queue, at `["queue", name, pass, host, -priority, depth, seq]`. */
 import type { StateKey } from "../../../mod.ts";
-import type { TrapCounters } from "../../discovery/traps.ts";
-import type { Item, Row } from "../../extract/page.ts";
+import type { TrapCounters } from "../../link_notes.ts";
 import type { CrawlRequest } from "../../request.ts";
 import type { PassRef } from "./crawl.ts";
 import { deleteAll } from "./delete_all.ts";
@@ -20,12 +19,11 @@ export interface QueueEntry extends CrawlRequest {
    * Absent for a URL that a page or a sitemap lists.
    * - `start`: the user gave it.
    * - `sitemap`: it is read for URLs, and is no page.
-   * - `gone`: a page or an item of an earlier pass is there no more. It is reported, and nothing is fetched.
    * - `nearer`: a shorter way to a page that was queued before. Its links are read again from the cache,
    *   since more of them may now be within the limit on depth.
    * - `bundle`: many pages of a sitemap that are probably beyond a page limit. See bundles.ts.
    */
-  kind?: "start" | "sitemap" | "gone" | "nearer" | "bundle";
+  kind?: "start" | "sitemap" | "nearer" | "bundle";
   /** For a `bundle` entry: its pages. */
   bundled?: BundledUrl[];
   /** How many links in a row, up to this one, have looked like steps into a trap. */
@@ -39,8 +37,18 @@ export interface QueueEntry extends CrawlRequest {
   linkedFrom?: string;
   /** The URL that redirected to it. */
   requestedUrl?: string;
-  /** For a `gone` entry: what to report. */
-  report?: GoneReport;
+  /** The key of the page or redirect that led to it, where that is not `linkedFrom`. */
+  parent?: string;
+  /**
+   * Present for a known page that no link has led to.
+   * - `directly`: the links have run out. Its own links are not followed.
+   * - `again`: a pass that revisits has chosen it.
+   */
+  asked?: "directly" | "again";
+  /** For such a page: whether its rows are to be marked `unlisted`. */
+  isUnlisted?: true;
+  /** An earlier release has read it in this pass, and has given out its rows. It is read again for its visit only. */
+  isWritten?: true;
 }
 
 export interface BundledUrl {
@@ -49,25 +57,15 @@ export interface BundledUrl {
   key?: string;
 }
 
-/** With no field set, it stands for a page that redirects or that nothing links to. */
-export interface GoneReport {
-  /** The row of a page that answered 404 or 410. It was held back until its pass was judged. */
-  row?: Row;
-  /** The key of an item that no page gives any more. The entry's URL is the page that last gave it. */
-  keyFields?: Item;
-  /** Whether the page's items have snapshots if they have a key, and so get reports of their own. */
-  itemsAreTracked?: boolean;
-}
-
 /** Whether an entry stands for a request whose result is to be recorded. */
 export function isRequestEntry({ kind }: Pick<QueueEntry, "kind">): boolean {
-  return kind !== "gone" && kind !== "nearer";
+  return kind !== "nearer";
 }
 
 /** The requests that an entry stands for: itself, the pages of a bundle, or none. */
 export function requestsIn(entry: QueueEntry): Omit<QueueEntry, "seq">[] {
-  const { bundled, linkedFrom } = entry;
-  if (bundled) return bundled.map((page) => ({ ...page, depth: 0, linkedFrom }));
+  const { bundled, linkedFrom, parent } = entry;
+  if (bundled) return bundled.map((page) => ({ ...page, depth: 0, linkedFrom, parent }));
   return isRequestEntry(entry) ? [entry] : [];
 }
 

@@ -9,17 +9,11 @@ export interface WorkerRecord {
   leaseMs: number;
   /** The absolute paths of the text outputs that the worker has locked. */
   outputs?: string[];
-  /** In format 1, the only one. Read both with `outputsOf`. */
-  output?: string;
 }
 
 /** A worker's record as it was read. */
 export interface StoredWorker extends StateEntry<WorkerRecord> {
   id: string;
-}
-
-export function outputsOf({ outputs, output }: WorkerRecord): string[] {
-  return outputs ?? (output === undefined ? [] : [output]);
 }
 
 export function workerPrefix(name: string): StateKey {

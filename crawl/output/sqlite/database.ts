@@ -12,6 +12,10 @@ function sqlValue(value: unknown): SQLInputValue {
   return value as string | number;
 }
 
+export function quote(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
 export class Database {
   readonly #db: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
@@ -25,8 +29,9 @@ export class Database {
     this.#db.exec(sql);
   }
 
-  run(sql: string, ...values: unknown[]): void {
-    this.#prepare(sql).run(...values.map(sqlValue));
+  /** Returns how many rows it has changed. */
+  run(sql: string, ...values: unknown[]): number {
+    return Number(this.#prepare(sql).run(...values.map(sqlValue)).changes);
   }
 
   /** The first row, if there is one. */
@@ -36,6 +41,10 @@ export class Database {
 
   all<Row>(sql: string, ...values: unknown[]): Row[] {
     return this.#prepare(sql).all(...values.map(sqlValue)) as Row[];
+  }
+
+  columnsOf(table: string): string[] {
+    return this.all<{ name: string }>("SELECT name FROM pragma_table_info(?)", table).map(({ name }) => name);
   }
 
   /** If `work` throws, nothing of it is kept: the file is then closed, which rolls the transaction back. */

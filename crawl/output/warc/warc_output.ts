@@ -40,11 +40,6 @@ export class WarcOutput implements Output {
     return new WarcOutput(path, journal);
   }
 
-  /** An archive has no rows or items. */
-  write(): undefined {
-    return undefined;
-  }
-
   appendRecords(records: Uint8Array): OutputCheckpoint {
     return this.journal.append(records);
   }

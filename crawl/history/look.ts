@@ -1,14 +1,28 @@
 /**
- * A short hash of a page's text, by which one "Back soon" or login page is known at many URLs. Such pages often show a
- * request id or the time, so those are left out. Every new page gets one, so it builds no tree, and reads only the
- * first text unless that is another page's too.
+ * How a page looks at a glance, by which a notice is known in the place of a page. Every new or changed page gets a
+ * look, so it is made without a tree. Notices often show a request id or the time, so the fingerprint leaves those out.
  */
 import { Buffer } from "node:buffer";
 import { crc32 } from "node:zlib";
+import type { CrawledPage } from "../extract/crawled_page.ts";
+import { type Sign, signOf } from "./notice.ts";
 
-const FIRST_TEXT_BYTES = 3000;
-const MOST_REMEMBERED = 10_000;
+export interface Look {
+  /** The fingerprint of the text. */
+  text: string;
+  /** The length of the text, up to `MOST_TEXT_BYTES`. */
+  size?: number;
+  /** The fingerprint of the first `h1`. */
+  heading?: string;
+  /** Present if the page reads like a notice. */
+  sign?: Sign;
+}
+
+/** No notice is as long as this, even with its menus. */
+const MOST_TEXT_BYTES = 12_000;
+const MOST_HEADING_BYTES = 200;
 const MOST_BODY_BYTES = 512 * 1024;
+
 const LESS_THAN = "<".charCodeAt(0);
 const GREATER_THAN = ">".charCodeAt(0);
 const SPACE = " ".charCodeAt(0);
@@ -110,23 +124,25 @@ function hashOfText(text: string): string {
   return crc32(lastingText).toString(36);
 }
 
-/** The fingerprint of a page's whole text. */
-export function textFingerprint(body: Uint8Array): string {
-  return hashOfText(leadingText(body, MOST_BODY_BYTES));
+/** The text of the first `h1`. */
+function headingOf(body: Uint8Array): string {
+  const html = body.subarray(0, MOST_BODY_BYTES);
+  const start = indexOfWord(html, "<h1", 0);
+  const end = indexOfWord(html, "</h", start);
+  return leadingText(html.subarray(start, end), MOST_HEADING_BYTES);
 }
 
-/** The fingerprints of one run's pages. */
-export class Fingerprints {
-  readonly #beginnings = new Set<string>();
-
-  /** A long menu makes all pages begin alike. The whole text then counts, for all of them but the first. */
-  of(body: Uint8Array): string {
-    const text = leadingText(body, FIRST_TEXT_BYTES);
-    const beginning = hashOfText(text);
-    if (text.length < FIRST_TEXT_BYTES) return beginning;
-    if (this.#beginnings.has(beginning)) return textFingerprint(body);
-    if (this.#beginnings.size >= MOST_REMEMBERED) this.#beginnings.clear();
-    this.#beginnings.add(beginning);
-    return beginning;
-  }
+/** For a page with a 2xx status. A file that is no text has no look. */
+export function lookOf(page: CrawledPage, bodyHash: string): Look | undefined {
+  if (!page.isText && page.body.length > 0) return undefined;
+  const text = leadingText(page.body, MOST_TEXT_BYTES);
+  // Long pages may differ only past the text that was read.
+  if (text.length >= MOST_TEXT_BYTES) return { text: bodyHash.slice(-8), size: text.length };
+  const heading = headingOf(page.body);
+  return {
+    text: hashOfText(text),
+    size: text.length,
+    heading: heading ? hashOfText(heading) : undefined,
+    sign: signOf(page, { text, heading }),
+  };
 }

@@ -1,11 +1,13 @@
 /** How the crawls in a state stand. */
-import type { State } from "../../mod.ts";
-import type { Doubt } from "../history/doubt.ts";
-import type { HostQueue } from "./host_queue.ts";
-import { isFinished, readPass } from "./pass.ts";
-import type { PassStore } from "./pass_store.ts";
-import { listCrawlRecords } from "./records/crawl.ts";
-import { countLiveWorkers } from "./records/worker.ts";
+import type { State } from "../mod.ts";
+import type { Doubt } from "./history/doubt.ts";
+import { History } from "./history/history.ts";
+import { upgradeCrawls } from "./migrate/mod.ts";
+import type { HostQueue } from "./frontier/host_queue.ts";
+import { isFinished, readPass } from "./frontier/pass.ts";
+import type { PassStore } from "./frontier/pass_store.ts";
+import { listCrawlRecords } from "./frontier/records/crawl.ts";
+import { countLiveWorkers } from "./frontier/records/worker.ts";
 
 /** A host's part in a pass. */
 export interface HostStatus {
@@ -45,14 +47,14 @@ export interface CrawlStatus {
   finishedAt?: Date;
   /** Its hosts, by name. */
   hosts: HostStatus[];
-  /** The hosts whose last pass is in doubt. A host stays here until a pass over it is good or is accepted. */
+  /** The hosts whose last pass is in doubt. */
   doubts: Doubt[];
 }
 
 function hostStatus({ host, record }: HostQueue): HostStatus {
   const { done, queued, failed, skipped, heldUntil = 0, heldWhy } = record;
   const status: HostStatus = { host, done, queued, failed, skipped };
-  if (record.tally?.optOuts) status.optOuts = record.tally.optOuts;
+  if (record.optOuts) status.optOuts = record.optOuts;
   if (heldUntil <= Date.now()) return status;
   return { ...status, heldUntil: new Date(heldUntil), heldWhy };
 }
@@ -62,8 +64,8 @@ export function hostStatuses(store: PassStore): HostStatus[] {
   return store.hosts.values().filter(({ record }) => record.seen > 0).map(hostStatus).toArray();
 }
 
-export function doubtsOf(store: PassStore): Doubt[] {
-  return store.hosts.values().map(({ record }) => record.doubt).filter((doubt) => doubt !== undefined).toArray();
+export function doubtsOf({ ledgers }: History): Doubt[] {
+  return ledgers.values().flatMap(({ doubt }) => doubt ? [doubt] : []).toArray();
 }
 
 function stateOf(store: PassStore, workers: number): CrawlStatus["state"] {
@@ -71,8 +73,9 @@ function stateOf(store: PassStore, workers: number): CrawlStatus["state"] {
   return workers > 0 ? "running" : "stopped";
 }
 
-/** How each crawl in a state stands. It changes nothing. */
+/** How each crawl in a state stands. It changes no queue and no row. */
 export async function* listCrawls(state: State): AsyncGenerator<CrawlStatus> {
+  await upgradeCrawls(state);
   for await (const { name } of listCrawlRecords(state)) {
     const store = await readPass(state, name);
     // Another job has deleted it since it was listed.
@@ -89,7 +92,7 @@ export async function* listCrawls(state: State): AsyncGenerator<CrawlStatus> {
       startedAt: new Date(startedAt),
       finishedAt: crawlState === "finished" ? new Date(finishedAt!) : undefined,
       hosts: hostStatuses(store),
-      doubts: doubtsOf(store),
+      doubts: doubtsOf(await History.open(state, name)),
     };
   }
 }

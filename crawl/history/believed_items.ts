@@ -1,0 +1,95 @@
+/** Sets a page's items against what is believed, as soon as the page is read. It uses the comparison's own rules. */
+import type { Expectations } from "../extract/spider.ts";
+import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
+import { itemHasChanged } from "./changed.ts";
+import type { History } from "./history.ts";
+import type { PageMarks } from "./marks.ts";
+import { findSuspects, suspectNames } from "./suspects.ts";
+import type { Reading } from "./visit.ts";
+
+/** What can be said of an item before the pass has ended. */
+export interface Preview {
+  hasChanged: boolean;
+  suspect?: string[];
+}
+
+/** A page whose belief holds an item's. */
+interface Holder {
+  host: string;
+  page: PageBelief;
+}
+
+const UNCHANGED: Preview = { hasChanged: false };
+const PAGES_READ_AT_ONCE = 200;
+
+export class BelievedItems {
+  /** By the scope of keys, and then by key. It is read only once an item turns up that its page didn't have. */
+  readonly #holders = new Map<string, Promise<Map<string, Holder>>>();
+
+  constructor(readonly history: History, readonly keyScope: "host" | "crawl", readonly expect: Expectations = {}) {}
+
+  /** One preview for each mark. */
+  async preview(host: string, page: PageBelief | undefined, now: Reading, given: PageMarks): Promise<Preview[]> {
+    const before = liveReadingOf(page);
+    if (before && before.marks === now.marks && !page!.hasMarkedItems) return given.marks.map(() => UNCHANGED);
+    const beliefs = await this.#beliefsFor(host, page, given);
+    const context = {
+      given,
+      spiderWasEdited: before?.spider !== now.spider,
+      mayBeEmpty: (name: string) => Object.hasOwn(this.expect.fields ?? {}, name),
+    };
+    return given.marks.map((mark) => {
+      const belief = beliefs.get(mark.key);
+      const hasChanged = itemHasChanged(belief, mark, { before, now });
+      if (!belief || !isLive(belief)) return { hasChanged };
+      return { hasChanged, suspect: suspectNames(belief, mark, findSuspects(belief, mark, context)) };
+    });
+  }
+
+  /** By key: the beliefs of the page's own items, and of those that have come from other pages. */
+  async #beliefsFor(
+    host: string,
+    page: PageBelief | undefined,
+    { marks }: PageMarks,
+  ): Promise<Map<string, ItemBelief>> {
+    const beliefs = new Map((await this.history.itemsOf(host, page)).map((item) => [item.key, item]));
+    const fromElsewhere = marks.filter(({ key, keyedBy }) => !keyedBy && !beliefs.has(key));
+    if (fromElsewhere.length === 0 || this.history.ledgers.size === 0) return beliefs;
+    const holders = await this.#holdersFor(host);
+    for (const holder of new Set(fromElsewhere.flatMap(({ key }) => holders.get(key) ?? []))) {
+      for (const item of await this.history.itemsOf(holder.host, holder.page)) {
+        if (!beliefs.has(item.key)) beliefs.set(item.key, item);
+      }
+    }
+    return beliefs;
+  }
+
+  #holdersFor(host: string): Promise<Map<string, Holder>> {
+    const scope = this.keyScope === "host" ? host : "";
+    if (!this.#holders.has(scope)) {
+      this.#holders.set(scope, this.#readHolders(scope ? [host] : [...this.history.ledgers.keys()]));
+    }
+    return this.#holders.get(scope)!;
+  }
+
+  async #readHolders(hosts: string[]): Promise<Map<string, Holder>> {
+    const holders = new Map<string, Holder>();
+    for (const host of hosts) {
+      const pages = (await this.history.pagesOf(host)).values().filter((page) => page.hasLiveItems).toArray();
+      for (let start = 0; start < pages.length; start += PAGES_READ_AT_ONCE) {
+        await Promise.all(
+          pages.slice(start, start + PAGES_READ_AT_ONCE).map(async (page) => {
+            const holder = { host, page };
+            for (const { key } of await this.history.itemsOf(host, page)) holders.set(key, holder);
+          }),
+        );
+      }
+    }
+    return holders;
+  }
+
+  /** Frees the memory, for the comparison. */
+  clear(): void {
+    this.#holders.clear();
+  }
+}

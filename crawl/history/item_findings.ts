@@ -1,0 +1,182 @@
+/** What a pass has found about each item: which page wins it, or what its absence means. No I/O. */
+import { isLive, type ItemBelief } from "./belief.ts";
+import type { Giver, ItemsByKey, KnownItem } from "./by_key.ts";
+import type { KnownPage } from "./known.ts";
+import type { PageFindings } from "./page_findings.ts";
+import type { Finding } from "./standing.ts";
+
+export interface ItemFinding {
+  finding: Finding;
+  /** The page whose values count, if the finding is `read`. */
+  winner?: Giver;
+  /** The other pages that gave the item. */
+  losers: Giver[];
+}
+
+/** What a host's lists have shown. */
+interface Lists {
+  /** How many there are or were, and how many gave items in this pass. */
+  count: number;
+  withItems: number;
+  /** When the list that the user's choices have kept us from for longest was last read. */
+  oldestReadAt: number;
+  /** Whether any page of the host may have given items that we didn't see. */
+  hasUnread: boolean;
+}
+
+/** So many items with one new key have lost their own keys, as when every SKU reads "N/A". */
+const LEAST_COLLISIONS = 5;
+const VANISHED: Finding = { kind: "unlisted", link: "unlisted", reason: "unlisted" };
+
+function itemsGiven({ visit }: KnownPage): number {
+  return visit?.outcome.kind === "page" ? visit.reading!.items ?? 0 : 0;
+}
+
+function isList(page: KnownPage): boolean {
+  return itemsGiven(page) > 1;
+}
+
+/** The last page of a paged list is still a list on the night on which it has one item. */
+function isOrWasList(page: KnownPage): boolean {
+  return isList(page) || page.belief?.wasList === true;
+}
+
+/** Whether the page may well give its items, though we can't see them. */
+function isUnreadable({ kind, link }: Finding): boolean {
+  return (kind === "unread" || kind === "notice") && link !== "unlisted";
+}
+
+export class ItemFindings {
+  readonly #lists = new Map<string, Lists>();
+  /** The ids of keys that stand for no one item. */
+  readonly #collisions = new Set<string>();
+  readonly #givesSoundItems = new Map<KnownPage, boolean>();
+
+  constructor(readonly items: ItemsByKey, readonly pages: PageFindings) {
+    for (const page of items.pages) this.#countList(page);
+  }
+
+  /** Call it with every item, before `of` is called with any. */
+  survey({ id, believed, givers }: KnownItem): void {
+    const hasCollided = givers.length >= LEAST_COLLISIONS;
+    // After its first night such a key is known, and its pages disagree about it.
+    if (hasCollided && (!believed || believed.belief.disputedSince !== undefined)) this.#collisions.add(id);
+  }
+
+  of(item: KnownItem): ItemFinding {
+    const [winner, ...losers] = this.rankedGivers(item);
+    const believed = isLive(item.believed?.belief) ? item.believed : undefined;
+    const lastWinner = believed && believed.page !== winner?.page ? believed.page : undefined;
+    if (winner && lastWinner && this.#keepsItem(lastWinner, winner)) {
+      return { finding: this.pages.of(lastWinner), losers: [] };
+    }
+    if (winner) return { finding: { ...this.pages.of(winner.page), kind: "read" }, winner, losers };
+    return this.#fromFailure(item) ?? { finding: this.#absence(item), losers: [] };
+  }
+
+  /** The pages that gave the item and are believed, each once, with the winner first. */
+  rankedGivers({ givers }: KnownItem): Giver[] {
+    const believable = givers.filter(({ page }) => this.#isBelievable(page));
+    if (believable.length <= 1) return believable;
+    believable.sort((first, second) => this.#compare(first.page, second.page) || first.index - second.index);
+    return believable.filter(({ page }, i) => page !== believable[i - 1]?.page);
+  }
+
+  #isBelievable(page: KnownPage): boolean {
+    const { kind } = page.visit!.outcome;
+    const finding = this.pages.of(page);
+    // What `onFailure` says of a 404 is the spider's word on the item.
+    if (kind === "missing") return finding.kind !== "unvisited";
+    const isStillGone = page.belief && !isLive(page.belief) && finding.link === "unlisted";
+    return kind === "page" && finding.kind === "read" && !isStillGone;
+  }
+
+  /** A linked page goes first, then a page that is no list, then the lowest key. The order of arrival never matters. */
+  #compare(first: KnownPage, second: KnownPage): number {
+    const rankOf = (page: KnownPage): number => {
+      const isUnlisted = this.pages.of(page).link === "unlisted";
+      const hasListRank = page.visit?.outcome.kind === "page" && itemsGiven(page) > 0
+        ? isList(page)
+        : (page.belief?.reading?.items ?? 0) > 1;
+      return (isUnlisted ? 2 : 0) + (hasListRank ? 1 : 0);
+    };
+    if (first === second) return 0;
+    return rankOf(first) - rankOf(second) || (first.key < second.key ? -1 : 1);
+  }
+
+  /** Whether last pass's winner, which has not given the item, would win again if we could read it. */
+  #keepsItem(lastWinner: KnownPage, rival: Giver): boolean {
+    const finding = this.pages.of(lastWinner);
+    const isOutOfSight = isUnreadable(finding) || finding.kind === "unvisited" || finding.kind === "limit";
+    return isOutOfSight && this.#compare(lastWinner, rival.page) < 0;
+  }
+
+  /** What a stale copy or `onFailure` gives makes a row of its own, but never replaces what a page has given. */
+  #fromFailure({ believed, givers }: KnownItem): ItemFinding | undefined {
+    const winner = givers.find(({ page }) => page.visit!.outcome.kind === "unread");
+    if (!winner) return undefined;
+    const isOfFailure = winner.mark.keyedBy === "failure" || believed?.page.belief?.kind === "error";
+    if (believed && !isOfFailure) return undefined;
+    const { outcome, reading } = winner.page.visit!;
+    const reason = outcome.kind === "unread" && reading!.outcome === "stale" ? outcome.reason : undefined;
+    return { finding: { kind: "read", link: this.pages.of(winner.page).link, reason }, winner, losers: [] };
+  }
+
+  /** For an item that no page has given. */
+  #absence({ believed }: KnownItem): Finding {
+    if (!believed) return { kind: "forgotten", link: "unknown" };
+    const { belief, page } = believed;
+    const own = this.pages.of(page);
+    if (page.visit?.outcome.kind === "withheld") return { ...own, kind: "forgotten" };
+    if (own.kind !== "read" && own.kind !== "shrunk" && own.kind !== "removed") return own;
+    const others = (belief.alsoOn ?? []).flatMap((key) => this.pages.page(key) ?? []);
+    const unreadable = others.map((other) => this.pages.of(other)).find(isUnreadable);
+    if (unreadable) return unreadable;
+    if (own.kind === "removed") return isOrWasList(page) ? this.#vanished(belief, page) : own;
+    return this.#absenceFromReadPage(belief, page, own);
+  }
+
+  #absenceFromReadPage(belief: ItemBelief, page: KnownPage, { kind, link }: Finding): Finding {
+    const lists = this.#lists.get(page.host)!;
+    // Such an item is only a part of its page's row, and the page has said what it has now.
+    const hasLostItsPlace = belief.keyedBy === "failure" || belief.keyedBy === "place" && itemsGiven(page) > 0;
+    if (hasLostItsPlace || page.belief?.kind === "error") return { kind: "removed", link };
+    if (this.#hasSoundItems(page)) {
+      const hasAnotherKey = page.belief?.reading?.keying !== page.visit!.reading!.keying;
+      if (hasAnotherKey && page.belief?.reading?.keying !== undefined) return { kind: "forgotten", link };
+      const cannotHaveSlid = lists.count === 1 && page.belief?.wasList && !lists.hasUnread;
+      return cannotHaveSlid ? { kind: "removed", link } : this.#vanished(belief, page);
+    }
+    const isEmptyAmongOthers = isOrWasList(page) && itemsGiven(page) === 0 && lists.withItems > 0;
+    if (isEmptyAmongOthers) return this.#vanished(belief, page);
+    return { kind: "no-item", link, reason: kind === "shrunk" ? "notice" : "no-item" };
+  }
+
+  /** The item may have slid to a list that the user has had us leave alone since. Its week doesn't end until that is read. */
+  #vanished({ unlistedSince = 0 }: ItemBelief, { host }: KnownPage): Finding {
+    return this.#lists.get(host)!.oldestReadAt < unlistedSince ? { ...VANISHED, link: "unknown" } : VANISHED;
+  }
+
+  /** Whether the page gives items that show its selectors to be working. */
+  #hasSoundItems(page: KnownPage): boolean {
+    if (!this.#givesSoundItems.has(page)) {
+      const { marks } = page.items();
+      const isSound = marks.some(({ key, keyedBy }) => !keyedBy && !this.#collisions.has(this.items.idOf(page, key)));
+      this.#givesSoundItems.set(page, isSound || page.visit?.reading?.hadDuplicates === true);
+    }
+    return this.#givesSoundItems.get(page)!;
+  }
+
+  #countList(page: KnownPage): void {
+    const lists = this.#lists.get(page.host) ?? { count: 0, withItems: 0, oldestReadAt: Infinity, hasUnread: false };
+    this.#lists.set(page.host, lists);
+    const finding = this.pages.of(page);
+    const isLeftAlone = finding.kind === "unvisited" || finding.kind === "limit";
+    const isNewFailure = !page.belief && page.visit?.outcome.kind === "unread";
+    if (isUnreadable(finding) || isLeftAlone && page.belief?.kind === "page" || isNewFailure) lists.hasUnread = true;
+    if (!isOrWasList(page) || page.belief && !isLive(page.belief) && finding.kind !== "read") return;
+    lists.count++;
+    if (itemsGiven(page) > 0 && finding.kind === "read") lists.withItems++;
+    if (isLeftAlone) lists.oldestReadAt = Math.min(lists.oldestReadAt, page.belief?.reading?.fetchedAt ?? 0);
+  }
+}

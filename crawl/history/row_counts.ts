@@ -1,0 +1,72 @@
+/** The figures of one comparison, for the statistics. */
+import { addTo } from "../stats.ts";
+import { isLive, type ItemBelief, type News, type PageBelief, recentNews } from "./belief.ts";
+import type { PageVerdict } from "./compare_pass.ts";
+import type { PassSettings } from "./known.ts";
+
+export interface RowCounts {
+  /** Of items if those are compared, and else of pages. */
+  changes: Record<NonNullable<News["change"]>, number>;
+  gonePages: number;
+  /** The rows of a table that are marked. The stale ones are by reason. */
+  stale: Record<string, number>;
+  unlisted: number;
+  suspect: number;
+  /** By reason: the rows of a table that a text output lacks. */
+  unwritten: Record<string, number>;
+  /** New pages that could not be read, so that their items are unknown. */
+  unreadPages: number;
+  /** The items on which pages have begun to disagree, and the first of them. */
+  disputes?: { count: number; key: string; urls: string[] };
+  /** The spider's fields, by whether any item had a value there. */
+  fields?: Record<string, boolean>;
+}
+
+const LONGEST_EXAMPLE = 300;
+
+export function newRowCounts(): RowCounts {
+  const changes = { added: 0, changed: 0, gone: 0 };
+  return { changes, gonePages: 0, stale: {}, unlisted: 0, suspect: 0, unwritten: {}, unreadPages: 0 };
+}
+
+function countRow(counts: RowCounts, row: PageBelief | ItemBelief, { page, finding }: PageVerdict): void {
+  if (!isLive(row)) return;
+  const { staleReason } = row;
+  if (staleReason) addTo(counts.stale, staleReason);
+  if (row.unlistedSince !== undefined) counts.unlisted++;
+  if ("suspect" in row && row.suspect) counts.suspect++;
+  const reading = page.visit?.reading;
+  // A page's row tells of a failure too, and a stale copy gives the items. Suspect values are given as they were read.
+  const isWritten = "route" in row
+    ? reading !== undefined
+    : reading?.outcome === "stale" || staleReason === "suspect" || staleReason === "interrupted";
+  const reason = finding.kind === "unvisited" ? "not revisited" : staleReason;
+  if (reason && !isWritten) addTo(counts.unwritten, reason);
+}
+
+function countDispute(counts: RowCounts, { key, alsoOn }: ItemBelief, url: string): void {
+  const urls = [url, ...alsoOn!].map((text) => text.slice(0, LONGEST_EXAMPLE));
+  counts.disputes ??= { count: 0, key: key.slice(0, LONGEST_EXAMPLE), urls };
+  counts.disputes.count++;
+}
+
+export function countVerdict(counts: RowCounts, verdict: PageVerdict, settings: PassSettings): void {
+  const { page, belief, items } = verdict;
+  if (!belief) return;
+  const { compare, changesSince, hosts } = settings;
+  if (recentNews(belief, changesSince)?.change === "gone") counts.gonePages++;
+  for (const row of compare === "items" ? items : [belief]) {
+    const change = recentNews(row, changesSince)?.change;
+    if (change) counts.changes[change]++;
+  }
+  if (settings.items === "none") {
+    if (belief.kind === "page") countRow(counts, belief, verdict);
+    return;
+  }
+  const { outcome, reading } = page.visit ?? {};
+  if (!page.belief && outcome?.kind === "unread" && reading?.outcome !== "stale") counts.unreadPages++;
+  for (const item of items) {
+    countRow(counts, item, verdict);
+    if (item.disputedSince === hosts.get(page.host)!.pass) countDispute(counts, item, page.url);
+  }
+}

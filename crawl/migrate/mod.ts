@@ -1,0 +1,17 @@
+/** Brings the crawls of an older state up to date. The code that knows the older formats is loaded only if one is found. */
+import type { State } from "../../mod.ts";
+import { CRAWL_FORMAT, listCrawlRecords, readCrawlRecord } from "../frontier/records/crawl.ts";
+
+/** Call it before anything else of the crawl is read. It survives a kill, and several jobs may do it at once. */
+export async function upgradeCrawl(state: State, name: string): Promise<void> {
+  const { value } = await readCrawlRecord(state, name);
+  if (!value || value.format === CRAWL_FORMAT) return;
+  const { convertCrawl } = await import("./state.ts");
+  await convertCrawl(state, name);
+}
+
+export async function upgradeCrawls(state: State): Promise<void> {
+  for await (const { name, value } of listCrawlRecords(state)) {
+    if (value.format !== CRAWL_FORMAT) await upgradeCrawl(state, name);
+  }
+}
