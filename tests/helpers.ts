@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { crawl } from "../crawl/mod.ts";
 
+export { shiftedClock } from "./clock.ts";
+
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 export const AGENT = "TestBot/1.0 (+https://example.org/bot)";
 
@@ -40,9 +42,12 @@ export function spawn(args, { stdin, ...options } = {}) {
   return { done, kill };
 }
 
-/** Starts the command line in a scratch folder. */
-export function start(dir, args, options = {}) {
-  return spawn(["run", "-A", "--unstable-kv", join(ROOT, "mod.ts"), ...args.map(String)], { cwd: dir(), ...options });
+/** Starts the command line in a scratch folder. `shiftMs` moves its clock. */
+export function start(dir, args, { shiftMs, ...options } = {}) {
+  const clock = shiftMs ? ["--preload", join(ROOT, "tests/shifted_clock.ts")] : [];
+  const env = { SHIFT_MS: String(shiftMs), ...options.env };
+  const command = ["run", "-A", "--unstable-kv", ...clock, join(ROOT, "mod.ts"), ...args.map(String)];
+  return spawn(command, { cwd: dir(), ...options, env });
 }
 
 /** Runs the command line to its end. */
@@ -118,16 +123,4 @@ export function pretend(answer) {
 export function deadUrl() {
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   return `http://127.0.0.1:${listener.addr.port}/`;
-}
-
-/** Moves `Date` by `clock.shiftMs` until it is disposed of. */
-export function shiftedClock() {
-  const Real = Date;
-  const clock = { shiftMs: 0, [Symbol.dispose]: () => globalThis.Date = Real };
-  const now = () => Real.now() + clock.shiftMs;
-  globalThis.Date = new Proxy(Real, {
-    construct: (_, args) => args.length ? new Real(...args) : new Real(now()),
-    get: (_, name) => name === "now" ? now : Real[name],
-  });
-  return clock;
 }
