@@ -40,7 +40,7 @@ function printChange({ key, change, before, after, url, diff, notKept }: Change)
 
 /** Silence must mean that nothing has changed, and not that we can't tell. Gives the exit code. */
 function warnIfIncomplete({ state, hosts, doubts }: CrawlStatus): number {
-  for (const { host, message } of doubts) say(`In doubt: ${host}: ${message}`);
+  for (const { host, message } of doubts) say(`Some rows are left out, since ${host} is in doubt: ${message}`);
   if (state === "finished") return doubts.length > 0 ? EXIT.inDoubt : EXIT.ok;
   const unfinished = hosts.filter(({ queued }) => queued > 0).map(({ host }) => host);
   const names = unfinished.slice(0, MOST_HOSTS_NAMED).join(", ") || "none";

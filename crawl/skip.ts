@@ -26,6 +26,7 @@ export type SkipReason =
  * - `missing`: the site has removed it, together with so many others that the removals wait for one pass.
  * - `out-of-scope`: the user has taken it out of the crawl.
  * - `spider-error`: the spider or the pipeline threw.
+ * - `not-revisited`: `revisit` has left its page alone, and another page gives it with other values.
  * - `unfinished`: the pass has not got to it yet.
  * - `interrupted`: it was read before a long break in the pass.
  */
@@ -39,6 +40,7 @@ export type StaleReason =
   | "missing"
   | "out-of-scope"
   | "spider-error"
+  | "not-revisited"
   | "unfinished"
   | "interrupted";
 

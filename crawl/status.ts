@@ -7,6 +7,7 @@ import type { HostQueue } from "./frontier/host_queue.ts";
 import { isFinished, readPass } from "./frontier/pass.ts";
 import type { PassStore } from "./frontier/pass_store.ts";
 import { listCrawlRecords } from "./frontier/records/crawl.ts";
+import { urlsLeft } from "./frontier/records/host.ts";
 import { countLiveWorkers } from "./frontier/records/worker.ts";
 
 /** A host's part in a pass. */
@@ -52,8 +53,8 @@ export interface CrawlStatus {
 }
 
 function hostStatus({ host, record }: HostQueue): HostStatus {
-  const { done, queued, failed, skipped, heldUntil = 0, heldWhy } = record;
-  const status: HostStatus = { host, done, queued, failed, skipped };
+  const { done, failed, skipped, heldUntil = 0, heldWhy } = record;
+  const status: HostStatus = { host, done, queued: urlsLeft(record), failed, skipped };
   if (record.optOuts) status.optOuts = record.optOuts;
   if (heldUntil <= Date.now()) return status;
   return { ...status, heldUntil: new Date(heldUntil), heldWhy };

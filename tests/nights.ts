@@ -1,134 +1,18 @@
 /**
- * Many nights of a price job, against two shops whose truth is known. Prices change, and products come and go. Some
- * nights are bad, some runs are killed, and people try things out in between. It throws at the first wrong result.
+ * Many nights of one job, against sites whose truth is known. An oracle checks each night's table against that truth,
+ * and knows nothing of the rules by which rows are marked. It throws at the first wrong result.
  */
-import { deepStrictEqual, ok } from "node:assert";
+import { deepStrictEqual as same, ok } from "node:assert";
 import { DatabaseSync } from "node:sqlite";
 import { exitCodeOf } from "../cli/crawl/ending.ts";
-import { crawl } from "../crawl/mod.ts";
-import { startFakeSite } from "../fake_site.ts";
-import { AGENT, all, pathOf, scratch, seeded, shiftedClock } from "./helpers.ts";
+import { crawl, listChanges } from "../crawl/mod.ts";
+import { AGENT, pathOf, scratch, shiftedClock } from "./helpers.ts";
+import { FAULTS } from "./night_sites.ts";
 
-const HOUR = 3_600_000;
-const PER_LISTING = 4;
-const ROBOTS = "User-agent: *\nDisallow: /private\n";
-
-/** After these, the shop's rows must be as they were, and the exit code must not be 0. */
-const WHOLE_SHOP = [
-  ...["aws-challenge", "cloudflare-challenge", "anubis", "payment", "cdn-error", "back-soon", "forbidden"],
-  ...["not-found", "logged-out", "price-renamed", "price-empty", "held"],
-];
-/** These hide a part of the shop, or nothing. */
-const PARTIAL = ["listing-fails", "product-fails", "listing-forbidden", "robots-stand-in"];
-const FAILURES = [502, 522, 403, { status: 202, body: "", headers: { "x-amzn-waf-action": "challenge" } }];
-
-class Shop {
-  prices = new Map();
-  /** Products that the shop has dropped, and may stock again. */
-  dropped = [];
-  #nextId = 1;
-
-  /** With `pricesInListings`, the items come from the listings and from /sale, and move between those pages. */
-  constructor(name, pricesInListings, random) {
-    Object.assign(this, { name, pricesInListings, random });
-    this.site = startFakeSite({ routes: { "*": (request) => this.#answer(pathOf(request.url)) } });
-    this.site.routes["/robots.txt"] = () => ({
-      body: ROBOTS + this.moreRules,
-      headers: { "content-type": "text/plain" },
-    });
-    while (this.prices.size < 14) this.#addProduct();
-    this.beWell();
-  }
-
-  close() {
-    return this.site.close();
-  }
-
-  pick(list) {
-    return list[Math.floor(this.random() * list.length)];
-  }
-
-  nextDay() {
-    for (const sku of this.prices.keys()) if (this.random() < 0.15) this.prices.set(sku, this.#price());
-    if (this.random() < 0.4 && this.prices.size > 12) {
-      const sku = this.pick([...this.prices.keys()]);
-      this.prices.delete(sku);
-      this.dropped.push(sku);
-    }
-    if (this.random() < 0.4 && this.prices.size < 18) this.#addProduct();
-    this.sale = [...this.prices.keys()].filter(() => this.random() < 0.15);
-    this.site.log.length = 0;
-  }
-
-  beWell() {
-    Object.assign(this, { trouble: undefined, failingPath: undefined, moreRules: "" });
-    this.site.trouble = undefined;
-  }
-
-  fallIll(trouble) {
-    this.trouble = trouble;
-    this.failure = this.pick(FAILURES);
-    if (trouble === "listing-fails") this.failingPath = this.pick(["/list/2", "/list/3", "/sale"]);
-    else if (trouble === "product-fails") this.failingPath = `/p/${this.pick([...this.prices.keys()])}`;
-    else if (trouble === "listing-forbidden") this.moreRules = "Disallow: /list/3\n";
-    else if (trouble !== "held") this.site.trouble = trouble;
-  }
-
-  /** The products whose price the site has sent or confirmed tonight. */
-  shownSkus() {
-    const served = this.site.log.filter(({ status }) => status === 200 || status === 304);
-    const pages = served.map(({ path }) => this.#answer(path).body ?? "").join("");
-    return [...pages.matchAll(/class="sku">([^<]+)/g)].map(([, sku]) => sku);
-  }
-
-  #price() {
-    return (1 + 99 * this.random()).toFixed(2);
-  }
-
-  #addProduct() {
-    const comesBack = this.dropped.length > 0 && this.random() < 0.3;
-    this.prices.set(comesBack ? this.dropped.shift() : `${this.name}${this.#nextId++}`, this.#price());
-  }
-
-  #card(sku) {
-    return `<article><b class="sku">${sku}</b><i class="price">${this.prices.get(sku)}</i></article>`;
-  }
-
-  #listing(title, skus, next) {
-    const entries = skus.map((sku) => this.pricesInListings ? this.#card(sku) : `<a href="/p/${sku}">${sku}</a>`);
-    return { body: `<title>${title}</title>${entries.join("")}${next ? `<a href="${next}">Next</a>` : ""}` };
-  }
-
-  #answer(path) {
-    if (this.trouble === "held") return { status: 429, retryAfter: 7200 };
-    if (path === this.failingPath) return this.failure;
-    const [, kind, id] = path.split("/");
-    const skus = [...this.prices.keys()];
-    if (path === "/") {
-      return { body: ["/list/1", "/sale", "/members", "/private"].map((to) => `<a href=${to}>`).join("") };
-    }
-    if (kind === "members") return 403;
-    if (kind === "sale") return this.#listing("Sale", this.sale);
-    if (kind === "p" && this.prices.has(id)) return { body: `<title>${id}</title>${this.#card(id)}` };
-    if (kind !== "list" || (id - 1) * PER_LISTING >= skus.length) return 404;
-    const end = id * PER_LISTING;
-    return this.#listing(`Page ${id}`, skus.slice(end - PER_LISTING, end), end < skus.length && `/list/${+id + 1}`);
-  }
-}
-
-function spiderOf(version, skipsEmpty) {
-  return {
-    version,
-    key: "sku",
-    followLinks: true,
-    *parse(page) {
-      for (const card of page.querySelectorAll("article")) {
-        const price = card.get(".price");
-        if (price || !skipsEmpty) yield { sku: card.get(".sku"), price: price ?? "" };
-      }
-    },
-  };
-}
+const DAY = 86_400_000;
+const GONE = "gone";
+const NIGHTS_UNTIL_GONE = 8;
+const PRICES = { each: "article", fields: { sku: ".sku", price: ".price" }, key: "sku", compare: "items" };
 
 /** A handle on the store that stops dead at its nth commit, which may or may not have been applied. */
 function dyingAt(kv, commits, isApplied) {
@@ -151,130 +35,222 @@ function dyingAt(kv, commits, isApplied) {
   };
 }
 
-/** By SKU: the price, or "gone". */
-function readFile(path) {
-  using db = new DatabaseSync(path);
-  const hasRows = db.prepare("SELECT 1 FROM pragma_table_info('items') WHERE name = 'sku'").get();
-  const rows = hasRows ? db.prepare("SELECT sku, price, gone FROM items").all() : [];
-  return new Map(rows.map(({ sku, price, gone }) => [sku, gone ? "gone" : price]));
+/** A `fetch` for the sites. It notes what each was asked for in `site.served`, and answers 304 where it can. */
+function fetchFor(sites) {
+  return (url, init) => {
+    const site = sites.find(({ host }) => host === new URL(url).host);
+    const path = pathOf(url);
+    if (path === "/robots.txt") return new Response("", { status: 404 });
+    const answer = site.answer(path);
+    site.served.set(path, answer);
+    site.requests++;
+    const { status = 200, headers, html = "" } = answer;
+    const etag = `"${encodeURIComponent(html)}"`.slice(-2000);
+    const isSame = status === 200 && new Headers(init.headers).get("if-none-match") === etag;
+    const allHeaders = { "content-type": "text/html", ...status === 200 && { etag }, ...headers };
+    return new Response(isSame ? null : html, { status: isSame ? 304 : status, headers: allHeaders });
+  };
 }
 
-const rowsOf = (shop, rows) => new Map([...rows].filter(([sku]) => sku.startsWith(shop.name)));
-const liveRows = (rows) => new Map([...rows].filter(([, value]) => value !== "gone"));
-
-/** Each row is true or is as it was. Where the pass is believed, every price that the site showed is true. */
-function checkPartial(shop, before, after, isBelieved) {
-  for (const [sku, value] of after) {
-    const isTrue = value === (shop.prices.get(sku) ?? "gone");
-    ok(isTrue || value === before.get(sku) || !before.has(sku) && value !== "gone", `${sku} is ${value}`);
+/** What the answers give, by key. A fault may make two pages give different values. */
+function givenBy(answers) {
+  const given = new Map();
+  for (const { gives = [] } of answers) {
+    for (const [key, value] of gives) given.set(key, [...given.get(key) ?? [], value]);
   }
-  for (const sku of before.keys()) ok(after.has(sku), `${sku} is lost`);
-  if (isBelieved) { for (const sku of shop.shownSkus()) deepStrictEqual(after.get(sku), shop.prices.get(sku), sku); }
+  return given;
 }
 
-/** Resolves to what happened, in figures. */
-export async function simulateNights({ seed, nights }) {
-  const random = seeded(seed);
+/** The job's table and what the user has been told, each as a map from `host key` to a value or `GONE`. */
+class Outputs {
+  fromRows = new Map();
+  fromChanges = new Map();
+
+  constructor(path, hasItems) {
+    Object.assign(this, { path, hasItems });
+  }
+
+  idOf(row) {
+    return `${row.domain} ${this.hasItems ? row.sku : pathOf(row.source_url)}`;
+  }
+
+  /** The row of an error says what the site answered, and is no content. */
+  isContent(row) {
+    return this.hasItems || row.gone || row.http_status === 200 && row.outcome !== "failed";
+  }
+
+  applyRow(row) {
+    const value = this.hasItems ? row.price : row.title;
+    if (this.isContent(row)) this.fromRows.set(this.idOf(row), row.gone ? GONE : value);
+  }
+
+  applyChange({ domain, key, change, before, after }) {
+    const id = `${domain} ${this.hasItems ? key : pathOf(key)}`;
+    if (change === "unlisted") return;
+    const value = change === "gone" ? GONE : after?.price ?? null;
+    // After a pause, a pass's earlier changes are listed again.
+    const isRepeat = this.fromChanges.get(id) === value;
+    if (before && !isRepeat && !this.wasResumed) same(before.price, this.fromChanges.get(id), `before of ${id}`);
+    this.fromChanges.set(id, value);
+  }
+
+  readTable() {
+    using db = new DatabaseSync(this.path);
+    const rows = db.prepare(`SELECT * FROM ${this.hasItems ? "items" : "pages"}`).all().filter((row) =>
+      this.isContent(row)
+    );
+    const versions = db.prepare("SELECT _key, domain, item FROM history ORDER BY rowid").all();
+    const lastVersions = new Map();
+    for (const { _key, domain, item } of versions) {
+      ok(lastVersions.get(`${domain} ${_key}`) !== item, `history repeats a version of ${_key}`);
+      lastVersions.set(`${domain} ${_key}`, item);
+    }
+    return new Map(rows.map((row) => {
+      const version = JSON.parse(lastVersions.get(`${row.domain} ${row._key}`));
+      const [value, valueInHistory] = this.hasItems ? [row.price, version.price] : [row.title, version.title];
+      same([value, row.gone === 1], [valueInHistory, version.gone === true], `history of ${row._key}`);
+      const isMarked = Boolean(row.stale || row.outcome === "stale" || row.unlisted || row.suspect);
+      return [this.idOf(row), { value: row.gone ? GONE : value, isMarked }];
+    }));
+  }
+
+  checkAgreement(table) {
+    const live = (entries) => new Map([...entries].filter(([_id, value]) => value !== GONE));
+    const values = live(table.entries().map(([id, { value }]) => [id, value]));
+    same(live(this.fromRows), values, "changedOnly and the table differ");
+    if (this.hasItems) same(live(this.fromChanges), values, "changes and the table differ");
+    else same(new Set(live(this.fromChanges).keys()), new Set(values.keys()), "changes and the table differ");
+  }
+}
+
+/** What must hold of one site's rows after a night. `isFull`: the pass was meant to visit every page, and ended. */
+function checkSite(site, { table, tableBefore, isFull }) {
+  const served = givenBy(site.served.values());
+  const linked = givenBy(
+    site.reachable().entries().filter(([path]) => site.served.has(path)).map(([, answer]) => answer),
+  );
+  for (const [id, { value, isMarked }] of table) {
+    const [host, key] = id.split(" ");
+    if (host !== site.host || key === "/queue" || key === "/maintenance") continue;
+    const isRemoved = !site.rows.has(key) && !linked.has(key);
+    site.removedFor.set(key, isRemoved && isFull && !site.fault ? (site.removedFor.get(key) ?? 0) + 1 : 0);
+    if (value === GONE) {
+      ok(!linked.has(key), `${id} is gone, but the site links to it and gives it`);
+      continue;
+    }
+    if (site.looksBroken(key)) site.removedFor.set(key, 0);
+    ok(
+      site.removedFor.get(key) < NIGHTS_UNTIL_GONE,
+      `${id} was removed ${NIGHTS_UNTIL_GONE} nights ago, and is not gone`,
+    );
+    if (isMarked || !isFull && !served.has(key)) continue;
+    // What a row had in the first place, right or wrong, has no past to be checked against.
+    const before = tableBefore.get(id);
+    const hasSoundPast = site.wasRight.has(key) && before?.value !== GONE;
+    if (value === site.truthOf(key)) site.wasRight.add(key);
+    else if (hasSoundPast) same(value, site.truthOf(key), `${id} is not marked`);
+    else site.wasRight.delete(key);
+    if (hasSoundPast && isFull) ok(served.has(key), `${id} is not marked, though the site didn't give it`);
+  }
+  for (const key of isFull ? linked.keys() : []) ok(table.has(`${site.host} ${key}`), `${key} of ${site.host} is lost`);
+}
+
+/** Starts a fault of any size from one page to all, which lasts from one night to a month. */
+function fallIll(site, { hasItems }) {
+  const kind = site.pick(Object.keys(FAULTS).filter((name) => hasItems || !name.startsWith("price")));
+  const paths = [...site.reachable().keys()];
+  const share = site.pick([0, 0.1, 0.3, 0.6, 1]);
+  const ill = new Set([site.pick(paths), ...paths.filter(() => site.random() < share)]);
+  site.fault = { kind, hits: (path) => share === 1 || ill.has(path), nightsLeft: site.pick([1, 1, 1, 2, 3, 9, 30]) };
+}
+
+/**
+ * With `isEventful`, sites fall ill, runs are killed, some nights revisit only a few pages, and people try things out in
+ * between. Resolves to what happened, in figures. `extraRequests` are those for pages that no link led to.
+ */
+export async function simulateNights({ sites, nights, random, hasItems, isEventful }) {
   using dir = scratch();
   using clock = shiftedClock();
   using kv = await Deno.openKv(":memory:");
-  await using shops = all([new Shop("A", false, random), new Shop("B", true, random)]);
-  const out = dir("prices.sqlite");
-  const spider = spiderOf("1", random() < 0.5);
-  const figures = { nights, good: 0, wholeShop: 0, partial: 0, kills: 0, trials: 0, exits: { 0: 0, 1: 0, 3: 0, 4: 0 } };
+  const outputs = new Outputs(dir("out.sqlite"), hasItems);
+  const exits = { 0: 0, 1: 0, 3: 0, 4: 0 };
+  const figures = { nights, ill: 0, kills: 0, revisits: 0, trials: 0, requests: 0, extraRequests: 0, exits };
+  const urls = sites.flatMap((site) => site.starts().map((path) => `http://${site.host}${path}`));
   const base = {
-    userAgent: AGENT,
-    name: "prices",
-    state: kv,
-    intervalMs: 0,
-    maxAttempts: 1,
-    giveUpMs: 0,
-    leaseMs: 60_000,
+    ...{ userAgent: AGENT, name: "job", state: kv, fetch: fetchFor(sites), changedOnly: true, onNotice() {} },
+    ...{ intervalMs: 0, maxAttempts: 1, giveUpMs: 0, leaseMs: 60_000, ...hasItems && PRICES },
   };
+  for (const site of sites) Object.assign(site, { served: new Map(), removedFor: new Map(), wasRight: new Set() });
 
-  let hasHadTrial = false;
-
-  function run(options) {
+  async function run(options) {
     clock.shiftMs += 180_000;
-    const urls = shops.map(({ site }) => site.url);
-    return crawl(urls, { ...base, spider, changedOnly: random() < 0.5, onNotice() {}, ...options }).run();
-  }
-
-  async function night() {
-    const unfinishedBefore = new Set(shops.filter((shop) => shop.isUnfinished));
-    const before = readFile(out);
-    if (random() < 0.15) {
-      const state = dyingAt(kv, Math.floor(60 * random()), random() < 0.5);
-      await run({ out, state }).catch((error) => {
-        if (!error.message.includes("killed")) throw error;
-        figures.kills++;
-      });
-      for (const shop of shops) checkPartial(shop, rowsOf(shop, before), rowsOf(shop, readFile(out)), false);
+    const pages = crawl(urls, { ...base, ...options });
+    const isReplay = options.cache !== undefined;
+    for await (const { items } of pages) {
+      if (!isReplay) items.forEach((row) => outputs.applyRow(row));
     }
-    const notices = [];
-    const stats = await run({ out, onNotice: (notice) => notices.push(notice) });
-    // Only another run's unfinished pass is a reason to give one up. A kill isn't.
-    ok(hasHadTrial || !notices.join().match(/missed pages|another run/), notices.join());
-    hasHadTrial = false;
-    const code = exitCodeOf({ stats, refusedStarts: 0 });
-    figures.exits[code]++;
-    const after = readFile(out);
-    for (const shop of shops) {
-      const [old, rows] = [rowsOf(shop, before), rowsOf(shop, after)];
-      const isInDoubt = stats.doubts.some(({ host }) => shop.site.url.endsWith(host));
-      ok(!shop.site.log.some(({ path }) => path === "/private"), "robots.txt was forgotten");
-      if (WHOLE_SHOP.includes(shop.trouble)) {
-        ok(code !== 0, "exit 0");
-        deepStrictEqual(rows, old);
-      } else if (shop.trouble || unfinishedBefore.has(shop)) {
-        checkPartial(shop, old, rows, !isInDoubt);
-      } else {
-        ok(!isInDoubt, `a false alarm: ${JSON.stringify(stats.doubts)}`);
-        deepStrictEqual(liveRows(rows), shop.prices);
-      }
-    }
-    if (shops.every((shop) => !shop.trouble && !unfinishedBefore.has(shop))) deepStrictEqual(code, 0);
-    noteUnfinished(stats);
+    outputs.wasResumed = pages.stats.resumed;
+    if (!isReplay) await applyChanges();
+    return pages.stats;
   }
 
-  /** A host that was held or turned away goes on where it was, so its next night is half of this one. */
-  function noteUnfinished({ queued }) {
-    for (const shop of shops) shop.isUnfinished = queued > 0 && (shop.trouble !== undefined || shop.isUnfinished);
+  async function applyChanges() {
+    for await (const change of listChanges(kv, "job")) outputs.applyChange(change);
   }
 
-  /** A run that doesn't write the file: whole, short, narrow, stopped half way, or a replay with another spider. */
+  async function runAndDie(options) {
+    const state = dyingAt(kv, Math.floor(120 * random()), random() < 0.5);
+    await run({ ...options, state }).catch(async (error) => {
+      if (!error.message.includes("killed")) throw error;
+      figures.kills++;
+      // The kill may have come after the pass had ended. A script runs `changes` whatever became of the crawl.
+      if (table.size > 0) await applyChanges();
+    });
+  }
+
+  /** A run that doesn't write the table: whole, short, narrow, or a replay with other fields. */
   async function trial() {
     figures.trials++;
-    hasHadTrial = true;
-    const stop = new AbortController();
-    const stopped = { signal: stop.signal, pipeline: [(item) => stop.abort() ?? item] };
-    const replay = { cache: "only-if-cached", spider: spiderOf("other", true) };
-    const options = shops[0].pick([{}, { maxPages: 3 }, { depth: 0 }, stopped, replay]);
-    const stats = await run(options).catch((error) => ok(stop.signal.aborted, error));
-    if (stats && !options.cache) noteUnfinished(stats);
+    const replay = { cache: "only-if-cached", fields: { sku: ".sku" }, key: "sku" };
+    await run(sites[0].pick([{}, { maxPages: 3 }, { depth: 0 }, replay]));
+  }
+
+  let table = new Map();
+  let wasPaused = false;
+  async function night(number) {
+    const revisit = isEventful && number > 1 && random() < 0.1 ? 6 : undefined;
+    if (revisit) figures.revisits++;
+    for (const site of sites) Object.assign(site, { served: new Map(), requests: 0 });
+    if (isEventful && random() < 0.15) await runAndDie({ out: outputs.path, revisit });
+    const stats = await run({ out: outputs.path, revisit });
+    exits[exitCodeOf({ stats, refusedStarts: 0 })]++;
+
+    const tableBefore = table;
+    table = outputs.readTable();
+    outputs.checkAgreement(table);
+    const isFull = !revisit && stats.queued === 0 && !wasPaused;
+    for (const site of sites) {
+      checkSite(site, { table, tableBefore, isFull });
+      figures.requests += site.requests;
+      figures.extraRequests += new Set(site.served.keys()).difference(site.reachable()).size;
+    }
+    wasPaused = stats.queued > 0;
+    if (isEventful && !wasPaused && !sites.some(({ fault }) => fault) && random() < 0.1) await trial();
   }
 
   for (let number = 1; number <= nights; number++) {
-    clock.shiftMs += 25 * HOUR;
-    for (const shop of shops) {
-      shop.beWell();
-      shop.nextDay();
+    clock.shiftMs = number * DAY;
+    for (const site of number > 1 ? sites : []) {
+      site.nextDay();
+      if (site.fault && --site.fault.nightsLeft === 0) site.fault = undefined;
+      if (isEventful && !site.fault && random() < 0.07) fallIll(site, { hasItems });
     }
-    const chance = number === 1 ? 1 : random();
-    const kind = chance < 0.25 ? "wholeShop" : chance < 0.45 ? "partial" : "good";
-    const ill = shops[0].pick(shops);
-    if (kind !== "good") ill.fallIll(ill.pick(kind === "partial" ? PARTIAL : WHOLE_SHOP));
-    figures[kind]++;
+    if (sites.some(({ fault }) => fault)) figures.ill++;
     try {
-      await night();
-      if (random() < 0.15) {
-        // What the trial sees has changed since the night, and the next night must still bring the file up to date.
-        for (const shop of shops) shop.nextDay();
-        await trial();
-      }
+      await night(number);
     } catch (error) {
-      const trouble = `${ill.name}: ${ill.trouble} ${ill.failingPath ?? ""}`;
-      throw new Error(`Seed ${seed}, night ${number} (${trouble}): ${error.message}`, { cause: error });
+      const faults = sites.filter(({ fault }) => fault).map(({ host, fault }) => `${host}: ${fault.kind}`);
+      throw new Error(`Night ${number} (${faults}): ${error.message}`, { cause: error });
     }
   }
   return figures;

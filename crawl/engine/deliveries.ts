@@ -58,12 +58,12 @@ export class Deliveries {
     return this.#handOver({ pages: visit.isShown ? [visit.page!] : [], visit: { ...visit, entry } }, commit);
   }
 
-  /** The same for the pages that tell what a comparison has found at the page with this key. */
-  deliverReport(host: HostQueue, key: string, pages: CrawledPage[]): Promise<void> {
+  /** The same for the pages that tell what a comparison has found about one page. `done` counts that page. */
+  deliverReport(host: HostQueue, done: number, pages: CrawledPage[]): Promise<void> {
     return this.#handOver({ pages }, (checkpoints) => {
       return this.queue.store.change([{ host: host.host }], (transaction) => {
         for (const checkpoint of checkpoints) transaction.setCheckpoint(checkpoint);
-        transaction.editHost(host).reportedUpTo = key;
+        transaction.editHost(host).reportedUpTo = done;
       });
     });
   }

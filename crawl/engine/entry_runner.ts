@@ -59,7 +59,9 @@ export class EntryRunner {
     if (!isRequestEntry(entry)) {
       return await this.deliveries.deliver(host, { entry, visit: await this.visitor.readLinksAgain(entry) });
     }
-    if (pageLimit) return await this.#skip(schedule, entry, { reason: "max-pages", rule: pageLimit });
+    if (pageLimit && !entry.isWritten) {
+      return await this.#skip(schedule, entry, { reason: "max-pages", rule: pageLimit });
+    }
     if (entry.asked === "directly" && schedule.askingEndedBy) {
       const { reason, message } = schedule.askingEndedBy;
       return await this.#skip(schedule, entry, { reason, rule: message.slice(0, LONGEST_REASON) });
@@ -186,7 +188,7 @@ export class EntryRunner {
 
   async #visit(schedule: HostSchedule, entry: QueueEntry): Promise<void> {
     const { maxPages } = this.scope;
-    const hasPageLimit = maxPages < Infinity;
+    const hasPageLimit = maxPages < Infinity && !entry.isWritten;
     if (hasPageLimit && !await this.worker.reservePage(maxPages)) {
       schedule.queue.putBack(entry);
       schedule.sleep("retry", RESERVATION_POLL_MS);

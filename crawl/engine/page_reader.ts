@@ -12,6 +12,7 @@ import { claimItemKey } from "../frontier/records/item_claim.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";
 import { liveReadingOf, type PageBelief } from "../history/belief.ts";
+import { lookOf } from "../history/look.ts";
 import type { Answered, Recorder } from "../history/recorder.ts";
 import { plainlyShownAs, setMark } from "../history/rows.ts";
 import type { Obstacle, Reading, Visit, VisitOutcome } from "../history/visit.ts";
@@ -183,11 +184,13 @@ export class PageReader {
     await this.discovery.traps.learnFrom(page, entry, arrival.redirectCookies);
     await this.#follow(page, arrival, links);
     const outcome: VisitOutcome = { kind: "withheld", cut: failure ? SPIDER_THREW : cutOf(page) };
+    const { status, hash, outcome: source } = result;
+    const reading = { status, hash, fetchedAt: page.fetchedAt.getTime(), outcome: source, look: lookOf(page, hash) };
     const entryResult: EntryResult = {
       state: "skipped",
       why: skipCauseOf(refused),
       hops,
-      visits: visitsOf(entry, arrival, { outcome }),
+      visits: visitsOf(entry, arrival, { outcome, reading }),
       countsAsPage: true,
       served: entry.asked !== "directly",
       optOuts: purposesIn(page.optOuts),

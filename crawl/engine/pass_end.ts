@@ -114,16 +114,16 @@ export class PassEnd {
 
   /** Each page's rows are committed with the place that the host has reached, so a crash neither loses nor repeats them. */
   async #giveOutReports(deliveries: Deliveries): Promise<void> {
-    const { history, reporter } = this.parts;
+    const { reporter } = this.parts;
     const underWay = new PendingChanges(MOST_REPORTS_UNDER_WAY);
     const reported = this.#hosts().filter(({ record }) => record.reportedUpTo !== undefined);
     for (const host of reported) {
       const doneUpTo = host.record.reportedUpTo!;
-      for (const page of (await history.pagesOf(host.host)).values()) {
-        if (page.key <= doneUpTo || !reporter.hasReportOf(page)) continue;
+      for (const [position, page] of (await reporter.pagesWithReports(host.host)).entries()) {
+        if (position < doneUpTo || !reporter.hasReportOf(page)) continue;
         const pages = await reporter.pagesFor(host.host, page);
         if (deliveries.hasEnded) return;
-        await underWay.add(deliveries.deliverReport(host, page.key, pages));
+        await underWay.add(deliveries.deliverReport(host, position + 1, pages));
       }
     }
     await underWay.finish();

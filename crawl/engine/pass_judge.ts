@@ -203,7 +203,7 @@ export class PassJudge {
       transaction.setRecord(ledgerKey(store.name, name), ledger);
       const record = transaction.editHost(store.host(name));
       record.comparedFor = touchedAt;
-      record.reportedUpTo = hasReports ? "" : undefined;
+      record.reportedUpTo = hasReports ? 0 : undefined;
     }, 3 * JSON.stringify(ledger).length);
   }
 

@@ -22,6 +22,13 @@ export class Reporter {
     return this.options.changedOnly ? report !== undefined : report?.rowWaits === true;
   }
 
+  /** In the order in which they were read, with those that have gone last. */
+  async pagesWithReports(host: string): Promise<PageBelief[]> {
+    const pages = (await this.history.pagesOf(host)).values().filter(({ report }) => report).toArray();
+    const timeOf = (page: PageBelief): number => isLive(page) ? page.visitedAt ?? 0 : Number.MAX_SAFE_INTEGER;
+    return pages.sort((first, second) => timeOf(first) - timeOf(second));
+  }
+
   /** The page with its rows, and then one more for each of its items that has gone. */
   async pagesFor(host: string, belief: PageBelief): Promise<CrawledPage[]> {
     const reader = new RowReader(this.history, host, this.options.showing);

@@ -1,5 +1,6 @@
 /** Keeps a run's statistics. */
 import type { FetcherEvent } from "../../mod.ts";
+import { urlsLeft } from "../frontier/records/host.ts";
 import type { History } from "../history/history.ts";
 import type { RowCounts } from "../history/row_counts.ts";
 import type { Skip } from "../skip.ts";
@@ -40,7 +41,7 @@ export class RunCounter {
     stats.queued = 0;
     stats.wholePass = { done: 0, failed: 0, skipped: 0, items: 0 };
     for (const { record } of this.store?.hosts.values() ?? []) {
-      stats.queued += record.queued;
+      stats.queued += urlsLeft(record);
       stats.wholePass.done += record.done;
       stats.wholePass.failed += record.failed;
       stats.wholePass.skipped += record.skipped;
@@ -80,6 +81,15 @@ export class RunCounter {
     rows.suspect += counts.suspect;
     rows.unreadPages += counts.unreadPages;
     this.stats.gone += counts.gonePages;
+    this.#warnOfFindings(host, counts);
+  }
+
+  #warnOfFindings(host: string, counts: RowCounts): void {
+    if (counts.hidden) {
+      const { count, url } = counts.hidden;
+      const what = `what used to link to ${count} of its pages, such as ${url}, could not be read`;
+      this.#notify(`Warning: on ${host}, ${what}. Those were asked for directly, but new pages may have been missed.`);
+    }
     if (!counts.disputes) return;
     const { count, key, urls: [winner, ...others] } = counts.disputes;
     this.#notify(

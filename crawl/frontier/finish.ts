@@ -59,7 +59,7 @@ export function finishEntry(
     // Other entries only read a URL again. Its record is already what it should be.
     if (!isRequestEntry(entry)) return;
     recordChain(queue, transaction, chain, result);
-    countResult(transaction.editHost(host), result);
+    if (!entry.isWritten) countResult(transaction.editHost(host), result);
   }, bytes);
 }
 

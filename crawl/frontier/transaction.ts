@@ -88,6 +88,7 @@ export class Transaction {
     const counts = this.editHost(host);
     counts.seq++;
     counts.queued++;
+    if (fields.isWritten) counts.rereads = (counts.rereads ?? 0) + 1;
     const entry = { ...fields, seq: counts.seq };
     this.#plainWrites.push([queueEntryKey(this.#name, counts.pass, host.host, entry), entry]);
     return entry;
@@ -97,6 +98,7 @@ export class Transaction {
   removeEntry(host: HostQueue, entry: QueueEntry): void {
     const counts = this.editHost(host);
     counts.queued--;
+    if (entry.isWritten) counts.rereads!--;
     this.#plainWrites.push([queueEntryKey(this.#name, counts.pass, host.host, entry), undefined]);
     this.afterCommit(() => host.taken.delete(entry.seq));
   }

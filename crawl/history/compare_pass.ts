@@ -156,7 +156,8 @@ class PassComparison {
     }
     const finding = this.#pages.of(page);
     const isPage = page.belief?.kind === "page" || finding.kind === "read" && page.visit?.outcome.kind === "page";
-    if (!isPage || page.visit?.outcome.kind === "withheld") return;
+    const optsOut = page.visit?.outcome.kind === "withheld" && finding.kind === "read";
+    if (!isPage || optsOut) return;
     const before = page.belief?.kind === "page" ? page.belief : undefined;
     const troubled = assessments.find((assessment) => this.#troubleOf(assessment));
     const trouble = staleTroubleOf(before, finding) ?? (troubled && this.#troubleOf(troubled));

@@ -68,7 +68,12 @@ export class ItemFindings {
     const believed = isLive(item.believed?.belief) ? item.believed : undefined;
     const lastWinner = believed && believed.page !== winner?.page ? believed.page : undefined;
     if (winner && lastWinner && this.#keepsItem(lastWinner, winner)) {
-      return { finding: this.pages.of(lastWinner), losers: [] };
+      const finding = this.pages.of(lastWinner);
+      // Its page was left alone, but another page, which used to agree with it, shows that it may have changed.
+      const { fields, disputedSince } = believed!.belief;
+      const isContradicted = finding.kind === "unvisited" && disputedSince === undefined &&
+        winner.mark.fields !== fields;
+      return { finding: isContradicted ? { ...finding, kind: "limit", reason: "not-revisited" } : finding, losers: [] };
     }
     if (winner) return { finding: { ...this.pages.of(winner.page), kind: "read" }, winner, losers };
     return this.#fromFailure(item) ?? { finding: this.#absence(item), losers: [] };
@@ -127,7 +132,7 @@ export class ItemFindings {
     if (!believed) return { kind: "forgotten", link: "unknown" };
     const { belief, page } = believed;
     const own = this.pages.of(page);
-    if (page.visit?.outcome.kind === "withheld") return { ...own, kind: "forgotten" };
+    if (page.visit?.outcome.kind === "withheld" && own.kind === "read") return { ...own, kind: "forgotten" };
     if (own.kind !== "read" && own.kind !== "shrunk" && own.kind !== "removed") return own;
     const others = (belief.alsoOn ?? []).flatMap((key) => this.pages.page(key) ?? []);
     const unreadable = others.map((other) => this.pages.of(other)).find(isUnreadable);

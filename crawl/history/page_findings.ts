@@ -109,7 +109,7 @@ export class PageFindings {
   }
 
   #noteText(page: KnownPage): void {
-    const text = page.visit?.outcome.kind === "page" ? page.visit.reading?.look?.text : undefined;
+    const text = page.visit?.reading?.look?.text;
     if (text === undefined || !wasPage(page)) return;
     const id = `${page.host} ${text}`;
     const former = believedText(page);
@@ -130,8 +130,10 @@ export class PageFindings {
       case "page":
         return this.#noticeOn(page) ?? this.#confirmation(page, visit);
       case "sitemap":
-      case "withheld":
         return READ;
+      case "withheld":
+        // A notice is often marked `noindex`. That is not the page's own word, so the page keeps its rows.
+        return reading && this.#noticeOn(page) === NOTICE ? NOTICE : READ;
       case "moved":
         return this.#judgeRedirect(page, outcome, redirects);
       case "missing":

@@ -16,6 +16,8 @@ export interface RowCounts {
   unwritten: Record<string, number>;
   /** New pages that could not be read, so that their items are unknown. */
   unreadPages: number;
+  /** Known pages that were asked for directly because what used to link to them could not be read, and the first. */
+  hidden?: { count: number; url: string };
   /** The items on which pages have begun to disagree, and the first of them. */
   disputes?: { count: number; key: string; urls: string[] };
   /** The spider's fields, by whether any item had a value there. */
@@ -40,7 +42,7 @@ function countRow(counts: RowCounts, row: PageBelief | ItemBelief, { page, findi
   const isWritten = "route" in row
     ? reading !== undefined
     : reading?.outcome === "stale" || staleReason === "suspect" || staleReason === "interrupted";
-  const reason = finding.kind === "unvisited" ? "not revisited" : staleReason;
+  const reason = finding.kind === "unvisited" ? "not-revisited" : staleReason;
   if (reason && !isWritten) addTo(counts.unwritten, reason);
 }
 
@@ -51,9 +53,13 @@ function countDispute(counts: RowCounts, { key, alsoOn }: ItemBelief, url: strin
 }
 
 export function countVerdict(counts: RowCounts, verdict: PageVerdict, settings: PassSettings): void {
-  const { page, belief, items } = verdict;
+  const { page, belief, items, finding } = verdict;
   if (!belief) return;
-  const { compare, changesSince, hosts } = settings;
+  const { compare, changesSince, hosts, visits } = settings;
+  if (visits === "all" && finding.link === "unknown" && finding.kind === "read" && belief.kind === "page") {
+    counts.hidden ??= { count: 0, url: page.url.slice(0, LONGEST_EXAMPLE) };
+    counts.hidden.count++;
+  }
   if (recentNews(belief, changesSince)?.change === "gone") counts.gonePages++;
   for (const row of compare === "items" ? items : [belief]) {
     const change = recentNews(row, changesSince)?.change;

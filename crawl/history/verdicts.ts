@@ -141,7 +141,8 @@ export function itemAfter(
 function contentRead({ belief }: KnownPage, { outcome, reading }: Visit): Partial<PageBelief> {
   const kind = KIND_OF_OUTCOME[outcome.kind];
   const isList = kind === "page" && (belief?.wasList || (reading!.items ?? 0) > 1);
-  return { kind, reading, to: outcome.kind === "moved" ? outcome.to : undefined, wasList: isList || undefined };
+  const to = outcome.kind === "moved" ? outcome.to : undefined;
+  return { kind, reading: kind === "withheld" ? undefined : reading, to, wasList: isList || undefined };
 }
 
 function contentKept({ belief, visit }: KnownPage, { kind: found }: Finding): Partial<PageBelief> {
@@ -183,7 +184,7 @@ function changeOfPage({ belief, visit }: KnownPage, isRead: boolean, standing: S
 
 function hasChanged({ belief, visit }: KnownPage): boolean {
   const { outcome, reading } = visit!;
-  if (!reading) return false;
+  if (!reading || outcome.kind === "withheld") return false;
   return outcome.kind === "page" ? pageHasChanged(belief, reading) : errorHasChanged(belief, reading);
 }
 

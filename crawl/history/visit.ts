@@ -82,7 +82,7 @@ export interface Visit {
   at?: number;
   route: Route;
   outcome: VisitOutcome;
-  /** Present if the answer made a row, as a 404 and a failure do too. */
+  /** Present if the answer made a row, as a 404 and a failure do too. A page that opts out has only its stamp and look. */
   reading?: Reading;
   /** Whether its row is given out only after the comparison, which says whether the page has gone. */
   rowWaits?: true;

@@ -42,7 +42,7 @@ export interface OldHost extends HostQueueRecord {
   goodPass?: number;
   doubt?: Doubt;
   baseline?: unknown;
-  tally?: { optOuts?: Record<string, number> };
+  tally?: { items?: number; optOuts?: Record<string, number> };
   /** Set by the conversion, once the host is done. */
   isConverted?: true;
 }

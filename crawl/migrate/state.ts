@@ -16,7 +16,7 @@ import { OLD_KINDS, type OldHost, type OldUrl, type Snapshot } from "./old_recor
 
 type Writes = StateChange["write"];
 
-/** Before all that the pass still has to do, so that those pages count first towards a limit, as they did. */
+/** Before all that the pass still has to do, as they were. */
 const REREAD_PRIORITY = 1_000_000;
 const WRITES_PER_COMMIT = 15;
 
@@ -36,18 +36,15 @@ function entriesToReread(host: OldHost, urls: Map<string, OldUrl>): QueueEntry[]
   return entries;
 }
 
-function hostAfter(old: OldHost, reread: number, dropped: number): HostQueueRecord & Pick<OldHost, "isConverted"> {
-  const { pass, carriedInto, sessionParameters, known, seen, skipped, start, heldUntil, heldWhy, downSince } = old;
-  const kept = { pass, carriedInto, sessionParameters, known, seen, skipped, start, heldUntil, heldWhy, downSince };
-  const { done, failed, pages, served } = old;
-  // The pages that are read again are counted again.
-  const counts = reread > 0 ? { done: 0, failed: 0, pages: 0 } : { done, failed, pages, optOuts: old.tally?.optOuts };
+/** `others` is the number of entries that stay in its queue. */
+function hostAfter(old: OldHost, rereads: number, others: number): HostQueueRecord & Pick<OldHost, "isConverted"> {
+  const { pass, carriedInto, sessionParameters, start, heldUntil, heldWhy, downSince } = old;
+  const { known, seen, done, failed, skipped, pages, served, tally: { items, optOuts } = {} } = old;
   return {
-    ...kept,
-    ...counts,
-    served,
-    queued: old.queued + reread - dropped,
-    seq: old.seq + reread,
+    ...{ pass, carriedInto, sessionParameters, start, heldUntil, heldWhy, downSince },
+    ...{ known, seen, done, failed, skipped, pages, served, items, optOuts, rereads },
+    queued: others + rereads,
+    seq: old.seq + rereads,
     isConverted: true,
   };
 }
@@ -71,7 +68,6 @@ class CrawlConversion {
       ...value,
       format: CRAWL_FORMAT,
       changesSince: value.pass,
-      pages: isUnfinished ? 0 : value.pages,
     };
     await state.commit({ check: [this.crawl], write: [[this.crawl.key, converted]] });
   }
@@ -102,7 +98,7 @@ class CrawlConversion {
       await state.commit({ check: [stored], write: writes.slice(start, start + WRITES_PER_COMMIT) });
     }
     const others = queued.filter(({ kind, isWritten }) => kind as string !== "gone" && !isWritten).length;
-    const converted = hostAfter(record, entries.length, record.queued - others);
+    const converted = hostAfter(record, entries.length, others);
     await state.commit({ check: [stored], write: [[stored.key, converted], [ledgerKey(name, host), ledger]] });
   }
 

@@ -20,6 +20,8 @@ export interface HostQueueRecord {
   seen: number;
   /** Entries in the queue, including those that are being fetched. */
   queued: number;
+  /** Of those, the ones that are marked `isWritten`. They count as done already. */
+  rereads?: number;
   done: number;
   failed: number;
   skipped: number;
@@ -48,8 +50,13 @@ export interface HostQueueRecord {
   hasAsked?: boolean;
   /** The crawl's `touchedAt` when the pass was last compared. A later run compares it again. */
   comparedFor?: number;
-  /** Present while the last comparison has rows to give out: the key of the last page that is done. It outlives a pass. */
-  reportedUpTo?: string;
+  /** Present while the last comparison has rows to give out: for how many pages that is done. It outlives a pass. */
+  reportedUpTo?: number;
+}
+
+/** The URLs that the host still has to do, as the user counts them. */
+export function urlsLeft({ queued, rereads = 0 }: HostQueueRecord): number {
+  return queued - rereads;
 }
 
 export function hostPrefix(name: string): StateKey {

@@ -66,7 +66,7 @@ export function isRequestEntry({ kind }: Pick<QueueEntry, "kind">): boolean {
 export function requestsIn(entry: QueueEntry): Omit<QueueEntry, "seq">[] {
   const { bundled, linkedFrom, parent } = entry;
   if (bundled) return bundled.map((page) => ({ ...page, depth: 0, linkedFrom, parent }));
-  return isRequestEntry(entry) ? [entry] : [];
+  return isRequestEntry(entry) && !entry.isWritten ? [entry] : [];
 }
 
 export function queuePrefix(name: string): StateKey {
