@@ -76,7 +76,10 @@ export interface FetcherOptions {
   onEvent?: (event: FetcherEvent) => void | Promise<void>;
   /** Told of each warning, once. Default `console.error`. */
   onNotice?: (message: string) => void;
-  /** Stands in for the native `fetch`: a proxy, a test double. It must not follow redirects. */
+  /**
+   * Stands in for the native `fetch`: a proxy, a test double. It must not follow redirects. A `client` of your own, in
+   * the place of the one in `init`, needs `http2: false`.
+   */
   fetch?: (url: string, init: RequestInit) => Response | Promise<Response>;
   /** Keeps cookies from one call to the next. Without it, a cookie lasts for one chain of redirects. */
   cookies?: CookieStore;
@@ -3551,6 +3554,11 @@ function statedLength(headers: Headers): number | undefined {
   return Number.isNaN(length) ? undefined : length;
 }
 
+/** A stand-in for `fetch` may have spoken HTTP/2. A response that it made itself has no URL, and may misstate its length. */
+function isShorterThanStated({ url, headers }: Response, bytes: Uint8Array): boolean {
+  return url !== "" && bytes.length < (statedLength(headers) ?? 0);
+}
+
 function tooLarge(maxBytes: number): Problem {
   return { reason: "too-large", message: `The body is larger than the limit of ${maxBytes} bytes` };
 }
@@ -3702,6 +3710,14 @@ class LargeBodies {
   }
 }
 
+/**
+ * Over HTTP/2 the runtime takes a stream that is reset in mid-body for a whole one, and silently repeats a request whose
+ * stream is refused. Over HTTP/1.1 both are errors.
+ */
+function createHttp1Client(poolMaxIdlePerHost: number): Deno.HttpClient {
+  return Deno.createHttpClient({ http2: false, poolMaxIdlePerHost });
+}
+
 /** Sends a request, and reads its answer within the limits on time and size. No other code calls `fetch`. */
 class Transport {
   readonly largeBodies = new LargeBodies();
@@ -3771,10 +3787,11 @@ class Transport {
     mayReuseConnection: boolean,
     signal: AbortSignal,
   ): Promise<Response> {
-    const init: RequestInit = { method: action.method, body: action.body, headers, signal, redirect: "manual" };
+    const client = this.#clientFor(url.origin, mayReuseConnection);
+    const init = { method: action.method, body: action.body, headers, signal, redirect: "manual" as const, client };
     const customFetch = this.config.fetch;
     if (customFetch) return abortable(Promise.try(customFetch, url.href, init), signal);
-    return fetch(url.href, { ...init, client: this.#clientFor(url.origin, mayReuseConnection) });
+    return fetch(url.href, init);
   }
 
   #clientFor(origin: string, mayReuseConnection: boolean): Deno.HttpClient {
@@ -3783,10 +3800,10 @@ class Transport {
     const poolHasRoom = this.#pooledOrigins.size * perHost < MOST_IDLE_CONNECTIONS;
     if (mayReuseConnection && poolHasRoom) this.#pooledOrigins.add(origin);
     if (mayReuseConnection && this.#pooledOrigins.has(origin)) {
-      this.#poolingClient ??= Deno.createHttpClient({ poolMaxIdlePerHost: perHost });
+      this.#poolingClient ??= createHttp1Client(perHost);
       return this.#poolingClient;
     }
-    this.#oneShotClient ??= Deno.createHttpClient({ poolMaxIdlePerHost: 0 });
+    this.#oneShotClient ??= createHttp1Client(0);
     return this.#oneShotClient;
   }
 
@@ -3831,6 +3848,8 @@ class Transport {
     }
     const bytes = await this.#readUpTo(maxBytes, response.body, attempt, deadline);
     if (mustBeWhole && bytes.length > maxBytes) return tooLarge(maxBytes);
+    const wasReadToEnd = bytes.length <= maxBytes;
+    if (wasReadToEnd && isShorterThanStated(response, bytes)) throw new Error("it is shorter than its Content-Length");
 
     const coding = response.headers.get("content-encoding")?.toLowerCase() ?? "";
     const decompress = DECOMPRESSORS.get(coding);
