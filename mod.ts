@@ -676,10 +676,12 @@ function quotaTexts(fields: HeaderMap): QuotaText[] {
   const policies = parseList(fields["ratelimit-policy"]);
   const policyNamed = (name: string | undefined) => policies.find((policy) => policy.name === name);
   const items = parseList(fields.ratelimit);
-  // From draft 8: `RateLimit: "default";r=50;t=30`.
+  // From draft 8: `RateLimit: "default";r=50;t=30`. Later drafts write the same as `"default";a=50;w=30`.
   const texts: QuotaText[] = items.map(({ name, parameters }) => {
     const policy = policyNamed(name);
-    return { remaining: parameters.get("r"), reset: parameters.get("t"), limit: policy?.parameters.get("q"), policy };
+    const remaining = parameters.get("r") ?? parameters.get("a");
+    const reset = parameters.get("t") ?? parameters.get("w");
+    return { remaining, reset, limit: policy?.parameters.get("q"), policy };
   });
   // Draft 7: `RateLimit: limit=100, remaining=50, reset=30`. Up to here, a policy is known by its limit.
   const pairs = parsePairs(items.map(({ name }) => name));
@@ -1035,7 +1037,7 @@ function readContentUsage(text: string): UsageRule["refuses"] {
   const answers = parsePairs(parseList(text).map(({ name }) => name));
   const isDictionary = answers.keys().every((key) => /^[a-z*][a-z\d_.*-]*$/.test(key));
   const saysNo = (key: string) => isDictionary && answers.get(key) === "n";
-  return new Map([["search", saysNo("search")], ["ai-train", saysNo("train-ai")]]);
+  return new Map([["search", saysNo("search")], ["ai-input", saysNo("ai-use")], ["ai-train", saysNo("train-ai")]]);
 }
 
 /** @internal The purposes that a response header refuses. Its value is that of the line in robots.txt, without a path. */

@@ -47,6 +47,7 @@ Deno.test("a spent quota holds the host for all jobs, however its reset is writt
   const later = Date.now() + 600_000;
   const spent = [
     { "ratelimit": '"a,b;r=9";r=0;t=600;pk=:YQ==:, "day";r=900;t=86400' },
+    { "ratelimit": '"x";a=0;w=600' },
     { "ratelimit": '"second";r=0;t=1, "long";r=0;t=600' },
     { "ratelimit": '"a";r=0', "ratelimit-policy": '"a";q=10;w=600' },
     { "ratelimit": '"a";r=0;t=600', "ratelimit-policy": '"a";q=9999;qu="content-bytes"' },
@@ -99,4 +100,15 @@ Deno.test("Retry-After may have decimals, or be a Unix time", () => {
   const now = 1_800_000_000_000;
   const values = ["5.0", "0.25", "1800000060", "1800000060000", "1700000000"];
   same(values.map((value) => parseRetryAfter(value, now)), [5000, 250, 60_000, 60_000, 0]);
+});
+
+Deno.test("the draft's newest spelling holds the host, by the site's own log", async () => {
+  const times = [];
+  await using site = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => {
+    times.push(performance.now());
+    return new Response("page", { headers: { ratelimit: '"x";a=0;w=1' } });
+  });
+  await using fetcher = await open({ respectRobots: false });
+  for (const path of ["a", "b"]) await fetcher.fetch(`http://127.0.0.1:${site.addr.port}/${path}`);
+  ok(times[1] - times[0] >= 1000);
 });

@@ -30,6 +30,7 @@ Deno.test("headers and meta tags refuse what they name, if they are addressed to
   const cases = [
     { headers: { "content-signal": "search=yes,ai-train=no, ai-input=no" }, refused: ["ai-input", "ai-train"] },
     { headers: { "content-usage": "train-ai=n, search=n, search=y" }, refused: ["ai-train"] },
+    { headers: { "content-usage": "ai-use=n" }, refused: ["ai-input"] },
     { headers: { "content-usage": "Train-AI=n" }, refused: [] },
     { headers: { "x-robots-tag": "NOINDEX, otherbot: noai" }, refused: ["search"] },
     { headers: { "x-robots-tag": "testbot: none" }, refused: ["search"] },
