@@ -174,7 +174,9 @@ export interface FetchOptions {
   signal?: AbortSignal;
   /** As on the web. `force-cache` replays what is stored; `only-if-cached` is offline. Default `default`. */
   cache?: RequestCache;
-  /** Sent to the URL's origin only, and never stored. */
+  /** Under `default`, a stored copy that is this old is revalidated, even if the site calls it fresh. Default: no limit. */
+  maxAgeMs?: number;
+  /** Sent to the URL's origin only, and never stored. Each set of headers has its own stored copy. */
   headers?: HeadersInit;
   /** Overrides the fetcher's `maxWaitMs`. */
   maxWaitMs?: number;
@@ -187,6 +189,10 @@ export interface FetchOptions {
   follow?: (target: URL, next: { method: string; setCookies?: string[] }) => boolean | Promise<boolean>;
   /** Asked with the Content-Type of a 2xx, before its body is read. `false` ends the call as `unwanted-type`. */
   wantsType?: (contentType: string | undefined) => boolean;
+  /** @internal The names of those `headers` that come from a browser, not the user. They choose a copy only by Vary. */
+  browserHeaders?: string[];
+  /** @internal For a replay, which doesn't know each request's headers: a URL's only copy will do, whatever its headers. */
+  acceptsSoleCopy?: boolean;
   /** @internal Waits for a gap that we chose ourselves, even one that is longer than `maxWaitMs`. */
   waitForOwnGap?: boolean;
   /** @internal Asks again for a robots.txt that has failed, even if it isn't due. A crawl does so before it gives up. */
@@ -480,7 +486,10 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
   idempotent: true,
   signal: true,
   cache: true,
+  maxAgeMs: true,
   headers: true,
+  browserHeaders: true,
+  acceptsSoleCopy: true,
   maxWaitMs: true,
   maxBytes: true,
   follow: true,
@@ -496,9 +505,11 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
 function checkFetchOptions(options: FetchOptions): void {
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(FETCH_OPTION_NAMES, name));
   if (unknown !== undefined) throw new TypeError(`fetch has no option "${unknown}"`);
-  const { cache = "default", idempotent = false } = options;
+  const { cache = "default", idempotent = false, maxAgeMs = 0 } = options;
   if (!CACHE_MODES.includes(cache)) throw new TypeError(`cache is one of ${CACHE_MODES.join(", ")}, not ${cache}`);
   if (typeof idempotent !== "boolean") throw new TypeError(`idempotent is true or false, not ${idempotent}`);
+  const isAge = typeof maxAgeMs === "number" && maxAgeMs >= 0;
+  if (!isAge) throw new RangeError(`maxAgeMs must be a number from 0 up, not ${maxAgeMs}`);
 }
 
 const NEEDED_DENO = "2.9.6";
@@ -1256,7 +1267,7 @@ type HeaderMap = Record<string, string | undefined>;
 type RequestHeaders = Record<string, string>;
 
 /** The headers by which the cache tells one request for a URL from another. */
-interface RequestVariant {
+interface RequestVariant extends Pick<FetchOptions, "browserHeaders" | "acceptsSoleCopy"> {
   /** Those that the caller and the settings gave. */
   own: RequestHeaders;
   /** The same, with the cookies of the redirect chain. Those are often new on each visit, so they count only by Vary. */
@@ -1322,17 +1333,17 @@ const CACHE_BYPASS_HEADERS = [
   "range",
 ];
 
-/** The cache mode and the limits that follow from the mode and the headers that the caller gave. */
+/** The cache mode and the limits that follow from the options and the headers that the caller gave. */
 function cacheUseFor(
-  cache: RequestCache,
+  { cache = "default", maxAgeMs: callersMaxAgeMs = Infinity }: FetchOptions,
   headers: RequestHeaders,
 ): { cache: RequestCache; freshness: FreshnessLimits } {
   if (cache === "only-if-cached") return { cache, freshness: ANY_FRESH_COPY };
   const directives = cacheDirectives(headers);
   const bypasses = directives.has("no-store") || CACHE_BYPASS_HEADERS.some((name) => name in headers);
   if (bypasses) return { cache: "no-store", freshness: ANY_FRESH_COPY };
-  let maxAgeMs = Infinity;
-  if (directives.has("max-age")) maxAgeMs = deltaSecondsMs(directives.get("max-age"));
+  let maxAgeMs = callersMaxAgeMs;
+  if (directives.has("max-age")) maxAgeMs = Math.min(maxAgeMs, deltaSecondsMs(directives.get("max-age")));
   if (directives.has("no-cache")) maxAgeMs = 0;
   return { cache, freshness: { maxAgeMs, minFreshMs: deltaSecondsMs(directives.get("min-fresh")) } };
 }
@@ -1388,6 +1399,25 @@ function variantOf(fields: HeaderMap, { own, sent }: RequestVariant): string | u
   if (varied.includes("*")) return undefined;
   const values = [own.authorization, own.cookie, ...varied.map((name) => sent[name])];
   return values.some(Boolean) ? digest("sha256", JSON.stringify(values), "base64url") : "";
+}
+
+/** A new User-Agent or a new credential replaces a copy (see `variantOf`), and the others only steer the cache. */
+const HEADERS_WITHOUT_OWN_COPY = [
+  "user-agent",
+  "authorization",
+  "cookie",
+  "cache-control",
+  "pragma",
+  ...CACHE_BYPASS_HEADERS,
+];
+
+/**
+ * The user's headers that give a request its own copy, sorted. Many sites answer by Accept-Language or the like and send
+ * no Vary, so this goes further than §4.1.
+ */
+function headersWithOwnCopy({ own, browserHeaders = [] }: RequestVariant): [name: string, value: string][] {
+  const counts = (name: string) => !HEADERS_WITHOUT_OWN_COPY.includes(name) && !browserHeaders.includes(name);
+  return Object.keys(own).filter(counts).sort().map((name) => [name, own[name]]);
 }
 
 /** §3.2 and §4.3.4: a 304 renews the stored headers, but can't change the type of the stored body. */
@@ -2529,6 +2559,7 @@ export class State implements AsyncDisposable {
 //
 //   ["host", host or group]       HostRecord
 //   ["page", host, hash of URL]   PageRecord. With a cookie store, the hash covers its identity too
+//   the same, and hash of headers PageRecord, for a request with headers of the user's own
 //   ["robots", origin]            RobotsRecord
 //   ["blob", id]                  the number of chunks of a body
 //   ["body", id, n]               chunk n of that body
@@ -2556,6 +2587,8 @@ interface BodyRef {
 interface PageRecord extends ResponseHead {
   /** See `variantOf`. */
   variant?: string;
+  /** Absent from the records of version 0.1, which stored a URL's copy under one key, whatever the request's headers. */
+  isKeyedByHeaders?: true;
   /** How often the site has sent the page again under the very ETag that we asked about. See `etagSpellings`. */
   etagMisses?: number;
   /** A hash of the cookie store's header that the page was last asked for with, unless the answer set a cookie. */
@@ -2602,10 +2635,27 @@ function hostKey(name: string): StateKey {
   return ["host", name];
 }
 
+/** A key holds 2 KiB. A URL can be longer, and a header can be a secret. */
+function hashForKey(text: string): string {
+  return digest("sha256", text, "base64url").slice(0, 22);
+}
+
+/** The key of a URL's copy for a request with no headers of the user's own. The keys of its other copies begin with it. */
 function pageKey(url: URL, identity: string | undefined): OwnerKey {
   const name = identity === undefined ? url.href : `${url.href}\n${identity}`;
-  // A key holds 2 KiB, and a URL can be longer.
-  return ["page", url.host, digest("sha256", name, "base64url").slice(0, 22)];
+  return ["page", url.host, hashForKey(name)];
+}
+
+function copyKey(urlKey: OwnerKey, request: RequestVariant): OwnerKey {
+  const headers = headersWithOwnCopy(request);
+  return headers.length === 0 ? urlKey : [...urlKey, hashForKey(JSON.stringify(headers))];
+}
+
+/** A URL's copies, for all sets of headers. */
+async function readCopies(state: State, urlKey: OwnerKey): Promise<StateEntry<PageRecord>[]> {
+  const { value, version } = await state.get<PageRecord>(urlKey);
+  const withHeaders = await Array.fromAsync(state.list<PageRecord>(urlKey));
+  return value ? [{ key: urlKey, value, version }, ...withHeaders] : withHeaders;
 }
 
 function robotsKey(origin: string): OwnerKey {
@@ -4622,15 +4672,14 @@ const MOST_CHUNKS_READ_AHEAD = 8;
 
 /** One URL's place in the cache, for the time of one hop. */
 class CacheSlot {
-  /** As `read` found it, whether or not it answers this request. */
-  record?: PageRecord;
   /** Set under a screen. Whether it refuses this page, which may then not be stored. */
   isWithheld?: (page: HopResponse) => boolean;
   /** Set if the caller wants a summary. `write` leaves the latest one in `summary`. */
   summarize?: (page: HopResponse) => unknown;
   summary?: unknown;
-  #version: string | null = null;
+  #entry?: StateEntry<PageRecord | undefined>;
   #unpack?: () => Uint8Array;
+  readonly #urlKey: OwnerKey;
   readonly #key: OwnerKey;
 
   constructor(
@@ -4639,7 +4688,13 @@ class CacheSlot {
     readonly request: RequestVariant,
     readonly retainMs = Infinity,
   ) {
-    this.#key = pageKey(url, request.cookies?.identity);
+    this.#urlKey = pageKey(url, request.cookies?.identity);
+    this.#key = copyKey(this.#urlKey, request);
+  }
+
+  /** As `read` found it, whether or not it answers this request. */
+  get record(): PageRecord | undefined {
+    return this.#entry?.value;
   }
 
   /** Whether the cookie store has changed since the copy was stored. After a login, a fresh copy is the wrong one. */
@@ -4651,9 +4706,9 @@ class CacheSlot {
   /** The stored copy, if the cache mode allows it, and it answers this request, may still be kept, and is whole. */
   async read(cache: RequestCache, maxBytes: number): Promise<HopResponse | undefined> {
     if (cache === "no-store") return undefined;
-    const { value: record, version } = await this.state.get<PageRecord>(this.#key);
-    this.record = record;
-    this.#version = version;
+    this.#entry = await this.state.get<PageRecord>(this.#key);
+    if (!this.record && cache === "only-if-cached") this.#entry = await this.#findOfflineCopy();
+    const { record } = this;
     if (!record || cache === "reload") return undefined;
     if (record.variant === undefined || record.variant !== variantOf(record.fields, this.request)) return undefined;
     const until = retainedUntil(record.body, this.retainMs);
@@ -4663,6 +4718,14 @@ class CacheSlot {
     const { status, fields, at, latencyMs, removed, summary, body: { hash } } = record;
     const readBody = () => this.#unpack!();
     return { status, fields, at, latencyMs, removed, summary, outcome: "cached", hash, readBody, retainedUntil: until };
+  }
+
+  /** A copy under another key, which may be for this very request although we can't tell. */
+  async #findOfflineCopy(): Promise<StateEntry<PageRecord> | undefined> {
+    const copies = await readCopies(this.state, this.#urlKey);
+    const keyed = copies.filter(({ value }) => value.isKeyedByHeaders);
+    if (this.request.acceptsSoleCopy && keyed.length === 1) return keyed[0];
+    return copies.find(({ value }) => !value.isKeyedByHeaders);
   }
 
   /** Until this is true, the `readBody` of the stored copy must not be called. */
@@ -4678,15 +4741,18 @@ class CacheSlot {
 
   /** Notes that the copy which `read` gave was served without asking the site. */
   markUsed(): Promise<void> {
-    return markUsed(this.state, { key: this.#key, value: this.record!, version: this.#version });
+    return markUsed(this.state, { ...this.#entry!, value: this.record! });
   }
 
-  /** RFC 9111 §4.4: after the site has taken a POST or the like, the stored copy needs the site's word again. */
+  /** RFC 9111 §4.4: after the site has taken a POST or the like, each copy of the URL needs the site's word again. */
   async invalidate(): Promise<void> {
     while (true) {
-      const entry = await this.state.get<PageRecord>(this.#key);
-      if (!entry.value || entry.value.removed) return;
-      if (await this.state.commit({ check: [entry], write: [[this.#key, { ...entry.value, removed: true }]] })) return;
+      const copies = await readCopies(this.state, this.#urlKey);
+      const commits = copies.filter(({ value }) => !value.removed).map((entry) => {
+        return this.state.commit({ check: [entry], write: [[entry.key, { ...entry.value, removed: true }]] });
+      });
+      const versions = await Promise.all(commits);
+      if (!versions.includes(null)) return;
     }
   }
 
@@ -4722,7 +4788,8 @@ class CacheSlot {
     const { etag } = response.fields;
     const isEtagMiss = !isRenewal && response.hash === validated?.hash && etag && etag === validated.fields.etag;
     const etagMisses = isEtagMiss ? (old?.etagMisses ?? 0) + 1 : old?.etagMisses;
-    const head = { status, fields, at, latencyMs, cookiesHash, etagMisses, variant: variantOf(fields, this.request) };
+    const variant = variantOf(fields, this.request);
+    const head = { status, fields, at, latencyMs, cookiesHash, etagMisses, variant, isKeyedByHeaders: true as const };
     const page = isRenewal ? { ...validated, fields } : fetchedHop(response, 0);
     const summary = this.#summaryToStore(page, headerCharacters);
     if (isRenewal) return replaceRecord(this.state, this.#key, { ...head, summary, body: old!.body }, {});
@@ -4751,7 +4818,10 @@ class CacheSlot {
 
 /** One call of `fetch`, over all its hops. */
 interface FetchContext
-  extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType" | "onExchange" | "summarize" | "unscreened"> {
+  extends
+    WaitOptions,
+    Pick<FetchOptions, "follow" | "wantsType" | "onExchange" | "summarize" | "unscreened">,
+    Pick<RequestVariant, "browserHeaders" | "acceptsSoleCopy"> {
   /** The caller's headers, less those that go with the body. */
   headers?: RequestHeaders;
   cache: RequestCache;
@@ -5168,7 +5238,7 @@ export class PoliteFetcher implements AsyncDisposable {
     const action = isPlainGet ? PLAIN_GET : await abortable(readAction(url, options), signal);
     const chain = new RedirectChain(url, this.#config.maxRedirects, action);
     const headers = options.headers && headersBesideBody(options.headers, action);
-    const cacheUse = cacheUseFor(options.cache ?? "default", headers ?? {});
+    const cacheUse = cacheUseFor(options, headers ?? {});
     return { ...options, ...cacheUse, signal, headers, maxWaitMs, maxBytes, maxAttempts, chain, attempts: 0 };
   }
 
@@ -5231,7 +5301,9 @@ export class PoliteFetcher implements AsyncDisposable {
     const headers = requestHeaders(settings.userAgent, callerHeadersFor(context), hostHeaders);
     const { cookies } = this.#config;
     const sent = cookies ? headers : chain.withCookies(headers);
-    const slot = new CacheSlot(this.#state, url, { own: headers, sent, cookies }, settings.retainMs);
+    const { browserHeaders, acceptsSoleCopy } = context;
+    const variant = { own: headers, sent, cookies, browserHeaders, acceptsSoleCopy };
+    const slot = new CacheSlot(this.#state, url, variant, settings.retainMs);
     if (screen) slot.isWithheld = (page) => this.#screenPage(screen, settings, context, page) !== undefined;
     const { summarize } = context;
     const base = { url: url.href, redirects: [], attempts: 0 };

@@ -18,7 +18,11 @@ export class KnownOptOuts implements AsyncDisposable {
   /** Those of the stored robots.txt, and of the URL's stored copy. */
   async of(url: string): Promise<OptOut[]> {
     const { robots } = await this.fetcher.explain(url, { cache: "only-if-cached" });
-    const result = await this.fetcher.fetch(url, { cache: "only-if-cached", follow: () => false });
+    const result = await this.fetcher.fetch(url, {
+      cache: "only-if-cached",
+      acceptsSoleCopy: true,
+      follow: () => false,
+    });
     const page = new CrawledPage(result, { url, depth: 0, agent: this.agent, maxLinks: 0 });
     return page.ok ? page.optOuts : robots?.optOuts(url) ?? [];
   }

@@ -38,5 +38,5 @@ export interface RendererOptions {
 /** Those of the options with which the document was fetched that also bear on what it loads, or where it leads. */
 export type LoadOptions = Pick<
   FetchOptions,
-  "signal" | "cache" | "follow" | "wantsType" | "maxAttempts" | "onExchange"
+  "signal" | "cache" | "maxAgeMs" | "acceptsSoleCopy" | "follow" | "wantsType" | "maxAttempts" | "onExchange"
 >;

@@ -95,10 +95,10 @@ export class Renderer implements AsyncDisposable {
     // A page that reloads itself gets the same document again, which costs the site nothing.
     if (target.href === from.url) return { ...from, redirects };
     const { fetcher, headersFor, maxBytes } = this.options;
-    const { signal, cache, follow, wantsType, maxAttempts, onExchange } = load;
+    const { signal, cache, maxAgeMs, acceptsSoleCopy, follow, wantsType, maxAttempts, onExchange } = load;
     const headers = headersFor?.(target.href);
-    const options = { signal, cache, follow, wantsType, maxAttempts, onExchange, headers, maxBytes };
-    const next = await fetcher.fetch(target, { ...options, waitForOwnGap: true });
+    const options = { signal, follow, wantsType, maxAttempts, onExchange, headers, maxBytes, waitForOwnGap: true };
+    const next = await fetcher.fetch(target, { ...options, cache, maxAgeMs, acceptsSoleCopy });
     return { ...next, redirects: [...redirects, ...next.redirects], attempts: from.attempts + next.attempts };
   }
 

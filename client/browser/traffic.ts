@@ -179,7 +179,9 @@ export class Traffic {
     let { method } = request;
     const headers = headersToSend(request);
     if (cookies) headers.set("cookie", cookies);
-    for (const [name, value] of new Headers(headersFor?.(url))) {
+    const usersHeaders = new Headers(headersFor?.(url));
+    const browserHeaders = [...headers.keys()].filter((name) => !usersHeaders.has(name));
+    for (const [name, value] of usersHeaders) {
       if (name === "cookie" && cookies) headers.set(name, `${value}; ${cookies}`);
       else headers.set(name, value);
     }
@@ -187,11 +189,12 @@ export class Traffic {
       method = next.method;
       return this.#mayAsk(target, method);
     };
-    const { cache } = this.load;
+    // `maxAgeMs` is for pages. What a page loads is reused for as long as the site allows, as in any browser.
+    const { cache, acceptsSoleCopy } = this.load;
     const maxAttempts = onlyReads(method) ? this.load.maxAttempts : 1;
     const options = { method, body, headers, signal, cache, maxBytes, maxAttempts, follow, waitForOwnGap: true };
     // Opt-outs are about pages. An API's `noindex`, for one, says nothing about the page that shows its data.
-    const result = await fetcher.fetch(url, { ...options, unscreened: true });
+    const result = await fetcher.fetch(url, { ...options, browserHeaders, acceptsSoleCopy, unscreened: true });
     if (result.hasPage) this.parts.push(result);
     return { result, method };
   }

@@ -79,7 +79,7 @@ function download({ url, fetcher, wait }: ScreenedHop): Promise<FetchResult> {
   const { maxWaitMs, waitForOwnGap, cache } = wait;
   // It serves many callers, so no caller's signal stops it. Closing the fetcher does.
   const options = { maxWaitMs, waitForOwnGap, cache, maxBytes: LARGEST_FILE_BYTES, unscreened: true };
-  return fetcher.fetch(url.origin + PATH, options);
+  return fetcher.fetch(url.origin + PATH, { ...options, acceptsSoleCopy: true });
 }
 
 function isCurrent({ at, until, failures }: Finding, { wait }: ScreenedHop): boolean {
