@@ -289,6 +289,7 @@ class Assembler {
     const { cache, maxBytes, sitemaps } = this.#options;
     return new Visitor(fetcher, discovery, reader, {
       cache,
+      acceptsSoleCopy: this.#options.storedPages,
       maxBytes,
       sitemaps,
       login: this.#login,

@@ -30,7 +30,7 @@ export interface Deferral {
 }
 
 /** Options of {@linkcode Visitor}. */
-export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes"> {
+export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes" | "acceptsSoleCopy"> {
   signal: AbortSignal;
   /** The user's headers, if they are meant for this URL. */
   headersFor(url: string): HeadersInit | undefined;
@@ -115,6 +115,7 @@ export class Visitor {
   async #fetch(entry: QueueEntry, isRepeat: boolean): Promise<Answer> {
     const answer: Omit<Answer, "result"> = { hops: [], exchanges: [] };
     const options = this.#fetchOptions(entry);
+    options.acceptsSoleCopy = this.options.acceptsSoleCopy;
     options.summarize = (page) => summaryOf(page, this.reader.options.settings);
     if (this.options.archiver) options.onExchange = (exchange) => answer.exchanges.push(exchange);
     const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
