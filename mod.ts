@@ -784,6 +784,17 @@ function isRetriedStatus(status: number): boolean {
   return RETRIED_CLIENT_ERRORS.has(status);
 }
 
+/** Whether an error says that a proxy made it (RFC 9209 has Proxy-Status). Our proxy can't answer inside https. */
+function isProxysError(url: URL, { status, fields }: ResponseHead): boolean {
+  if (status === 407) return true;
+  if (status < 400 || url.protocol !== "http:") return false;
+  return fields["x-squid-error"] !== undefined || /; *error=/.test(fields["proxy-status"] ?? "");
+}
+
+/** Many proxies refuse a request with one of these, and no mark of their own. So do sites. */
+const ACCESS_REFUSALS = [401, 403];
+const GATEWAY_ERRORS = [502, 503, 504];
+
 /** Headers that come only with a challenge or a denial. Others, such as `server: cloudflare`, come with good pages too. */
 const BLOCK_HEADERS = [
   { vendor: "Cloudflare", name: "cf-mitigated", value: /challenge/i },
@@ -1959,7 +1970,7 @@ function refusalFor(pace: Pace, limits: PaceLimits, now: number, wallTime: numbe
     }
   }
   if (pace.openUntil > Math.max(now, pace.heldUntil)) {
-    const message = `The host failed ${pace.failures} times in a row`;
+    const message = `Requests to the host failed ${pace.failures} times in a row`;
     return { reason: "breaker-open", message, retryAt: new Date(readyAt) };
   }
   if (waitMs <= limits.maxWaitMs) return undefined;
@@ -3376,8 +3387,42 @@ function isGranted(permission: Deno.PermissionDescriptor): boolean {
   return Deno.permissions.querySync(permission).state === "granted";
 }
 
+function mayReadVariable(variable: string): boolean {
+  return isGranted({ name: "env", variable });
+}
+
+/** The first of these variables that is set, and that we may read. */
+function firstVariable(variables: string[]): string | undefined {
+  return variables.filter(mayReadVariable).map((variable) => Deno.env.get(variable)).find(Boolean);
+}
+
 function usesProxy(): boolean {
-  return PROXY_VARIABLES.some((variable) => isGranted({ name: "env", variable }) && Deno.env.get(variable));
+  return firstVariable(PROXY_VARIABLES) !== undefined;
+}
+
+/** Whether a request goes through an HTTP proxy. The runtime doesn't say, and obeys variables that we may not read. */
+type Route = "direct" | "proxy" | "unknown";
+
+function routeTo({ protocol, hostname }: URL, config: Config): Route {
+  const scheme = protocol.slice(0, -1);
+  const variables = [`${scheme.toUpperCase()}_PROXY`, `${scheme}_proxy`, "ALL_PROXY", "all_proxy"];
+  if (config.fetch) return "unknown";
+  const proxy = firstVariable(variables);
+  if (!proxy) return variables.every(mayReadVariable) ? "direct" : "unknown";
+  // A SOCKS proxy only carries bytes.
+  if (proxy.startsWith("socks")) return "direct";
+
+  const exceptions = firstVariable(["NO_PROXY", "no_proxy"])?.toLowerCase().split(",") ?? [];
+  const domains = exceptions.map((exception) => exception.trim().replace(/^\./, ""));
+  const host = hostname.replace(/[[\]]/g, "");
+  if (domains.some((domain) => domain === "*" || `.${host}`.endsWith(`.${domain}`))) return "direct";
+  const mayBeInRange = !isName(hostname) && domains.some((domain) => domain.includes("/"));
+  return mayBeInRange ? "unknown" : "proxy";
+}
+
+/** Who may have made an answer. Inside https, it is the site whatever the route. */
+function routeOfAnswer(url: URL, config: Config): Route {
+  return url.protocol === "http:" ? routeTo(url, config) : "direct";
 }
 
 /** Whether there is anything to look up: `localhost` and an IP address are not the names of sites. */
@@ -3623,7 +3668,22 @@ function unwantedType({ status, fields }: ResponseHead, wantsType: FetchOptions[
   return { reason: "unwanted-type", message: `${what} is not wanted` };
 }
 
-/** Why an answer is no page, where its status and headers already show that. */
+/** The problem, if an error comes from a proxy, or may do so where taking it for the site's would do harm. */
+function proxyProblem(head: ResponseHead, { url, kind }: OutgoingRequest, config: Config): Problem | undefined {
+  const { status } = head;
+  if (isProxysError(url, head)) {
+    const meaning = status === 407 ? ": it wants credentials" : "";
+    return { reason: "network-error", message: `The proxy answered ${status}${meaning}` };
+  }
+  // From the site, this would mean that it has no rules.
+  const refusesRobots = kind === "robots" && ACCESS_REFUSALS.includes(status);
+  const isInDoubt = refusesRobots || GATEWAY_ERRORS.includes(status);
+  if (!isInDoubt || routeOfAnswer(url, config) !== "proxy" || blockInHead(head)) return undefined;
+  const message = `The proxy, or the site behind it, answered ${status}`;
+  return { reason: refusesRobots ? "network-error" : "http-error", message };
+}
+
+/** Why the site's answer is no page, where its status and headers already show that. */
 function problemInHead(head: ResponseHead, { wantsType }: OutgoingRequest, { mayRetry }: Attempt): Problem | undefined {
   if (mayRetry) return { reason: "http-error", message: `The site answered ${head.status}` };
   return blockInHead(head) ?? callHook(() => unwantedType(head, wantsType));
@@ -3642,6 +3702,7 @@ const LASTING_FAILURES = [
     advice: ". If it comes from a private authority, set DENO_CERT to that authority's PEM file",
     hostIsBroken: true,
   },
+  { words: /proxy authentication required/i, summary: "The proxy wants credentials" },
   { words: /received corrupt message/i, summary: "The site does not speak https at this port", hostIsBroken: true },
   {
     words: /invalid [\w -]+ parsed|message head is too large/i,
@@ -3658,14 +3719,26 @@ const LASTING_FAILURES = [
   },
 ];
 
+/** How a message begins, for a failure that came before any answer. `detail` has the runtime's words. */
+function summaryOfNoAnswer(detail: string, route: Route): string {
+  if (/unsuccessful tunnel|while tunneling/i.test(detail)) return "The proxy did not connect to the site";
+  // Behind a proxy, the only name that we look up and the only connection that we make are the proxy's.
+  const hasNoConnection = route === "proxy" && /tcp connect error|dns error/i.test(detail);
+  if (hasNoConnection || /proxy server unreachable/i.test(detail)) return "The proxy could not be reached";
+  return "No answer";
+}
+
 /** What an error of the runtime's `fetch` means for an attempt. */
-function networkFailure(error: unknown, answerBegan: boolean): Pick<Attempt, "result" | "mayRetry" | "hostIsBroken"> {
+function networkFailure(
+  error: unknown,
+  { answerBegan, route }: { answerBegan: boolean; route: Route },
+): Pick<Attempt, "result" | "mayRetry" | "hostIsBroken"> {
   // The runtime's own message is only "fetch failed". Its cause says what happened, after repeating the URL.
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
   const detail = String(cause instanceof Error ? cause.message : cause).replace(/^error sending .*?\): /, "");
   const lasting = LASTING_FAILURES.find(({ words }) => words.test(detail));
   if (!lasting) {
-    const message = `${answerBegan ? "The body broke off" : "No answer"}: ${detail}`;
+    const message = `${answerBegan ? "The body broke off" : summaryOfNoAnswer(detail, route)}: ${detail}`;
     return { result: { reason: "network-error", message }, mayRetry: true };
   }
   const { reason = "network-error", summary, advice = "", hostIsBroken } = lasting;
@@ -3822,7 +3895,7 @@ class Transport {
         attempt.result = { reason: "timeout", message: `No complete answer in ${timeoutMs / SECOND} s` };
         attempt.mayRetry = true;
       } else {
-        Object.assign(attempt, networkFailure(error, answerBegan));
+        Object.assign(attempt, networkFailure(error, { answerBegan, route: routeTo(request.url, this.config) }));
       }
     } finally {
       deadline.clear();
@@ -3868,7 +3941,7 @@ class Transport {
     deadline: Deadline,
   ): Promise<Attempt["result"]> {
     const { status } = head;
-    const problem = problemInHead(head, request, attempt);
+    const problem = proxyProblem(head, request, this.config) ?? problemInHead(head, request, attempt);
     const wantsBody = problem ? request.keepsErrorBodies : hasUsefulBody(head, request);
     const readsBody = wantsBody && request.action.method !== "HEAD";
     // An unread body would hold its socket.
@@ -4420,6 +4493,8 @@ const ROBOTS_REDIRECTS = 5;
 const ROBOTS_LONGEST_USE_MS = 30 * DAY;
 const ROBOTS_MEMORY_BYTES = 32 * MIB;
 const LASTING_FAILURE_MS = 300 * SECOND;
+/** How long one fetcher takes a 401 or 403 for "no rules", where a proxy that it can't see may have sent that. */
+const DOUBTFUL_REFUSAL_MS = 60 * SECOND;
 
 /** Whether it is too soon to ask again. A record from more than an hour ahead was written by a wrong clock. */
 function isCurrent({ at, forMs, failure }: RobotsRecord, { recheckRobots }: WaitOptions): boolean {
@@ -4435,7 +4510,6 @@ function knowRobots(record: RobotsRecord, body: Uint8Array, userAgent: string): 
 /** Why an answer tells us nothing about the site's rules, if it doesn't. */
 function whyNotRobots({ status, body }: RawResponse, old: KnownRobots | undefined): string | undefined {
   if (status >= 500) return `The site answered ${status}`;
-  if (status === 407) return "The proxy answered 407: it wants credentials";
   // A site that has always answered with its home page has no rules. One that had rules hasn't dropped them this way.
   const hadRules = old?.robots !== undefined && old.hasOwnFile;
   if (!hadRules) return undefined;
@@ -4601,8 +4675,11 @@ class RobotsCache {
       if (whyNotRobots(response, old)) return undefined;
       // §2.3.1: a 4xx, or one redirect too many, means that there are no rules. The body of such an answer is empty.
       const newBody = packBody(response.body, response.hash);
-      const record = { body: newBody.ref, at: response.at, forMs: robotsLifetimeMs(response, old) };
-      const known = knowRobots(record, response.body, userAgent);
+      const mayBeProxys = ACCESS_REFUSALS.includes(response.status) && routeOfAnswer(url, config) === "unknown";
+      const forMs = mayBeProxys ? DOUBTFUL_REFUSAL_MS : robotsLifetimeMs(response, old);
+      const known = knowRobots({ body: newBody.ref, at: response.at, forMs }, response.body, userAgent);
+      // The next job may come once the proxy is put right, so it asks for itself.
+      const record = mayBeProxys ? { ...known.record, forMs: 0 } : known.record;
       // The new Crawl-delay already applies to the gap after this request.
       if (url.host === start.host) limits.crawlDelayMs = known.robots!.crawlDelayMs ?? 0;
       onRules(known);
