@@ -56,15 +56,20 @@ function requestRecord(capture: Capture): Uint8Array {
   return encodeRecord(fields, httpHead(requestLine, [["host", host], ...Object.entries(headers)]));
 }
 
-function responseRecord(capture: Capture): Uint8Array {
+/** The exchange has none of the headers that described the transfer. The length describes the body as it is stored. */
+function responseHead(capture: Capture, body: Uint8Array): Uint8Array {
   const { status, headers } = capture.head!;
+  return httpHead(statusLine(status), [...headers, ["content-length", String(body.length)]]);
+}
+
+function responseRecord(capture: Capture): Uint8Array {
   const body = capture.readBody();
-  // The exchange has none of the headers that described the transfer. This one describes the body as it is stored.
-  const head = httpHead(statusLine(status), [...headers, ["content-length", String(body.length)]]);
+  const head = responseHead(capture, body);
   const fields = { ...commonFields("response", capture), ...bodyFields(capture), "Content-Type": RESPONSE_TYPE };
   return encodeRecord(fields, Buffer.concat([head, body]));
 }
 
+/** A replay tool serves this record's head with the original's body. So it has the page's head, as the 304 renewed it. */
 function revisitRecord(capture: Capture, original: ArchivedCopy): Uint8Array {
   const fields = {
     ...commonFields("revisit", capture),
@@ -73,9 +78,10 @@ function revisitRecord(capture: Capture, original: ArchivedCopy): Uint8Array {
     "WARC-Refers-To-Target-URI": capture.url,
     "WARC-Refers-To-Date": original.date,
     "WARC-Payload-Digest": capture.hash,
+    "WARC-Truncated": TRUNCATION_REASONS.end,
     "Content-Type": RESPONSE_TYPE,
   };
-  return encodeRecord(fields, httpHead(statusLine(304), capture.notModifiedHeaders!));
+  return encodeRecord(fields, responseHead(capture, capture.readBody()));
 }
 
 /** For a stored robots.txt, whose status and headers are not kept. */

@@ -138,7 +138,10 @@ Deno.test("a 304 is a revisit only if an earlier archive has that body, and ever
   match(readdirSync(dir()).join(" "), /\bcrawl\.\d{4}-[\dT-]+Z\.warc\.gz/);
 
   const { fields, http } = (await pass()).find(({ type, path }) => type === "revisit" && path === "/");
-  strictEqual(http.firstLine, "HTTP/1.1 304 Not Modified");
+  // pywb serves a revisit's own head with the original's body.
+  deepStrictEqual([http.firstLine, http.rest.length], ["HTTP/1.1 200 OK", 0]);
+  strictEqual(http.fields["content-type"], original.http.fields["content-type"]);
+  strictEqual(Number(http.fields["content-length"]), original.http.rest.length);
   strictEqual(fields["WARC-Refers-To"], original.fields["WARC-Record-ID"]);
   strictEqual(fields["WARC-Refers-To-Date"], original.fields["WARC-Date"]);
   strictEqual(fields["WARC-Payload-Digest"], original.fields["WARC-Payload-Digest"]);
