@@ -132,6 +132,8 @@ export interface CookieStore {
   cookieHeader(url: URL): string | undefined;
   /** Takes the Set-Cookie lines of an answer. */
   setCookies(url: URL, setCookieLines: string[]): void;
+  /** @internal Told that a redirect has led from one URL to another, before the second is asked for. */
+  noteRedirect?(from: URL, to: URL): void;
   /** Whose cookies these are. Each identity has its own stored pages, so keep it the same from run to run. */
   readonly identity: string;
 }
@@ -5377,6 +5379,7 @@ export class PoliteFetcher implements AsyncDisposable {
     const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
     const headers = requestHeaders(settings.userAgent, callerHeadersFor(context), hostHeaders);
     const { cookies } = this.#config;
+    for (const from of chain.redirects) cookies?.noteRedirect?.(new URL(from), new URL(url));
     const sent = cookies ? headers : chain.withCookies(headers);
     const { browserHeaders, acceptsSoleCopy } = context;
     const variant = { own: headers, sent, cookies, browserHeaders, acceptsSoleCopy };

@@ -10,7 +10,7 @@
  *
  * @module
  */
-export { CookieJar, type CookieJarOptions, type LoadCookiesOptions } from "./cookies/jar.ts";
+export { CookieJar, type CookieJarOptions, type CookieSource, type LoadCookiesOptions } from "./cookies/jar.ts";
 export {
   createSigner,
   generateSigningKey,

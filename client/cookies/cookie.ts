@@ -16,7 +16,7 @@ export interface Cookie {
   /** This and `sameSite` are only kept for cookie files: a crawl has no scripts, and no requests across sites. */
   httpOnly: boolean;
   sameSite?: SameSite;
-  /** The host that set it. A cookie file doesn't say. */
+  /** The name of the host that set it. A cookie that the user has brought from another program has none. */
   setBy?: string;
   /** The port that wget wrote after the host. It is written back, but cookies belong to all of a host's ports. */
   port?: string;
@@ -86,6 +86,11 @@ export function pathMatches(requestPath: string, cookiePath: string): boolean {
   if (requestPath === cookiePath) return true;
   if (!requestPath.startsWith(cookiePath)) return false;
   return cookiePath.endsWith("/") || requestPath[cookiePath.length] === "/";
+}
+
+/** A cookie replaces the one that has the same key. */
+export function keyOf({ domain, name, path, hostOnly }: Cookie): string {
+  return `${domain}\n${name}\n${path}\n${hostOnly}`;
 }
 
 export function hasExpired(cookie: Cookie, now: number): boolean {

@@ -35,6 +35,11 @@ export function parseExpiry(time: number): number | undefined {
   return Math.min(milliseconds, LATEST_EXPIRY);
 }
 
+/** The host that set a cookie, where a later run needs that: to share the cookie, or to judge its expiry. */
+export function setterToSave({ setBy, hostOnly, expiresAt }: Cookie): string | undefined {
+  return hostOnly && expiresAt === undefined ? undefined : setBy;
+}
+
 export function expirySeconds({ expiresAt }: Cookie): number | undefined {
   return expiresAt === undefined ? undefined : Math.ceil(expiresAt / 1000);
 }

@@ -1,22 +1,37 @@
 /** The cookie jar: which cookies it takes from a response, which it sends with a request, and which it saves. */
 import { isSecureUrl } from "../secure_url.ts";
 import { type Cookie, hasExpired, isPlainlyPublicSuffix, pathMatches } from "./cookie.ts";
+import { ExpiryWatch } from "./expiry_watch.ts";
 import { emptyCookieFile, readCookieFile, writeCookieFile } from "./file.ts";
+import { SameSiteHosts } from "./same_site.ts";
 import { parseSetCookie } from "./set_cookie.ts";
 import { CookieStore } from "./store.ts";
+
+/** What {@linkcode CookieJar.mayShareWith} is told of a `Domain=` cookie. */
+export interface CookieSource {
+  /** The name of the host that set it. A cookie from another program's file has none. */
+  setBy?: string;
+  /**
+   * Whether the two hosts plainly belong together: one is the domain itself or its `www.`, lies under the other, or has
+   * redirected to the other. It is also true for a cookie from another program's file.
+   */
+  isSameSite: boolean;
+}
 
 /** Options for a {@linkcode CookieJar}. */
 export interface CookieJarOptions {
   /** A name for the account that the cookies belong to. The cache serves a page only to a jar of the same identity. Default: `"cookies"`. */
   identity?: string;
   /** See {@linkcode CookieJar.mayShareWith}. */
-  mayShareWith?: (url: URL) => boolean;
+  mayShareWith?: (url: URL, source: CookieSource) => boolean;
 }
 
 /** Options for {@linkcode CookieJar.load}. */
 export interface LoadCookiesOptions extends CookieJarOptions {
   /** Gives an empty jar if the file is missing, which is otherwise an error. */
   create?: boolean;
+  /** @internal Switches `lostCookies` on. Saving then leaves expired cookies in the file, so that the next run is told too. */
+  warnsOfExpiry?: boolean;
 }
 
 function checkOptions({ identity, mayShareWith, ...others }: CookieJarOptions): void {
@@ -47,12 +62,14 @@ export class CookieJar {
   readonly identity: string;
   /**
    * Says whether a URL's host may get the `Domain=` cookies that another host has set, or that a file held. A crawl
-   * allows its own hosts. Without this function, every host under the domain gets them. A cookie for a plain public
-   * suffix, such as `com` or `co.uk`, is never shared.
+   * allows its own hosts. Without this function, `isSameSite` decides. A cookie for a plain public suffix, such as
+   * `com` or `co.uk`, is never shared.
    */
-  mayShareWith: ((url: URL) => boolean) | undefined;
+  mayShareWith: ((url: URL, source: CookieSource) => boolean) | undefined;
 
   readonly #store = new CookieStore();
+  readonly #sameSiteHosts = new SameSiteHosts();
+  #expiryWatch?: ExpiryWatch;
   /** The domains for which a site has set or deleted a cookie. */
   readonly #changedDomains = new Set<string>();
   #loadedFrom: string | undefined;
@@ -70,7 +87,7 @@ export class CookieJar {
    * storage state.
    */
   static async load(path: string, options: LoadCookiesOptions = {}): Promise<CookieJar> {
-    const { create, ...jarOptions } = options;
+    const { create, warnsOfExpiry, ...jarOptions } = options;
     const jar = new CookieJar(jarOptions);
     const file = await readCookieFile(path);
     if (!file && !create) throw new Error(`There is no cookie file ${path}`);
@@ -78,13 +95,17 @@ export class CookieJar {
     for (const cookie of file?.cookies ?? []) {
       if (!hasExpired(cookie, now)) jar.#store.restore(cookie);
     }
+    if (warnsOfExpiry) jar.#expiryWatch = new ExpiryWatch(file?.cookies ?? [], jar.#store);
     jar.#loadedFrom = path;
     return jar;
   }
 
   /** The `Cookie` header for a request, or undefined if no cookie applies. */
   cookieHeader(url: URL): string | undefined {
-    const cookies = this.#store.forHost(url.hostname, Date.now()).filter((cookie) => this.#appliesTo(cookie, url));
+    const now = Date.now();
+    const applies = (cookie: Cookie): boolean => this.#appliesTo(cookie, url);
+    this.#expiryWatch?.noteRequest(url.hostname, applies, now);
+    const cookies = this.#store.forHost(url.hostname, now).filter(applies);
     if (cookies.length === 0) return undefined;
     // §5.4: longer paths first, and then older cookies first.
     cookies.sort((one, other) => other.path.length - one.path.length || one.created - other.created);
@@ -106,9 +127,23 @@ export class CookieJar {
       const cookie = parseSetCookie(line, url, now);
       if (!cookie) continue;
       if (!isSecureUrl(url) && this.#store.overlaysSecureCookie(cookie, now)) continue;
+      // The user's own cookie stays that when the site renews it.
+      const replaced = this.#store.find(cookie, now);
+      if (replaced && replaced.setBy === undefined) cookie.setBy = undefined;
       this.#store.set(cookie, now);
       this.#changedDomains.add(cookie.domain);
     }
+  }
+
+  /** @internal Takes a redirect as a sign that two hosts belong to one site. */
+  noteRedirect(from: URL, to: URL): void {
+    this.#sameSiteHosts.link(from.hostname, to.hostname);
+  }
+
+  /** @internal The file's cookies that a request went without, because they had expired or the site had deleted them. */
+  lostCookies(): { name: string; domain: string }[] {
+    const cookies = this.#expiryWatch?.lostCookies(Date.now()) ?? [];
+    return cookies.map(({ name, domain }) => ({ name, domain }));
   }
 
   /**
@@ -127,7 +162,8 @@ export class CookieJar {
     if (!pathMatches(url.pathname, cookie.path)) return false;
     if (cookie.hostOnly || isPlainlyPublicSuffix(cookie.domain)) return url.hostname === cookie.domain;
     if (url.hostname === cookie.setBy) return true;
-    return this.mayShareWith ? this.mayShareWith(url) : true;
+    const isSameSite = this.#sameSiteHosts.includes(url.hostname, cookie);
+    return this.mayShareWith ? this.mayShareWith(url, { setBy: cookie.setBy, isSameSite }) : isSameSite;
   }
 
   async #write(path: string): Promise<void> {
@@ -142,6 +178,8 @@ export class CookieJar {
     const kept = file.cookies.filter((cookie) => !ownDomains.has(cookie.domain) && !hasExpired(cookie, now));
     const keptDomains = new Set(kept.map(({ domain }) => domain));
     const added = inJar.filter(({ domain }) => !keptDomains.has(domain));
-    await writeCookieFile(path, file.serialize([...kept, ...added]));
+    const isUnreplaced = (cookie: Cookie): boolean => hasExpired(cookie, now) && !this.#store.find(cookie, now);
+    const expired = this.#expiryWatch ? file.cookies.filter(isUnreplaced) : [];
+    await writeCookieFile(path, file.serialize([...expired, ...kept, ...added]));
   }
 }

@@ -1,7 +1,7 @@
 /** Cookie files in JSON: the arrays of browser extensions, Puppeteer and Selenium, and Playwright's storage state. */
 import { fromByteString, toByteString } from "../byte_string.ts";
 import { type Cookie, hasControlCharacter, type SameSite } from "./cookie.ts";
-import { type CookieFile, expirySeconds, parseExpiry, parseHost } from "./file_fields.ts";
+import { type CookieFile, expirySeconds, parseExpiry, parseHost, setterToSave } from "./file_fields.ts";
 
 type JsonObject = Record<string, unknown>;
 
@@ -56,6 +56,7 @@ function parseEntry(entry: unknown, position: number): Cookie {
     expiresAt: readFlag("session") ? undefined : parseExpiry(expiry),
     secure: readFlag("secure"),
     httpOnly: readFlag("httpOnly"),
+    setBy: readText("setBy", "") || undefined,
     jsonEntry: entry,
   };
 }
@@ -68,6 +69,7 @@ function commonFields(cookie: Cookie): JsonObject {
     path: fromByteString(cookie.path),
     secure: cookie.secure,
     httpOnly: cookie.httpOnly,
+    setBy: setterToSave(cookie),
   };
 }
 

@@ -3,10 +3,12 @@ import { Buffer } from "node:buffer";
 import { isIPv6 } from "node:net";
 import { fromByteString } from "../byte_string.ts";
 import { type Cookie, hasControlCharacter, trimBlanks } from "./cookie.ts";
-import { type CookieFile, expirySeconds, parseExpiry, parseHost } from "./file_fields.ts";
+import { type CookieFile, expirySeconds, parseExpiry, parseHost, setterToSave } from "./file_fields.ts";
 
 const HEADER = "# Netscape HTTP Cookie File";
 const HTTP_ONLY_MARK = "#HttpOnly_";
+/** The format has no field for the host that set a cookie, so a comment on the line before has it. */
+const SETTER_MARK = "# Set by ";
 const FIELDS_BEFORE_VALUE = 6;
 
 /** The fields of a line. The value may be missing if it is empty, since editors remove a tab at the end of a line. */
@@ -79,18 +81,22 @@ function formatLine(cookie: Cookie): string {
 /** Reads a file's content, given with one character for each byte. */
 export function parseNetscapeFile(content: string): CookieFile {
   const cookies: Cookie[] = [];
+  let setBy: string | undefined;
   for (const [index, rawLine] of content.split(/\r*\n|\r/).entries()) {
     const line = rawLine.replace(/^[ \t]+/, "");
     const isComment = line.startsWith("#") && !line.startsWith(HTTP_ONLY_MARK);
-    if (line !== "" && !isComment) cookies.push(parseLine(line, index + 1));
+    if (line !== "" && !isComment) cookies.push({ ...parseLine(line, index + 1), setBy });
+    setBy = line.startsWith(SETTER_MARK) ? parseHost(line.slice(SETTER_MARK.length))?.domain : undefined;
   }
   // wget takes a marked line for a comment, and so loses the login. Only a file that has such marks gets more of them.
   const marksHttpOnly = cookies.some(({ httpOnly }) => httpOnly);
 
   function serialize(toWrite: Cookie[]): Uint8Array {
-    const lines = toWrite.map((cookie) => {
+    const lines = toWrite.flatMap((cookie) => {
       const mark = marksHttpOnly && cookie.httpOnly ? HTTP_ONLY_MARK : "";
-      return mark + formatLine(cookie);
+      const line = mark + formatLine(cookie);
+      const setter = setterToSave(cookie);
+      return setter ? [SETTER_MARK + setter, line] : [line];
     });
     return Buffer.from([HEADER, "", ...lines, ""].join("\n"), "latin1");
   }

@@ -1,5 +1,5 @@
 /** Holds cookies by their domain, and keeps their number within limits (RFC 6265, §5.3). */
-import { type Cookie, domainMatches, domainsOf, hasExpired, pathMatches } from "./cookie.ts";
+import { type Cookie, domainMatches, domainsOf, hasExpired, keyOf, pathMatches } from "./cookie.ts";
 
 export const MAX_COOKIES_PER_DOMAIN = 180;
 export const MAX_COOKIES = 10_000;
@@ -8,11 +8,6 @@ export const MAX_COOKIES = 10_000;
 export interface StoredCookie extends Cookie {
   created: number;
   lastUsed: number;
-}
-
-/** A cookie replaces the one of its domain that has the same key. */
-function keyOf({ name, path, hostOnly }: Cookie): string {
-  return `${name}\n${path}\n${hostOnly}`;
 }
 
 export class CookieStore {
@@ -45,6 +40,12 @@ export class CookieStore {
       if (this.#inUse.size <= MAX_COOKIES) break;
       this.#remove(oldest);
     }
+  }
+
+  /** The unexpired cookie that this one would replace. */
+  find(cookie: Cookie, now: number): StoredCookie | undefined {
+    const stored = this.#byDomain.get(cookie.domain)?.get(keyOf(cookie));
+    return stored && !hasExpired(stored, now) ? stored : undefined;
   }
 
   markUsed(cookie: StoredCookie): void {
