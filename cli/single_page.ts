@@ -65,9 +65,10 @@ export async function fetchSinglePage(
   const options = throughGate(args, gate, given);
   const { spider, cache, headers } = options;
   const settings = pageSettingsOf(options);
-  const cookies = await openCookies(options, spider?.login && `try ${args.text("spider")}`);
   // The login needs the fetcher, and the fetcher's events need the login, which hides its secrets in them.
   let login: Login | undefined;
+  const hosts = { covers: () => true, loginHosts: () => login?.hosts ?? [] };
+  const cookies = await openCookies(options, spider?.login && `try ${args.text("spider")}`, hosts);
   await using fetcher = await PoliteFetcher.open({
     ...options,
     cookies: cookies?.jar,

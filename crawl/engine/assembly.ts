@@ -20,7 +20,7 @@ import { CrawlWorker } from "../frontier/worker.ts";
 import { type CrawlOptions, isReplay, type Job, outputsOf, scopeOf } from "../options.ts";
 import { isArchive, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
-import { hostGrants, Rendering } from "../rendering.ts";
+import { Rendering } from "../rendering.ts";
 import { addTo } from "../stats.ts";
 import type { Archiver } from "./archiver.ts";
 import type { Login } from "./login.ts";
@@ -146,12 +146,12 @@ class Assembler {
 
   async #openCookies(): Promise<CookieStore | undefined> {
     const { extractor, counter, scope, onClose } = this.parts;
-    const cookies = await openCookies(this.#options, extractor.spider?.login && counter.stats.name);
+    const cookies = await openCookies(this.#options, extractor.spider?.login && counter.stats.name, {
+      covers: (url) => scope.coversWithWww(url),
+      loginHosts: () => this.#login?.hosts ?? [],
+    });
     if (!cookies) return undefined;
     onClose(cookies.save);
-    const grantFor = hostGrants(this.#options);
-    cookies.jar.mayShareWith ??= (url) =>
-      scope.coversWithWww(url) || this.#login?.hosts.has(url.host) === true || grantFor(url) !== undefined;
     return cookies.jar;
   }
 
