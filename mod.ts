@@ -110,6 +110,8 @@ export interface Screen {
   checkUrl(hop: ScreenedHop): Promise<Problem | undefined>;
   /** Asked about each 2xx, from the site or the cache. A page that it refuses is not stored. */
   checkPage(page: PageResult, settings: HostSettings): Problem | undefined;
+  /** Asked next, about the licences that the page names. That may take requests, so the page is stored until it is refused. */
+  checkLicences(page: PageResult, hop: ScreenedHop): Promise<Problem | undefined>;
 }
 
 /** @internal What a {@linkcode Screen} may go by before a request. */
@@ -864,6 +866,8 @@ export interface Robots {
   readonly cut: boolean;
   /** The values of the Sitemap lines. */
   readonly sitemaps: readonly string[];
+  /** The values of the License lines: the URLs of RSL licences, which are for every agent. */
+  readonly licenses: readonly string[];
 }
 
 type RobotsField =
@@ -872,6 +876,7 @@ type RobotsField =
   | "disallow"
   | "crawl-delay"
   | "sitemap"
+  | "license"
   | "request-rate"
   | "content-signal"
   | "content-usage";
@@ -926,13 +931,14 @@ const ROBOTS_SPELLINGS: Record<RobotsField, RegExp> = {
   "user-agent": /^user[-_ ]?agent(?:\s*:|\s)/i,
   "crawl-delay": /^crawl[-_ ]?delay(?:\s*:|\s)/i,
   "sitemap": /^site-?map(?:\s*:|\s)/i,
+  "license": /^licen[sc]e\s*:/i,
   "request-rate": /^request[-_ ]?rate(?:\s*:|\s)/i,
   "content-signal": /^content-signals?\s*:/i,
   "content-usage": /^content-usage\s*:/i,
 };
 const ROBOTS_FIELDS = Object.keys(ROBOTS_SPELLINGS) as RobotsField[];
 /** The fields of a literal reading. RFC 9309 passes over the others, even in the middle of a list of agents. */
-const LITERAL_FIELDS: RobotsField[] = ["disallow", "allow", "user-agent", "crawl-delay", "sitemap"];
+const LITERAL_FIELDS: RobotsField[] = ["disallow", "allow", "user-agent", "crawl-delay", "sitemap", "license"];
 /** No-break and other odd spaces, as the bytes of UTF-8, and the no-break space of Latin-1. */
 const ODD_SPACES = /\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80|(?<![\x80-\xff])\xa0/g;
 /** Zero-width spaces and joiners, direction marks, the soft hyphen, and a byte order mark within a line. */
@@ -1012,6 +1018,10 @@ function readRobotsLines(file: string, fields: RobotsField[]): RobotsLine[] {
     lines.push({ field, value, number: index + 1, text });
   }
   return lines;
+}
+
+function valuesOf(lines: RobotsLine[], wanted: RobotsField): string[] {
+  return lines.filter(({ field, value }) => field === wanted && value).map(({ value }) => value);
 }
 
 function citeRobots(number: number, text: string): string {
@@ -1097,7 +1107,7 @@ function rulesForAgent(lines: RobotsLine[], token: string, reading: { readsUrls:
   let groupHasRules = false;
   let isNamingAgents = false;
   for (const line of lines) {
-    if (line.field === "sitemap") continue;
+    if (line.field === "sitemap" || line.field === "license") continue;
     if (line.field === "user-agent") {
       if (groupHasRules) groupAgents.clear();
       if (!isNamingAgents) lastNamedAgents.clear();
@@ -1133,7 +1143,8 @@ function isStandIn(body: Uint8Array): boolean {
   if (hasGroups) return false;
   if (/^\s*</.test(utf8.decode(body.subarray(0, 1024)))) return true;
   // A real file may have no group. But then it is empty, or has only comments and lines such as `Sitemap: https://…`.
-  return splitRobots(text).some((line) => !/^\s*(#|$|(site-?map|host|(dis)?allow|[a-z]+-[a-z]+)\s*:)/i.test(line));
+  const usualLine = /^\s*(#|$|(site-?map|licen[sc]e|host|(dis)?allow|[a-z]+-[a-z]+)\s*:)/i;
+  return splitRobots(text).some((line) => !usualLine.test(line));
 }
 
 /** §2.2.2: the longest match decides, and Allow wins a tie. */
@@ -1266,7 +1277,8 @@ export function parseRobots(input: Uint8Array | string, userAgent: string): Robo
     optOuts: (url) => optOutsIn(meant, url),
     crawlDelayMs: delay?.ms,
     crawlDelayRule: delay && citeRobots(delay.line.number, delay.line.text),
-    sitemaps: lines.filter(({ field, value }) => field === "sitemap" && value).map(({ value }) => value),
+    sitemaps: valuesOf(lines, "sitemap"),
+    licenses: valuesOf(lines, "license"),
     cut,
   };
 }
@@ -4835,6 +4847,12 @@ class CacheSlot {
     }
   }
 
+  /** Deletes this request's copy. */
+  async delete(): Promise<void> {
+    const { value } = await this.state.get<PageRecord>(this.#key);
+    if (value) await replaceRecord(this.state, this.#key, undefined, { oldBody: value.body });
+  }
+
   /** Until when a new answer may be kept. It is 0 if it may not be stored at all. */
   retentionOf({ fields, at }: ResponseHead): number {
     return cacheDirectives(fields).has("no-store") ? 0 : at + this.retainMs;
@@ -5053,6 +5071,14 @@ function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>, 
   };
 }
 
+/** Why the screen keeps a page from the caller, if it does: the page opts out, or its licence can't be had for now. */
+async function screenPage(screen: Screen, page: PageResult, hop: ScreenedHop): Promise<HopProblem | undefined> {
+  if (!isSuccess(page.status)) return undefined;
+  const problem = screen.checkPage(page, hop.settings) ?? await screen.checkLicences(page, hop);
+  if (problem?.reason !== "opt-out") return problem;
+  return { ...problem, status: page.status, withheldPage: page };
+}
+
 /** Fetches URLs one call at a time, or many at once. What a site does never throws. */
 export class PoliteFetcher implements AsyncDisposable {
   readonly #config: Config;
@@ -5176,13 +5202,16 @@ export class PoliteFetcher implements AsyncDisposable {
   }
 
   /** @internal Asks the screen about a page that has changed since it was fetched, as one does by being rendered. */
-  async screenAgain(page: PageResult): Promise<FetchResult> {
+  async screenAgain(page: PageResult, { cache }: Pick<FetchOptions, "cache"> = {}): Promise<FetchResult> {
     const { url, redirects, attempts, status } = page;
     const settings = await this.#settingsFor(new URL(url));
-    const refusal = this.#screenFor(settings)?.checkPage(page, settings);
+    const screen = this.#screenFor(settings);
+    const hop = { url: new URL(url), settings, fetcher: this, wait: { cache, waitForOwnGap: true } };
+    const refusal = screen && await screenPage(screen, page, hop);
     if (!refusal) return page;
-    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url, ...refusal });
-    return { hasPage: false, outcome: "refused", url, redirects, attempts, status, ...refusal, withheldPage: page };
+    const { withheldPage: _, ...problem } = refusal;
+    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url, ...problem });
+    return { hasPage: false, outcome: "refused", url, redirects, attempts, status, ...refusal };
   }
 
   /** Aborts the calls under way, hands the hosts back, and leaves no timer or socket. */
@@ -5273,17 +5302,24 @@ export class PoliteFetcher implements AsyncDisposable {
     return refusal && { ...refusal, robotsVersion };
   }
 
-  #screenPage(
+  #pageToScreen(response: HopResponse, { userAgent }: ResolvedSettings, { chain, attempts }: FetchContext): PageResult {
+    const base = { url: chain.url.href, redirects: chain.redirects, attempts };
+    return pageResult({ ...response, userAgent }, base, this.#config.defaultEncoding);
+  }
+
+  #isWithheld(screen: Screen, settings: ResolvedSettings, context: FetchContext, response: HopResponse): boolean {
+    if (!isSuccess(response.status)) return false;
+    return screen.checkPage(this.#pageToScreen(response, settings, context), settings) !== undefined;
+  }
+
+  #screenResponse(
     screen: Screen,
     settings: ResolvedSettings,
-    { chain, attempts }: FetchContext,
+    context: FetchContext,
     response: HopResponse,
-  ): HopProblem | undefined {
-    if (!isSuccess(response.status)) return undefined;
-    const base = { url: chain.url.href, redirects: chain.redirects, attempts };
-    const page = pageResult({ ...response, userAgent: settings.userAgent }, base, this.#config.defaultEncoding);
-    const refusal = screen.checkPage(page, settings);
-    return refusal && { ...refusal, status: response.status, withheldPage: page };
+  ): Promise<HopProblem | undefined> {
+    const hop = { url: context.chain.url, settings, fetcher: this, wait: context };
+    return abortable(screenPage(screen, this.#pageToScreen(response, settings, context), hop), context.signal);
   }
 
   /** It sends nothing: a page from the cache goes by the stored robots.txt. */
@@ -5384,13 +5420,15 @@ export class PoliteFetcher implements AsyncDisposable {
     const { browserHeaders, acceptsSoleCopy } = context;
     const variant = { own: headers, sent, cookies, browserHeaders, acceptsSoleCopy };
     const slot = new CacheSlot(this.#state, url, variant, settings.retainMs);
-    if (screen) slot.isWithheld = (page) => this.#screenPage(screen, settings, context, page) !== undefined;
+    if (screen) slot.isWithheld = (page) => this.#isWithheld(screen, settings, context, page);
     const { summarize } = context;
     const base = { url: url.href, redirects: [], attempts: 0 };
     slot.summarize = summarize && ((page) => summarize(pageResult(page, base, this.#config.defaultEncoding)));
     const result = await this.#answerWithBody(context, settings, slot);
     if (!("fields" in result)) return result;
-    const withheld = screen && this.#screenPage(screen, settings, context, result);
+    const withheld = screen && await this.#screenResponse(screen, settings, context, result);
+    const mayHaveStored = result.outcome === "fetched" && chain.action.method === "GET" && context.cache !== "no-store";
+    if (withheld?.reason === "opt-out" && mayHaveStored) await slot.delete();
     if (withheld) return withheld;
     context.onExchange?.(exchangeOf(url, result, sent));
     const robotsOptOuts = isSuccess(result.status) ? await this.#robotsOptOuts(settings, context) : undefined;

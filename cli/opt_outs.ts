@@ -1,7 +1,8 @@
 /** What `explain` and `policy draft` show of a URL's opt-outs. */
 import { CrawledPage } from "../crawl/extract/crawled_page.ts";
 import { productToken } from "../crawl/extract/nofollow.ts";
-import { purposesIn, TDM_PURPOSES } from "../crawl/extract/opt_outs.ts";
+import { purposesIn } from "../crawl/extract/opt_outs.ts";
+import { optOutsBehind } from "../crawl/extract/screen.ts";
 import { type Explanation, type FetcherOptions, type OptOut, PoliteFetcher } from "../mod.ts";
 
 /** Reads what a state knows about opt-outs. It sends nothing, and logs nothing. */
@@ -32,10 +33,10 @@ export class KnownOptOuts implements AsyncDisposable {
   }
 }
 
-/** tdmrep.json is known only through the verdict under a purpose, so that adds to the opt-outs that were found. */
-export function withVerdict(optOuts: OptOut[], { reason, rule }: Explanation): OptOut[] {
-  const isNew = reason === "opt-out" && !optOuts.some((optOut) => optOut.rule === rule);
-  return isNew ? [...optOuts, ...TDM_PURPOSES.map((purpose) => ({ purpose, rule: rule! }))] : optOuts;
+/** tdmrep.json and licences are known only through the verdict under a purpose, so that adds to the opt-outs found. */
+export function withVerdict(optOuts: OptOut[], verdict: Explanation): OptOut[] {
+  const isKnown = optOuts.some(({ rule }) => rule === verdict.rule);
+  return isKnown ? optOuts : [...optOuts, ...optOutsBehind(verdict)];
 }
 
 /** A text for each rule, such as `ai-input, ai-train (meta robots: noai)`. */

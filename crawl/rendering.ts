@@ -112,7 +112,7 @@ export class Rendering implements AsyncDisposable {
     if (result === fetched) return result;
     this.#countResult(fetched.url, result);
     // A script may have added a meta tag that opts out.
-    return result.hasPage ? await this.parts.fetcher.screenAgain(result) : result;
+    return result.hasPage ? await this.parts.fetcher.screenAgain(result, load) : result;
   }
 
   /** A page that opts out still has its links followed, and it may have none until its scripts have run. Its data is not stored. */
@@ -122,7 +122,7 @@ export class Rendering implements AsyncDisposable {
     const cache = load.cache === "only-if-cached" ? load.cache : "no-store";
     const result = await renderer.render(withheldPage, { ...load, cache });
     if (result.url === withheldPage.url && result.hasPage) return { ...refused, withheldPage: result };
-    return result.hasPage ? await this.parts.fetcher.screenAgain(result) : result;
+    return result.hasPage ? await this.parts.fetcher.screenAgain(result, load) : result;
   }
 
   async close(): Promise<void> {
