@@ -142,7 +142,12 @@ const FLAGS_BY_TASK = {
   ],
   "Pages that need JavaScript": [
     { name: "render", help: "Run each page's scripts in Chromium or Chrome, and read the page that they make" },
-    { name: "wait-for", value: "SELECTOR", help: "A rendered page is ready when this matches" },
+    {
+      name: "wait-for",
+      value: "SELECTOR",
+      help: "A rendered page is ready when this matches, and fails if it never does",
+    },
+    { name: "scroll", help: "Scroll each rendered page until it stops growing, for 100 screens at most" },
     { name: "render-host", value: "HOST", repeatable: true, help: "Scripts may load from this host, and POST to it" },
     { name: "browser", value: "PATH", help: "The browser to render with (chromium or google-chrome on the PATH)" },
   ],

@@ -7,12 +7,13 @@ import type { Args } from "./args.ts";
 import type { Flag } from "./flags.ts";
 import { quoteForShell } from "./terminal.ts";
 
-export const RENDER_FLAGS: Flag[] = ["render", "wait-for", "render-host", "browser"];
+export const RENDER_FLAGS: Flag[] = ["render", "wait-for", "scroll", "render-host", "browser"];
 
 export function renderOptions(args: Args): RenderOptions {
   return {
     render: args.switch("render"),
     waitFor: args.text("wait-for"),
+    scroll: args.switch("scroll"),
     renderHosts: args.list("render-host"),
     browser: args.text("browser"),
   };
@@ -34,13 +35,16 @@ function listed(heading: string, messages: Record<string, string>): string[] {
 /** What rendered pages had to do without. */
 export function renderWarnings(stats: RenderStats | undefined): string[] {
   if (!stats) return [];
-  const { refusedHosts, refusedPosts, refusedUrls, unmatched, pages } = stats;
+  const { refusedHosts, refusedPosts, refusedUrls, unmatched } = stats;
   const messages = [
     ...hostWarnings("requests to other hosts were refused", refusedHosts),
     ...hostWarnings("POSTs to other hosts were refused", refusedPosts),
     ...listed("Warning: pages were rendered without these:", refusedUrls),
   ];
-  if (unmatched > 0) messages.push(`Warning: --wait-for matched nothing on ${unmatched} of ${plural(pages, "page")}.`);
+  if (unmatched > 0) {
+    const advice = 'Give it a selector for each kind of page, such as ".price, .product-list".';
+    messages.push(`Warning: ${plural(unmatched, "page")} failed, because --wait-for matched nothing. ${advice}`);
+  }
   return messages;
 }
 

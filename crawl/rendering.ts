@@ -13,8 +13,10 @@ import { addTo, type RenderStats } from "./stats.ts";
 export interface RenderOptions {
   /** Reads each web page as its scripts leave it, in the user's Chromium or Chrome. */
   render?: boolean;
-  /** A rendered page is ready, and good, as soon as this selector matches. */
+  /** A rendered page is ready, and good, as soon as this selector matches. A page on which it never does has failed. */
   waitFor?: string;
+  /** Scrolls each rendered page until it stops growing, for 100 screens at most. */
+  scroll?: boolean;
   /** Hosts that a page's scripts may load from and POST to. They are not crawled. `*.example.com` works. */
   renderHosts?: string[];
   /** The browser's path. Default: Chromium or Chrome on the PATH. */
@@ -32,7 +34,12 @@ export interface RenderingParts extends Pick<RendererOptions, "fetcher" | "cooki
   stats: { rendering?: RenderStats };
 }
 
-const NEEDS_RENDERING = { waitFor: "--wait-for", renderHosts: "--render-host", browser: "--browser" } as const;
+const NEEDS_RENDERING = {
+  waitFor: "--wait-for",
+  scroll: "--scroll",
+  renderHosts: "--render-host",
+  browser: "--browser",
+} as const;
 /** The entries in each list of the statistics. A page can make up names without end. */
 const MOST_LISTED = 20;
 /** Looking at a page costs a parse, and a list may have a million start URLs. */
@@ -42,7 +49,8 @@ const HASH_ROUTE = /<a\s[^>]{0,500}href="[^"#]{0,500}#!?\//;
 
 /** A sentence on the first option that is given and is of use only to a rendered page, if there is one. */
 function describeUnusedOption(options: RenderOptions): string | undefined {
-  const found = Object.entries(NEEDS_RENDERING).find(([name]) => options[name as keyof RenderOptions] !== undefined);
+  const isGiven = (value: unknown): boolean => value !== undefined && value !== false;
+  const found = Object.entries(NEEDS_RENDERING).find(([name]) => isGiven(options[name as keyof RenderOptions]));
   if (!found) return undefined;
   const [name, flag] = found;
   return `${flag} (the option ${name}) has no effect without --render`;
@@ -50,8 +58,9 @@ function describeUnusedOption(options: RenderOptions): string | undefined {
 
 /** It throws for an option that is bad or can have no effect. `spiderMayAsk`: single requests may be rendered. */
 export function checkRenderOptions(options: RenderOptions, spiderMayAsk: boolean): void {
-  const { render = false, waitFor, renderHosts = [] } = options;
+  const { render = false, scroll = false, waitFor, renderHosts = [] } = options;
   if (typeof render !== "boolean") throw new TypeError(`render is true or false, not ${render}`);
+  if (typeof scroll !== "boolean") throw new TypeError(`scroll is true or false, not ${scroll}`);
   const unused = describeUnusedOption(options);
   if (unused && !render && !spiderMayAsk) throw new TypeError(unused);
   if (waitFor !== undefined) checkSelector(waitFor, { extract: false });
@@ -150,7 +159,7 @@ export class Rendering implements AsyncDisposable {
   }
 
   #open(): Promise<Renderer> {
-    const { userAgent, browser, waitFor, timeoutMs, maxBytes, maxRedirects } = this.settings;
+    const { userAgent, browser, waitFor, scroll, timeoutMs, maxBytes, maxRedirects } = this.settings;
     this.#renderer ??= import("../client/browser/renderer.ts").then(({ Renderer }) => {
       const limits = { timeoutMs, maxBytes, maxRedirects };
       return new Renderer({
@@ -159,6 +168,7 @@ export class Rendering implements AsyncDisposable {
         userAgent,
         browser,
         waitFor,
+        scroll,
         grantFor: hostGrants(this.settings),
         onRefused: (refused) => this.#countRefused(refused),
         onUnmatched: () => this.#countUnmatched(),

@@ -13,8 +13,10 @@ export interface RendererOptions {
   userAgent: string;
   /** The browser's path or name. Default: Chromium or Chrome on the PATH. */
   browser?: string;
-  /** A page on which this selector matches is ready and good. */
+  /** A page on which this selector matches is ready and good. Any other has failed. */
   waitFor?: string;
+  /** Scrolls each page until it stops growing. */
+  scroll?: boolean;
   /** The time that a page has to get ready. It doesn't run while one of the page's requests is with the fetcher. */
   timeoutMs?: number;
   /** The limit on a rendered page, and on each body that it loads. */
@@ -30,7 +32,7 @@ export interface RendererOptions {
   onRefused?(refused: Refused): void;
   /** Told of each answer to a script's request for data. */
   onData?(result: FetchResult, method: string): void;
-  /** Told of each page that was taken although `waitFor` never matched. */
+  /** Told of each page that has failed because `waitFor` never matched. */
   onUnmatched?(url: string): void;
   onNotice?(message: string): void;
 }

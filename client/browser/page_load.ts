@@ -1,10 +1,11 @@
 /** Runs one document in a tab, until it is ready, has failed, or leads to another. */
 import type { PageResult, Problem } from "../../mod.ts";
 import type { Context } from "./browser.ts";
-import { BrowserError } from "./connection.ts";
+import { BrowserError, ignoreBrowserError } from "./connection.ts";
 import type { LoadOptions } from "./options.ts";
-import { outOfTime, Readiness, type Ready } from "./readiness.ts";
+import { Readiness, type Ready, type Timing } from "./readiness.ts";
 import { renderedPage } from "./results.ts";
+import { MOST_SCREENS, Scrolling } from "./scrolling.ts";
 import { type BrowserRequest, Tab } from "./tab.ts";
 import { type Run, Traffic } from "./traffic.ts";
 
@@ -31,18 +32,54 @@ function endingOfNavigation({ url, method }: BrowserRequest, { failure }: Traffi
   return { leadsTo: target };
 }
 
-function endingOfPage(ready: Ready | Problem, { document, failure, parts, run: { options } }: Traffic): Ending {
-  if ("reason" in ready) return { problem: failure ?? ready };
-  if (URL.parse(ready.url)?.host !== new URL(document.url).host) return { problem: NOT_A_WEB_URL };
-  if (failure && !ready.isMatched) return { problem: failure };
-  const page = renderedPage(document, ready.html, parts);
+function endingOfPage({ url, html }: Ready, { document, parts, run: { options } }: Traffic): Ending {
+  if (URL.parse(url)?.host !== new URL(document.url).host) return { problem: NOT_A_WEB_URL };
+  const page = renderedPage(document, html, parts);
   const { maxBytes = DEFAULT_MAX_BYTES } = options;
   if (page.body.length > maxBytes) {
     const message = `The rendered page is larger than the limit of ${maxBytes} bytes`;
     return { problem: { reason: "too-large", message } };
   }
-  if (options.waitFor !== undefined && !ready.isMatched) options.onUnmatched?.(document.url);
   return { page };
+}
+
+/** Waits until the page is ready, and scrolls it if that is wanted. */
+async function readPage(tab: Tab, traffic: Traffic, timing: Timing): Promise<Ending> {
+  const { waitFor, scroll, onUnmatched } = traffic.run.options;
+  const ready = await new Readiness(tab, traffic, { ...timing, waitFor }).waitInTime();
+  if ("reason" in ready) return { problem: traffic.failure ?? ready };
+  if (traffic.failure && !ready.isMatched) return { problem: traffic.failure };
+  if (waitFor !== undefined && !ready.isMatched) {
+    onUnmatched?.(traffic.document.url);
+    return { problem: { reason: "timeout", message: `Nothing matched ${waitFor} in ${timing.timeoutMs / 1000} s` } };
+  }
+  return scroll ? await readScrolledPage(tab, traffic, timing) : endingOfPage(ready, traffic);
+}
+
+async function readScrolledPage(tab: Tab, traffic: Traffic, timing: Timing): Promise<Ending> {
+  if (traffic.run.options.waitFor !== undefined) {
+    // `waitFor` vouches for the page whatever comes of the requests that it began with. A later failure cuts a list short.
+    const rested = await new Readiness(tab, traffic, timing).waitInTime();
+    if ("reason" in rested) return { problem: rested };
+    traffic.failure = undefined;
+  }
+  const scrolled = await new Scrolling(tab, traffic, timing).toEnd();
+  if (scrolled.kind === "failed") return { problem: scrolled.problem };
+  if (scrolled.isCut) {
+    const warning = `${traffic.document.url} had not ended after ${MOST_SCREENS} screens. The rest was not loaded.`;
+    traffic.run.options.onNotice?.(`Warning: ${warning}`);
+  }
+  return endingOfPage(scrolled.ready, traffic);
+}
+
+/** The page has been read by now, so nothing that it does here can change the result. */
+async function suggestScrolling(tab: Tab, traffic: Traffic, timing: Timing): Promise<void> {
+  const { run, document } = traffic;
+  if (run.options.scroll || run.hasSuggestedScrolling) return;
+  const loadsMore = await new Scrolling(tab, traffic, timing).loadsMore();
+  if (!loadsMore || run.hasSuggestedScrolling) return;
+  run.hasSuggestedScrolling = true;
+  run.options.onNotice?.(`Warning: ${document.url} loads more on scrolling. To read all of it, add --scroll.`);
 }
 
 async function openTab(tab: Tab, context: Context, traffic: Traffic, fragment: string): Promise<void> {
@@ -63,10 +100,14 @@ export async function loadPage(
   fragment: string,
   { context, run, load }: { context: Context; run: Run; load: LoadOptions & { signal: AbortSignal } },
 ): Promise<Ending> {
-  const { waitFor, timeoutMs = DEFAULT_TIMEOUT_MS } = run.options;
+  const { timeoutMs = DEFAULT_TIMEOUT_MS } = run.options;
   const traffic = new Traffic(document, run, load);
   const broken = Promise.withResolvers<never>();
-  const tab = new Tab(context.connection, { answer: (request) => traffic.answer(request), onError: broken.reject });
+  const tab = new Tab(context.connection, {
+    answer: (request) => traffic.answer(request),
+    onWebSocket: (url) => traffic.refuse(url, "A page may not open a WebSocket"),
+    onError: broken.reject,
+  });
   const ended = new AbortController();
   const { signal } = ended;
   load.signal.throwIfAborted();
@@ -74,17 +115,20 @@ export async function loadPage(
 
   async function runPage(): Promise<Ending> {
     await openTab(tab, context, traffic, fragment);
-    const readiness = new Readiness(tab, traffic, { waitFor, timeoutMs, signal });
-    const ready = await Promise.race([readiness.wait(), outOfTime(traffic, timeoutMs, signal)]);
-    return endingOfPage(ready, traffic);
+    return await readPage(tab, traffic, { timeoutMs, signal });
   }
 
   try {
     const navigated = traffic.navigation.promise.then((request) => endingOfNavigation(request, traffic));
-    return await Promise.race([runPage(), navigated, broken.promise]);
+    const ending = await Promise.race([runPage(), navigated, broken.promise]);
+    if ("page" in ending) {
+      const suggesting = suggestScrolling(tab, traffic, { timeoutMs, signal });
+      await Promise.race([suggesting, broken.promise]).catch(ignoreBrowserError);
+    }
+    return ending;
   } finally {
     ended.abort();
-    traffic.end();
+    traffic.stopSending();
     tab.close();
   }
 }

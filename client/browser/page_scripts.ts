@@ -64,3 +64,58 @@ export const TAKE_SNAPSHOT = `(fetchedUrl) => {
   const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
   return { url, html: doctype + root.outerHTML, isBlank };
 }`;
+
+/** Whether a box has more to show further down. The last pixel may be lost to rounding. */
+const HAS_MORE = `(box) => box.scrollTop + box.clientHeight < box.scrollHeight - 1`;
+
+/** A function that gives what a reader would scroll next: a box that the window has reached, or else the window. */
+const NEXT_SCROLLER = `() => {
+  const hasMore = ${HAS_MORE};
+  const windowBox = document.scrollingElement;
+  // A lower one is a field of a form, or the like.
+  const leastHeight = 100;
+
+  // The styles don't always tell: the body's overflow, for one, is that of the window.
+  function canMove(box) {
+    const top = box.scrollTop;
+    box.scrollTo({ top: top + 1, behavior: "instant" });
+    const hasMoved = box.scrollTop !== top;
+    box.scrollTo({ top, behavior: "instant" });
+    return hasMoved;
+  }
+
+  function isNext(box) {
+    if (box === windowBox || box.clientHeight < leastHeight || !hasMore(box)) return false;
+    const isForReaders = ["auto", "scroll"].includes(getComputedStyle(box).overflowY);
+    return isForReaders && box.getBoundingClientRect().top < innerHeight && canMove(box);
+  }
+
+  function findBox(root) {
+    for (const element of root.querySelectorAll("*")) {
+      const found = isNext(element) ? element : element.shadowRoot && findBox(element.shadowRoot);
+      if (found) return found;
+    }
+  }
+
+  const windowHasMore = windowBox && hasMore(windowBox) && canMove(windowBox);
+  return findBox(document) ?? (windowHasMore ? windowBox : undefined);
+}`;
+
+export const CAN_SCROLL = `() => (${NEXT_SCROLLER})() !== undefined`;
+
+/** What {@linkcode SCROLL_SCREEN} gives. `reached-end`: it has moved, and that box or the window has no more for now. */
+export type ScrollStep = "moved" | "reached-end" | "nothing-to-scroll";
+
+/** A function that scrolls down by a screen. A jump to the bottom would pass over the end of a list above a tall footer. */
+export const SCROLL_SCREEN = `() => {
+  const box = (${NEXT_SCROLLER})();
+  if (!box) return "nothing-to-scroll";
+  // A list loads more only while its end is in the window.
+  if (box !== document.scrollingElement) box.scrollIntoView({ block: "nearest", behavior: "instant" });
+  box.scrollBy({ top: Math.min(box.clientHeight, innerHeight), behavior: "instant" });
+  return (${HAS_MORE})(box) ? "moved" : "reached-end";
+}`;
+
+export const TEXT_LENGTH = `() => document.body?.innerText.length ?? 0`;
+
+export const NEXT_FRAME = `() => new Promise((resolve) => requestAnimationFrame(() => resolve()))`;

@@ -16,8 +16,14 @@ export interface Ready extends Snapshot {
   isMatched: boolean;
 }
 
+/** The time that a page has for one wait, and the signal that ends the wait. */
+export interface Timing {
+  timeoutMs: number;
+  signal: AbortSignal;
+}
+
 /** Real time between two looks at the page. Workers and animation frames need it, since they go by the real clock. */
-const TICK_MS = 30;
+export const TICK_MS = 30;
 /** On the page's clock: how long it must have asked for nothing new, and how far that clock moves in one tick. */
 const QUIET_MS = 1000;
 const STEP_MS = 100;
@@ -31,7 +37,7 @@ function notReady(timeoutMs: number): Problem {
 }
 
 /** Resolves once the page has had `timeoutMs` of real time to itself. A page that loops for ever ends this way. */
-export async function outOfTime(traffic: Traffic, timeoutMs: number, signal: AbortSignal): Promise<Problem> {
+async function outOfTime(traffic: Traffic, { timeoutMs, signal }: Timing): Promise<Problem> {
   // Counting ticks, and not reading a clock, leaves out the time in which this process was itself held up.
   let usedMs = 0;
   while (usedMs < timeoutMs) {
@@ -39,6 +45,16 @@ export async function outOfTime(traffic: Traffic, timeoutMs: number, signal: Abo
     if (!traffic.isBusy) usedMs += TICK_MS;
   }
   return notReady(timeoutMs);
+}
+
+export async function withinTime<T>(work: Promise<T>, traffic: Traffic, timing: Timing): Promise<T | Problem> {
+  const done = new AbortController();
+  const signal = AbortSignal.any([timing.signal, done.signal]);
+  try {
+    return await Promise.race([work, outOfTime(traffic, { ...timing, signal })]);
+  } finally {
+    done.abort();
+  }
 }
 
 export class Readiness {
@@ -53,10 +69,14 @@ export class Readiness {
   constructor(
     readonly tab: Tab,
     readonly traffic: Traffic,
-    readonly options: { waitFor?: string; timeoutMs: number; signal: AbortSignal },
+    readonly options: Timing & { waitFor?: string },
   ) {}
 
-  async wait(): Promise<Ready | Problem> {
+  waitInTime(): Promise<Ready | Problem> {
+    return withinTime(this.#wait(), this.traffic, this.options);
+  }
+
+  async #wait(): Promise<Ready | Problem> {
     const { traffic, options: { waitFor, timeoutMs, signal } } = this;
     let checkedAtEvent = -1;
     while (true) {

@@ -22,12 +22,16 @@ const PURPOSE_OF_TYPE: Record<string, Purpose | undefined> = {
   Other: "script",
 };
 
-/** `undefined` for what no page needs in order to show its text: images, media, fonts, prefetches, beacons, streams. */
+/** It has no end, and the fetcher gives only whole answers. */
+export function isEventStream({ headers }: BrowserRequest): boolean {
+  return headers.accept === "text/event-stream";
+}
+
+/** `undefined` for what no page needs in order to show its text: images, media, fonts, prefetches and beacons. */
 export function purposeOf({ type, headers }: BrowserRequest): Purpose | undefined {
   const isPrefetch = "sec-purpose" in headers || headers.purpose === "prefetch";
   const isIcon = type === "Other" && headers.accept?.startsWith("image/");
-  const isStream = headers.accept === "text/event-stream";
-  return isPrefetch || isIcon || isStream ? undefined : PURPOSE_OF_TYPE[type];
+  return isPrefetch || isIcon ? undefined : PURPOSE_OF_TYPE[type];
 }
 
 export function isPreflight({ method, headers }: BrowserRequest): boolean {

@@ -1,7 +1,16 @@
 /** One page in the browser, with its frames and workers. All that we say to a page in the DevTools protocol is here. */
 import { Buffer } from "node:buffer";
 import { BrowserError, type Connection, DISCONNECTED, ignoreBrowserError } from "./connection.ts";
-import { REMOVE_FEATURES, type Snapshot, TAKE_SNAPSHOT } from "./page_scripts.ts";
+import {
+  CAN_SCROLL,
+  NEXT_FRAME,
+  REMOVE_FEATURES,
+  SCROLL_SCREEN,
+  type ScrollStep,
+  type Snapshot,
+  TAKE_SNAPSHOT,
+  TEXT_LENGTH,
+} from "./page_scripts.ts";
 
 /** A request that the browser wants to make. */
 export interface BrowserRequest {
@@ -27,6 +36,8 @@ export interface BrowserResponse {
 export interface TabHandlers {
   /** Resolves to `undefined` for a request that is to fail. */
   answer(request: BrowserRequest): Promise<BrowserResponse | undefined>;
+  /** The page has tried to open a WebSocket. Those don't come to `answer`, and have no network to use. */
+  onWebSocket(url: string): void;
   /** The tab or the whole browser has died, or `answer` has thrown. */
   onError(error: unknown): void;
 }
@@ -48,8 +59,8 @@ interface AttachedTarget {
   targetInfo: { type: string };
 }
 
-interface Evaluation {
-  result: { value: Snapshot };
+interface Evaluation<Value> {
+  result: { value: Value };
   exceptionDetails?: { exception?: { description?: string } };
 }
 
@@ -125,13 +136,25 @@ export class Tab {
     await stopped.promise;
   }
 
-  async snapshot(fetchedUrl: string): Promise<Snapshot> {
-    this.#worldId ??= await this.#createWorld();
-    const expression = `(${TAKE_SNAPSHOT})(${JSON.stringify(fetchedUrl)})`;
-    const call = { expression, contextId: this.#worldId, returnByValue: true };
-    const { result, exceptionDetails } = await this.#send<Evaluation>("Runtime.evaluate", call);
-    if (!exceptionDetails) return result.value;
-    throw new BrowserError(`The page could not be read: ${exceptionDetails.exception?.description?.split("\n")[0]}`);
+  snapshot(fetchedUrl: string): Promise<Snapshot> {
+    return this.#call(TAKE_SNAPSHOT, fetchedUrl);
+  }
+
+  canScroll(): Promise<boolean> {
+    return this.#call(CAN_SCROLL);
+  }
+
+  scrollScreen(): Promise<ScrollStep> {
+    return this.#call(SCROLL_SCREEN);
+  }
+
+  /** Resolves when the browser next draws the page. */
+  nextFrame(): Promise<void> {
+    return this.#call(NEXT_FRAME);
+  }
+
+  textLength(): Promise<number> {
+    return this.#call(TEXT_LENGTH);
   }
 
   /** It doesn't wait, since a page that loops takes a while to be ended. */
@@ -142,6 +165,16 @@ export class Tab {
 
   #send<Result>(method: string, params: object): Promise<Result> {
     return this.connection.send(method, params, this.#sessions[0]);
+  }
+
+  /** Calls one of the functions of page_scripts.ts. */
+  async #call<Value>(source: string, argument?: string): Promise<Value> {
+    this.#worldId ??= await this.#createWorld();
+    const expression = `(${source})(${JSON.stringify(argument)})`;
+    const call = { expression, contextId: this.#worldId, returnByValue: true, awaitPromise: true };
+    const { result, exceptionDetails } = await this.#send<Evaluation<Value>>("Runtime.evaluate", call);
+    if (!exceptionDetails) return result.value;
+    throw new BrowserError(`The page could not be read: ${exceptionDetails.exception?.description?.split("\n")[0]}`);
   }
 
   async #createWorld(): Promise<number> {
@@ -179,6 +212,8 @@ export class Tab {
         return await this.#answer(sessionId, params as PausedRequest);
       case "Network.requestWillBeSent":
         return this.#noteTransit(params as NetworkEvent);
+      case "Network.webSocketCreated":
+        return this.handlers.onWebSocket((params as { url: string }).url);
       case "Network.loadingFinished":
       case "Network.loadingFailed":
         this.#unfinished.delete((params as NetworkEvent).requestId);

@@ -6,6 +6,7 @@ import { documentResponse, preflightResponse, redirectResponse, responseOf } fro
 import {
   failureIn,
   headersToSend,
+  isEventStream,
   isMissing,
   isPreflight,
   isRefusal,
@@ -22,6 +23,8 @@ export const MOST_REQUESTS = 200;
 export interface Run {
   options: RendererOptions;
   shared: SharedAnswers;
+  /** Set once the user has been told that a page loads more on scrolling. Later pages are not tried for that. */
+  hasSuggestedScrolling?: boolean;
   /** It aborts when the renderer is closed. */
   closing: AbortSignal;
 }
@@ -30,6 +33,11 @@ export interface Run {
 interface Fetched {
   result: FetchResult;
   method: string;
+}
+
+/** Two requests with the same name ask for the same thing. */
+function nameOf({ url, body }: BrowserRequest): string {
+  return `${url} ${body?.toBase64()}`;
 }
 
 function cookieName(pair: string): string {
@@ -51,6 +59,7 @@ export class Traffic {
   /** By URL: where the browser is about to be redirected to. */
   readonly #redirected = new Map<string, PageResult>();
   #hasServedDocument = false;
+  #isSending = true;
   #pendingCount = 0;
   #fetchCount = 0;
 
@@ -60,7 +69,7 @@ export class Traffic {
 
   /** Whether the page is waiting for us. */
   get isBusy(): boolean {
-    return this.#pendingCount > 0;
+    return this.#isSending && this.#pendingCount > 0;
   }
 
   /** Counts the different things that the page has asked for. A page that polls one URL adds nothing to it. */
@@ -71,21 +80,47 @@ export class Traffic {
   async answer(request: BrowserRequest): Promise<BrowserResponse | undefined> {
     if (request.isNavigation) return this.#answerNavigation(request);
     if (isPreflight(request)) return preflightResponse(request);
+    if (isEventStream(request)) {
+      this.refuse(request.url, "A page may not open an event stream");
+      return undefined;
+    }
     const purpose = purposeOf(request);
     if (!purpose) return undefined;
+    if (!this.#isSending) {
+      this.#noteUnsent(request, purpose);
+      return undefined;
+    }
     this.#pendingCount++;
     this.eventCount++;
     try {
       return await this.#answerSubrequest(request, purpose);
+    } catch (error) {
+      if (this.#isSending) throw error;
+      return undefined;
     } finally {
       this.#pendingCount--;
       this.eventCount++;
     }
   }
 
-  /** Withdraws the requests that only this page was waiting for. */
-  end(): void {
+  /** Tells the user of something that the page had to go without. */
+  refuse(url: string, message: string): void {
+    if (this.#isSending) this.run.options.onRefused?.({ kind: "rule", url, message });
+  }
+
+  /**
+   * Withdraws the requests that only this page was waiting for, and fails its later ones. Those for data that would have
+   * been sent still count in `distinctRequests`.
+   */
+  stopSending(): void {
+    this.#isSending = false;
     this.#ended.abort();
+  }
+
+  #noteUnsent(request: BrowserRequest, purpose: Purpose): void {
+    const url = new URL(request.url);
+    const isOpenHost = url.host === this.#pageUrl.host || this.run.options.grantFor?.(url) !== undefined;
+    if (purpose === "data" && isOpenHost) this.#asked.add(nameOf(request));
   }
 
   #answerNavigation(request: BrowserRequest): BrowserResponse | undefined {
@@ -102,7 +137,7 @@ export class Traffic {
     this.#redirected.delete(request.url);
     if (redirected) return responseOf(redirected);
     if (!await this.#mayAsk(new URL(request.url), request.method)) return undefined;
-    this.#asked.add(`${request.url} ${request.body?.toBase64()}`);
+    this.#asked.add(nameOf(request));
 
     const fetched = await this.#fetchOnce(request, purpose);
     if (!fetched) return undefined;
@@ -119,7 +154,7 @@ export class Traffic {
     const isWebUrl = ["http:", "https:"].includes(url.protocol) && !url.username && !url.password;
     if (!isWebUrl) return false;
     if (!onlyReads(method) && method !== "POST") {
-      onRefused?.({ kind: "rule", url: url.href, message: `A page may not send a ${method}` });
+      this.refuse(url.href, `A page may not send a ${method}`);
       return false;
     }
     if (url.host === this.#pageUrl.host) return true;
@@ -131,7 +166,7 @@ export class Traffic {
   }
 
   #recordResult(result: FetchResult, purpose: Purpose, method: string): void {
-    const { onRefused, onData } = this.run.options;
+    const { onData } = this.run.options;
     const failure = failureIn(result, purpose, method);
     // If any request must not be sent again, neither may the page be loaded again. So that failure is the one to keep.
     const replacesEarlier = failure && !failure.retryAt && this.failure?.retryAt;
@@ -139,7 +174,7 @@ export class Traffic {
     if (purpose === "data") onData?.(result, method);
     // `#mayAsk` has already reported a redirect that it declined.
     if (isRefusal(result) && result.reason !== "redirect-declined") {
-      onRefused?.({ kind: "rule", url: result.url, message: result.message! });
+      this.refuse(result.url, result.message!);
     }
   }
 
