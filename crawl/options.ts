@@ -124,6 +124,7 @@ const OPTION_NAMES = Object.keys(
     signal: true,
     serverIntervalMs: true,
     sign: true,
+    scroll: true,
     sitemaps: true,
     spider: true,
     state: true,

@@ -81,7 +81,7 @@ export interface CrawlStats {
 export interface RenderStats {
   /** Pages rendered. */
   pages: number;
-  /** Of these, the ones on which `waitFor` never matched. */
+  /** Pages that failed because `waitFor` never matched. */
   unmatched: number;
   /** By host: the requests that were refused because `renderHosts` and `allowHosts` don't name it. */
   refusedHosts: Record<string, number>;

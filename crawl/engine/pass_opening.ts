@@ -32,8 +32,10 @@ function storedScope({ options }: Job): string {
 }
 
 /** Where the hosts don't fit, a replay refuses their requests, and says so. */
-function storedRendering({ options: { render, waitFor, renderHosts, allowHosts } }: Job): CrawlRecord["rendering"] {
-  const whole = { render, waitFor, renderHosts, allowHosts };
+function storedRendering(
+  { options: { render, waitFor, scroll, renderHosts, allowHosts } }: Job,
+): CrawlRecord["rendering"] {
+  const whole = { render, waitFor, scroll, renderHosts, allowHosts };
   return JSON.stringify(whole).length <= LONGEST_STORED_SCOPE ? whole : { render };
 }
 

@@ -31,7 +31,7 @@ export interface CrawlRecord {
   userAgent?: string;
   cookieIdentity?: string;
   /** How the last run rendered them. The browser's path is left out: a shared state must not choose what is run. */
-  rendering?: { render?: boolean; waitFor?: string; renderHosts?: string[]; allowHosts?: string[] };
+  rendering?: { render?: boolean; waitFor?: string; scroll?: boolean; renderHosts?: string[]; allowHosts?: string[] };
   /** The hash of the last list of start URLs that was queued whole. A resume with that list needn't queue it again. */
   seeded?: string;
   /** Some start URLs may not be queued yet, so the pass can't end. */
