@@ -76,7 +76,10 @@ export interface FetcherOptions {
   onEvent?: (event: FetcherEvent) => void | Promise<void>;
   /** Told of each warning, once. Default `console.error`. */
   onNotice?: (message: string) => void;
-  /** Stands in for the native `fetch`: a proxy, a test double. It must not follow redirects. */
+  /**
+   * Stands in for the native `fetch`: a proxy, a test double. It must not follow redirects. A `client` of your own, in
+   * the place of the one in `init`, needs `http2: false`.
+   */
   fetch?: (url: string, init: RequestInit) => Response | Promise<Response>;
   /** Keeps cookies from one call to the next. Without it, a cookie lasts for one chain of redirects. */
   cookies?: CookieStore;
@@ -107,6 +110,8 @@ export interface Screen {
   checkUrl(hop: ScreenedHop): Promise<Problem | undefined>;
   /** Asked about each 2xx, from the site or the cache. A page that it refuses is not stored. */
   checkPage(page: PageResult, settings: HostSettings): Problem | undefined;
+  /** Asked next, about the licences that the page names. That may take requests, so the page is stored until it is refused. */
+  checkLicences(page: PageResult, hop: ScreenedHop): Promise<Problem | undefined>;
 }
 
 /** @internal What a {@linkcode Screen} may go by before a request. */
@@ -129,6 +134,8 @@ export interface CookieStore {
   cookieHeader(url: URL): string | undefined;
   /** Takes the Set-Cookie lines of an answer. */
   setCookies(url: URL, setCookieLines: string[]): void;
+  /** @internal Told that a redirect has led from one URL to another, before the second is asked for. */
+  noteRedirect?(from: URL, to: URL): void;
   /** Whose cookies these are. Each identity has its own stored pages, so keep it the same from run to run. */
   readonly identity: string;
 }
@@ -171,7 +178,9 @@ export interface FetchOptions {
   signal?: AbortSignal;
   /** As on the web. `force-cache` replays what is stored; `only-if-cached` is offline. Default `default`. */
   cache?: RequestCache;
-  /** Sent to the URL's origin only, and never stored. */
+  /** Under `default`, a stored copy that is this old is revalidated, even if the site calls it fresh. Default: no limit. */
+  maxAgeMs?: number;
+  /** Sent to the URL's origin only, and never stored. Each set of headers has its own stored copy. */
   headers?: HeadersInit;
   /** Overrides the fetcher's `maxWaitMs`. */
   maxWaitMs?: number;
@@ -184,6 +193,10 @@ export interface FetchOptions {
   follow?: (target: URL, next: { method: string; status: number; setCookies?: string[] }) => boolean | Promise<boolean>;
   /** Asked with the Content-Type of a 2xx, before its body is read. `false` ends the call as `unwanted-type`. */
   wantsType?: (contentType: string | undefined) => boolean;
+  /** @internal The names of those `headers` that come from a browser, not the user. They choose a copy only by Vary. */
+  browserHeaders?: string[];
+  /** @internal For a replay, which doesn't know each request's headers: a URL's only copy will do, whatever its headers. */
+  acceptsSoleCopy?: boolean;
   /** @internal Waits for a gap that we chose ourselves, even one that is longer than `maxWaitMs`. */
   waitForOwnGap?: boolean;
   /** @internal Asks again for a robots.txt that has failed, even if it isn't due. A crawl does so before it gives up. */
@@ -477,7 +490,10 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
   idempotent: true,
   signal: true,
   cache: true,
+  maxAgeMs: true,
   headers: true,
+  browserHeaders: true,
+  acceptsSoleCopy: true,
   maxWaitMs: true,
   maxBytes: true,
   follow: true,
@@ -493,9 +509,11 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
 function checkFetchOptions(options: FetchOptions): void {
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(FETCH_OPTION_NAMES, name));
   if (unknown !== undefined) throw new TypeError(`fetch has no option "${unknown}"`);
-  const { cache = "default", idempotent = false } = options;
+  const { cache = "default", idempotent = false, maxAgeMs = 0 } = options;
   if (!CACHE_MODES.includes(cache)) throw new TypeError(`cache is one of ${CACHE_MODES.join(", ")}, not ${cache}`);
   if (typeof idempotent !== "boolean") throw new TypeError(`idempotent is true or false, not ${idempotent}`);
+  const isAge = typeof maxAgeMs === "number" && maxAgeMs >= 0;
+  if (!isAge) throw new RangeError(`maxAgeMs must be a number from 0 up, not ${maxAgeMs}`);
 }
 
 const NEEDED_DENO = "2.9.6";
@@ -673,10 +691,12 @@ function quotaTexts(fields: HeaderMap): QuotaText[] {
   const policies = parseList(fields["ratelimit-policy"]);
   const policyNamed = (name: string | undefined) => policies.find((policy) => policy.name === name);
   const items = parseList(fields.ratelimit);
-  // From draft 8: `RateLimit: "default";r=50;t=30`.
+  // From draft 8: `RateLimit: "default";r=50;t=30`. Later drafts write the same as `"default";a=50;w=30`.
   const texts: QuotaText[] = items.map(({ name, parameters }) => {
     const policy = policyNamed(name);
-    return { remaining: parameters.get("r"), reset: parameters.get("t"), limit: policy?.parameters.get("q"), policy };
+    const remaining = parameters.get("r") ?? parameters.get("a");
+    const reset = parameters.get("t") ?? parameters.get("w");
+    return { remaining, reset, limit: policy?.parameters.get("q"), policy };
   });
   // Draft 7: `RateLimit: limit=100, remaining=50, reset=30`. Up to here, a policy is known by its limit.
   const pairs = parsePairs(items.map(({ name }) => name));
@@ -768,6 +788,17 @@ function isRetriedStatus(status: number): boolean {
   return RETRIED_CLIENT_ERRORS.has(status);
 }
 
+/** Whether an error says that a proxy made it (RFC 9209 has Proxy-Status). Our proxy can't answer inside https. */
+function isProxysError(url: URL, { status, fields }: ResponseHead): boolean {
+  if (status === 407) return true;
+  if (status < 400 || url.protocol !== "http:") return false;
+  return fields["x-squid-error"] !== undefined || /; *error=/.test(fields["proxy-status"] ?? "");
+}
+
+/** Many proxies refuse a request with one of these, and no mark of their own. So do sites. */
+const ACCESS_REFUSALS = [401, 403];
+const GATEWAY_ERRORS = [502, 503, 504];
+
 /** Headers that come only with a challenge or a denial. Others, such as `server: cloudflare`, come with good pages too. */
 const BLOCK_HEADERS = [
   { vendor: "Cloudflare", name: "cf-mitigated", value: /challenge/i },
@@ -835,6 +866,8 @@ export interface Robots {
   readonly cut: boolean;
   /** The values of the Sitemap lines. */
   readonly sitemaps: readonly string[];
+  /** The values of the License lines: the URLs of RSL licences, which are for every agent. */
+  readonly licenses: readonly string[];
 }
 
 type RobotsField =
@@ -843,6 +876,7 @@ type RobotsField =
   | "disallow"
   | "crawl-delay"
   | "sitemap"
+  | "license"
   | "request-rate"
   | "content-signal"
   | "content-usage";
@@ -897,13 +931,14 @@ const ROBOTS_SPELLINGS: Record<RobotsField, RegExp> = {
   "user-agent": /^user[-_ ]?agent(?:\s*:|\s)/i,
   "crawl-delay": /^crawl[-_ ]?delay(?:\s*:|\s)/i,
   "sitemap": /^site-?map(?:\s*:|\s)/i,
+  "license": /^licen[sc]e\s*:/i,
   "request-rate": /^request[-_ ]?rate(?:\s*:|\s)/i,
   "content-signal": /^content-signals?\s*:/i,
   "content-usage": /^content-usage\s*:/i,
 };
 const ROBOTS_FIELDS = Object.keys(ROBOTS_SPELLINGS) as RobotsField[];
 /** The fields of a literal reading. RFC 9309 passes over the others, even in the middle of a list of agents. */
-const LITERAL_FIELDS: RobotsField[] = ["disallow", "allow", "user-agent", "crawl-delay", "sitemap"];
+const LITERAL_FIELDS: RobotsField[] = ["disallow", "allow", "user-agent", "crawl-delay", "sitemap", "license"];
 /** No-break and other odd spaces, as the bytes of UTF-8, and the no-break space of Latin-1. */
 const ODD_SPACES = /\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80|(?<![\x80-\xff])\xa0/g;
 /** Zero-width spaces and joiners, direction marks, the soft hyphen, and a byte order mark within a line. */
@@ -985,6 +1020,10 @@ function readRobotsLines(file: string, fields: RobotsField[]): RobotsLine[] {
   return lines;
 }
 
+function valuesOf(lines: RobotsLine[], wanted: RobotsField): string[] {
+  return lines.filter(({ field, value }) => field === wanted && value).map(({ value }) => value);
+}
+
 function citeRobots(number: number, text: string): string {
   return `robots.txt line ${number}: ${text.slice(0, 200)}`;
 }
@@ -1032,7 +1071,7 @@ function readContentUsage(text: string): UsageRule["refuses"] {
   const answers = parsePairs(parseList(text).map(({ name }) => name));
   const isDictionary = answers.keys().every((key) => /^[a-z*][a-z\d_.*-]*$/.test(key));
   const saysNo = (key: string) => isDictionary && answers.get(key) === "n";
-  return new Map([["search", saysNo("search")], ["ai-train", saysNo("train-ai")]]);
+  return new Map([["search", saysNo("search")], ["ai-input", saysNo("ai-use")], ["ai-train", saysNo("train-ai")]]);
 }
 
 /** @internal The purposes that a response header refuses. Its value is that of the line in robots.txt, without a path. */
@@ -1068,7 +1107,7 @@ function rulesForAgent(lines: RobotsLine[], token: string, reading: { readsUrls:
   let groupHasRules = false;
   let isNamingAgents = false;
   for (const line of lines) {
-    if (line.field === "sitemap") continue;
+    if (line.field === "sitemap" || line.field === "license") continue;
     if (line.field === "user-agent") {
       if (groupHasRules) groupAgents.clear();
       if (!isNamingAgents) lastNamedAgents.clear();
@@ -1104,7 +1143,8 @@ function isStandIn(body: Uint8Array): boolean {
   if (hasGroups) return false;
   if (/^\s*</.test(utf8.decode(body.subarray(0, 1024)))) return true;
   // A real file may have no group. But then it is empty, or has only comments and lines such as `Sitemap: https://…`.
-  return splitRobots(text).some((line) => !/^\s*(#|$|(site-?map|host|(dis)?allow|[a-z]+-[a-z]+)\s*:)/i.test(line));
+  const usualLine = /^\s*(#|$|(site-?map|licen[sc]e|host|(dis)?allow|[a-z]+-[a-z]+)\s*:)/i;
+  return splitRobots(text).some((line) => !usualLine.test(line));
 }
 
 /** §2.2.2: the longest match decides, and Allow wins a tie. */
@@ -1237,7 +1277,8 @@ export function parseRobots(input: Uint8Array | string, userAgent: string): Robo
     optOuts: (url) => optOutsIn(meant, url),
     crawlDelayMs: delay?.ms,
     crawlDelayRule: delay && citeRobots(delay.line.number, delay.line.text),
-    sitemaps: lines.filter(({ field, value }) => field === "sitemap" && value).map(({ value }) => value),
+    sitemaps: valuesOf(lines, "sitemap"),
+    licenses: valuesOf(lines, "license"),
     cut,
   };
 }
@@ -1251,7 +1292,7 @@ type HeaderMap = Record<string, string | undefined>;
 type RequestHeaders = Record<string, string>;
 
 /** The headers by which the cache tells one request for a URL from another. */
-interface RequestVariant {
+interface RequestVariant extends Pick<FetchOptions, "browserHeaders" | "acceptsSoleCopy"> {
   /** Those that the caller and the settings gave. */
   own: RequestHeaders;
   /** The same, with the cookies of the redirect chain. Those are often new on each visit, so they count only by Vary. */
@@ -1317,17 +1358,17 @@ const CACHE_BYPASS_HEADERS = [
   "range",
 ];
 
-/** The cache mode and the limits that follow from the mode and the headers that the caller gave. */
+/** The cache mode and the limits that follow from the options and the headers that the caller gave. */
 function cacheUseFor(
-  cache: RequestCache,
+  { cache = "default", maxAgeMs: callersMaxAgeMs = Infinity }: FetchOptions,
   headers: RequestHeaders,
 ): { cache: RequestCache; freshness: FreshnessLimits } {
   if (cache === "only-if-cached") return { cache, freshness: ANY_FRESH_COPY };
   const directives = cacheDirectives(headers);
   const bypasses = directives.has("no-store") || CACHE_BYPASS_HEADERS.some((name) => name in headers);
   if (bypasses) return { cache: "no-store", freshness: ANY_FRESH_COPY };
-  let maxAgeMs = Infinity;
-  if (directives.has("max-age")) maxAgeMs = deltaSecondsMs(directives.get("max-age"));
+  let maxAgeMs = callersMaxAgeMs;
+  if (directives.has("max-age")) maxAgeMs = Math.min(maxAgeMs, deltaSecondsMs(directives.get("max-age")));
   if (directives.has("no-cache")) maxAgeMs = 0;
   return { cache, freshness: { maxAgeMs, minFreshMs: deltaSecondsMs(directives.get("min-fresh")) } };
 }
@@ -1383,6 +1424,25 @@ function variantOf(fields: HeaderMap, { own, sent }: RequestVariant): string | u
   if (varied.includes("*")) return undefined;
   const values = [own.authorization, own.cookie, ...varied.map((name) => sent[name])];
   return values.some(Boolean) ? digest("sha256", JSON.stringify(values), "base64url") : "";
+}
+
+/** A new User-Agent or a new credential replaces a copy (see `variantOf`), and the others only steer the cache. */
+const HEADERS_WITHOUT_OWN_COPY = [
+  "user-agent",
+  "authorization",
+  "cookie",
+  "cache-control",
+  "pragma",
+  ...CACHE_BYPASS_HEADERS,
+];
+
+/**
+ * The user's headers that give a request its own copy, sorted. Many sites answer by Accept-Language or the like and send
+ * no Vary, so this goes further than §4.1.
+ */
+function headersWithOwnCopy({ own, browserHeaders = [] }: RequestVariant): [name: string, value: string][] {
+  const counts = (name: string) => !HEADERS_WITHOUT_OWN_COPY.includes(name) && !browserHeaders.includes(name);
+  return Object.keys(own).filter(counts).sort().map((name) => [name, own[name]]);
 }
 
 /** §3.2 and §4.3.4: a 304 renews the stored headers, but can't change the type of the stored body. */
@@ -1924,7 +1984,7 @@ function refusalFor(pace: Pace, limits: PaceLimits, now: number, wallTime: numbe
     }
   }
   if (pace.openUntil > Math.max(now, pace.heldUntil)) {
-    const message = `The host failed ${pace.failures} times in a row`;
+    const message = `Requests to the host failed ${pace.failures} times in a row`;
     return { reason: "breaker-open", message, retryAt: new Date(readyAt) };
   }
   if (waitMs <= limits.maxWaitMs) return undefined;
@@ -2524,6 +2584,7 @@ export class State implements AsyncDisposable {
 //
 //   ["host", host or group]       HostRecord
 //   ["page", host, hash of URL]   PageRecord. With a cookie store, the hash covers its identity too
+//   the same, and hash of headers PageRecord, for a request with headers of the user's own
 //   ["robots", origin]            RobotsRecord
 //   ["blob", id]                  the number of chunks of a body
 //   ["body", id, n]               chunk n of that body
@@ -2551,6 +2612,8 @@ interface BodyRef {
 interface PageRecord extends ResponseHead {
   /** See `variantOf`. */
   variant?: string;
+  /** Absent from the records of version 0.1, which stored a URL's copy under one key, whatever the request's headers. */
+  isKeyedByHeaders?: true;
   /** How often the site has sent the page again under the very ETag that we asked about. See `etagSpellings`. */
   etagMisses?: number;
   /** A hash of the cookie store's header that the page was last asked for with, unless the answer set a cookie. */
@@ -2597,10 +2660,27 @@ function hostKey(name: string): StateKey {
   return ["host", name];
 }
 
+/** A key holds 2 KiB. A URL can be longer, and a header can be a secret. */
+function hashForKey(text: string): string {
+  return digest("sha256", text, "base64url").slice(0, 22);
+}
+
+/** The key of a URL's copy for a request with no headers of the user's own. The keys of its other copies begin with it. */
 function pageKey(url: URL, identity: string | undefined): OwnerKey {
   const name = identity === undefined ? url.href : `${url.href}\n${identity}`;
-  // A key holds 2 KiB, and a URL can be longer.
-  return ["page", url.host, digest("sha256", name, "base64url").slice(0, 22)];
+  return ["page", url.host, hashForKey(name)];
+}
+
+function copyKey(urlKey: OwnerKey, request: RequestVariant): OwnerKey {
+  const headers = headersWithOwnCopy(request);
+  return headers.length === 0 ? urlKey : [...urlKey, hashForKey(JSON.stringify(headers))];
+}
+
+/** A URL's copies, for all sets of headers. */
+async function readCopies(state: State, urlKey: OwnerKey): Promise<StateEntry<PageRecord>[]> {
+  const { value, version } = await state.get<PageRecord>(urlKey);
+  const withHeaders = await Array.fromAsync(state.list<PageRecord>(urlKey));
+  return value ? [{ key: urlKey, value, version }, ...withHeaders] : withHeaders;
 }
 
 function robotsKey(origin: string): OwnerKey {
@@ -3321,8 +3401,42 @@ function isGranted(permission: Deno.PermissionDescriptor): boolean {
   return Deno.permissions.querySync(permission).state === "granted";
 }
 
+function mayReadVariable(variable: string): boolean {
+  return isGranted({ name: "env", variable });
+}
+
+/** The first of these variables that is set, and that we may read. */
+function firstVariable(variables: string[]): string | undefined {
+  return variables.filter(mayReadVariable).map((variable) => Deno.env.get(variable)).find(Boolean);
+}
+
 function usesProxy(): boolean {
-  return PROXY_VARIABLES.some((variable) => isGranted({ name: "env", variable }) && Deno.env.get(variable));
+  return firstVariable(PROXY_VARIABLES) !== undefined;
+}
+
+/** Whether a request goes through an HTTP proxy. The runtime doesn't say, and obeys variables that we may not read. */
+type Route = "direct" | "proxy" | "unknown";
+
+function routeTo({ protocol, hostname }: URL, config: Config): Route {
+  const scheme = protocol.slice(0, -1);
+  const variables = [`${scheme.toUpperCase()}_PROXY`, `${scheme}_proxy`, "ALL_PROXY", "all_proxy"];
+  if (config.fetch) return "unknown";
+  const proxy = firstVariable(variables);
+  if (!proxy) return variables.every(mayReadVariable) ? "direct" : "unknown";
+  // A SOCKS proxy only carries bytes.
+  if (proxy.startsWith("socks")) return "direct";
+
+  const exceptions = firstVariable(["NO_PROXY", "no_proxy"])?.toLowerCase().split(",") ?? [];
+  const domains = exceptions.map((exception) => exception.trim().replace(/^\./, ""));
+  const host = hostname.replace(/[[\]]/g, "");
+  if (domains.some((domain) => domain === "*" || `.${host}`.endsWith(`.${domain}`))) return "direct";
+  const mayBeInRange = !isName(hostname) && domains.some((domain) => domain.includes("/"));
+  return mayBeInRange ? "unknown" : "proxy";
+}
+
+/** Who may have made an answer. Inside https, it is the site whatever the route. */
+function routeOfAnswer(url: URL, config: Config): Route {
+  return url.protocol === "http:" ? routeTo(url, config) : "direct";
 }
 
 /** Whether there is anything to look up: `localhost` and an IP address are not the names of sites. */
@@ -3551,6 +3665,11 @@ function statedLength(headers: Headers): number | undefined {
   return Number.isNaN(length) ? undefined : length;
 }
 
+/** A stand-in for `fetch` may have spoken HTTP/2. A response that it made itself has no URL, and may misstate its length. */
+function isShorterThanStated({ url, headers }: Response, bytes: Uint8Array): boolean {
+  return url !== "" && bytes.length < (statedLength(headers) ?? 0);
+}
+
 function tooLarge(maxBytes: number): Problem {
   return { reason: "too-large", message: `The body is larger than the limit of ${maxBytes} bytes` };
 }
@@ -3563,7 +3682,22 @@ function unwantedType({ status, fields }: ResponseHead, wantsType: FetchOptions[
   return { reason: "unwanted-type", message: `${what} is not wanted` };
 }
 
-/** Why an answer is no page, where its status and headers already show that. */
+/** The problem, if an error comes from a proxy, or may do so where taking it for the site's would do harm. */
+function proxyProblem(head: ResponseHead, { url, kind }: OutgoingRequest, config: Config): Problem | undefined {
+  const { status } = head;
+  if (isProxysError(url, head)) {
+    const meaning = status === 407 ? ": it wants credentials" : "";
+    return { reason: "network-error", message: `The proxy answered ${status}${meaning}` };
+  }
+  // From the site, this would mean that it has no rules.
+  const refusesRobots = kind === "robots" && ACCESS_REFUSALS.includes(status);
+  const isInDoubt = refusesRobots || GATEWAY_ERRORS.includes(status);
+  if (!isInDoubt || routeOfAnswer(url, config) !== "proxy" || blockInHead(head)) return undefined;
+  const message = `The proxy, or the site behind it, answered ${status}`;
+  return { reason: refusesRobots ? "network-error" : "http-error", message };
+}
+
+/** Why the site's answer is no page, where its status and headers already show that. */
 function problemInHead(head: ResponseHead, { wantsType }: OutgoingRequest, { mayRetry }: Attempt): Problem | undefined {
   if (mayRetry) return { reason: "http-error", message: `The site answered ${head.status}` };
   return blockInHead(head) ?? callHook(() => unwantedType(head, wantsType));
@@ -3582,6 +3716,7 @@ const LASTING_FAILURES = [
     advice: ". If it comes from a private authority, set DENO_CERT to that authority's PEM file",
     hostIsBroken: true,
   },
+  { words: /proxy authentication required/i, summary: "The proxy wants credentials" },
   { words: /received corrupt message/i, summary: "The site does not speak https at this port", hostIsBroken: true },
   {
     words: /invalid [\w -]+ parsed|message head is too large/i,
@@ -3598,14 +3733,26 @@ const LASTING_FAILURES = [
   },
 ];
 
+/** How a message begins, for a failure that came before any answer. `detail` has the runtime's words. */
+function summaryOfNoAnswer(detail: string, route: Route): string {
+  if (/unsuccessful tunnel|while tunneling/i.test(detail)) return "The proxy did not connect to the site";
+  // Behind a proxy, the only name that we look up and the only connection that we make are the proxy's.
+  const hasNoConnection = route === "proxy" && /tcp connect error|dns error/i.test(detail);
+  if (hasNoConnection || /proxy server unreachable/i.test(detail)) return "The proxy could not be reached";
+  return "No answer";
+}
+
 /** What an error of the runtime's `fetch` means for an attempt. */
-function networkFailure(error: unknown, answerBegan: boolean): Pick<Attempt, "result" | "mayRetry" | "hostIsBroken"> {
+function networkFailure(
+  error: unknown,
+  { answerBegan, route }: { answerBegan: boolean; route: Route },
+): Pick<Attempt, "result" | "mayRetry" | "hostIsBroken"> {
   // The runtime's own message is only "fetch failed". Its cause says what happened, after repeating the URL.
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
   const detail = String(cause instanceof Error ? cause.message : cause).replace(/^error sending .*?\): /, "");
   const lasting = LASTING_FAILURES.find(({ words }) => words.test(detail));
   if (!lasting) {
-    const message = `${answerBegan ? "The body broke off" : "No answer"}: ${detail}`;
+    const message = `${answerBegan ? "The body broke off" : summaryOfNoAnswer(detail, route)}: ${detail}`;
     return { result: { reason: "network-error", message }, mayRetry: true };
   }
   const { reason = "network-error", summary, advice = "", hostIsBroken } = lasting;
@@ -3702,6 +3849,14 @@ class LargeBodies {
   }
 }
 
+/**
+ * Over HTTP/2 the runtime takes a stream that is reset in mid-body for a whole one, and silently repeats a request whose
+ * stream is refused. Over HTTP/1.1 both are errors.
+ */
+function createHttp1Client(poolMaxIdlePerHost: number): Deno.HttpClient {
+  return Deno.createHttpClient({ http2: false, poolMaxIdlePerHost });
+}
+
 /** Sends a request, and reads its answer within the limits on time and size. No other code calls `fetch`. */
 class Transport {
   readonly largeBodies = new LargeBodies();
@@ -3754,7 +3909,7 @@ class Transport {
         attempt.result = { reason: "timeout", message: `No complete answer in ${timeoutMs / SECOND} s` };
         attempt.mayRetry = true;
       } else {
-        Object.assign(attempt, networkFailure(error, answerBegan));
+        Object.assign(attempt, networkFailure(error, { answerBegan, route: routeTo(request.url, this.config) }));
       }
     } finally {
       deadline.clear();
@@ -3771,10 +3926,11 @@ class Transport {
     mayReuseConnection: boolean,
     signal: AbortSignal,
   ): Promise<Response> {
-    const init: RequestInit = { method: action.method, body: action.body, headers, signal, redirect: "manual" };
+    const client = this.#clientFor(url.origin, mayReuseConnection);
+    const init = { method: action.method, body: action.body, headers, signal, redirect: "manual" as const, client };
     const customFetch = this.config.fetch;
     if (customFetch) return abortable(Promise.try(customFetch, url.href, init), signal);
-    return fetch(url.href, { ...init, client: this.#clientFor(url.origin, mayReuseConnection) });
+    return fetch(url.href, init);
   }
 
   #clientFor(origin: string, mayReuseConnection: boolean): Deno.HttpClient {
@@ -3783,10 +3939,10 @@ class Transport {
     const poolHasRoom = this.#pooledOrigins.size * perHost < MOST_IDLE_CONNECTIONS;
     if (mayReuseConnection && poolHasRoom) this.#pooledOrigins.add(origin);
     if (mayReuseConnection && this.#pooledOrigins.has(origin)) {
-      this.#poolingClient ??= Deno.createHttpClient({ poolMaxIdlePerHost: perHost });
+      this.#poolingClient ??= createHttp1Client(perHost);
       return this.#poolingClient;
     }
-    this.#oneShotClient ??= Deno.createHttpClient({ poolMaxIdlePerHost: 0 });
+    this.#oneShotClient ??= createHttp1Client(0);
     return this.#oneShotClient;
   }
 
@@ -3799,7 +3955,7 @@ class Transport {
     deadline: Deadline,
   ): Promise<Attempt["result"]> {
     const { status } = head;
-    const problem = problemInHead(head, request, attempt);
+    const problem = proxyProblem(head, request, this.config) ?? problemInHead(head, request, attempt);
     const wantsBody = problem ? request.keepsErrorBodies : hasUsefulBody(head, request);
     const readsBody = wantsBody && request.action.method !== "HEAD";
     // An unread body would hold its socket.
@@ -3831,6 +3987,8 @@ class Transport {
     }
     const bytes = await this.#readUpTo(maxBytes, response.body, attempt, deadline);
     if (mustBeWhole && bytes.length > maxBytes) return tooLarge(maxBytes);
+    const wasReadToEnd = bytes.length <= maxBytes;
+    if (wasReadToEnd && isShorterThanStated(response, bytes)) throw new Error("it is shorter than its Content-Length");
 
     const coding = response.headers.get("content-encoding")?.toLowerCase() ?? "";
     const decompress = DECOMPRESSORS.get(coding);
@@ -4349,6 +4507,8 @@ const ROBOTS_REDIRECTS = 5;
 const ROBOTS_LONGEST_USE_MS = 30 * DAY;
 const ROBOTS_MEMORY_BYTES = 32 * MIB;
 const LASTING_FAILURE_MS = 300 * SECOND;
+/** How long one fetcher takes a 401 or 403 for "no rules", where a proxy that it can't see may have sent that. */
+const DOUBTFUL_REFUSAL_MS = 60 * SECOND;
 
 /** Whether it is too soon to ask again. A record from more than an hour ahead was written by a wrong clock. */
 function isCurrent({ at, forMs, failure }: RobotsRecord, { recheckRobots }: WaitOptions): boolean {
@@ -4364,7 +4524,6 @@ function knowRobots(record: RobotsRecord, body: Uint8Array, userAgent: string): 
 /** Why an answer tells us nothing about the site's rules, if it doesn't. */
 function whyNotRobots({ status, body }: RawResponse, old: KnownRobots | undefined): string | undefined {
   if (status >= 500) return `The site answered ${status}`;
-  if (status === 407) return "The proxy answered 407: it wants credentials";
   // A site that has always answered with its home page has no rules. One that had rules hasn't dropped them this way.
   const hadRules = old?.robots !== undefined && old.hasOwnFile;
   if (!hadRules) return undefined;
@@ -4530,8 +4689,11 @@ class RobotsCache {
       if (whyNotRobots(response, old)) return undefined;
       // §2.3.1: a 4xx, or one redirect too many, means that there are no rules. The body of such an answer is empty.
       const newBody = packBody(response.body, response.hash);
-      const record = { body: newBody.ref, at: response.at, forMs: robotsLifetimeMs(response, old) };
-      const known = knowRobots(record, response.body, userAgent);
+      const mayBeProxys = ACCESS_REFUSALS.includes(response.status) && routeOfAnswer(url, config) === "unknown";
+      const forMs = mayBeProxys ? DOUBTFUL_REFUSAL_MS : robotsLifetimeMs(response, old);
+      const known = knowRobots({ body: newBody.ref, at: response.at, forMs }, response.body, userAgent);
+      // The next job may come once the proxy is put right, so it asks for itself.
+      const record = mayBeProxys ? { ...known.record, forMs: 0 } : known.record;
       // The new Crawl-delay already applies to the gap after this request.
       if (url.host === start.host) limits.crawlDelayMs = known.robots!.crawlDelayMs ?? 0;
       onRules(known);
@@ -4601,15 +4763,14 @@ const MOST_CHUNKS_READ_AHEAD = 8;
 
 /** One URL's place in the cache, for the time of one hop. */
 class CacheSlot {
-  /** As `read` found it, whether or not it answers this request. */
-  record?: PageRecord;
   /** Set under a screen. Whether it refuses this page, which may then not be stored. */
   isWithheld?: (page: HopResponse) => boolean;
   /** Set if the caller wants a summary. `write` leaves the latest one in `summary`. */
   summarize?: (page: HopResponse) => unknown;
   summary?: unknown;
-  #version: string | null = null;
+  #entry?: StateEntry<PageRecord | undefined>;
   #unpack?: () => Uint8Array;
+  readonly #urlKey: OwnerKey;
   readonly #key: OwnerKey;
 
   constructor(
@@ -4618,7 +4779,13 @@ class CacheSlot {
     readonly request: RequestVariant,
     readonly retainMs = Infinity,
   ) {
-    this.#key = pageKey(url, request.cookies?.identity);
+    this.#urlKey = pageKey(url, request.cookies?.identity);
+    this.#key = copyKey(this.#urlKey, request);
+  }
+
+  /** As `read` found it, whether or not it answers this request. */
+  get record(): PageRecord | undefined {
+    return this.#entry?.value;
   }
 
   /** Whether the cookie store has changed since the copy was stored. After a login, a fresh copy is the wrong one. */
@@ -4630,9 +4797,9 @@ class CacheSlot {
   /** The stored copy, if the cache mode allows it, and it answers this request, may still be kept, and is whole. */
   async read(cache: RequestCache, maxBytes: number): Promise<HopResponse | undefined> {
     if (cache === "no-store") return undefined;
-    const { value: record, version } = await this.state.get<PageRecord>(this.#key);
-    this.record = record;
-    this.#version = version;
+    this.#entry = await this.state.get<PageRecord>(this.#key);
+    if (!this.record && cache === "only-if-cached") this.#entry = await this.#findOfflineCopy();
+    const { record } = this;
     if (!record || cache === "reload") return undefined;
     if (record.variant === undefined || record.variant !== variantOf(record.fields, this.request)) return undefined;
     const until = retainedUntil(record.body, this.retainMs);
@@ -4642,6 +4809,14 @@ class CacheSlot {
     const { status, fields, at, latencyMs, removed, summary, body: { hash } } = record;
     const readBody = () => this.#unpack!();
     return { status, fields, at, latencyMs, removed, summary, outcome: "cached", hash, readBody, retainedUntil: until };
+  }
+
+  /** A copy under another key, which may be for this very request although we can't tell. */
+  async #findOfflineCopy(): Promise<StateEntry<PageRecord> | undefined> {
+    const copies = await readCopies(this.state, this.#urlKey);
+    const keyed = copies.filter(({ value }) => value.isKeyedByHeaders);
+    if (this.request.acceptsSoleCopy && keyed.length === 1) return keyed[0];
+    return copies.find(({ value }) => !value.isKeyedByHeaders);
   }
 
   /** Until this is true, the `readBody` of the stored copy must not be called. */
@@ -4657,16 +4832,25 @@ class CacheSlot {
 
   /** Notes that the copy which `read` gave was served without asking the site. */
   markUsed(): Promise<void> {
-    return markUsed(this.state, { key: this.#key, value: this.record!, version: this.#version });
+    return markUsed(this.state, { ...this.#entry!, value: this.record! });
   }
 
-  /** RFC 9111 §4.4: after the site has taken a POST or the like, the stored copy needs the site's word again. */
+  /** RFC 9111 §4.4: after the site has taken a POST or the like, each copy of the URL needs the site's word again. */
   async invalidate(): Promise<void> {
     while (true) {
-      const entry = await this.state.get<PageRecord>(this.#key);
-      if (!entry.value || entry.value.removed) return;
-      if (await this.state.commit({ check: [entry], write: [[this.#key, { ...entry.value, removed: true }]] })) return;
+      const copies = await readCopies(this.state, this.#urlKey);
+      const commits = copies.filter(({ value }) => !value.removed).map((entry) => {
+        return this.state.commit({ check: [entry], write: [[entry.key, { ...entry.value, removed: true }]] });
+      });
+      const versions = await Promise.all(commits);
+      if (!versions.includes(null)) return;
     }
+  }
+
+  /** Deletes this request's copy. */
+  async delete(): Promise<void> {
+    const { value } = await this.state.get<PageRecord>(this.#key);
+    if (value) await replaceRecord(this.state, this.#key, undefined, { oldBody: value.body });
   }
 
   /** Until when a new answer may be kept. It is 0 if it may not be stored at all. */
@@ -4701,7 +4885,8 @@ class CacheSlot {
     const { etag } = response.fields;
     const isEtagMiss = !isRenewal && response.hash === validated?.hash && etag && etag === validated.fields.etag;
     const etagMisses = isEtagMiss ? (old?.etagMisses ?? 0) + 1 : old?.etagMisses;
-    const head = { status, fields, at, latencyMs, cookiesHash, etagMisses, variant: variantOf(fields, this.request) };
+    const variant = variantOf(fields, this.request);
+    const head = { status, fields, at, latencyMs, cookiesHash, etagMisses, variant, isKeyedByHeaders: true as const };
     const page = isRenewal ? { ...validated, fields } : fetchedHop(response, 0);
     const summary = this.#summaryToStore(page, headerCharacters);
     if (isRenewal) return replaceRecord(this.state, this.#key, { ...head, summary, body: old!.body }, {});
@@ -4730,7 +4915,10 @@ class CacheSlot {
 
 /** One call of `fetch`, over all its hops. */
 interface FetchContext
-  extends WaitOptions, Pick<FetchOptions, "follow" | "wantsType" | "onExchange" | "summarize" | "unscreened"> {
+  extends
+    WaitOptions,
+    Pick<FetchOptions, "follow" | "wantsType" | "onExchange" | "summarize" | "unscreened">,
+    Pick<RequestVariant, "browserHeaders" | "acceptsSoleCopy"> {
   /** The caller's headers, less those that go with the body. */
   headers?: RequestHeaders;
   cache: RequestCache;
@@ -4883,6 +5071,14 @@ function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>, 
   };
 }
 
+/** Why the screen keeps a page from the caller, if it does: the page opts out, or its licence can't be had for now. */
+async function screenPage(screen: Screen, page: PageResult, hop: ScreenedHop): Promise<HopProblem | undefined> {
+  if (!isSuccess(page.status)) return undefined;
+  const problem = screen.checkPage(page, hop.settings) ?? await screen.checkLicences(page, hop);
+  if (problem?.reason !== "opt-out") return problem;
+  return { ...problem, status: page.status, withheldPage: page };
+}
+
 /** Fetches URLs one call at a time, or many at once. What a site does never throws. */
 export class PoliteFetcher implements AsyncDisposable {
   readonly #config: Config;
@@ -5006,13 +5202,16 @@ export class PoliteFetcher implements AsyncDisposable {
   }
 
   /** @internal Asks the screen about a page that has changed since it was fetched, as one does by being rendered. */
-  async screenAgain(page: PageResult): Promise<FetchResult> {
+  async screenAgain(page: PageResult, { cache }: Pick<FetchOptions, "cache"> = {}): Promise<FetchResult> {
     const { url, redirects, attempts, status } = page;
     const settings = await this.#settingsFor(new URL(url));
-    const refusal = this.#screenFor(settings)?.checkPage(page, settings);
+    const screen = this.#screenFor(settings);
+    const hop = { url: new URL(url), settings, fetcher: this, wait: { cache, waitForOwnGap: true } };
+    const refusal = screen && await screenPage(screen, page, hop);
     if (!refusal) return page;
-    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url, ...refusal });
-    return { hasPage: false, outcome: "refused", url, redirects, attempts, status, ...refusal, withheldPage: page };
+    const { withheldPage: _, ...problem } = refusal;
+    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url, ...problem });
+    return { hasPage: false, outcome: "refused", url, redirects, attempts, status, ...refusal };
   }
 
   /** Aborts the calls under way, hands the hosts back, and leaves no timer or socket. */
@@ -5103,17 +5302,24 @@ export class PoliteFetcher implements AsyncDisposable {
     return refusal && { ...refusal, robotsVersion };
   }
 
-  #screenPage(
+  #pageToScreen(response: HopResponse, { userAgent }: ResolvedSettings, { chain, attempts }: FetchContext): PageResult {
+    const base = { url: chain.url.href, redirects: chain.redirects, attempts };
+    return pageResult({ ...response, userAgent }, base, this.#config.defaultEncoding);
+  }
+
+  #isWithheld(screen: Screen, settings: ResolvedSettings, context: FetchContext, response: HopResponse): boolean {
+    if (!isSuccess(response.status)) return false;
+    return screen.checkPage(this.#pageToScreen(response, settings, context), settings) !== undefined;
+  }
+
+  #screenResponse(
     screen: Screen,
     settings: ResolvedSettings,
-    { chain, attempts }: FetchContext,
+    context: FetchContext,
     response: HopResponse,
-  ): HopProblem | undefined {
-    if (!isSuccess(response.status)) return undefined;
-    const base = { url: chain.url.href, redirects: chain.redirects, attempts };
-    const page = pageResult({ ...response, userAgent: settings.userAgent }, base, this.#config.defaultEncoding);
-    const refusal = screen.checkPage(page, settings);
-    return refusal && { ...refusal, status: response.status, withheldPage: page };
+  ): Promise<HopProblem | undefined> {
+    const hop = { url: context.chain.url, settings, fetcher: this, wait: context };
+    return abortable(screenPage(screen, this.#pageToScreen(response, settings, context), hop), context.signal);
   }
 
   /** It sends nothing: a page from the cache goes by the stored robots.txt. */
@@ -5147,7 +5353,7 @@ export class PoliteFetcher implements AsyncDisposable {
     const action = isPlainGet ? PLAIN_GET : await abortable(readAction(url, options), signal);
     const chain = new RedirectChain(url, this.#config.maxRedirects, action);
     const headers = options.headers && headersBesideBody(options.headers, action);
-    const cacheUse = cacheUseFor(options.cache ?? "default", headers ?? {});
+    const cacheUse = cacheUseFor(options, headers ?? {});
     return { ...options, ...cacheUse, signal, headers, maxWaitMs, maxBytes, maxAttempts, chain, attempts: 0 };
   }
 
@@ -5209,15 +5415,20 @@ export class PoliteFetcher implements AsyncDisposable {
     const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
     const headers = requestHeaders(settings.userAgent, callerHeadersFor(context), hostHeaders);
     const { cookies } = this.#config;
+    for (const from of chain.redirects) cookies?.noteRedirect?.(new URL(from), new URL(url));
     const sent = cookies ? headers : chain.withCookies(headers);
-    const slot = new CacheSlot(this.#state, url, { own: headers, sent, cookies }, settings.retainMs);
-    if (screen) slot.isWithheld = (page) => this.#screenPage(screen, settings, context, page) !== undefined;
+    const { browserHeaders, acceptsSoleCopy } = context;
+    const variant = { own: headers, sent, cookies, browserHeaders, acceptsSoleCopy };
+    const slot = new CacheSlot(this.#state, url, variant, settings.retainMs);
+    if (screen) slot.isWithheld = (page) => this.#isWithheld(screen, settings, context, page);
     const { summarize } = context;
     const base = { url: url.href, redirects: [], attempts: 0 };
     slot.summarize = summarize && ((page) => summarize(pageResult(page, base, this.#config.defaultEncoding)));
     const result = await this.#answerWithBody(context, settings, slot);
     if (!("fields" in result)) return result;
-    const withheld = screen && this.#screenPage(screen, settings, context, result);
+    const withheld = screen && await this.#screenResponse(screen, settings, context, result);
+    const mayHaveStored = result.outcome === "fetched" && chain.action.method === "GET" && context.cache !== "no-store";
+    if (withheld?.reason === "opt-out" && mayHaveStored) await slot.delete();
     if (withheld) return withheld;
     context.onExchange?.(exchangeOf(url, result, sent));
     const robotsOptOuts = isSuccess(result.status) ? await this.#robotsOptOuts(settings, context) : undefined;

@@ -23,7 +23,7 @@ import { Recorder } from "../history/recorder.ts";
 import { type CrawlOptions, isReplay, type Job, outputsOf } from "../options.ts";
 import { isArchive, isTable, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
-import { hostGrants, Rendering } from "../rendering.ts";
+import { Rendering } from "../rendering.ts";
 import { addTo } from "../stats.ts";
 import { Adoption } from "./adoption.ts";
 import type { Archiver } from "./archiver.ts";
@@ -160,12 +160,12 @@ class Assembler {
 
   async #openCookies(): Promise<CookieStore | undefined> {
     const { extractor, counter, scope, onClose } = this.parts;
-    const cookies = await openCookies(this.#options, extractor.spider?.login && counter.stats.name);
+    const cookies = await openCookies(this.#options, extractor.spider?.login && counter.stats.name, {
+      covers: (url) => scope.coversWithWww(url),
+      loginHosts: () => this.#login?.hosts ?? [],
+    });
     if (!cookies) return undefined;
     onClose(cookies.save);
-    const grantFor = hostGrants(this.#options);
-    cookies.jar.mayShareWith ??= (url) =>
-      scope.coversWithWww(url) || this.#login?.hosts.has(url.host) === true || grantFor(url) !== undefined;
     return cookies.jar;
   }
 
@@ -322,6 +322,7 @@ class Assembler {
     const { cache, maxBytes, sitemaps } = this.#options;
     return new Visitor(fetcher, discovery, reader, {
       cache,
+      acceptsSoleCopy: this.#options.storedPages,
       maxBytes,
       sitemaps,
       login: this.#login,
