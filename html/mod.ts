@@ -32,3 +32,8 @@ export { parseHtml, type ParseOptions } from "./parse.ts";
 export { toText } from "./text.ts";
 export { toMarkdown } from "./markdown/markdown.ts";
 export { mainContent } from "./content/main_content.ts";
+export { parsePrice, type Price, type PriceOptions } from "./facts/price.ts";
+export { mainProduct, type Product } from "./facts/product.ts";
+export type { Variant } from "./facts/variants.ts";
+export type { Availability } from "./facts/availability.ts";
+export { type PageMetadata, pageMetadata } from "./facts/metadata.ts";
