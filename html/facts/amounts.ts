@@ -48,7 +48,8 @@ const SIGN_AFTER = new RegExp(String.raw`(?:[.,]?[-–—]{1,2}|[.,])?\s{0,2}(${
 const OTHER_MEANING = /^(?: ?[%万億]|[:/]\d|(?:[kKmMB]|bn| (?:million|billion|Mio|lakh|crore))(?!\p{L}))/u;
 /** What makes a number with no currency a measure or a count: `16.00 ft`, `3 left`. */
 const UNIT = /^ ?(?:[kmc]?[gml]|ft|in|oz|lbs?|[kMGT]B|k?W|V|x|stars?|out of)(?![\p{L}\d])/u;
-const COUNTED_WORD = /^ ?(?!each|incl|excl|per\b)\p{L}/iu;
+/** An abbreviation is no such word: it may be a currency that is not known here. */
+const COUNTED_WORD = /^ ?(?!each|incl|excl|per\b|\p{Lu}\p{L}{0,2}(?!\p{L}))\p{L}/u;
 const RANGE_LINK = /^\s?(?:[-–—~〜]|to|bis|à|a|до|tot|till?)\s?$/i;
 
 /** A number has no more digits than this before its decimal point. */

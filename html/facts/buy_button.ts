@@ -28,12 +28,16 @@ export function isBuyButton(element: Element): boolean {
   return BUY_NAME.test(namesOf(element)) && availabilityOfText(label) === undefined;
 }
 
-/** The words on a button or a link. Any other element has none. */
+/** The words on a button or a link, or those that stand for its picture. Any other element has none. */
 function labelOf(element: Element): string | undefined {
-  if (element.localName === "button" || element.localName === "a") return Passage.inside(element, LONGEST_LABEL).text;
-  const isButton = element.localName === "input" &&
-    /^(?:submit|button|image)$/i.test(element.getAttribute("type") ?? "");
-  return isButton ? element.getAttribute("value") ?? element.getAttribute("alt") ?? "" : undefined;
+  if (element.localName === "input") {
+    const isButton = /^(?:submit|button|image)$/i.test(element.getAttribute("type") ?? "");
+    return isButton ? element.getAttribute("value") ?? element.getAttribute("alt") ?? "" : undefined;
+  }
+  if (element.localName !== "button" && element.localName !== "a") return undefined;
+  const { text } = Passage.inside(element, LONGEST_LABEL);
+  if (text !== "") return text;
+  return element.getAttribute("aria-label") ?? element.children[0]?.getAttribute("alt") ?? "";
 }
 
 /** Whether there is such a button anywhere. A column with the order form may be far from the heading in the source. */

@@ -23,6 +23,7 @@ const SIGNS_BY_CODE: Record<string, string> = {
   MXN: "mx$",
   MYR: "RM",
   NZD: "nz$",
+  PEN: "S/",
   PLN: "zł pln",
   RON: "lei",
   RUB: "₽",
@@ -60,7 +61,7 @@ const SHARED_SIGNS = new Map(
 
 /** Other words for money. Those with capitals mean something else in lower case. */
 const OTHER_WORDS = nameSet(`kn din dinara ден сум сом تومان جنيه zl pesos dollars Fr Br Bs Dh Dhs DT KD BD JD LD KM Lek
-  Ksh KSh USh TSh Tk Nu Nfk MK ZK VT Gs ƒ`);
+  R CFA FCFA дин Дин Ksh KSh USh TSh Tk Nu Nfk MK ZK VT Gs ƒ`);
 
 /** `1.250 KD` is one and a quarter dinars. */
 const THREE_DECIMALS = nameSet("BHD BD JOD JD KWD KD LYD LD OMR TND DT");
@@ -69,7 +70,7 @@ const THREE_DECIMALS = nameSet("BHD BD JOD JD KWD KD LYD LD OMR TND DT");
 const NO_DECIMALS = nameSet("CLP COP HUF IDR IRR ISK JPY KRW PYG VND");
 
 /** The pattern of what may be a currency: a sign with its country's letters, an abbreviation, or a word. */
-export const CURRENCY_CANDIDATE = String.raw`U\$S|[A-Z]{0,3}\$|\p{Sc}|[円元원]|د\.إ|ر\.س|\p{L}{1,8}`;
+export const CURRENCY_CANDIDATE = String.raw`U\$S|GH₵|S/|[A-Z]{0,3}\$|\p{Sc}|[円元원]|د\.إ|ر\.س|\p{L}{1,8}`;
 
 const CANDIDATES = new RegExp(String.raw`(?<!\p{L})(?:${CURRENCY_CANDIDATE})|\p{Sc}`, "gu");
 

@@ -14,7 +14,7 @@ const ACTION = /^(?:#?$|javascript:)|cart|basket/;
 /** A page's title, `<meta>` tags and structured data, and the elements that its facts are looked for in. */
 export class Declarations {
   readonly document: Document;
-  /** Each `<h1>` and `<h2>`. */
+  /** Each `<h1>`, `<h2>` and `<h3>`. */
   readonly headings: Element[] = [];
   /** Each `<button>` and `<input>`, and each link that acts as a button. */
   readonly controls: Element[] = [];
@@ -44,6 +44,7 @@ export class Declarations {
     switch (element.localName) {
       case "h1":
       case "h2":
+      case "h3":
         this.headings.push(element);
         break;
       case "button":

@@ -102,15 +102,13 @@ function gatherEvidence(page: Declarations): Evidence {
   return { page, headline: headline.text, declared, shown };
 }
 
-/** With no markup, it takes two signs of a product. An article has a price too, and a listing a button. */
+/** For a page with no markup. An article may name a price too, and a listing has buttons. */
 function showsProduct({ page, shown }: Evidence): boolean {
-  const hasStock = shown.availability !== undefined;
-  const isForSale = hasStock || shown.hasBuyButton || (shown.isPriceClear && hasBuyButton(page));
   const hasSku = shown.skus.length > 0;
-  if (shown.price) return isForSale || hasSku;
-  if (!isForSale) return false;
-  if (hasSku || codeInUrl(page) !== undefined) return true;
-  return hasStock && shown.hasBuyButton && !shown.leadsWithList;
+  const hasStock = shown.availability !== undefined;
+  if (!shown.leadsWithList && (shown.isPriceClear || hasSku || (hasStock && shown.hasBuyButton))) return true;
+  const isForSale = hasStock || shown.hasBuyButton;
+  return isForSale && (shown.price !== undefined || hasSku || codeInUrl(page) !== undefined);
 }
 
 function firstDeclared<Value>(

@@ -7,8 +7,8 @@ import type { Declarations } from "./declarations.ts";
 import { Passage } from "./passage.ts";
 import { kindOf, type Place, Places } from "./places.ts";
 import { arePair, moneyIn, type ShownAmount, withRoles } from "./price_roles.ts";
-import { gtinOf, type LabelledCode, labelledCodes } from "./product_codes.ts";
-import { namesOf } from "./wording.ts";
+import { gtinOf, labelledCodes, markedSkus, type ShownCode } from "./product_codes.ts";
+import { anyPhrase, namesOf } from "./wording.ts";
 
 /** What a page shows of the product that its heading names. */
 export interface ShownProduct {
@@ -18,11 +18,11 @@ export interface ShownProduct {
   price?: ShownAmount;
   /** Whether that is called a price and follows the heading closely, so that little else could be meant. */
   isPriceClear: boolean;
-  /** Whether cards or a list of prices come before any price of its own, as on a listing. */
+  /** Whether cards, filters or a list of prices come before any price of its own, as on a listing. */
   leadsWithList: boolean;
   availability?: Availability;
   hasBuyButton: boolean;
-  /** The codes that a label calls its SKU. */
+  /** The codes that a label or a class calls its SKU. */
   skus: string[];
   /** A code with a vaguer label, such as "Ref." */
   reference?: string;
@@ -50,7 +50,13 @@ const REACH = {
   formerPrice: 80,
 };
 
-const LONGEST_STOCK_LINE = 70;
+const LONGEST_SHORT_LINE = 70;
+
+/** A line that counts, sorts or filters the entries of a listing. */
+const LIST_TOOL = anyPhrase(
+  `^(?:\\d+ (?:products|results|produkte|ergebnisse|produits|résultats|productos|resultados|prodotti)$
+  |(?:sort|filter|refine) by|sortieren nach|trier par|ordenar por|ordina per|sort:?$|filters?:?$)`,
+);
 
 /** Reads the page around its heading. `currency` is the one that its markup names. */
 export function shownProduct(page: Declarations, heading: Element, currency: string | undefined): ShownProduct {
@@ -66,21 +72,28 @@ export function shownProduct(page: Declarations, heading: Element, currency: str
   markBarePairs(own, passage.text);
   const listed = listedAmounts(own, passage);
   const cardsStart = amounts.find(({ start }) => start >= headingEnd && placeAt(start) === "card")?.start ?? Infinity;
-  const listStart = own.find((amount) => amount.start >= headingEnd && listed.has(amount))?.start ?? Infinity;
-  const price = findPrice(own.filter(({ start }) => start < Math.min(cardsStart, listStart)), headingEnd);
+  const firstListed = own.find((amount) => amount.start >= headingEnd && listed.has(amount));
+  const lines = shortLinesOf(passage.text, headingEnd);
+  const firstListTool = lines.find(({ text, start }) => LIST_TOOL.test(text) && placeAt(start) === "own");
+  const listStart = Math.min(cardsStart, firstListed?.start ?? Infinity, firstListTool?.start ?? Infinity);
+  const price = findPrice(own.filter(({ start }) => start < listStart), headingEnd);
 
-  const ownCodes = (found: LabelledCode[]): string[] =>
+  const ownCodes = (found: ShownCode[]): string[] =>
     found.filter(({ start }) => placeAt(start) === "own").map(({ code }) => code);
   const hasBuyButton = [...passage.elements()].some((element) => isBuyButton(element) && places.of(element) === "own");
-  const stockLines = stockLinesOf(passage, headingEnd).filter(({ start }) => start < cardsStart);
+  const stockLine = lines.find(({ text, start }) => {
+    if (start >= cardsStart || availabilityOfText(text) === undefined) return false;
+    return placeAt(start) === "own" && speaksOfProduct(passage.elementAt(start));
+  });
   return {
     amounts: own,
     price,
-    isPriceClear: price !== undefined && price.isCalledPrice && follows(price, headingEnd, REACH.near),
-    leadsWithList: price === undefined && Math.min(cardsStart, listStart) < Infinity,
-    availability: stockLines.find(({ start }) => placeAt(start) === "own")?.availability,
+    isPriceClear: price !== undefined && price.isCalledPrice && !price.isInRange &&
+      follows(price, headingEnd, REACH.near),
+    leadsWithList: price === undefined && listStart < Infinity,
+    availability: stockLine && availabilityOfText(stockLine.text),
     hasBuyButton,
-    skus: ownCodes(labelledCodes(passage.text, "sku")),
+    skus: ownCodes([...labelledCodes(passage.text, "sku"), ...markedSkus(passage)]),
     reference: ownCodes(labelledCodes(passage.text, "reference"))[0],
     gtin: gtinOf(ownCodes(labelledCodes(passage.text, "gtin"))[0]),
   };
@@ -145,13 +158,10 @@ export function formerPriceOf(price: ShownAmount, { amounts }: ShownProduct): nu
   return former?.value;
 }
 
-/** The short lines that speak of stock, from a position on. */
-function stockLinesOf(passage: Passage, from: number): { availability: Availability; start: number }[] {
-  return [...passage.text.slice(from).matchAll(/.+/g)].flatMap(({ 0: line, index }) => {
-    const availability = line.length <= LONGEST_STOCK_LINE ? availabilityOfText(line) : undefined;
-    const start = from + index;
-    return availability && speaksOfProduct(passage.elementAt(start)) ? { availability, start } : [];
-  });
+/** The short lines of a text, from a position on. */
+function shortLinesOf(text: string, from: number): { text: string; start: number }[] {
+  const lines = Array.from(text.slice(from).matchAll(/.+/g), (line) => ({ text: line[0], start: from + line.index }));
+  return lines.filter((line) => line.text.length <= LONGEST_SHORT_LINE);
 }
 
 /** A label or a link speaks for one size, or for another page. Themes have badges for every state, and hide most. */

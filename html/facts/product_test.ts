@@ -189,6 +189,7 @@ Deno.test("a listing has no main product", () => {
   const listings = [
     heading + cards(5),
     heading + cards(1),
+    `${heading}<p>20 products</p><p class="facet">The highest price is £99.00</p>`,
     heading + rows.join(""),
     heading + cards(5, (index) => jsonLd(item(index))),
     heading + cards(1, (index) => jsonLd(item(index))),
@@ -275,6 +276,11 @@ Deno.test("the page overrules the markup's stock only if nothing can be bought",
   check(`${html}<label>XL: sold out</label>`, { availability: "InStock" });
   check(`${html}<p class="hidden">Out of stock</p>`, { availability: "InStock" });
   check(`${kettle({ price: 19.99 })}${HEADING}<p>Email me when back in stock</p>`, { availability: undefined });
+});
+
+Deno.test("a class is enough to call an amount the price, and a code the SKU", () => {
+  check(`${HEADING}<p class="sku">K-100</p><p class="price">€ 19.99</p>`, { price: 19.99, sku: "K-100" });
+  check(`${HEADING}<p class="price">19.99</p>`, { price: 19.99, currency: undefined, availability: undefined });
 });
 
 Deno.test("a code in the address is the SKU only if the page uses it too", () => {

@@ -19,6 +19,17 @@ export function partsOf(title: string): string[] {
   return title.split(SEPARATOR).filter((_, index) => index % 2 === 0);
 }
 
+/** "Steel kettle" for "Steel kettle - Some Shop". What follows a colon is a subtitle, and stays. */
+export function withoutShortEnd(title: string): string {
+  const pieces = title.split(SEPARATOR);
+  const start = pieces.slice(0, -2).join("");
+  return endsWithShortPart(pieces) && wordsOf(start).length > 1 ? start : title;
+}
+
+function endsWithShortPart(pieces: string[]): boolean {
+  return pieces.length > 1 && pieces.at(-2) !== ": " && wordsOf(pieces.at(-1)!).length <= MOST_WORDS;
+}
+
 /** The names that a page gives its site, and its host's name. */
 export class SiteName {
   readonly #keys: Set<string>;
@@ -55,8 +66,7 @@ export class SiteName {
   /** The site's name may have a separator in it, or be spelt out at more or less length: "Acme Tools UK". */
   #beginsAt(pieces: string[], index: number): boolean {
     if (this.is(pieces[index]) || this.is(pieces.slice(index).join(""))) return true;
-    const isLast = index === pieces.length - 1 && pieces[index - 1] !== ": ";
-    if (!isLast || wordsOf(pieces[index]).length > MOST_WORDS) return false;
+    if (index < pieces.length - 1 || !endsWithShortPart(pieces)) return false;
     const key = keyOf(pieces[index]);
     return [...this.#keys].some((name) =>
       Math.min(key.length, name.length) >= 4 && (key.startsWith(name) || name.startsWith(key))
