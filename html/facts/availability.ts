@@ -40,11 +40,13 @@ const BY_WORD = new Map<string, Availability>([
 const BY_PHRASE: [RegExp, Availability][] = [
   [
     anyPhrase(
-      `out of stock|sold out|not in stock|no longer available|(?:currently|temporarily|availability:) (?:unavailable|not available)
-      |ausverkauft|vergriffen|nicht (?:mehr )?(?:verfügbar|lieferbar|auf lager|vorrätig)|rupture de stock|épuisé|indisponible
-      |agotado|sin stock|no disponible|esgotado|indisponível|esaurito|non disponibile|uitverkocht|niet (?:op voorraad|leverbaar)
-      |niedostępny|brak w magazynie|vyprodáno|vypredané|není skladem|nedostupn\\p{L}+|stoc epuizat|indisponibil|slutsåld|udsolgt
-      |utsolgt|tükendi|stokta yok|нет в наличии|немає в наявності|在庫切れ|売り切れ|품절|缺货|缺貨|售完`,
+      `out of stock|sold out|not in stock|no longer available|(?:currently|temporarily
+        |availability:) (?:unavailable|not available)|ausverkauft|vergriffen|nicht (?:mehr )?(?:verfügbar
+        |lieferbar|auf lager|vorrätig)|rupture de stock|épuisé|indisponible|agotado|sin stock|no disponible
+        |esgotado|indisponível|esaurito|non disponibile|uitverkocht|niet (?:op voorraad|leverbaar)|niedostępny
+        |brak w magazynie|vyprodáno|vypredané|není skladem|nedostupn\\p{L}+|stoc epuizat|indisponibil|slutsåld
+        |udsolgt|utsolgt|tükendi|stokta yok|нет в наличии|немає в наявності|在庫切れ|売り切れ|품절|缺货
+        |缺貨|售完`,
     ),
     "OutOfStock",
   ],
@@ -52,10 +54,11 @@ const BY_PHRASE: [RegExp, Availability][] = [
   [anyPhrase(`on back-?order`), "BackOrder"],
   [
     anyPhrase(
-      `(?<!back |when |when it['’]s )in stock|^available(?: now)?\\.?$|auf lager|sofort (?:lieferbar|verfügbar)|vorrätig
-      |en stock|^(?:subito )?(?:disponible|disponibile|disponível)|disponibilità(?: immediata|: solo)|em estoque|op voorraad
-      |^dostępny|w magazynie|skladem|skladom|na sklade|[iî]n stoc|i lager|på lager|varastossa|raktáron|stokta|в наличии
-      |в наявності|在庫あり|有货|現貨`,
+      `(?<!back |when |when it['’]s )in stock|^available(?: now)?\\.?$|auf lager|sofort (?:lieferbar
+        |verfügbar)|vorrätig|en stock|^(?:subito )?(?:disponible|disponibile|disponível)
+        |disponibilità(?: immediata|: solo)|em estoque|op voorraad|^dostępny|w magazynie|skladem|skladom
+        |na sklade|[iî]n stoc|i lager|på lager|varastossa|raktáron|stokta|в наличии|в наявності
+        |在庫あり|有货|現貨`,
     ),
     "InStock",
   ],

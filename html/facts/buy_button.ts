@@ -5,12 +5,15 @@ import type { Declarations } from "./declarations.ts";
 import { Passage } from "./passage.ts";
 import { anyPhrase, namesOf } from "./wording.ts";
 
-const BUY_WORDS = anyPhrase(`add to (?:\\p{L}+ )?(?:cart|basket|bag|trolley)|(?:buy|order) (?:it )?now|^buy$|place bid
-  |in den (?:warenkorb|einkaufswagen)|jetzt kaufen|^kaufen$|ajouter au panier|^acheter$|^comprar
-  |(?:añadir|agregar) a(?:l| la) (?:carrito|carro|cesta|bolsa)|adicionar ao carrinho|aggiungi al carrello|^acquista
-  |in (?:de |het )?winkel(?:wagen|mand)\\p{L}*|do koszyka|kup teraz|do košík[ua]|koupit|kúpiť|kosárba|^köp$|^kjøp$|^køb$
-  |adaug[aă] [iî]n co[sș]|i (?:varukorg|kundvagn|kurv|handlekurv)\\p{L}*|ostoskoriin|sepete ekle|στο καλάθι
-  |в корзину|^купить|^купити|^купи$|в кошик|カートに入れる|加入購物車|加入购物车|立即購買|立即购买|장바구니`);
+const BUY_WORDS = anyPhrase(
+  `add to (?:\\p{L}+ )?(?:cart|basket|bag|trolley)|(?:buy|order) (?:it )?now|^buy$|place bid
+    |in den (?:warenkorb|einkaufswagen)|jetzt kaufen|^kaufen$|ajouter au panier|^acheter$|^comprar|(?:añadir
+    |agregar) a(?:l| la) (?:carrito|carro|cesta|bolsa)|adicionar ao carrinho|aggiungi al carrello|^acquista
+    |in (?:de |het )?winkel(?:wagen|mand)\\p{L}*|do koszyka|kup teraz|do košík[ua]|koupit|kúpiť|kosárba|^köp$
+    |^kjøp$|^køb$|adaug[aă] [iî]n co[sș]|i (?:varukorg|kundvagn|kurv|handlekurv)\\p{L}*|ostoskoriin
+    |sepete ekle|στο καλάθι|в корзину|^купить|^купити|^купи$|в кошик|カートに入れる|加入購物車|加入购物车
+    |立即購買|立即购买|장바구니`,
+);
 
 const BUY_NAME = /add-?(?:to-?|2)?(?:cart|basket|bag)|buy-?(?:now|button|btn)|btn-buy/;
 

@@ -40,7 +40,8 @@ const AUTHOR_LINK = /\/(?:authors?|autor(?:en|in)?|auteurs?|contributors?|writer
 const BY_LINE = new RegExp(String.raw`(?<=^|[\d|•·,–—-] ?|\b[ap]m |Uhr )(?:${BY})\s?(?=\S)`, "gimu");
 
 const UPDATED = anyPhrase(
-  `updated?|modified|edited|revised|reviewed|aktualisiert|geändert|stand|mis à jour|modifié|actualizado|aggiornato`,
+  `updated?|modified|edited|revised|reviewed|aktualisiert|geändert|stand|mis à jour|modifié|actualizado
+    |aggiornato`,
 );
 const PUBLISHED = anyPhrase(
   `published|posted|veröffentlicht|publiziert|geschrieben|erstellt|publié|publicado|pubblicato`,

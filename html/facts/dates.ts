@@ -9,7 +9,7 @@ export interface WrittenDate {
   end: number;
 }
 
-/** For each month: its names in English, German, French, Spanish, Italian, Portuguese, Dutch, Swedish, Polish and Russian. */
+/** Each month's names and their short forms, in ten European languages. */
 const MONTH_NAMES = [
   "jan january januar jänner janvier janv enero ene gennaio janeiro januari stycznia января",
   "feb february februar février févr febrero febbraio fevereiro februari lutego февраля",
@@ -72,11 +72,13 @@ function isoDate(year: number, month: number, day: number): string | undefined {
   return exists && year >= FIRST_YEAR ? date.toISOString().slice(0, 10) : undefined;
 }
 
-/** A time of day after a date, and its offset from UTC. */
-const TIME =
-  /^[T ]((?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d)?)(?:\.\d+)? ?(?:(Z|UTC|GMT(?![+-]))|(?:GMT)?([+-]\d\d):?(\d\d))?(?! ?[ap]m|[\d:])/i;
+const CLOCK = String.raw`(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d)?`;
+const ZONE = String.raw`(Z|UTC|GMT(?![+-]))|(?:GMT)?([+-]\d\d):?(\d\d)`;
 
-/** The date in a `<meta>`, a `datetime` or JSON-LD. It keeps its time and its offset, so the day stays the page's own. */
+/** A time of day on the 24-hour clock after a date, and its offset from UTC. */
+const TIME = new RegExp(String.raw`^[T ](${CLOCK})(?:\.\d+)? ?(?:${ZONE})?(?! ?[ap]m|[\d:])`, "i");
+
+/** The date in a `<meta>`, a `datetime` or JSON-LD. It keeps its time and its offset. */
 export function dateOfData(written: string | undefined, language: string | undefined): string | undefined {
   const text = (written ?? "").trim().slice(0, 100).replace(/^(\d{4})(\d\d)(\d\d)(?!\d)/, "$1-$2-$3");
   const [date] = datesIn(text, language);

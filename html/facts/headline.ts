@@ -115,7 +115,7 @@ function isElementOrBlank(node: Node): boolean {
   return node.nodeType !== TEXT_NODE || isAllSpace(node.data);
 }
 
-/** An `<h1>` that links to the front page is the site's name. A lower heading that links to any other page is a teaser. */
+/** An `<h1>` that links to the front page names the site. A lower heading that links to any other page is a teaser. */
 function namesOtherPage(heading: Element, page: Declarations): boolean {
   const href = (heading.closest("a") ?? heading.querySelector("a"))?.getAttribute("href") ?? "";
   if (href === "" || href.startsWith("#")) return false;

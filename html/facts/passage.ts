@@ -81,7 +81,7 @@ export class Passage {
     return this.#spans.keys();
   }
 
-  /** The element at a position and those around it, from the inside out, while they have at most `length` characters. */
+  /** The elements around a position, from the inside out, while they have at most `length` characters. */
   wrappersAt(position: number, length: number): Element[] {
     const wrappers: Element[] = [];
     for (let outer: Element | null = this.elementAt(position); outer; outer = outer.parentElement) {

@@ -3,7 +3,7 @@ import { nameSet } from "../ascii.ts";
 import { declaredHint } from "../content/hints.ts";
 import { type ChildNode, type Element, ELEMENT_NODE, nextNode, type Node, TEXT_NODE } from "../nodes.ts";
 import type { Declarations } from "./declarations.ts";
-import { namesOf } from "./wording.ts";
+import { longPattern, namesOf } from "./wording.ts";
 
 /**
  * `own` is about the page's subject. A `card` is about another page, as each product of a listing is. `apart` is a
@@ -26,8 +26,8 @@ const LARGEST_CARD = { nodes: 250, characters: 700 };
 /** Its product or text, its brand or category, and its basket. */
 const MOST_LINKS_OF_LONE_CARD = 3;
 
-const APART_NAME =
-  /(?<![a-z]|has-|with-|no-)(?:related|recommend|similar|up-?sell|cross-?sell|also-(?:bought|like|viewed)|recently|mini-?cart|cart-drawer|announcement|newsletter|comments\b|comment-?list)/;
+const APART_NAME = longPattern(String.raw`(?<![a-z]|has-|with-|no-)(?:related|recommend|similar|up-?sell|cross-?sell
+  |also-(?:bought|like|viewed)|recently|mini-?cart|cart-drawer|announcement|newsletter|comments\b|comment-?list)`);
 
 const CODE_HOLDERS = nameSet("script style");
 const TITLE_NAME = /(?<!author.?|user.?|brand.?)(?:title|name)/i;

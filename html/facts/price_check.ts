@@ -36,7 +36,8 @@ export function agreedPrice(page: Declarations, declared: DeclaredProduct[], sho
   const [chosen] = offers;
   const declaredPrices = new Set(offers.map(({ price }) => price));
   const inBoth = shown.amounts.filter(({ value }) => declaredPrices.has(value));
-  const confirmed = inBoth.find(({ role }) => role === "current");
+  // An amount in a sentence doesn't outweigh one that is clearly the price.
+  const confirmed = inBoth.find(({ role, standsAlone }) => role === "current" && (standsAlone || !shown.isPriceClear));
   if (confirmed) {
     const offer = offers.find(({ price }) => price === confirmed.value);
     return { ...priceOf(offer, confirmed, shown), note: "The page shows the markup's price." };

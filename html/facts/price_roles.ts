@@ -4,7 +4,7 @@ import type { Element } from "../nodes.ts";
 import { type Amount, amountsIn } from "./amounts.ts";
 import { mayBeSameCurrency } from "./currencies.ts";
 import type { Passage } from "./passage.ts";
-import { anyPhrase, namesOf } from "./wording.ts";
+import { anyPhrase, longPattern, namesOf } from "./wording.ts";
 
 /** What an amount is. An `extra` is a saving, a fee, an instalment, a price for each kilo, or the like. */
 export type Role = "current" | "former" | "extra";
@@ -36,10 +36,11 @@ const LIMITS = {
 };
 
 const FORMER_LABEL = anyPhrase(
-  `was|rrp|m\\.?s\\.?r\\.?p|m\\.?r\\.?p|list price|retail price|original(?:ly| price)|old price
-  |previous(?:ly| price)|compare at|typical price|valued at|uvp|statt|vorher|bisher|ehem|avant|au lieu de|ancien prix
-  |prix (?:conseillé|de référence)|antes|pvp?r|precio (?:anterior|recomendado)|prezzo (?:consigliato|di listino)|anziché
-  |adviesprijs|ord\\. ?pris|førpris|původní cena|před slevou|najniższa cena|prp|старая цена|原價|原价|建議售價|定価`,
+  `was|rrp|m\\.?s\\.?r\\.?p|m\\.?r\\.?p|(?:list|retail|original|old|previous|typical) price|originally|previously
+    |normally|usually|compare at|valued at|uvp|statt|vorher|bisher|ehem|avant|au lieu de|ancien prix
+    |prix (?:conseillé|de référence)|antes|pvp?r|precio (?:anterior|recomendado)|prezzo (?:consigliato|di listino)
+    |anziché|adviesprijs|ord\\. ?pris|førpris|původní cena|před slevou|najniższa cena|prp|старая цена
+    |原價|原价|建議售價|定価`,
 );
 
 /** Themes print "Regular price" beside the only price too, so these words count only beside a second amount. */
@@ -52,29 +53,33 @@ const WITHOUT_TAX = anyPhrase(
 );
 
 const EXTRA_BEFORE = anyPhrase(
-  `sav(?:e|ings?)|discount|coupon|voucher|cashback|rebate|shipping|delivery|postage|over|above
-  |under|spend|orders?|(?:sub)?total|deposit|(?:payments|instal?lments) of|as low as|unit price|members?|trade-in|earn
-  |spar(?:en|st)|ersparnis|rabatt|versand(?:kosten)?|grundpreis|pfand|[ée]conomi[sz]\\p{L}*|livraison|dès|dont|ahorr\\p{L}*
-  |env[ií]o|frete|cuotas(?: sin interés)? de|risparmi\\p{L}*|spedizione|verzendkosten|dostawa|raty?|doprava|ušetříte
-  |доставка|скидка|экономия|\\d ?x(?: de)?`,
+  `sav(?:e|ings?)|discount|coupon|voucher|cashback|rebate|shipping|delivery|postage|over|above|under|spend
+    |orders?|(?:sub)?total|deposit|(?:payments|instal?lments) of|as low as|unit price|members?|trade-in|earn
+    |spar(?:en|st)|ersparnis|rabatt|versand(?:kosten)?|grundpreis|pfand|[ée]conomi[sz]\\p{L}*|livraison|dès
+    |dont|ahorr\\p{L}*|env[ií]o|frete|cuotas(?: sin interés)? de|risparmi\\p{L}*|spedizione|verzendkosten
+    |dostawa|raty?|doprava|ušetříte|доставка|скидка|экономия|\\d ?x(?: de)?
+    |(?<!to )(?:basket|cart)`,
 );
 
-const EXTRA_AFTER = new RegExp(
-  String.raw`^\*? ?\(?(?:(?:/|(?:per|pro|par|por|al?|je|le) ) ?(?:\d|(?:mo|mth|month|wk|week|monat|mois|m[eê]se?|мес
-    |[km]?[gl]|kilo|lit(?:re|er)|oz|ounce|fl|lb|count|serving|meal|day)(?!\p{L}))
-    |(?:off|monthly|mtl|shipping|delivery|postage|versand|livraison|rabatt|de réduction|discount|cashback|savings?|credit
-    |gift|coupon|deposit)(?!\p{L}))`.replace(/\n */g, ""),
+/** As in "£5/month" and "4,36 € / 100 ml". */
+const RATE_AFTER = longPattern(
+  String.raw`^\*? ?\(?(?:/|(?:per|pro|par|por|al?|je|le) ) ?(?:\d|(?:mo|mth|month|wk|week|day|monat|mois|m[eê]se?|мес
+    |[km]?[gl]|kilo|lit(?:re|er)|oz|ounce|fl|lb|count|serving|meal)(?!\p{L}))`,
   "iu",
 );
+
+const EXTRA_AFTER = anyPhrase(`^\\*? ?\\(?(?:off|monthly|mtl|shipping|delivery|postage|versand|livraison|rabatt
+  |de réduction|discount|cashback|savings?|credit|gift|coupon|deposit)`);
 
 const PRICE_LABEL = anyPhrase(`price|preis|prix|precio|prezzo|preço|prijs|pris|cena|preț|pret|hinta|fiyat|цена|ціна`);
 
 const STRUCK_ELEMENTS = nameSet("del s strike");
-const FORMER_NAME =
-  /strik|line-?through|crossed|barred|rrp|msrp|\b(?:old|was|list|compare|original|previous|before)(?:-at)?-?price|price-(?:old|was|list|compare|original|previous|before)\b|compare-at/;
+const AGE = "old|was|list|compare|original|previous|before";
+const FORMER_NAME = longPattern(String.raw`strik|line-?through|crossed|barred|rrp|msrp|compare-at
+  |\b(?:${AGE})-?price|price-(?:${AGE})\b`);
 const REGULAR_NAME = /regular|standard|normal/;
-const EXTRA_NAME =
-  /saving|\bsave\b|instal?lment|monthly|financ|\bunit-?price|price-(?:per|unit)\b|(?<!and-)(?:shipping|delivery)|cart-(?:sub)?total|mini-?cart/;
+const EXTRA_NAME = longPattern(String.raw`saving|\bsave\b|instal?lment|monthly|financ|\bunit-?price
+  |price-(?:per|unit)\b|(?<!and-)(?:shipping|delivery)|(?:cart|basket)-(?:sub)?total|mini-?cart`);
 const PRICE_NAME = /pric|preis|prix|precio|prezzo|amount|money/;
 
 /** The first amounts in a passage that have a currency or are called a price. `hint` is the currency to expect. */
@@ -150,7 +155,8 @@ function roleOf(label: Label, isNamed: (pattern: RegExp) => boolean): Role {
   const nearestWords = lastWords(label.before);
   if (isNamed(FORMER_NAME) || FORMER_LABEL.test(nearestWords)) return "former";
   const isAdded = /\+ ?$/.test(label.before);
-  if (isAdded || EXTRA_BEFORE.test(nearestWords) || EXTRA_AFTER.test(label.after)) return "extra";
+  if (isAdded || EXTRA_BEFORE.test(nearestWords)) return "extra";
+  if (RATE_AFTER.test(label.after) || EXTRA_AFTER.test(label.after)) return "extra";
   return isNamed(EXTRA_NAME) ? "extra" : "current";
 }
 

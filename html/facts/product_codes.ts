@@ -11,10 +11,13 @@ export interface ShownCode {
   start: number;
 }
 
-const SKU_LABEL = anyPhrase(`(?<!(?:manufacturer|mfr|mfg|supplier|vendor)\\W{0,3}s? ?)(?:sku
-  |(?:product|item|stock|catalog(?:ue)?) ?(?:code|number|no|id|(?=#))|art(?:ikel)?\\.?[- ]?(?:nr|nummer|no)
-  |bestell-?(?:nr|nummer)|code (?:article|produit)|c[óo]d(?:igo|ice)?\\.? (?:del? |do )?(?:produs|produc?to|articolo|prodotto)
-  |k[óo]d (?:produktu|zboží|tovaru)|varenummer|cikkszám|ürün kodu|артикул|код товар[ау]|商品(?:編號|编号|番号|コード)|品番)`);
+const SKU_LABEL = anyPhrase(
+  `(?<!(?:manufacturer|mfr|mfg|supplier|vendor)\\W{0,3}s? ?)(?:sku|(?:product|item|stock
+    |catalog(?:ue)?) ?(?:code|number|no|id|(?=#))|art(?:ikel)?\\.?[- ]?(?:nr|nummer|no)|bestell-?(?:nr|nummer)
+    |code (?:article|produit)|c[óo]d(?:igo|ice)?\\.? (?:del? |do )?(?:produs|produc?to|articolo|prodotto)
+    |k[óo]d (?:produktu|zboží|tovaru)|varenummer|cikkszám|ürün kodu|артикул|код товар[ау]
+    |商品(?:編號|编号|番号|コード)|品番)`,
+);
 
 /** These may name the maker's code too, or a voucher in the middle of a sentence. */
 const REFERENCE_LABEL = anyPhrase(

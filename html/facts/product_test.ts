@@ -88,7 +88,8 @@ Deno.test("microdata and Open Graph are read", () => {
   );
   check(
     `<meta property="og:type" content="product"><meta property="product:price:amount" content="24.00">
-      <meta property="product:sale_price:amount" content="19.99"><meta property="product:price:currency" content="cad">`,
+      <meta property="product:sale_price:amount" content="19.99">
+      <meta property="product:price:currency" content="cad">`,
     { name: "Steel kettle", price: 19.99, regularPrice: 24, currency: "CAD" },
   );
 });
@@ -135,6 +136,8 @@ Deno.test("where the page clearly shows another price than the markup, it is the
   check(`${kettle(offer(24))}${HEADING}<p class="price"><i>£24.00</i> <i>£19.99</i></p>`, { price: 19.99 });
   check(`${kettle(offer(1999))}${HEADING}<p class="price">£19.99</p>`, { price: 19.99 });
   check(`${kettle(offer(20))}${HEADING}<p class="price">23,50 €</p>`, { price: 23.5, currency: "EUR" });
+  const sentence = "<p>A matching tea pot is sold apart for £24 in all of our shops.</p>";
+  check(`${kettle(offer(24))}${HEADING}<p class="price">£19.99</p>${sentence}`, { price: 19.99 });
   const stale = `${kettle([offer(16, { sku: "S" }), offer(17, { sku: "L" })])}${HEADING}<p class="price">£19.99</p>`;
   check(stale, { price: 19.99, variants: [] });
   match(read(stale)!.priceNote!, /says 16, but the page shows 19.99/);
@@ -155,6 +158,7 @@ Deno.test("other amounts near the heading are not the price", () => {
     `<p class="price">£9.99 per kg</p>`,
     `<p class="price">You save: £4.01 (17%)</p>`,
     `<p>Free delivery over £50</p>`,
+    `<p class="price">Your basket: £74.00</p>`,
     `<p>Gift wrap + £2.00</p>`,
     `<p class="price">RRP £30.00</p>`,
     `<table><tr><td>List Price:<td class="price">£30.00</table>`,
@@ -226,7 +230,8 @@ Deno.test("a Shopify theme prints every state, and shows one", () => {
       <span class="price-item price-item--regular">${sale}</span></div><div class="price__sale">
       <span class="visually-hidden">Regular price</span><s class="price-item price-item--regular">${regular}</s>
       <span class="visually-hidden">Sale price</span><span class="price-item price-item--sale">${sale}</span></div>
-      <span class="badge price__badge-sale">Sale</span> <span class="badge price__badge-sold-out">Sold out</span></div>`;
+      <span class="badge price__badge-sale">Sale</span>
+      <span class="badge price__badge-sold-out">Sold out</span></div>`;
   const expected = { price: 19.99, currency: "CAD", availability: "InStock" } as const;
   check(price("$24.00 CAD", "$19.99 CAD") + BUTTON, { ...expected, regularPrice: 24 });
   check(price("", "$19.99 CAD") + BUTTON, { ...expected, regularPrice: undefined });
@@ -244,7 +249,8 @@ Deno.test("pages in the shapes of Magento, PrestaShop, OpenCart and Shopware", (
     { price: 19.99, regularPrice: 24, availability: "InStock", sku: "24-MB01" },
   );
   check(
-    `${HEADING}<div class="product-prices"><div class="product-discount"><span class="regular-price">24,00 €</span></div>
+    `${HEADING}<div class="product-prices">
+      <div class="product-discount"><span class="regular-price">24,00 €</span></div>
       <div class="product-price has-discount"><div class="current-price"><span>19,20 €</span>
       <span class="discount">Économisez 20%</span></div></div><div class="tax-shipping-delivery-label">TTC</div></div>
       <button>Ajouter au panier</button><div><label>Référence </label><span>demo_1</span></div>`,
@@ -257,8 +263,9 @@ Deno.test("pages in the shapes of Magento, PrestaShop, OpenCart and Shopware", (
     { price: 110, regularPrice: 122, availability: "OutOfStock", sku: "K100" },
   );
   check(
-    `${HEADING}<p class="product-detail-price">1.299,00&nbsp;€*</p><div class="product-detail-price-unit">Inhalt: 2 Liter
-      (649,50 €* / 1 Liter)</div><p>Preise inkl. MwSt. zzgl. Versandkosten</p><p>Sofort verfügbar, Lieferzeit: 1-3 Tage</p>
+    `${HEADING}<p class="product-detail-price">1.299,00&nbsp;€*</p>
+      <div class="product-detail-price-unit">Inhalt: 2 Liter (649,50 €* / 1 Liter)</div>
+      <p>Preise inkl. MwSt. zzgl. Versandkosten</p><p>Sofort verfügbar, Lieferzeit: 1-3 Tage</p>
       <button>In den Warenkorb</button><div><span>Artikel-Nr.:</span> <span>SW10001</span></div><p>EAN: 4006381333931`,
     { price: 1299, availability: "InStock", sku: "SW10001", gtin: "4006381333931" },
   );

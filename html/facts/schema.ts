@@ -1,4 +1,4 @@
-/** Reads schema.org's data as sites write it: with names in any case, and one value or a list wherever either may be. */
+/** Reads schema.org's data as sites write it: with names in any case, and one value or a list alike. */
 import { decodeEntities } from "../entities.ts";
 import { oneLine } from "./wording.ts";
 

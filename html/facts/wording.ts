@@ -4,9 +4,14 @@ import type { Element } from "../nodes.ts";
 /** How much of an attribute or a name is read. */
 const LONGEST_NAME = 300;
 
-/** A pattern for any of some phrases as whole words, in any case. A line break in `phrases` stands for nothing. */
+/** A pattern that is written over several lines. A line break and the indent after it stand for nothing. */
+export function longPattern(source: string, flags = ""): RegExp {
+  return new RegExp(source.replace(/\n */g, ""), flags);
+}
+
+/** A pattern for any of some phrases as whole words, in any case. They may be written over several lines. */
 export function anyPhrase(phrases: string): RegExp {
-  return new RegExp(`(?<!\\p{L})(?:${phrases.replace(/\n */g, "")})(?!\\p{L})`, "iu");
+  return longPattern(`(?<!\\p{L})(?:${phrases})(?!\\p{L})`, "iu");
 }
 
 /** An element's class, id and `itemprop`, in one spelling: `oldPrice` and `old__price` both give `old-price`. */
