@@ -42,6 +42,8 @@ export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes" 
   rendering: Rendering;
 }
 
+/** A site may allow a week, but a row must be what the site says now. A resumed or repeated run still asks for little. */
+const LONGEST_REUSE_MS = 15 * 60_000;
 const SITEMAP_NAME = /sitemap|\.(xml|gz)(\?|$)/i;
 
 /** Visits the entries of one crawl. */
@@ -127,6 +129,7 @@ export class Visitor {
   async #fetch(entry: QueueEntry, isRepeat: boolean): Promise<Answer> {
     const answer: Omit<Answer, "result"> = { hops: [], redirects: [], exchanges: [] };
     const options = this.#fetchOptions(entry);
+    options.maxAgeMs = LONGEST_REUSE_MS;
     options.acceptsSoleCopy = this.options.acceptsSoleCopy;
     options.summarize = (page) => summaryOf(page, this.reader.options.settings);
     if (this.options.archiver) options.onExchange = (exchange) => answer.exchanges.push(exchange);

@@ -9,7 +9,7 @@ import type {
   Screen,
   ScreenedHop,
 } from "../../mod.ts";
-import { webUrl } from "../discovery/url_key.ts";
+import { webUrl } from "../url_key.ts";
 import { CrawledPage } from "./crawled_page.ts";
 import { productToken } from "./nofollow.ts";
 import { checkPurpose, PURPOSES, TDM_PURPOSES } from "./opt_outs.ts";
