@@ -22,8 +22,11 @@ function encode(fields) {
   );
 }
 
-/** As denokv does, it allows 10 checks in a commit. `losesReply` is asked after each commit that was applied. */
-export function startKvConnect({ losesReply = () => false } = {}) {
+/**
+ * As denokv does, it allows 10 checks in a commit. `losesReply` is asked after each commit that was applied. `isAway` is
+ * asked with each request's token. A client may choose its own, by adding to the end of `token`.
+ */
+export function startKvConnect({ losesReply = () => false, isAway = () => false } = {}) {
   const [store, token] = [new MemoryStore(), "test-token"];
   const handlers = {
     snapshot_read: (request) => [
@@ -52,7 +55,9 @@ export function startKvConnect({ losesReply = () => false } = {}) {
     },
   };
   const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-    if (request.headers.get("authorization") !== `Bearer ${token}`) return new Response("Bad token", { status: 401 });
+    const clientToken = request.headers.get("authorization")?.replace("Bearer ", "");
+    if (!clientToken?.startsWith(token)) return new Response("Bad token", { status: 401 });
+    if (isAway(clientToken)) return new Response("Bad gateway", { status: 502 });
     const handler = handlers[request.url.split("/").at(-1)];
     if (handler) {
       // A client that was killed leaves half a request.
@@ -70,7 +75,7 @@ export function startKvConnect({ losesReply = () => false } = {}) {
       databaseId,
       uuid: databaseId,
       endpoints: [{ url: `${url}/kv`, consistency: "strong" }],
-      token,
+      token: clientToken,
       expiresAt,
     });
   });

@@ -15,6 +15,12 @@ const TICKS_PER_LEASE = 8;
 const LONGEST_TICK_MS = 200;
 /** A rescan reads every host. Pausing this many times as long as it took keeps a broad crawl from doing little else. */
 const RESCAN_PAUSE_FACTOR = 10;
+/** A worker that couldn't read the state for this share of a lease can't tell whether the others could write to it. */
+const OUTAGE_SHARE_OF_LEASE = 1 / 3;
+/** A KV Connect client doubles its pause after each try. So it may come back later than we did, by twice the outage. */
+const GRACE_PER_OUTAGE = 2;
+/** That client's longest pause is under 13 s. */
+const LONGEST_GRACE_MS = 20_000;
 
 /** Options of {@linkcode CrawlWorker.join}. */
 export interface CrawlWorkerOptions {
@@ -41,6 +47,10 @@ export class CrawlWorker {
   #others = new Map<string, Sighting>();
   /** The ids of workers that have no record any more. No id is used twice, so they can't come back. */
   readonly #departed = new Set<string>();
+  /** When this worker last read the others' records. */
+  #watchedAt = Infinity;
+  /** Until then, a record that stays unchanged doesn't show that its worker is dead. */
+  #graceUntil = 0;
   #nextRenewalAt = 0;
   #nextRescanAt = 0;
   #timer?: ReturnType<typeof setTimeout>;
@@ -221,13 +231,15 @@ export class CrawlWorker {
 
   /** Reads the other workers' records, and removes those of the dead. */
   async #watchOthers(): Promise<void> {
+    const workers = await Array.fromAsync(listWorkers(this.#store.state, this.#store.name));
+    const now = performance.now();
+    this.#allowForOutage(now);
     const alive = new Map<string, Sighting>();
-    for await (const other of listWorkers(this.#store.state, this.#store.name)) {
+    for (const other of workers) {
       if (other.id === this.id) continue;
-      const now = performance.now();
       const earlier = this.#others.get(other.id);
       const since = earlier?.version === other.version ? earlier.since : now;
-      if (this.#isDead(other.value, now - since)) {
+      if (this.#isDead(other.value, since, now)) {
         const removed = await this.#removeDead(other);
         if (removed) continue;
       }
@@ -236,9 +248,18 @@ export class CrawlWorker {
     this.#others = alive;
   }
 
-  #isDead(other: WorkerRecord, unchangedForMs: number): boolean {
+  /** Example: the server is away for 10 s. No worker could renew its lease, so the first one back waits for the others. */
+  #allowForOutage(now: number): void {
+    const outageMs = now - this.#watchedAt;
+    this.#watchedAt = now;
+    if (outageMs <= OUTAGE_SHARE_OF_LEASE * this.options.leaseMs) return;
+    const graceMs = Math.min(GRACE_PER_OUTAGE * outageMs, LONGEST_GRACE_MS);
+    this.#graceUntil = Math.max(this.#graceUntil, now + graceMs);
+  }
+
+  #isDead(other: WorkerRecord, unchangedSince: number, now: number): boolean {
     // This is measured on our own clock, so the clocks of two machines needn't agree.
-    if (unchangedForMs > other.leaseMs) return true;
+    if (now > Math.max(unchangedSince + other.leaseMs, this.#graceUntil)) return true;
     if (Date.now() - other.until > MOST_CLOCK_SKEW_MS) return true;
     // We hold the lock on our output, which we couldn't if its last writer were still running.
     return (other.outputs ?? []).some((path) => this.options.outputs?.includes(path));
