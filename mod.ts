@@ -85,10 +85,8 @@ export interface FetcherOptions {
   cookies?: CookieStore;
   /** Gives headers for a request just before it leaves: for each try, redirect and robots.txt. They are never stored. */
   sign?: (request: { url: URL; method: string }) => HeadersInit | Promise<HeadersInit>;
-  /** @internal Told of each answer on the way to a robots.txt, and of a stored robots.txt when it is taken into use. */
+  /** Told of each answer on the way to a robots.txt, and of a stored robots.txt when it is taken into use. */
   onRobotsExchange?: (exchange: Exchange) => void;
-  /** @internal Refuses the pages that opt out of the caller's purpose. */
-  screen?: Screen;
 }
 
 /** A use of a page that its site may refuse. `tdm` is text and data mining of any kind. */
@@ -102,39 +100,13 @@ export interface OptOut {
   rule: string;
 }
 
-/** @internal What {@linkcode FetcherOptions.screen} takes. */
-export interface Screen {
-  /** Whether there is anything to check under these settings. */
-  appliesTo(settings: HostSettings): boolean;
-  /** Asked before each hop that robots.txt allows, and before the cache. */
-  checkUrl(hop: ScreenedHop): Promise<Problem | undefined>;
-  /** Asked about each 2xx, from the site or the cache. A page that it refuses is not stored. */
-  checkPage(page: PageResult, settings: HostSettings): Problem | undefined;
-  /** Asked next, about the licences that the page names. That may take requests, so the page is stored until it is refused. */
-  checkLicences(page: PageResult, hop: ScreenedHop): Promise<Problem | undefined>;
-}
-
-/** @internal What a {@linkcode Screen} may go by before a request. */
-export interface ScreenedHop {
-  /** What is about to be fetched. */
-  url: URL;
-  /** The settings for it. */
-  settings: HostSettings;
-  /** Absent where robots.txt is switched off. */
-  robots?: Robots;
-  /** For a file that the screen needs from the site, which it must fetch `unscreened`. */
-  fetcher: PoliteFetcher;
-  /** How long the caller will wait, and whether anything may be downloaded at all. */
-  wait: Pick<FetchOptions, "maxWaitMs" | "waitForOwnGap" | "cache" | "recheckRobots">;
-}
-
 /** What {@linkcode FetcherOptions.cookies} takes. It is not used for robots.txt, which all jobs share. */
 export interface CookieStore {
   /** The Cookie header for a request that is about to leave, if it has any cookies. */
   cookieHeader(url: URL): string | undefined;
   /** Takes the Set-Cookie lines of an answer. */
   setCookies(url: URL, setCookieLines: string[]): void;
-  /** @internal Told that a redirect has led from one URL to another, before the second is asked for. */
+  /** Told that a redirect has led from one URL to another, before the second is asked for. */
   noteRedirect?(from: URL, to: URL): void;
   /** Whose cookies these are. Each identity has its own stored pages, so keep it the same from run to run. */
   readonly identity: string;
@@ -186,6 +158,8 @@ export interface FetchOptions {
   maxWaitMs?: number;
   /** Overrides the fetcher's `maxBytes`. */
   maxBytes?: number;
+  /** Overrides the fetcher's `maxAttempts`. */
+  maxAttempts?: number;
   /**
    * Asked before each redirect is followed, with the next request's method, and the redirect's status and any
    * Set-Cookie lines. `false` gives `redirect-declined`.
@@ -193,6 +167,15 @@ export interface FetchOptions {
   follow?: (target: URL, next: { method: string; status: number; setCookies?: string[] }) => boolean | Promise<boolean>;
   /** Asked with the Content-Type of a 2xx, before its body is read. `false` ends the call as `unwanted-type`. */
   wantsType?: (contentType: string | undefined) => boolean;
+  /**
+   * Asked about each hop's URL before the cache and the site are, and again with the page if that gives a 2xx. A problem
+   * ends the call with it. If its reason is `opt-out`, a page that this call has downloaded leaves the cache.
+   */
+  check?: (url: URL, page?: PageResult) => Problem | undefined | Promise<Problem | undefined>;
+  /** Asked about a 2xx before it is stored, and again after each 304. */
+  beforeStore?: (page: PageResult) => StoreChoice;
+  /** Told of each hop that gives a page or a redirect, whether from the site or from the cache. */
+  onExchange?: (exchange: Exchange) => void;
   /** @internal The names of those `headers` that come from a browser, not the user. They choose a copy only by Vary. */
   browserHeaders?: string[];
   /** @internal For a replay, which doesn't know each request's headers: a URL's only copy will do, whatever its headers. */
@@ -201,37 +184,27 @@ export interface FetchOptions {
   waitForOwnGap?: boolean;
   /** @internal Asks again for a robots.txt that has failed, even if it isn't due. A crawl does so before it gives up. */
   recheckRobots?: boolean;
-  /** @internal Overrides the fetcher's `maxAttempts`. */
-  maxAttempts?: number;
-  /** @internal Told of each hop that gives a page or a redirect, whether from the site or from the cache. */
-  onExchange?: (exchange: Exchange) => void;
-  /** @internal For a request that is no page of the job's, such as a login: the fetcher's `screen` is not asked. */
-  unscreened?: boolean;
-  /**
-   * @internal Gives a small JSON value to store with a page, which the result then has as `summary`. The caller can thus
-   * leave an unchanged body packed. After a 304, `page.summary` is the stored value, which it may give again.
-   */
-  summarize?: (page: PageResult) => unknown;
 }
 
-/** @internal One hop's request and answer, for an archive. It holds no credentials. */
+/** What {@linkcode FetchOptions.beforeStore} gives. */
+export interface StoreChoice {
+  /** `false` keeps a new download out of the cache, and deletes the copy that it would have replaced. */
+  keep: boolean;
+  /**
+   * Any JSON value that was made from the body, such as its links. It is stored with the body, and comes back as
+   * `page.note`, so an unchanged body needn't be unpacked. Giving `page.note` itself again writes nothing.
+   */
+  note?: unknown;
+}
+
+/** One hop's request and answer, as for an archive. */
 export interface Exchange {
-  /** What was asked for. */
-  url: string;
-  /** When the site sent or confirmed the answer. */
-  time: Date;
-  /** Absent if the answer came from the cache. It has only the headers that the fetcher chose itself, and no body. */
+  /** The answer. After a 304 it is the stored page. A redirect has no body, and a stored robots.txt has no headers. */
+  page: PageResult;
+  /** Absent if the site was not asked. It has only the headers that the fetcher chose itself, which hold no secret. */
   request?: { method: string; headers: Record<string, string> };
-  /** After a 304 it is the stored page's. It is absent for a stored robots.txt, of which only the body is kept. */
-  head?: { status: number; headers: [name: string, value: string][] };
-  /** The headers of the 304, if there was one. */
-  notModifiedHeaders?: [name: string, value: string][];
-  /** The hash of the body. */
-  hash: string;
-  /** The decompressed body. */
-  readBody(): Uint8Array;
-  /** Set where the body was not read, as with a redirect, or not to its end. */
-  missing?: "body" | "end";
+  /** The headers that the caller, the settings and earlier hops gave for the request. They may be secret. */
+  givenHeaders: Record<string, string>;
 }
 
 /** Why there is no new page. Later versions may add reasons. */
@@ -291,7 +264,7 @@ export interface PageResult extends ResultBase, Partial<Problem> {
   readonly body: Uint8Array;
   /** The body's character encoding: by its BOM, its Content-Type or its markup, else the `defaultEncoding`. */
   readonly encoding: string;
-  /** @internal `false` where `encoding` is only the default. JSON and XML are UTF-8 unless they say otherwise. */
+  /** `false` where `encoding` is only the default. JSON and XML are UTF-8 unless they say otherwise. */
   readonly encodingIsDeclared: boolean;
   /** The body as text, in that encoding. */
   text(): string;
@@ -299,14 +272,14 @@ export interface PageResult extends ResultBase, Partial<Problem> {
   hash: string;
   /** When the site last sent or confirmed this page. */
   fetchedAt: Date;
-  /** @internal When the stored body must be deleted: `Infinity` without a retention, and 0 if it may not be stored. */
+  /** When the stored body must be deleted: `Infinity` without a retention, and 0 if it may not be stored. */
   readonly retainedUntil: number;
-  /** @internal The User-Agent for its host, by which the page may address us. */
+  /** The User-Agent for its host, by which the page may address us. */
   readonly userAgent?: string;
-  /** @internal For a 2xx: the uses that its origin's robots.txt refuses, as far as that file is known. */
+  /** For a 2xx: the uses that its origin's robots.txt refuses, as far as that file is known. */
   readonly robotsOptOuts?: OptOut[];
-  /** @internal See {@linkcode FetchOptions.summarize}. It may be another job's. */
-  readonly summary?: unknown;
+  /** See {@linkcode StoreChoice.note}. It may be another job's. */
+  readonly note?: unknown;
 }
 
 /** A result without a page. */
@@ -317,8 +290,6 @@ export interface NoPageResult extends ResultBase, Problem {
   outcome: "refused" | "failed";
   /** The last status seen, if any. */
   status?: number;
-  /** @internal For `opt-out`, where the page itself says so. A crawl reads it for its links, and for nothing else. */
-  withheldPage?: PageResult;
 }
 
 /** What {@linkcode PoliteFetcher.fetch} resolves to. Tell the two apart by `hasPage` or `outcome`. */
@@ -434,6 +405,22 @@ interface ProblemWithStatus extends Problem {
   response?: RawResponse;
 }
 
+/** What a step gives in the place of its result. */
+interface Failure {
+  kind: "failure";
+  problem: ProblemWithStatus;
+  /** The hash of the robots.txt that was applied, for the log. */
+  robotsVersion?: string;
+}
+
+function failure(problem: ProblemWithStatus): Failure {
+  return { kind: "failure", problem };
+}
+
+/** What a request gives if another job has done its work while it waited. */
+const NO_LONGER_NEEDED = { kind: "no-longer-needed" } as const;
+type NoLongerNeeded = typeof NO_LONGER_NEEDED;
+
 const NUMBER_OPTIONS = {
   intervalMs: { byDefault: SECOND, least: 0, whole: false },
   jitter: { byDefault: 0, least: 0, whole: false },
@@ -461,10 +448,44 @@ function checkNumber(name: NumberOption, value: number | undefined): number {
   throw new RangeError(`${name} must be a ${whole ? "whole " : ""}number from ${least} up, not ${value}`);
 }
 
+const FETCHER_OPTION_NAMES: Record<keyof FetcherOptions, unknown> = {
+  ...NUMBER_OPTIONS,
+  userAgent: true,
+  state: true,
+  serverIntervalMs: true,
+  respectRobots: true,
+  defaultEncoding: true,
+  hostSettings: true,
+  onEvent: true,
+  onNotice: true,
+  fetch: true,
+  cookies: true,
+  sign: true,
+  onRobotsExchange: true,
+};
+/** A gate's options are given whole to a fetcher or to a crawl. These are the ones that only a crawl uses. */
+const GATE_OPTIONS_FOR_CRAWLS = ["onSkip", "provenance"];
+
+/** @internal Those of a larger set of options that are the fetcher's. */
+export function pickFetcherOptions(options: FetcherOptions): FetcherOptions {
+  const picked = Object.entries(options).filter(([name]) => Object.hasOwn(FETCHER_OPTION_NAMES, name));
+  return { ...Object.fromEntries(picked), userAgent: options.userAgent };
+}
+
+/** @internal The value that one of the fetcher's numbers has unless it is given. */
+export function fetcherDefault(
+  name: "intervalMs" | "perHost" | "concurrency" | "maxAttempts" | "maxWaitMs" | "maxRedirects" | "leaseMs",
+): number {
+  return NUMBER_OPTIONS[name].byDefault;
+}
+
 function checkOptions(options: FetcherOptions): Config {
   if (typeof options?.userAgent !== "string" || !/^ *[!-~][ -~]*$/.test(options.userAgent)) {
     throw new TypeError('userAgent must be a line of ASCII, such as "MyBot/1.0 (+https://example.org/bot)"');
   }
+  const isKnown = (name: string) => Object.hasOwn(FETCHER_OPTION_NAMES, name) || GATE_OPTIONS_FOR_CRAWLS.includes(name);
+  const unknown = Object.keys(options).find((name) => !isKnown(name));
+  if (unknown !== undefined) throw new TypeError(`A fetcher has no option "${unknown}"`);
   if (options.cookies !== undefined && typeof options.cookies?.identity !== "string") {
     throw new TypeError('cookies must be a CookieStore, such as a CookieJar from "@doorstep/fetch/client"');
   }
@@ -502,8 +523,8 @@ const FETCH_OPTION_NAMES: Record<keyof FetchOptions, true> = {
   recheckRobots: true,
   maxAttempts: true,
   onExchange: true,
-  unscreened: true,
-  summarize: true,
+  check: true,
+  beforeStore: true,
 };
 
 function checkFetchOptions(options: FetchOptions): void {
@@ -845,7 +866,8 @@ function blockInBody({ fields }: ResponseHead, body: Uint8Array): Problem | unde
   // A string is searched many times faster than a `Buffer`.
   const html = asLatin1(body, body.length);
   const sign = BLOCK_PAGES.find(({ word, markup }) => html.includes(word) && markup.test(html));
-  return sign && { reason: "blocked", message: `Blocked by ${sign.vendor}: it answered with its challenge page` };
+  if (!sign) return undefined;
+  return { reason: "blocked", message: `Blocked by ${sign.vendor}: it answered with its challenge page` };
 }
 
 // ── 3. robots.txt (RFC 9309) ────────────────────────────────────────────────────────────────────────
@@ -978,8 +1000,11 @@ function matchesPieces(path: string, pieces: string[]): boolean {
 /** What `productToken` gives for a browser's User-Agent, whichever name follows. */
 const BROWSER_TOKENS = ["mozilla", "msie", "opera"];
 
-/** §2.2.1. In `Mozilla/5.0 (compatible; PriceBot/1.0)` the product that sites name is the second. */
-function productToken(agent: string): string {
+/**
+ * The name by which sites address a User-Agent, in lower case (RFC 9309 §2.2.1). In
+ * `Mozilla/5.0 (compatible; PriceBot/1.0)` it is that of the second product.
+ */
+export function productToken(agent: string): string {
   const match = /\bcompatible; ?([\w.-]+)/i.exec(agent) ?? /^\s*([\w.-]*)/.exec(agent)!;
   return match[1].toLowerCase();
 }
@@ -1640,15 +1665,15 @@ class RedirectChain {
    * Calls `fetchHop` for each URL in turn, until it gives something other than a redirect. Resolves to that, or to
    * the reason why a redirect was not followed.
    */
-  async walk<Result extends ResponseHead | Problem | undefined>(
+  async walk<Result extends (ResponseHead & { kind: "response" }) | Failure | NoLongerNeeded>(
     fetchHop: () => Promise<Result>,
     checks: RedirectChecks,
-  ): Promise<Result | ProblemWithStatus> {
+  ): Promise<Result | Failure> {
     while (true) {
       const result = await fetchHop();
-      if (!result || !("fields" in result) || !isRedirect(result)) return result;
+      if (result.kind !== "response" || !isRedirect(result)) return result;
       const problem = await this.#advance(result, checks);
-      if (problem) return { ...problem, status: result.status };
+      if (problem) return failure({ ...problem, status: result.status });
     }
   }
 
@@ -1664,9 +1689,9 @@ class RedirectChain {
     const problem = await checkAddress?.(this.url, target);
     if (problem) return problem;
     const action = actionAfterRedirect(this.action, status);
-    if (follow && !await follow(new URL(target), { method: action.method, status, ...setCookies && { setCookies } })) {
-      return { reason: "redirect-declined", message: `The redirect to ${target} was not followed` };
-    }
+    const next = setCookies ? { method: action.method, status, setCookies } : { method: action.method, status };
+    const mayFollow = follow ? await follow(new URL(target), next) : true;
+    if (!mayFollow) return { reason: "redirect-declined", message: `The redirect to ${target} was not followed` };
     this.#urls.push(target);
     this.action = action;
     return undefined;
@@ -2174,7 +2199,7 @@ const ROOT = "doorstep";
 /** A value that begins with this byte is bytes. Any other is JSON, which never does. */
 const BYTES_MARK = 0;
 
-interface QueuedRead extends PromiseWithResolvers<Deno.KvEntryMaybe<unknown>> {
+interface QueuedRead extends PromiseWithResolvers<StateEntry<unknown>> {
   key: StateKey;
 }
 
@@ -2328,12 +2353,11 @@ export class State implements AsyncDisposable {
   }
 
   /** Reads a key. Reads that are asked for in the same turn of the event loop go to the store together. */
-  async get<T>(key: StateKey): Promise<StateEntry<T | undefined>> {
+  get<T>(key: StateKey): Promise<StateEntry<T | undefined>> {
     const read: QueuedRead = { key, ...Promise.withResolvers() };
     if (this.#reads.length === 0) queueMicrotask(() => this.#sendReads());
     this.#reads.push(read);
-    const entry = await read.promise;
-    return { key, value: this.#decode(entry.value) as T, version: entry.versionstamp };
+    return read.promise as Promise<StateEntry<T | undefined>>;
   }
 
   /** Reads the keys under a prefix in order, from `start` and before `end` if they are given. */
@@ -2474,13 +2498,18 @@ export class State implements AsyncDisposable {
   }
 
   #sendReads(): void {
-    while (this.#reads.length) {
-      const reads = this.#reads.splice(-KEYS_PER_READ);
+    while (this.#reads.length) this.#readTogether(this.#reads.splice(-KEYS_PER_READ));
+  }
+
+  async #readTogether(reads: QueuedRead[]): Promise<void> {
+    try {
       const keys = reads.map(({ key }) => [ROOT, ...key]);
-      this.#call(() => this.#kv.getMany(keys)).then(
-        (entries) => reads.forEach((read, i) => read.resolve(entries[i])),
-        (error) => reads.forEach((read) => read.reject(error)),
-      );
+      const entries = await this.#call(() => this.#kv.getMany(keys));
+      for (const [i, { key, resolve }] of reads.entries()) {
+        resolve({ key, value: this.#decode(entries[i].value), version: entries[i].versionstamp });
+      }
+    } catch (error) {
+      for (const read of reads) read.reject(error);
     }
   }
 
@@ -2587,7 +2616,7 @@ export class State implements AsyncDisposable {
 //   the same, and hash of headers PageRecord, for a request with headers of the user's own
 //   ["robots", origin]            RobotsRecord
 //   ["blob", id]                  the number of chunks of a body
-//   ["body", id, n]               chunk n of that body
+//   ["body", id, n]               chunk n of that body: its note as JSON, if it has one, and then the body in zstd
 //   ["receipt", id]               the number of one `State`'s last commit to a server
 
 interface HostRecord extends PaceAndLease {
@@ -2606,6 +2635,8 @@ interface BodyRef {
   at: number;
   /** The end of its retention, if it was given one. */
   until?: number;
+  /** The length of its note. See `StoreChoice.note`. */
+  noteBytes?: number;
 }
 
 /** The stored copy of a page, or of a redirect. */
@@ -2619,8 +2650,6 @@ interface PageRecord extends ResponseHead {
   /** A hash of the cookie store's header that the page was last asked for with, unless the answer set a cookie. */
   cookiesHash?: string;
   body: BodyRef;
-  /** See `FetchOptions.summarize`. */
-  summary?: unknown;
   /** The page has since gone, moved or taken a POST. The copy is kept only in case a 304 brings it back. */
   removed?: boolean;
   /** When it was last served without asking the site. It counts as in use from then, as it does from `at`. */
@@ -2650,6 +2679,9 @@ type BodyOwner = typeof BODY_OWNERS[number];
 type OwnerKey = [BodyOwner, ...StateKey];
 
 const CHUNK_BYTES = 64_000;
+/** SQLite gives a record of over 1,000 bytes a page of 4 KB to itself. So a small body takes less room in small chunks. */
+const SMALL_CHUNK_BYTES = 900;
+const MOST_SMALL_CHUNKS = 3;
 /** So many full chunks fit in one commit. */
 const CHUNKS_PER_COMMIT = 12;
 const FASTEST_ZSTD = { [zlib.constants.ZSTD_c_compressionLevel]: 1 };
@@ -2712,33 +2744,61 @@ function hashOf(data: Uint8Array | string): string {
   return "sha256:" + digest("sha256", data);
 }
 
-/** Gives a function that unpacks the body, since many callers never look at it. Gives nothing if a chunk is missing. */
-async function loadBody(state: State, ref: BodyRef): Promise<(() => Uint8Array) | undefined> {
-  if (ref.chunks === 0) return () => new Uint8Array();
+/** A body as it is stored. It stays compressed, since many callers never look at it. */
+interface PackedBody {
+  ref: BodyRef;
+  compressed: Uint8Array;
+  note?: unknown;
+}
+
+/** Gives nothing if a chunk is missing. */
+async function loadBody(state: State, ref: BodyRef): Promise<PackedBody | undefined> {
   const entries = await Promise.all(chunkKeys(ref).map((key) => state.get<Uint8Array>(key)));
   const chunks = entries.map(({ value }) => value).filter((chunk) => chunk !== undefined);
   if (chunks.length < ref.chunks) return undefined;
-  return () => plainBytes(zlib.zstdDecompressSync(Buffer.concat(chunks), { chunkSize: Math.max(ref.size + 1, 64) }));
+  const bytes = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+  const { noteBytes = 0 } = ref;
+  const note = noteBytes > 0 ? JSON.parse(utf8.decode(bytes.subarray(0, noteBytes))) : undefined;
+  return { ref, compressed: bytes.subarray(noteBytes), note };
 }
 
-/** A compressed body, and the writes that store it. */
-interface PackedBody {
+function unpackBody({ ref: { size }, compressed }: PackedBody): Uint8Array {
+  if (size === 0) return new Uint8Array();
+  return plainBytes(zlib.zstdDecompressSync(compressed, { chunkSize: Math.max(size + 1, 64) }));
+}
+
+function compress(body: Uint8Array): Uint8Array {
+  if (body.length === 0) return body;
+  // When zstd is told the size it sets up smaller tables, which saves a third of its time.
+  return zlib.zstdCompressSync(body, { params: FASTEST_ZSTD, pledgedSrcSize: body.length });
+}
+
+/** A body that is about to be stored, and the writes that store it. */
+interface NewBody {
   ref: BodyRef;
   writes: Writes;
 }
 
-function packBody(body: Uint8Array, hash: string, until?: number): PackedBody {
-  // When zstd is told the size it sets up smaller tables, which saves a third of its time.
-  const options = { params: FASTEST_ZSTD, pledgedSrcSize: body.length };
-  const packed = body.length ? zlib.zstdCompressSync(body, options) : body;
-  const chunks = Math.ceil(packed.length / CHUNK_BYTES);
-  const ref = { id: newId(), chunks, size: body.length, hash, at: Date.now(), until };
+function chunkBody(
+  facts: Pick<BodyRef, "size" | "hash" | "at" | "until">,
+  compressed: Uint8Array,
+  note?: unknown,
+): NewBody {
+  const noteJson = encodeValue(note);
+  const bytes = noteJson ? Buffer.concat([noteJson, compressed]) : compressed;
+  const chunkBytes = bytes.length <= MOST_SMALL_CHUNKS * SMALL_CHUNK_BYTES ? SMALL_CHUNK_BYTES : CHUNK_BYTES;
+  const chunks = Math.ceil(bytes.length / chunkBytes);
+  const ref = { ...facts, id: newId(), chunks, noteBytes: noteJson?.length };
   // The "blob" key is written first, so that pruning can find the chunks that a crash has left behind.
   const writes: Writes = chunks ? [[["blob", ref.id], chunks]] : [];
   for (const [i, key] of chunkKeys(ref).entries()) {
-    writes.push([key, packed.subarray(i * CHUNK_BYTES, (i + 1) * CHUNK_BYTES)]);
+    writes.push([key, bytes.subarray(i * chunkBytes, (i + 1) * chunkBytes)]);
   }
   return { ref, writes };
+}
+
+function packBody({ body, hash }: RawResponse, { until, note }: { until?: number; note?: unknown } = {}): NewBody {
+  return chunkBody({ size: body.length, hash, at: Date.now(), until }, compress(body), note);
 }
 
 /**
@@ -2749,14 +2809,14 @@ function replaceRecord(
   state: State,
   key: OwnerKey,
   record: PageRecord | RobotsRecord | undefined,
-  { newBody, oldBody }: { newBody?: PackedBody; oldBody?: BodyRef },
+  { newBody, oldBody }: { newBody?: NewBody; oldBody?: BodyRef },
 ): Promise<unknown> {
   const writes: Writes = [...newBody?.writes ?? [], [key, record], ...deletions(bodyKeys(oldBody))];
-  const commits: Promise<unknown>[] = [];
-  for (let i = 0; i < writes.length; i += CHUNKS_PER_COMMIT) {
-    commits.push(state.commit({ write: writes.slice(i, i + CHUNKS_PER_COMMIT) }));
+  while (writes.length > CHUNKS_PER_COMMIT) {
+    // If this commit fails, so does every later one. So the last one speaks for all.
+    state.commit({ write: writes.splice(0, CHUNKS_PER_COMMIT) }).catch(() => {});
   }
-  return Promise.all(commits);
+  return state.commit({ write: writes });
 }
 
 /** Keeps a record that is only ever replayed from being pruned as unused. One write a day is enough for that. */
@@ -2894,11 +2954,15 @@ class Semaphore {
     this.#free = size;
   }
 
+  /** Takes a place if one is free now. */
+  tryAcquire(): boolean {
+    if (this.#free === 0) return false;
+    this.#free--;
+    return true;
+  }
+
   async acquire(signal: AbortSignal): Promise<void> {
-    if (this.#free > 0) {
-      this.#free--;
-      return;
-    }
+    if (this.tryAcquire()) return;
     const place = Promise.withResolvers<void>();
     this.#waiting.push(place.resolve);
     try {
@@ -3095,14 +3159,17 @@ class HostLease {
 
 /** The right to send one request to a host, with the gap that was kept before it. */
 interface Permit extends Gap {
+  kind: "permit";
   limiter: HostLimiter;
   limits: PaceLimits;
   leaseEpoch: number;
 }
 
 /** A request that waits for a permit. */
-interface Waiter extends PromiseWithResolvers<Permit | Problem> {
+interface Waiter {
   limits: PaceLimits;
+  resolve(result: Permit | Failure): void;
+  reject(error: unknown): void;
   /** Slow work that must be done before the request leaves. It is started early, so that it adds nothing to the gap. */
   prepare(): Promise<void>;
   stage: "new" | "preparing" | "prepared";
@@ -3159,15 +3226,20 @@ class HostLimiter {
     return this.#lease.save();
   }
 
-  /** Waits for a permit, which must be released. Resolves to a problem if the wait would be too long. */
-  acquire(limits: PaceLimits, signal: AbortSignal, prepare: Waiter["prepare"]): Promise<Permit | Problem> {
+  /** Waits for a permit, which must be released. It fails if the wait would be too long. */
+  async acquire(limits: PaceLimits, signal: AbortSignal, prepare: Waiter["prepare"]): Promise<Permit | Failure> {
     signal.throwIfAborted();
-    const waiter: Waiter = { limits, prepare, stage: "new", ...Promise.withResolvers() };
+    const { promise, resolve, reject } = Promise.withResolvers<Permit | Failure>();
+    const waiter: Waiter = { limits, prepare, stage: "new", resolve, reject };
     const abort = () => this.#reject(waiter, signal.reason);
     signal.addEventListener("abort", abort);
     this.#waiters.push(waiter);
     this.#startOrWake();
-    return waiter.promise.finally(() => signal.removeEventListener("abort", abort));
+    try {
+      return await promise;
+    } finally {
+      signal.removeEventListener("abort", abort);
+    }
   }
 
   /** The last look before sending: since the permit was given, the lease may have ended or a hold may have come. */
@@ -3319,7 +3391,7 @@ class HostLimiter {
     const staying: Waiter[] = [];
     for (const waiter of this.#waiters) {
       const problem = refusalFor(this.pace, waiter.limits, now, wallTime);
-      if (problem) waiter.resolve(problem);
+      if (problem) waiter.resolve(failure(problem));
       else staying.push(waiter);
     }
     this.#waiters = staying;
@@ -3327,7 +3399,7 @@ class HostLimiter {
 
   #grant(waiter: Waiter, gap: Gap): void {
     const { limits } = waiter;
-    const permit: Permit = { ...gap, limiter: this, limits, leaseEpoch: this.#lease.epoch };
+    const permit: Permit = { kind: "permit", ...gap, limiter: this, limits, leaseEpoch: this.#lease.epoch };
     this.#active++;
     this.#lease.markUsed();
     if (limits.counted) {
@@ -3518,12 +3590,14 @@ class AddressBook {
 
 /** A response that counts as the site's answer. Redirects and 304s have an empty body. */
 interface RawResponse extends ResponseHead {
+  kind: "response";
   body: Uint8Array;
   hash: string;
 }
 
 /** What is settled only at the moment of sending. */
 interface Departure {
+  kind: "departure";
   permits: Permit[];
   time: Date;
   /** The gap that was kept before it. */
@@ -3569,7 +3643,8 @@ interface OutgoingRequest extends Destination, Pick<FetchOptions, "wantsType"> {
 
 /** One try of a request. It is filled in as the answer arrives. */
 interface Attempt extends PaceFeedback {
-  result: RawResponse | ProblemWithStatus;
+  kind: "attempt";
+  result: RawResponse | Failure;
   /** Decompressed bytes of body read so far. */
   bytes: number;
   /** Whether it failed in a way that another try may mend. */
@@ -3753,11 +3828,11 @@ function networkFailure(
   const lasting = LASTING_FAILURES.find(({ words }) => words.test(detail));
   if (!lasting) {
     const message = `${answerBegan ? "The body broke off" : summaryOfNoAnswer(detail, route)}: ${detail}`;
-    return { result: { reason: "network-error", message }, mayRetry: true };
+    return { result: failure({ reason: "network-error", message }), mayRetry: true };
   }
   const { reason = "network-error", summary, advice = "", hostIsBroken } = lasting;
   const message = `${summary}: ${detail.replace(/^client error \(\w+\): /, "")}${advice}`;
-  return { result: { reason, message }, mayRetry: false, hostIsBroken };
+  return { result: failure({ reason, message }), mayRetry: false, hostIsBroken };
 }
 
 /** Carries an error of the caller's own code out of the transport, which would take it for a failure of the network. */
@@ -3833,8 +3908,8 @@ class LargeBodies {
     };
     let bytesBefore = attempt.bytes;
     const timer = setInterval(() => {
-      // An attempt has its hash once the body is whole. It then waits for our disk, and not for the site.
-      const isWhole = "hash" in attempt.result;
+      // Once the body is whole, the attempt waits for our disk, and not for the site.
+      const isWhole = attempt.result.kind === "response";
       if (!isWhole && attempt.bytes - bytesBefore < LEAST_BYTES_PER_SECOND) endTurn();
       bytesBefore = attempt.bytes;
     }, SECOND);
@@ -3906,7 +3981,7 @@ class Transport {
       if (error instanceof Deno.errors.NotCapable) throw error;
       request.signal.throwIfAborted();
       if (deadline.signal.aborted) {
-        attempt.result = { reason: "timeout", message: `No complete answer in ${timeoutMs / SECOND} s` };
+        attempt.result = failure({ reason: "timeout", message: `No complete answer in ${timeoutMs / SECOND} s` });
         attempt.mayRetry = true;
       } else {
         Object.assign(attempt, networkFailure(error, { answerBegan, route: routeTo(request.url, this.config) }));
@@ -3961,12 +4036,12 @@ class Transport {
     // An unread body would hold its socket.
     if (!readsBody) await response.body?.cancel().catch(() => {});
     const body = readsBody ? await this.#readBody(response, request, attempt, deadline) : new Uint8Array();
-    if ("reason" in body) return { ...problem ?? body, status };
+    if (!(body instanceof Uint8Array)) return failure({ ...problem ?? body, status });
     attempt.bytes = body.length;
-    const answer = { ...head, body, hash: hashOf(body) };
-    const failure = problem ?? blockInBody(head, body);
-    if (!failure) return answer;
-    return request.keepsErrorBodies ? { ...failure, status, response: answer } : { ...failure, status };
+    const answer: RawResponse = { kind: "response", ...head, body, hash: hashOf(body) };
+    const fault = problem ?? blockInBody(head, body);
+    if (!fault) return answer;
+    return failure(request.keepsErrorBodies ? { ...fault, status, response: answer } : { ...fault, status });
   }
 
   async #readBody(
@@ -4068,13 +4143,12 @@ class AttemptEvents {
     return this.#intent;
   }
 
-  async end(): Promise<void> {
+  end(): void | Promise<void> {
     if (this.facts) {
       const { allowedBy } = this.request;
-      await this.onEvent?.({ type: "request", ...this.#about, attempt: this.number, ...allowedBy, ...this.facts });
-    } else if (this.#intent) {
-      await this.onEvent?.({ type: "withdrawal", ...this.#about, time: new Date() });
+      return this.onEvent?.({ type: "request", ...this.#about, attempt: this.number, ...allowedBy, ...this.facts });
     }
+    if (this.#intent) return this.onEvent?.({ type: "withdrawal", ...this.#about, time: new Date() });
   }
 }
 
@@ -4082,9 +4156,11 @@ function describeAttempt(request: OutgoingRequest, attempt: Attempt, time: Date,
   const { result, status, bytes, latencyMs, holdMs } = attempt;
   const heldUntil = holdMs ? new Date(time.getTime() + latencyMs + holdMs) : undefined;
   const facts = { time, status, bytes, latencyMs, gapMs: gap.gapMs, gapSource: gap.gapSource, heldUntil };
-  // An unwanted type is no failure of the request. The refusal that follows tells of it.
-  if ("reason" in result && result.reason === "unwanted-type") return facts;
-  if ("reason" in result) return { ...facts, reason: result.reason, message: result.message };
+  if (result.kind === "failure") {
+    const { reason, message } = result.problem;
+    // An unwanted type is no failure of the request. The refusal that follows tells of it.
+    return reason === "unwanted-type" ? facts : { ...facts, reason, message };
+  }
   if (status === 304) return { ...facts, hash: request.storedBody?.hash, savedBytes: request.storedBody?.size };
   const hash = bytes ? result.hash : undefined;
   const isSameAgain = status === 200 && result.hash === request.storedBody?.hash;
@@ -4108,8 +4184,8 @@ class PendingWrites {
     this.#writes.push(write);
   }
 
-  async finish(): Promise<void> {
-    await Promise.all(this.#writes);
+  finish(): Promise<unknown> {
+    return Promise.all(this.#writes);
   }
 }
 
@@ -4125,11 +4201,12 @@ class BlockWatch {
 
   /** Any real answer ends a streak. A failure says nothing either way. */
   record(host: string, result: Attempt["result"]): void {
-    if (!("reason" in result) || result.reason === "unwanted-type" || result.reason === "too-large") {
+    const problem = result.kind === "failure" ? result.problem : undefined;
+    if (!problem || problem.reason === "unwanted-type" || problem.reason === "too-large") {
       this.#streaks.delete(host);
-    } else if (result.reason === "blocked") {
+    } else if (problem.reason === "blocked") {
       const count = (this.#streaks.get(host)?.count ?? 0) + 1;
-      this.#streaks.set(host, { count, message: result.message, lastAt: Date.now() });
+      this.#streaks.set(host, { count, message: problem.message, lastAt: Date.now() });
     }
   }
 
@@ -4162,21 +4239,22 @@ class Dispatcher {
     this.#transport = new Transport(config);
   }
 
-  /** Sends a request, and again while that may help. Resolves to `undefined` if it was no longer needed. */
-  async run(request: OutgoingRequest): Promise<RawResponse | ProblemWithStatus | undefined> {
+  /** Sends a request, and again while that may help. */
+  async run(request: OutgoingRequest): Promise<RawResponse | Failure | NoLongerNeeded> {
     let lastAnswer: Pick<ProblemWithStatus, "status" | "response"> = { status: undefined };
     for (let number = 1;; number++) {
       const attempt = await this.#tryOnce(request, number);
-      if (!attempt) return undefined;
-      if ("reason" in attempt) return { ...attempt, ...lastAnswer };
+      if (attempt.kind === "no-longer-needed") return attempt;
+      if (attempt.kind === "failure") return failure({ ...attempt.problem, ...lastAnswer });
+      const { result } = attempt;
       const isSafeToRepeat = request.action.idempotent || attempt.isRateLimited;
-      if (!attempt.mayRetry || !isSafeToRepeat) return attempt.result;
+      if (result.kind === "response" || !attempt.mayRetry || !isSafeToRepeat) return result;
       lastAnswer = { status: attempt.status };
-      if ("response" in attempt.result) lastAnswer.response = attempt.result.response;
+      if (result.problem.response) lastAnswer.response = result.problem.response;
       const backoffMs = backoffDelay(number - 1);
       if (number >= request.maxAttempts) {
         const { readyAt } = await this.readiness(request);
-        return { ...attempt.result, retryAt: new Date(Math.max(readyAt.getTime(), Date.now() + backoffMs)) };
+        return failure({ ...result.problem, retryAt: new Date(Math.max(readyAt.getTime(), Date.now() + backoffMs)) });
       }
       // The backoff is our own choice, so the caller's limit may shorten it. The limiter adds the gap and any hold.
       const holdCoversBackoff = backoffMs <= (attempt.holdMs ?? 0);
@@ -4245,12 +4323,12 @@ class Dispatcher {
     return limiter;
   }
 
-  /** Resolves to a problem if the request was refused, and to `undefined` if it was no longer needed. */
-  async #tryOnce(request: OutgoingRequest, number: number): Promise<Attempt | Problem | undefined> {
+  /** It fails only if the request was refused. What came of one that was sent is in the attempt. */
+  async #tryOnce(request: OutgoingRequest, number: number): Promise<Attempt | Failure | NoLongerNeeded> {
     const events = new AttemptEvents(request, number, this.config.onEvent);
     try {
       const departure = await this.#waitForTurn(request, events);
-      if (!departure || "reason" in departure) return departure;
+      if (departure.kind !== "departure") return departure;
       return await this.#send(request, departure, events);
     } finally {
       await events.end();
@@ -4258,27 +4336,30 @@ class Dispatcher {
   }
 
   /** Gets a permit from each limiter, and only then a connection: a request that waits for its host blocks no other. */
-  async #waitForTurn(request: OutgoingRequest, events: AttemptEvents): Promise<Departure | Problem | undefined> {
+  async #waitForTurn(request: OutgoingRequest, events: AttemptEvents): Promise<Departure | Failure | NoLongerNeeded> {
     const { host } = request.url;
     const hasServerLimit = this.serverIntervalMs(request.limits) > 0;
     const needsLookup = hasServerLimit && isName(request.url.hostname);
     const server = needsLookup ? await abortable(this.addresses.findServer(request.url), request.signal) : undefined;
     while (true) {
       const block = this.#blocks.problemWith(host);
-      if (block) return block;
+      if (block) return failure(block);
       const permits: Permit[] = [];
       let departure: Departure | undefined;
       try {
         for (const { limiter, limits } of this.#limitersFor(request)) {
           const permit = await limiter.acquire(limits, request.signal, () => events.announce());
-          if ("reason" in permit) return permit;
+          if (permit.kind === "failure") return permit;
           permits.push(permit);
         }
-        if (request.isStillNeeded && !await request.isStillNeeded()) return undefined;
-        const refusal = server && serverRefusal(server, this.serverIntervalMs(request.limits), request.limits);
-        if (refusal) return refusal;
-        departure =
-          await (server ? this.#waitForServer(request, permits, server) : this.#takeConnection(request, permits));
+        if (request.isStillNeeded && !await request.isStillNeeded()) return NO_LONGER_NEEDED;
+        if (server) {
+          const refusal = serverRefusal(server, this.serverIntervalMs(request.limits), request.limits);
+          if (refusal) return failure(refusal);
+          departure = await this.#waitForServer(request, permits, server);
+        } else {
+          departure = await this.#takeConnection(request, permits);
+        }
         if (departure) return departure;
       } finally {
         if (!departure) releaseUnused(permits);
@@ -4312,16 +4393,16 @@ class Dispatcher {
   /** The last steps before sending. They take time, so it gives the connection back if the request may no longer go. */
   async #takeConnection(request: OutgoingRequest, permits: Permit[]): Promise<Departure | undefined> {
     const { url, signal } = request;
-    await this.#connections.acquire(signal);
+    if (!this.#connections.tryAcquire()) await this.#connections.acquire(signal);
     let maySend = false;
     try {
       const signed = this.config.sign ? await signedHeaders(request, this.config.sign) : request.headers;
-      const cookies = request.cookies && cookiesFor(request.cookies, url);
+      const cookies = request.cookies ? cookiesFor(request.cookies, url) : undefined;
       const isWanted = !signal.aborted && !this.#blocks.problemWith(url.host);
       maySend = isWanted && permits.every((permit) => permit.limiter.isStillValid(permit));
       if (!maySend) return undefined;
       const gap = permits.reduce<Gap>(longerGap, permits[0]);
-      return { permits, time: new Date(), gap, headers: addCookies(signed, cookies), cookies };
+      return { kind: "departure", permits, time: new Date(), gap, headers: addCookies(signed, cookies), cookies };
     } finally {
       if (!maySend) this.#connections.release();
     }
@@ -4330,8 +4411,8 @@ class Dispatcher {
   /** Makes one attempt. Whatever happens, it releases the permits and the connection that `#waitForTurn` took. */
   async #send(request: OutgoingRequest, departure: Departure, events: AttemptEvents): Promise<Attempt> {
     const { permits, time, gap, server, headers } = departure;
-    const stopped: Problem = { reason: "network-error", message: "The caller stopped the request" };
-    const attempt: Attempt = { result: stopped, bytes: 0, latencyMs: 0 };
+    const stopped = failure({ reason: "network-error", message: "The caller stopped the request" });
+    const attempt: Attempt = { kind: "attempt", result: stopped, bytes: 0, latencyMs: 0 };
     const writes = new PendingWrites();
     // When a reused connection drops, the runtime silently sends the request again. That would break a gap or a budget,
     // or make the site act twice.
@@ -4349,7 +4430,7 @@ class Dispatcher {
       this.#updateBreaker(permits[0].limiter, request.url, attempt);
       this.#blocks.record(request.url.host, attempt.result);
       server?.record(request.url.hostname, attempt, this.serverIntervalMs(request.limits));
-      if (!("reason" in attempt.result)) writes.add(request.store(attempt.result, departure));
+      if (attempt.result.kind === "response") writes.add(request.store(attempt.result, departure));
     } catch (error) {
       wasSent = !(error instanceof Deno.errors.NotCapable);
       throw error;
@@ -4423,7 +4504,7 @@ function releaseUnused(permits: Permit[]): void {
 
 // ── 12. The stored copies of robots.txt and of pages ────────────────────────────────────────────────
 
-/** A URL's `HostSettings`, with the fetcher's interval and User-Agent filled in. */
+/** A URL's `HostSettings`, with the fetcher's interval, User-Agent and `respectRobots` filled in. */
 type ResolvedSettings = HostSettings & { intervalMs: number; userAgent: string };
 
 /** How long a caller will wait, and whether anything may be downloaded at all. */
@@ -4431,56 +4512,9 @@ interface WaitOptions extends WaitLimits, Pick<FetchOptions, "cache" | "recheckR
   signal: AbortSignal;
 }
 
-/** What an archive is told of a request. Any other header may be a secret, whatever its name. */
-type PublicRequest = NonNullable<Exchange["request"]>;
-
-const SECRET_RESPONSE_HEADERS = [
-  "set-cookie",
-  "set-cookie2",
-  "cookie",
-  "authorization",
-  "proxy-authorization",
-  "authentication-info",
-  "proxy-authentication-info",
-];
-/** A response has these for its own reasons, even where the request had the same value. */
-const TWO_WAY_HEADERS = ["content-type", "content-language", "cache-control", "pragma"];
-
-/** A response's headers, less those of the transfer, those that hold a secret, and those that repeat one of `sent`. */
-function publicHeaders({ fields }: ResponseHead, sent: RequestHeaders): [name: string, value: string][] {
-  const headers: [name: string, value: string][] = [];
-  for (const [name, value] of Object.entries(fields)) {
-    if (value === undefined || TRANSFER_HEADERS.has(name) || SECRET_RESPONSE_HEADERS.includes(name)) continue;
-    const isEcho = value === sent[name] && !TWO_WAY_HEADERS.includes(name);
-    if (!isEcho) headers.push([name, value]);
-  }
-  return headers;
-}
-
-function exchangeOf(url: URL, response: HopResponse, sent: RequestHeaders): Exchange {
-  const { status, at, hash, readBody, request, notModified } = response;
-  return {
-    url: url.href,
-    time: new Date(at),
-    request,
-    head: { status, headers: publicHeaders(response, sent) },
-    notModifiedHeaders: notModified && publicHeaders(notModified, sent),
-    hash,
-    readBody,
-    missing: isRedirect(response) ? "body" : undefined,
-  };
-}
-
-function robotsExchangeOf(url: URL, response: RawResponse, sent: RequestHeaders): Exchange {
-  const request = { method: "GET", headers: { "user-agent": sent["user-agent"] } };
-  const exchange = exchangeOf(url, { ...fetchedHop(response, 0), request }, sent);
-  if (!isSuccess(response.status)) exchange.missing = "body";
-  else if (response.body.length > ROBOTS_BYTES) exchange.missing = "end";
-  return exchange;
-}
-
 /** An origin's record, and its rules if it has a body that may still be used. */
 interface KnownRobots {
+  kind: "known";
   record: RobotsRecord;
   robots?: Robots;
   /** Whether the rules come from a real robots.txt, and not from its absence. */
@@ -4493,12 +4527,6 @@ interface StoredRobots {
   version: string | null;
   /** The file that the rules were read from. */
   body?: Uint8Array;
-}
-
-/** The rules in force for an origin, and the hash of the file that they come from. */
-interface RobotsInForce {
-  robots: Robots;
-  robotsVersion: string;
 }
 
 /** RFC 9309 §2.3.1.2. */
@@ -4518,7 +4546,12 @@ function isCurrent({ at, forMs, failure }: RobotsRecord, { recheckRobots }: Wait
 }
 
 function knowRobots(record: RobotsRecord, body: Uint8Array, userAgent: string): KnownRobots {
-  return { record, robots: parseRobots(body, userAgent), hasOwnFile: body.length > 0 && !isStandIn(body) };
+  return {
+    kind: "known",
+    record,
+    robots: parseRobots(body, userAgent),
+    hasOwnFile: body.length > 0 && !isStandIn(body),
+  };
 }
 
 /** Why an answer tells us nothing about the site's rules, if it doesn't. */
@@ -4540,10 +4573,21 @@ function robotsLifetimeMs({ fields, body }: RawResponse, old: KnownRobots | unde
   return Math.min(Math.max(maxAgeMs, HOUR), DAY);
 }
 
+/** Why an origin has no rules that may be used. */
+function problemWithoutRules({ at, forMs, failure, failureIsLasting }: RobotsRecord, { cache }: WaitOptions): Problem {
+  if (cache === "only-if-cached") return { reason: "not-cached", message: "robots.txt is not stored" };
+  const message = `robots.txt could not be read, so nothing is fetched for now. ${failure}`;
+  return { reason: "robots-unreachable", message, retryAt: failureIsLasting ? undefined : new Date(at + forMs) };
+}
+
+function robotsPage(url: string, response: HopResponse): PageResult {
+  return pageResult(response, { url, redirects: [], attempts: 0 });
+}
+
 /** Knows each origin's rules: from memory, from the state, or by one download that all callers share. */
 class RobotsCache {
   readonly #known = new Map<string, KnownRobots>();
-  readonly #loading = new Map<string, Promise<KnownRobots | Problem>>();
+  readonly #loading = new Map<string, Promise<KnownRobots | Failure>>();
   #knownBytes = 0;
 
   constructor(
@@ -4553,16 +4597,24 @@ class RobotsCache {
     readonly closing: AbortSignal,
   ) {}
 
-  async get(origin: string, options: WaitOptions): Promise<RobotsInForce | Problem> {
-    const isOffline = options.cache === "only-if-cached";
-    const known = isOffline ? await this.#getStored(origin) : await this.#getCurrent(origin, options);
-    if ("reason" in known) return known;
-    const { record, robots } = known;
-    if (robots) return { robots, robotsVersion: record.body!.hash };
-    if (isOffline) return { reason: "not-cached", message: "robots.txt is not stored" };
-    const message = `robots.txt could not be read, so nothing is fetched for now. ${record.failure}`;
-    const retryAt = record.failureIsLasting ? undefined : new Date(record.at + record.forMs);
-    return { reason: "robots-unreachable", message, retryAt };
+  /** An origin's rules as they are in memory, of any age. */
+  remembered(origin: string): KnownRobots | undefined {
+    return this.#known.get(origin);
+  }
+
+  /** The same, if they will do for a call with these options. */
+  peek(origin: string, options: WaitOptions): KnownRobots | undefined {
+    const known = this.#known.get(origin);
+    if (!known) return undefined;
+    const { record } = known;
+    // Without this, each queued URL of a host with a bad certificate would cost a connection.
+    const failsForNow = record.failureIsLasting && Date.now() < record.at + LASTING_FAILURE_MS;
+    return options.cache === "only-if-cached" || isCurrent(record, options) || failsForNow ? known : undefined;
+  }
+
+  /** For where `peek` gives nothing: reads the state, and asks the site if it must and may. */
+  load(origin: string, options: WaitOptions): Promise<KnownRobots | Failure> {
+    return options.cache === "only-if-cached" ? this.loadStored(origin) : this.#loadShared(origin, options);
   }
 
   /** Resolves once no download is under way. */
@@ -4570,31 +4622,25 @@ class RobotsCache {
     await Promise.allSettled(this.#loading.values());
   }
 
-  async #getStored(origin: string): Promise<KnownRobots> {
-    const remembered = this.#known.get(origin);
-    if (remembered) return remembered;
+  /** Reads the state, and sends nothing. */
+  async loadStored(origin: string): Promise<KnownRobots> {
     const stored = await this.#read(origin);
-    const { known = { record: { at: 0, forMs: 0 } }, version } = stored;
+    const { known = { kind: "known", record: { at: 0, forMs: 0 } }, version } = stored;
     this.#tellOfStored(origin, stored);
     if (version) await markUsed(this.dispatcher.state, { key: robotsKey(origin), value: known.record, version });
     this.#remember(origin, known);
     return known;
   }
 
-  async #getCurrent(origin: string, options: WaitOptions): Promise<KnownRobots | Problem> {
-    const remembered = this.#known.get(origin);
-    if (remembered && isCurrent(remembered.record, options)) return remembered;
-    // Without this, each queued URL of a host with a bad certificate would cost a connection.
-    const lastingUntil = remembered?.record.failureIsLasting ? remembered.record.at + LASTING_FAILURE_MS : NEVER;
-    if (remembered && Date.now() < lastingUntil) return remembered;
+  async #loadShared(origin: string, options: WaitOptions): Promise<KnownRobots | Failure> {
     while (this.#loading.has(origin)) {
       const shared = await abortable(this.#loading.get(origin)!, options.signal);
       // The caller that began the download may have refused a wait that this one accepts.
-      const wouldWait = "reason" in shared && shared.reason === "held" &&
-        shared.retryAt!.getTime() - Date.now() <= options.maxWaitMs;
+      const wouldWait = shared.kind === "failure" && shared.problem.reason === "held" &&
+        shared.problem.retryAt!.getTime() - Date.now() <= options.maxWaitMs;
       if (!wouldWait) return shared;
     }
-    const loading = this.#load(origin, options).finally(() => this.#loading.delete(origin));
+    const loading = this.#readOrDownload(origin, options).finally(() => this.#loading.delete(origin));
     this.#loading.set(origin, loading);
     return await abortable(loading, options.signal);
   }
@@ -4615,36 +4661,41 @@ class RobotsCache {
     const { value: record, version } = await state.get<RobotsRecord>(robotsKey(origin));
     if (!record) return { version };
     const isUsable = record.body && Date.now() < record.body.at + ROBOTS_LONGEST_USE_MS;
-    const unpack = isUsable ? await loadBody(state, record.body!) : undefined;
-    const body = unpack?.();
-    return { known: body ? knowRobots(record, body, userAgent) : { record }, version, body };
+    const packed = isUsable ? await loadBody(state, record.body!) : undefined;
+    if (!packed) return { known: { kind: "known", record }, version };
+    const body = unpackBody(packed);
+    return { known: knowRobots(record, body, userAgent), version, body };
   }
 
   #tellOfStored(origin: string, { known, body }: StoredRobots): void {
     const { onRobotsExchange } = this.dispatcher.config;
     if (!onRobotsExchange || !body?.length) return;
     const { at, hash } = known!.record.body!;
-    const missing = body.length > ROBOTS_BYTES ? "end" : undefined;
-    onRobotsExchange({ url: `${origin}/robots.txt`, time: new Date(at), hash, readBody: () => body, missing });
+    const response: RawResponse = { kind: "response", status: 200, fields: {}, at, latencyMs: 0, body, hash };
+    const page = robotsPage(`${origin}/robots.txt`, { ...fetchedHop(response, 0), outcome: "cached" });
+    onRobotsExchange({ page, givenHeaders: {} });
   }
 
-  async #load(origin: string, wait: WaitOptions): Promise<KnownRobots | Problem> {
+  async #readOrDownload(origin: string, wait: WaitOptions): Promise<KnownRobots | Failure> {
     while (true) {
       const stored = await this.#read(origin);
       const { known } = stored;
       const isEnough = known && isCurrent(known.record, wait) && (known.robots || known.record.failure);
       const result = isEnough ? known : await this.#download(origin, stored, wait);
       // Another job has stored its own download meanwhile, so we read that.
-      if (!result) continue;
-      if ("reason" in result) return result;
+      if (result.kind === "no-longer-needed") continue;
+      if (result.kind === "failure") return result;
       if (result.robots === known?.robots) this.#tellOfStored(origin, stored);
       this.#remember(origin, result);
       return result;
     }
   }
 
-  /** Resolves to `undefined` if another job was first. */
-  async #download(origin: string, stored: StoredRobots, wait: WaitLimits): Promise<KnownRobots | Problem | undefined> {
+  async #download(
+    origin: string,
+    stored: StoredRobots,
+    wait: WaitLimits,
+  ): Promise<KnownRobots | Failure | NoLongerNeeded> {
     const chain = new RedirectChain(new URL("/robots.txt", origin), ROBOTS_REDIRECTS);
     let downloaded: KnownRobots | undefined;
     const fetchHop = () => {
@@ -4656,15 +4707,17 @@ class RobotsCache {
     const result = await chain.walk(fetchHop, {
       checkAddress: (from, target) => addresses.checkRedirect(from, target),
     });
-    if (downloaded || !result) return downloaded;
-    if (!("reason" in result)) {
+    if (downloaded) return downloaded;
+    if (result.kind === "no-longer-needed") return result;
+    if (result.kind === "response") {
       return await this.#storeFailure(origin, stored, { failure: whyNotRobots(result, stored.known) });
     }
+    const { reason, message, retryAt } = result.problem;
     // A refusal says nothing about the file, and may depend on this job's settings. So other jobs are not told.
-    if (REASONS[result.reason].refused) return result;
+    if (REASONS[reason].refused) return result;
     // The dispatcher gives a time with each network error that is worth another try.
-    const failureIsLasting = result.reason === "network-error" && !result.retryAt;
-    return await this.#storeFailure(origin, stored, { failure: result.message, failureIsLasting });
+    const failureIsLasting = reason === "network-error" && !retryAt;
+    return await this.#storeFailure(origin, stored, { failure: message, failureIsLasting });
   }
 
   /** Asks for the URL that `chain` has reached. If the answer settles the rules, it stores them and calls `onRules`. */
@@ -4673,13 +4726,15 @@ class RobotsCache {
     { known: old, version }: StoredRobots,
     { maxWaitMs, waitForOwnGap }: WaitLimits,
     onRules: (known: KnownRobots) => void,
-  ): Promise<RawResponse | ProblemWithStatus | undefined> {
+  ): Promise<RawResponse | Failure | NoLongerNeeded> {
     const { state, config } = this.dispatcher;
     const { url, start } = chain;
     const key = robotsKey(start.origin);
     const { userAgent } = await this.settingsFor(start);
     const { refuse, rule, group, headers, intervalMs, cooldownMs } = await this.settingsFor(url);
-    if (refuse) return { reason: "policy", rule, message: `robots.txt is at ${url}, which is refused. ${refuse}` };
+    if (refuse) {
+      return failure({ reason: "policy", rule, message: `robots.txt is at ${url}, which is refused. ${refuse}` });
+    }
 
     const rulesOfHop = url.origin === start.origin ? old : this.#known.get(url.origin);
     const crawlDelayMs = rulesOfHop?.robots?.crawlDelayMs ?? 0;
@@ -4688,7 +4743,7 @@ class RobotsCache {
       if (isRedirect(response) && !chain.isFull) return undefined;
       if (whyNotRobots(response, old)) return undefined;
       // §2.3.1: a 4xx, or one redirect too many, means that there are no rules. The body of such an answer is empty.
-      const newBody = packBody(response.body, response.hash);
+      const newBody = packBody(response);
       const mayBeProxys = ACCESS_REFUSALS.includes(response.status) && routeOfAnswer(url, config) === "unknown";
       const forMs = mayBeProxys ? DOUBTFUL_REFUSAL_MS : robotsLifetimeMs(response, old);
       const known = knowRobots({ body: newBody.ref, at: response.at, forMs }, response.body, userAgent);
@@ -4715,16 +4770,19 @@ class RobotsCache {
       isStillNeeded: async () => (await state.get(key)).version === version,
       store,
     });
-    if (result && !("reason" in result)) config.onRobotsExchange?.(robotsExchangeOf(url, result, sent));
+    if (result.kind === "response") {
+      const request = { method: "GET", headers: { "user-agent": sent["user-agent"] } };
+      config.onRobotsExchange?.({ page: robotsPage(url.href, fetchedHop(result, 0)), request, givenHeaders: sent });
+    }
     return result;
   }
 
-  /** Keeps the old rules, and tells all jobs when to ask again. Resolves to `undefined` if another job was first. */
+  /** Keeps the old rules, and tells all jobs when to ask again. */
   async #storeFailure(
     origin: string,
     { known: old, version }: StoredRobots,
     cause: Pick<RobotsRecord, "failure" | "failureIsLasting">,
-  ): Promise<KnownRobots | undefined> {
+  ): Promise<KnownRobots | NoLongerNeeded> {
     const now = Date.now();
     // Last night's failures don't lengthen tonight's waits.
     const isSameOutage = old !== undefined && now < old.record.at + old.record.forMs + HOUR;
@@ -4734,42 +4792,43 @@ class RobotsCache {
     const record = { body: old?.record.body, at: now, forMs, ...cause, failures: earlierFailures + 1 };
     const key = robotsKey(origin);
     const committed = await this.dispatcher.state.commit({ check: [{ key, version }], write: [[key, record]] });
-    return committed ? { ...old, record } : undefined;
+    return committed ? { ...old, kind: "known", record } : NO_LONGER_NEEDED;
   }
 }
 
 /** What one hop gave, from the site or from the cache. */
-interface HopResponse extends ResponseHead, Pick<PageResult, "userAgent" | "robotsOptOuts"> {
+interface HopResponse extends ResponseHead {
+  kind: "response";
   outcome: PageResult["outcome"];
   hash: string;
   /** A stored body is unpacked on each call. */
   readBody(): Uint8Array;
+  readNote(): unknown;
   retainedUntil: number;
-  summary?: unknown;
   /** See `PageRecord.removed`. */
   removed?: boolean;
   /** Set if the site was asked. */
-  request?: PublicRequest;
-  /** The 304 that confirmed it. */
-  notModified?: ResponseHead;
+  request?: Exchange["request"];
+  /** The same as the hooks and the caller get it. It is made once, when the first of them does. */
+  page?: PageResult;
 }
 
 /** A record holds 64 KiB, and a character of a header takes two bytes at most. */
 const MOST_STORED_HEADER_CHARACTERS = 32_000;
-/** A summary is stored only within this, and beside headers that leave room for it. */
-const MOST_SUMMARY_BYTES = 32_000;
 /** A stored body of more chunks is read only once it is needed, so that it takes no memory while its request waits. */
 const MOST_CHUNKS_READ_AHEAD = 8;
 
+/** With the quotes, the colon and the comma that each header takes in JSON. */
+function headerCharacters(fields: HeaderMap): number {
+  let characters = 0;
+  for (const name in fields) characters += name.length + (fields[name]?.length ?? 0) + 6;
+  return characters;
+}
+
 /** One URL's place in the cache, for the time of one hop. */
 class CacheSlot {
-  /** Set under a screen. Whether it refuses this page, which may then not be stored. */
-  isWithheld?: (page: HopResponse) => boolean;
-  /** Set if the caller wants a summary. `write` leaves the latest one in `summary`. */
-  summarize?: (page: HopResponse) => unknown;
-  summary?: unknown;
   #entry?: StateEntry<PageRecord | undefined>;
-  #unpack?: () => Uint8Array;
+  #body?: PackedBody;
   readonly #urlKey: OwnerKey;
   readonly #key: OwnerKey;
 
@@ -4796,7 +4855,6 @@ class CacheSlot {
 
   /** The stored copy, if the cache mode allows it, and it answers this request, may still be kept, and is whole. */
   async read(cache: RequestCache, maxBytes: number): Promise<HopResponse | undefined> {
-    if (cache === "no-store") return undefined;
     this.#entry = await this.state.get<PageRecord>(this.#key);
     if (!this.record && cache === "only-if-cached") this.#entry = await this.#findOfflineCopy();
     const { record } = this;
@@ -4804,11 +4862,22 @@ class CacheSlot {
     if (record.variant === undefined || record.variant !== variantOf(record.fields, this.request)) return undefined;
     const until = retainedUntil(record.body, this.retainMs);
     if (record.body.size > maxBytes || Date.now() >= until) return undefined;
-    const readsAhead = record.body.chunks <= MOST_CHUNKS_READ_AHEAD || this.isWithheld;
+    const readsAhead = record.body.chunks <= MOST_CHUNKS_READ_AHEAD;
     if (readsAhead && !await this.loadBody()) return undefined;
-    const { status, fields, at, latencyMs, removed, summary, body: { hash } } = record;
-    const readBody = () => this.#unpack!();
-    return { status, fields, at, latencyMs, removed, summary, outcome: "cached", hash, readBody, retainedUntil: until };
+    const { status, fields, at, latencyMs, removed, body: { hash } } = record;
+    return {
+      kind: "response",
+      outcome: "cached",
+      status,
+      fields,
+      at,
+      latencyMs,
+      removed,
+      hash,
+      readBody: () => unpackBody(this.#body!),
+      readNote: () => this.#body?.note,
+      retainedUntil: until,
+    };
   }
 
   /** A copy under another key, which may be for this very request although we can't tell. */
@@ -4821,12 +4890,12 @@ class CacheSlot {
 
   /** Until this is true, the `readBody` of the stored copy must not be called. */
   get hasBody(): boolean {
-    return this.#unpack !== undefined;
+    return this.#body !== undefined;
   }
 
   /** Resolves to `false` if the stored body is not whole, as when another job has just replaced it. */
   async loadBody(): Promise<boolean> {
-    this.#unpack = await loadBody(this.state, this.record!.body);
+    this.#body = await loadBody(this.state, this.record!.body);
     return this.hasBody;
   }
 
@@ -4858,56 +4927,61 @@ class CacheSlot {
     return cacheDirectives(fields).has("no-store") ? 0 : at + this.retainMs;
   }
 
-  /** Stores an answer if the rules allow it. A 304 renews `validated`, the copy that the request asked about. */
+  /** Stores a new answer if the rules allow it. `choose` is asked only then. */
   write(
     response: RawResponse,
-    validated: HopResponse | undefined,
-    { cookies }: Departure,
+    { validated, departure, choose }: { validated?: HopResponse; departure: Departure; choose(): StoreChoice },
   ): Promise<unknown> | undefined {
     const old = this.record;
-    const isRenewal = response.status === 304 && validated !== undefined;
-    if (!isRenewal && !mayStore(response, old)) {
+    if (!mayStore(response, old)) {
       if (!old || old.removed || !showsRemoval(response)) return undefined;
       return replaceRecord(this.state, this.#key, { ...old, removed: true }, {});
     }
-    const { status, fields: allFields, at, latencyMs } = isRenewal ? renewHead(validated, response) : response;
-    const fields = { ...allFields, "set-cookie": undefined };
-    // Such a copy is another job's, which is left as it is. It will never be served to this one.
-    if (isRenewal && this.isWithheld?.(validated)) return undefined;
-    const isWithheld = this.isWithheld?.(isRenewal ? { ...validated, fields } : fetchedHop(response, 0));
-    const headerCharacters = JSON.stringify(fields).length;
-    if (isWithheld || !this.#mayKeep(fields) || headerCharacters > MOST_STORED_HEADER_CHARACTERS) {
-      return old && replaceRecord(this.state, this.#key, undefined, { oldBody: old.body });
-    }
+    const head = this.#headToStore(response, response, departure);
+    if (!head) return this.#deleteOld();
+    const { keep, note } = choose();
+    if (!keep) return this.#deleteOld();
 
-    // Set-Cookie is not stored. So a page that sets a cookie, such as a login form, must come from the site each time.
-    const cookiesHash = cookies === undefined || response.fields["set-cookie"] ? undefined : hashOf(cookies);
     const { etag } = response.fields;
-    const isEtagMiss = !isRenewal && response.hash === validated?.hash && etag && etag === validated.fields.etag;
-    const etagMisses = isEtagMiss ? (old?.etagMisses ?? 0) + 1 : old?.etagMisses;
+    const isEtagMiss = response.hash === validated?.hash && etag && etag === validated.fields.etag;
+    if (isEtagMiss) head.etagMisses = (head.etagMisses ?? 0) + 1;
+    const until = this.retainMs < Infinity ? response.at + this.retainMs : undefined;
+    const newBody = packBody(response, { until, note });
+    return replaceRecord(this.state, this.#key, { ...head, body: newBody.ref }, { newBody, oldBody: old?.body });
+  }
+
+  /** Stores the head that a 304 has renewed. The body is written again only if it gets another note. */
+  renew(
+    renewed: ResponseHead,
+    { notModified, departure, choose }: { notModified: ResponseHead; departure: Departure; choose(): StoreChoice },
+  ): Promise<unknown> | undefined {
+    const head = this.#headToStore(renewed, notModified, departure);
+    if (!head) return this.#deleteOld();
+    const { body } = this.record!;
+    const note = this.#body ? choose().note : undefined;
+    const keepsNote = note === undefined || note === this.#body!.note;
+    if (keepsNote) return replaceRecord(this.state, this.#key, { ...head, body }, {});
+    const newBody = chunkBody(body, this.#body!.compressed, note);
+    return replaceRecord(this.state, this.#key, { ...head, body: newBody.ref }, { newBody, oldBody: body });
+  }
+
+  /** Gives nothing for a head that may not be kept. `answer` is the one that the site has just sent. */
+  #headToStore(head: ResponseHead, answer: ResponseHead, { cookies }: Departure): Omit<PageRecord, "body"> | undefined {
+    const { status, at } = head;
+    const fields = { ...head.fields, "set-cookie": undefined };
+    if (cacheDirectives(fields).has("no-store") || this.retainMs <= 0) return undefined;
+    if (headerCharacters(fields) > MOST_STORED_HEADER_CHARACTERS) return undefined;
+    // Set-Cookie is not stored. So a page that sets a cookie, such as a login form, must come from the site each time.
+    const cookiesHash = cookies === undefined || answer.fields["set-cookie"] ? undefined : hashOf(cookies);
     const variant = variantOf(fields, this.request);
-    const head = { status, fields, at, latencyMs, cookiesHash, etagMisses, variant, isKeyedByHeaders: true as const };
-    const page = isRenewal ? { ...validated, fields } : fetchedHop(response, 0);
-    const summary = this.#summaryToStore(page, headerCharacters);
-    if (isRenewal) return replaceRecord(this.state, this.#key, { ...head, summary, body: old!.body }, {});
-    const until = this.retainMs < Infinity ? at + this.retainMs : undefined;
-    const newBody = packBody(response.body, response.hash, until);
-    return replaceRecord(this.state, this.#key, { ...head, summary, body: newBody.ref }, {
-      newBody,
-      oldBody: old?.body,
-    });
+    const etagMisses = this.record?.etagMisses;
+    const latencyMs = Math.ceil(head.latencyMs);
+    return { status, fields, at, latencyMs, cookiesHash, etagMisses, variant, isKeyedByHeaders: true };
   }
 
-  #mayKeep(fields: HeaderMap): boolean {
-    return !cacheDirectives(fields).has("no-store") && this.retainMs > 0;
-  }
-
-  #summaryToStore(page: HopResponse, headerCharacters: number): unknown {
-    const canRead = page.outcome === "fetched" || this.hasBody;
-    this.summary = this.summarize && canRead && isSuccess(page.status) ? this.summarize(page) : page.summary;
-    if (this.summary === undefined || headerCharacters > MOST_STORED_HEADER_CHARACTERS / 4) return undefined;
-    const fits = this.summary === page.summary || Buffer.byteLength(JSON.stringify(this.summary)) <= MOST_SUMMARY_BYTES;
-    return fits ? this.summary : undefined;
+  #deleteOld(): Promise<unknown> | undefined {
+    if (!this.record) return undefined;
+    return replaceRecord(this.state, this.#key, undefined, { oldBody: this.record.body });
   }
 }
 
@@ -4917,7 +4991,7 @@ class CacheSlot {
 interface FetchContext
   extends
     WaitOptions,
-    Pick<FetchOptions, "follow" | "wantsType" | "onExchange" | "summarize" | "unscreened">,
+    Pick<FetchOptions, "follow" | "wantsType" | "check" | "beforeStore" | "onExchange">,
     Pick<RequestVariant, "browserHeaders" | "acceptsSoleCopy"> {
   /** The caller's headers, less those that go with the body. */
   headers?: RequestHeaders;
@@ -4936,13 +5010,18 @@ interface FetchContext
   outage?: ProblemWithStatus;
 }
 
-/** Why a hop gave no response. */
-interface HopProblem extends ProblemWithStatus, Pick<NoPageResult, "withheldPage"> {
-  robotsVersion?: string;
+/** One hop of a call, and what was found out about it before the cache or the site is asked. */
+interface Hop {
+  context: FetchContext;
+  url: URL;
+  settings: ResolvedSettings;
+  slot: CacheSlot;
+  /** The origin's robots.txt, once the hop has needed it. */
+  robots?: Robots;
 }
 
 /** What the settings and robots.txt say about a URL. */
-interface RulesVerdict extends Partial<RobotsInForce> {
+interface RulesVerdict extends Pick<Explanation, "robots" | "robotsVersion"> {
   limits: PaceLimits;
   /** Set if the URL may not be fetched. */
   problem?: Problem;
@@ -4950,7 +5029,8 @@ interface RulesVerdict extends Partial<RobotsInForce> {
   rule?: string;
 }
 
-const NOT_CACHED: Problem = { reason: "not-cached", message: "There is no stored copy" };
+const NOT_CACHED = failure({ reason: "not-cached", message: "There is no stored copy" });
+const KEEP: StoreChoice = { keep: true };
 
 /** Redirects that we won't follow. No request shows them in the log, so they get an event as refusals do. */
 const REDIRECT_FAILURES: Reason[] = ["bad-redirect", "too-many-redirects"];
@@ -4981,18 +5061,67 @@ const PORTABLE_HEADERS = ["accept", "accept-language", "cache-control", "pragma"
 /** Those of the caller's headers that the current hop gets. */
 function callerHeadersFor({ chain, headers, webRedirect }: FetchContext): RequestHeaders | undefined {
   if (!headers || chain.url.origin === chain.start.origin) return headers;
-  return webRedirect && pickHeaders(headers, (name) => PORTABLE_HEADERS.includes(name));
+  return webRedirect ? pickHeaders(headers, (name) => PORTABLE_HEADERS.includes(name)) : undefined;
 }
 
 /** A hop's problem as the caller is told of it. */
-function problemToReturn(last: HopProblem, { mayHaveActed }: FetchContext): ProblemWithStatus {
-  const { robotsVersion: _, ...problem } = last;
-  if (mayHaveActed) delete problem.retryAt;
-  return problem;
+function problemToReturn(problem: ProblemWithStatus, { mayHaveActed }: FetchContext): ProblemWithStatus {
+  if (!mayHaveActed) return problem;
+  const { retryAt: _, ...withoutRetry } = problem;
+  return withoutRetry;
 }
 
-function fetchedHop(response: RawResponse, retainedUntil: number): HopResponse {
-  return { ...response, outcome: "fetched", readBody: () => response.body, retainedUntil };
+function fetchedHop({ status, fields, at, latencyMs, hash, body }: RawResponse, retainedUntil: number): HopResponse {
+  return {
+    kind: "response",
+    outcome: "fetched",
+    status,
+    fields,
+    at,
+    latencyMs,
+    hash,
+    readBody: () => body,
+    readNote: () => undefined,
+    retainedUntil,
+  };
+}
+
+/** What the site's response amounts to. A 304 stands for `validated`, the copy that the request asked about. */
+function answerOf({ context, slot }: Hop, response: RawResponse, validated: HopResponse | undefined): HopResponse {
+  if (validated && response.status === 304) {
+    return { ...validated, ...renewHead(validated, response), outcome: "revalidated" };
+  }
+  return fetchedHop(response, context.cache === "no-store" ? 0 : slot.retentionOf(response));
+}
+
+/** Whether the current hop reads and writes the cache at all. */
+function usesCache({ chain, cache }: FetchContext): boolean {
+  return chain.action.method === "GET" && cache !== "no-store";
+}
+
+/** `known` is absent where robots.txt is switched off, or where the settings refuse the URL. */
+function rulesVerdict(
+  url: URL,
+  settings: ResolvedSettings,
+  wait: WaitOptions,
+  known?: KnownRobots | Failure,
+): RulesVerdict {
+  const { intervalMs, dailyBudget, cooldownMs, refuse, rule } = settings;
+  const { maxWaitMs, waitForOwnGap } = wait;
+  const limits = { intervalMs, dailyBudget, cooldownMs, maxWaitMs, waitForOwnGap, crawlDelayMs: 0, counted: true };
+  if (refuse) return { limits, problem: { reason: "policy", message: refuse, rule } };
+  if (!known) return { limits, rule: joinRules(rule, "robots.txt is switched off") };
+  if (known.kind === "failure") return { limits, problem: known.problem };
+  const { robots, record } = known;
+  if (!robots) return { limits, problem: problemWithoutRules(record, wait) };
+
+  limits.crawlDelayMs = robots.crawlDelayMs ?? 0;
+  const decision = robots.decide(url);
+  let line = decision.rule ? citeRobots(decision.line!, decision.rule) : "no rule in robots.txt applies";
+  if (robots.cut) line += ` (only the file's first ${ROBOTS_BYTES / MIB} MiB is read)`;
+  const verdict = { limits, robots, robotsVersion: record.body!.hash, rule: joinRules(rule, line) };
+  if (decision.allowed) return verdict;
+  return { ...verdict, problem: { reason: "robots-disallowed", message: "robots.txt forbids it", rule: line } };
 }
 
 const NULL_BODY_STATUSES = [204, 205, 304];
@@ -5028,7 +5157,10 @@ function asStale(stored: HopResponse | undefined): HopResponse | undefined {
   return { ...stored, outcome: "stale" };
 }
 
-function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>, defaultEncoding = "utf-8"): PageResult {
+/** What a page's result has besides its answer. */
+type PageFacts = ResultBase & Pick<PageResult, "userAgent" | "robotsOptOuts">;
+
+function pageResult(response: HopResponse, facts: PageFacts, defaultEncoding = "utf-8"): PageResult {
   // A crawl never looks at most unchanged pages, so these are made on first use.
   let body: Uint8Array | undefined;
   let headers: Headers | undefined;
@@ -5044,16 +5176,18 @@ function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>, 
     return decoding;
   }
   return {
-    ...base,
+    url: facts.url,
+    redirects: facts.redirects,
+    attempts: facts.attempts,
     hasPage: true,
     outcome: response.outcome,
     status: response.status,
     hash: response.hash,
     fetchedAt: new Date(response.at),
     retainedUntil: response.retainedUntil,
-    userAgent: response.userAgent,
-    robotsOptOuts: response.robotsOptOuts,
-    summary: response.summary,
+    userAgent: facts.userAgent,
+    robotsOptOuts: facts.robotsOptOuts,
+    note: response.readNote(),
     get headers(): Headers {
       headers ??= toHeaders(response.fields);
       return headers;
@@ -5069,14 +5203,6 @@ function pageResult(response: HopResponse, base: ResultBase & Partial<Problem>, 
     },
     text: () => getDecoding().decoder.decode(getBody()),
   };
-}
-
-/** Why the screen keeps a page from the caller, if it does: the page opts out, or its licence can't be had for now. */
-async function screenPage(screen: Screen, page: PageResult, hop: ScreenedHop): Promise<HopProblem | undefined> {
-  if (!isSuccess(page.status)) return undefined;
-  const problem = screen.checkPage(page, hop.settings) ?? await screen.checkLicences(page, hop);
-  if (problem?.reason !== "opt-out") return problem;
-  return { ...problem, status: page.status, withheldPage: page };
 }
 
 /** Fetches URLs one call at a time, or many at once. What a site does never throws. */
@@ -5115,7 +5241,7 @@ export class PoliteFetcher implements AsyncDisposable {
 
   /** Fetches a URL. It throws for the caller's mistakes, an abort and a broken state. */
   fetch(url: string | URL, options: FetchOptions = {}): Promise<FetchResult> {
-    return this.#runCall(options.signal, async (signal) => await this.#fetch(await this.#begin(url, options, signal)));
+    return this.#runCall(options.signal, (signal) => this.#fetch(url, options, signal));
   }
 
   /**
@@ -5163,13 +5289,10 @@ export class PoliteFetcher implements AsyncDisposable {
       const settings = await this.#settingsFor(target);
       const wait = { ...options, maxWaitMs, signal };
       const { problem: ruleProblem, limits, ...rules } = await this.#checkRules(target, settings, wait);
-      const screen = ruleProblem ? undefined : this.#screenFor(settings);
-      const hop = { url: target, settings, robots: rules.robots, fetcher: this, wait };
-      const screenProblem = screen && await abortable(screen.checkUrl(hop), signal);
       const destination = { url: target, group: settings.group, limits };
       const { problem: paceProblem, ...timing } = await this.#dispatcher.readiness(destination);
       if (timing.gapSource === "crawl-delay") timing.gapRule = rules.robots?.crawlDelayRule;
-      const problem = ruleProblem ?? screenProblem ?? paceProblem;
+      const problem = ruleProblem ?? paceProblem;
       return { allowed: !problem, message: "It may be fetched", ...rules, ...timing, ...problem };
     });
   }
@@ -5199,19 +5322,6 @@ export class PoliteFetcher implements AsyncDisposable {
   async leadsToPrivateAddress(page: URL, target: URL): Promise<boolean> {
     if (isPrivateHost(target.hostname)) return !isPrivateHost(page.hostname);
     return await this.#dispatcher.addresses.checkRedirect(page, target) !== undefined;
-  }
-
-  /** @internal Asks the screen about a page that has changed since it was fetched, as one does by being rendered. */
-  async screenAgain(page: PageResult, { cache }: Pick<FetchOptions, "cache"> = {}): Promise<FetchResult> {
-    const { url, redirects, attempts, status } = page;
-    const settings = await this.#settingsFor(new URL(url));
-    const screen = this.#screenFor(settings);
-    const hop = { url: new URL(url), settings, fetcher: this, wait: { cache, waitForOwnGap: true } };
-    const refusal = screen && await screenPage(screen, page, hop);
-    if (!refusal) return page;
-    const { withheldPage: _, ...problem } = refusal;
-    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url, ...problem });
-    return { hasPage: false, outcome: "refused", url, redirects, attempts, status, ...refusal };
   }
 
   /** Aborts the calls under way, hands the hosts back, and leaves no timer or socket. */
@@ -5253,82 +5363,26 @@ export class PoliteFetcher implements AsyncDisposable {
 
   async #settingsFor(url: URL): Promise<ResolvedSettings> {
     const { hostSettings } = this.#config;
-    const settings = (hostSettings && await hostSettings(new URL(url))) ?? {};
+    const settings = (hostSettings ? await hostSettings(new URL(url)) : undefined) ?? {};
+    if (settings.purpose !== undefined) this.#warnOfPurpose(settings.purpose);
     const intervalMs = settings.intervalMs === undefined
       ? this.#config.intervalMs
       : Math.max(checkNumber("intervalMs", settings.intervalMs), this.#leastIntervalMs);
-    return { ...settings, intervalMs, userAgent: settings.userAgent ?? this.#config.userAgent };
+    const { userAgent = this.#config.userAgent, respectRobots = this.#config.respectRobots } = settings;
+    return { ...settings, intervalMs, userAgent, respectRobots };
   }
 
   async #checkRules(url: URL, settings: ResolvedSettings, wait: WaitOptions): Promise<RulesVerdict> {
-    const { intervalMs, dailyBudget, cooldownMs, refuse, rule } = settings;
-    const { maxWaitMs, waitForOwnGap } = wait;
-    const limits = { intervalMs, dailyBudget, cooldownMs, maxWaitMs, waitForOwnGap, crawlDelayMs: 0, counted: true };
-    if (refuse) return { limits, problem: { reason: "policy", message: refuse, rule } };
-    const respectRobots = settings.respectRobots ?? this.#config.respectRobots;
-    if (respectRobots === false) return { limits, rule: joinRules(rule, "robots.txt is switched off") };
-
+    if (settings.refuse || settings.respectRobots === false) return rulesVerdict(url, settings, wait);
     this.#warnOfHiddenName(settings.userAgent);
-    const inForce = await this.#robots.get(url.origin, wait);
-    if ("reason" in inForce) return { limits, problem: inForce };
-    limits.crawlDelayMs = inForce.robots.crawlDelayMs ?? 0;
-    const decision = inForce.robots.decide(url);
-    let line = decision.rule ? citeRobots(decision.line!, decision.rule) : "no rule in robots.txt applies";
-    if (inForce.robots.cut) line += ` (only the file's first ${ROBOTS_BYTES / MIB} MiB is read)`;
-    const verdict = { limits, ...inForce, rule: joinRules(rule, line) };
-    if (decision.allowed) return verdict;
-    return { ...verdict, problem: { reason: "robots-disallowed", message: "robots.txt forbids it", rule: line } };
+    const known = this.#robots.peek(url.origin, wait) ?? await this.#robots.load(url.origin, wait);
+    return rulesVerdict(url, settings, wait, known);
   }
 
-  /** The screen, if it has anything to check under these settings. */
-  #screenFor(settings: HostSettings): Screen | undefined {
-    const { screen } = this.#config;
-    if (screen) return screen.appliesTo(settings) ? screen : undefined;
-    if (settings.purpose === undefined || this.#hasWarnedOfPurpose) return undefined;
+  #warnOfPurpose(purpose: Purpose): void {
+    if (this.#hasWarnedOfPurpose) return;
     this.#hasWarnedOfPurpose = true;
-    notify(
-      this.#config,
-      `A fetcher alone doesn't leave out the pages that opt out of ${settings.purpose}. A crawl does`,
-    );
-    return undefined;
-  }
-
-  /** A stored copy may be used without a look at robots.txt. Under a screen it may not, since the file may opt out. */
-  async #screenUrl(screen: Screen, settings: ResolvedSettings, context: FetchContext): Promise<HopProblem | undefined> {
-    const { chain: { url }, signal } = context;
-    const { problem, robots, robotsVersion } = await this.#checkRules(url, settings, context);
-    const hop = { url, settings, robots, fetcher: this, wait: context };
-    const refusal = problem ?? await abortable(screen.checkUrl(hop), signal);
-    return refusal && { ...refusal, robotsVersion };
-  }
-
-  #pageToScreen(response: HopResponse, { userAgent }: ResolvedSettings, { chain, attempts }: FetchContext): PageResult {
-    const base = { url: chain.url.href, redirects: chain.redirects, attempts };
-    return pageResult({ ...response, userAgent }, base, this.#config.defaultEncoding);
-  }
-
-  #isWithheld(screen: Screen, settings: ResolvedSettings, context: FetchContext, response: HopResponse): boolean {
-    if (!isSuccess(response.status)) return false;
-    return screen.checkPage(this.#pageToScreen(response, settings, context), settings) !== undefined;
-  }
-
-  #screenResponse(
-    screen: Screen,
-    settings: ResolvedSettings,
-    context: FetchContext,
-    response: HopResponse,
-  ): Promise<HopProblem | undefined> {
-    const hop = { url: context.chain.url, settings, fetcher: this, wait: context };
-    return abortable(screenPage(screen, this.#pageToScreen(response, settings, context), hop), context.signal);
-  }
-
-  /** It sends nothing: a page from the cache goes by the stored robots.txt. */
-  async #robotsOptOuts(settings: ResolvedSettings, context: FetchContext): Promise<OptOut[] | undefined> {
-    const respectRobots = settings.respectRobots ?? this.#config.respectRobots;
-    if (respectRobots === false) return undefined;
-    const { chain: { url }, signal } = context;
-    const inForce = await this.#robots.get(url.origin, { cache: "only-if-cached", maxWaitMs: 0, signal });
-    return "reason" in inForce ? undefined : inForce.robots.optOuts(url);
+    notify(this.#config, `A fetcher alone doesn't leave out the pages that opt out of ${purpose}. A crawl does`);
   }
 
   #warnOfHiddenName(userAgent: string): void {
@@ -5347,154 +5401,175 @@ export class PoliteFetcher implements AsyncDisposable {
     const url = checkUrl(input);
     const maxWaitMs = checkNumber("maxWaitMs", options.maxWaitMs ?? this.#config.maxWaitMs);
     const maxBytes = checkNumber("maxBytes", options.maxBytes ?? this.#config.maxBytes);
-    const maxAttempts = options.maxAttempts ?? this.#config.maxAttempts;
+    const maxAttempts = checkNumber("maxAttempts", options.maxAttempts ?? this.#config.maxAttempts);
     const { method = "GET", body = null, idempotent = true } = options;
     const isPlainGet = method === "GET" && body === null && idempotent;
     const action = isPlainGet ? PLAIN_GET : await abortable(readAction(url, options), signal);
     const chain = new RedirectChain(url, this.#config.maxRedirects, action);
-    const headers = options.headers && headersBesideBody(options.headers, action);
+    const headers = options.headers ? headersBesideBody(options.headers, action) : undefined;
     const cacheUse = cacheUseFor(options, headers ?? {});
     return { ...options, ...cacheUse, signal, headers, maxWaitMs, maxBytes, maxAttempts, chain, attempts: 0 };
   }
 
   /** Follows the redirects. Resolves to what the last hop gave. */
-  #walk(context: FetchContext, follow: FetchOptions["follow"]): Promise<HopResponse | HopProblem> {
+  #walk(context: FetchContext, follow: FetchOptions["follow"]): Promise<HopResponse | Failure> {
     const { addresses } = this.#dispatcher;
     const checkAddress = (from: URL, target: URL) => abortable(addresses.checkRedirect(from, target), context.signal);
     const checks = context.cache === "only-if-cached" ? { follow } : { follow, checkAddress };
     return context.chain.walk(() => this.#fetchHop(context), checks);
   }
 
-  async #fetch(context: FetchContext): Promise<FetchResult> {
+  async #fetch(input: string | URL, options: FetchOptions, signal: AbortSignal): Promise<FetchResult> {
+    const context = await this.#begin(input, options, signal);
     const { chain } = context;
     let last = await this.#walk(context, context.follow);
-    // A new page's type was checked before its body was read.
-    if ("fields" in last && last.outcome !== "fetched") {
-      const refusal = unwantedType(last, context.wantsType);
-      if (refusal) {
-        last = { ...refusal, status: last.status };
-        context.outage = undefined;
+    if (last.kind === "response") {
+      // A new page's type was checked before its body was read.
+      const refusal = last.outcome === "fetched" ? undefined : unwantedType(last, context.wantsType);
+      if (!refusal) {
+        return Object.assign(last.page!, context.outage, { status: last.status, attempts: context.attempts });
       }
+      last = failure({ ...refusal, status: last.status });
+      context.outage = undefined;
     }
     const base = { url: chain.url.href, redirects: chain.redirects, attempts: context.attempts };
-    if ("fields" in last) return pageResult(last, { ...context.outage, ...base }, this.#config.defaultEncoding);
     // The stale copy was a redirect that led to no stored page. The outage is what the caller needs to hear of.
     if (context.outage) return { hasPage: false, outcome: outcomeOf(context.outage), ...base, ...context.outage };
     await this.#reportRefusal(chain, last);
-    return { hasPage: false, outcome: outcomeOf(last), ...base, ...problemToReturn(last, context) };
+    return { hasPage: false, outcome: outcomeOf(last.problem), ...base, ...problemToReturn(last.problem, context) };
   }
 
   async #fetchForWeb(context: FetchContext): Promise<Response> {
     const { chain, webRedirect } = context;
     const follow = () => webRedirect === "follow";
     const last = await (webRedirect === "manual" ? this.#fetchHop(context) : this.#walk(context, follow));
-    if ("fields" in last) return await webResponse(last, chain);
-    const { response, withheldPage: _, ...problem }: HopProblem = last;
-    await this.#reportRefusal(chain, problem);
+    if (last.kind === "response") return await webResponse(last, chain);
+    const { response, ...problem } = last.problem;
+    await this.#reportRefusal(chain, { ...last, problem });
     if (response) return await webResponse(fetchedHop(response, 0), chain);
     const { message, ...details } = problemToReturn(problem, context);
     throw Object.assign(new TypeError(`Cannot fetch ${chain.url} (${problem.reason}). ${message}`), details);
   }
 
-  async #reportRefusal({ url, action: { method } }: RedirectChain, hopProblem: HopProblem): Promise<void> {
-    const { withheldPage: _, ...problem } = hopProblem;
+  async #reportRefusal({ url, action: { method } }: RedirectChain, { problem, robotsVersion }: Failure): Promise<void> {
     if (!REASONS[problem.reason].refused && !REDIRECT_FAILURES.includes(problem.reason)) return;
-    await this.#config.onEvent?.({ type: "refusal", time: new Date(), url: url.href, method, ...problem });
+    await this.#config.onEvent?.({
+      type: "refusal",
+      time: new Date(),
+      url: url.href,
+      method,
+      robotsVersion,
+      ...problem,
+    });
   }
 
-  /** One hop: the settings and the screen first, and then the cache or the site. */
-  async #fetchHop(context: FetchContext): Promise<HopResponse | HopProblem> {
-    const { chain } = context;
-    const { url } = chain;
+  /** One hop: the settings and the caller's check first, and then the cache or the site. */
+  async #fetchHop(context: FetchContext): Promise<HopResponse | Failure> {
+    const { chain: { url }, check, signal } = context;
     const settings = await this.#settingsFor(url);
-    if (settings.refuse) return { reason: "policy", message: settings.refuse, rule: settings.rule };
-    const screen = context.unscreened ? undefined : this.#screenFor(settings);
-    const refusal = screen && await this.#screenUrl(screen, settings, context);
-    if (refusal) return refusal;
+    if (settings.refuse) return failure({ reason: "policy", message: settings.refuse, rule: settings.rule });
+    const refusal = check ? await abortable(Promise.try(check, new URL(url)), signal) : undefined;
+    if (refusal) return this.#refusedByCheck(url, refusal);
 
-    const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
-    const headers = requestHeaders(settings.userAgent, callerHeadersFor(context), hostHeaders);
-    const { cookies } = this.#config;
-    for (const from of chain.redirects) cookies?.noteRedirect?.(new URL(from), new URL(url));
-    const sent = cookies ? headers : chain.withCookies(headers);
-    const { browserHeaders, acceptsSoleCopy } = context;
-    const variant = { own: headers, sent, cookies, browserHeaders, acceptsSoleCopy };
-    const slot = new CacheSlot(this.#state, url, variant, settings.retainMs);
-    if (screen) slot.isWithheld = (page) => this.#isWithheld(screen, settings, context, page);
-    const { summarize } = context;
-    const base = { url: url.href, redirects: [], attempts: 0 };
-    slot.summarize = summarize && ((page) => summarize(pageResult(page, base, this.#config.defaultEncoding)));
-    const result = await this.#answerWithBody(context, settings, slot);
-    if (!("fields" in result)) return result;
-    const withheld = screen && await this.#screenResponse(screen, settings, context, result);
-    const mayHaveStored = result.outcome === "fetched" && chain.action.method === "GET" && context.cache !== "no-store";
-    if (withheld?.reason === "opt-out" && mayHaveStored) await slot.delete();
-    if (withheld) return withheld;
-    context.onExchange?.(exchangeOf(url, result, sent));
-    const robotsOptOuts = isSuccess(result.status) ? await this.#robotsOptOuts(settings, context) : undefined;
-    return { ...result, userAgent: settings.userAgent, robotsOptOuts, summary: slot.summary ?? result.summary };
+    const hop: Hop = { context, url, settings, slot: this.#slotFor(context, settings) };
+    let result = await this.#answerHop(hop);
+    const lacksBody = result.kind === "response" && result.outcome !== "fetched" && !hop.slot.hasBody;
+    if (lacksBody) result = await this.#withLargeBody(hop, result);
+    if (result.kind === "failure") return result;
+
+    // A page from the cache goes by the stored robots.txt.
+    const needsRobots = !hop.robots && isSuccess(result.status) && settings.respectRobots !== false;
+    if (needsRobots) {
+      hop.robots = (this.#robots.remembered(url.origin) ?? await this.#robots.loadStored(url.origin)).robots;
+    }
+    const page = this.#pageOf(hop, result);
+    const pageRefusal = check && isSuccess(page.status) ? await this.#checkPage(hop, page) : undefined;
+    if (pageRefusal) return failure(pageRefusal);
+    context.onExchange?.({ page, request: result.request, givenHeaders: hop.slot.request.sent });
+    return result;
   }
 
-  /** The hop's answer, once the body of a large stored copy has been read too. */
-  async #answerWithBody(
-    context: FetchContext,
-    settings: ResolvedSettings,
-    slot: CacheSlot,
-  ): Promise<HopResponse | HopProblem> {
-    const result = await this.#answerHop(context, settings, slot);
-    if (!("fields" in result) || result.outcome === "fetched" || slot.hasBody) return result;
-    await this.#largeReads.acquire(context.signal);
-    const isWhole = await slot.loadBody().finally(() => this.#largeReads.release());
+  #refusedByCheck({ origin }: URL, problem: Problem): Failure {
+    const known = this.#robots.remembered(origin);
+    return { ...failure(problem), robotsVersion: known?.robots ? known.record.body!.hash : undefined };
+  }
+
+  #slotFor(context: FetchContext, settings: ResolvedSettings): CacheSlot {
+    const { chain, browserHeaders, acceptsSoleCopy } = context;
+    const hostHeaders = chain.isDowngraded ? undefined : settings.headers;
+    const own = requestHeaders(settings.userAgent, callerHeadersFor(context), hostHeaders);
+    const { cookies } = this.#config;
+    for (const from of chain.redirects) cookies?.noteRedirect?.(new URL(from), new URL(chain.url));
+    const sent = cookies ? own : chain.withCookies(own);
+    const variant = { own, sent, cookies, browserHeaders, acceptsSoleCopy };
+    return new CacheSlot(this.#state, chain.url, variant, settings.retainMs);
+  }
+
+  #pageOf(
+    { context: { chain, attempts }, url, settings: { userAgent }, robots }: Hop,
+    response: HopResponse,
+  ): PageResult {
+    if (response.page) return response.page;
+    const robotsOptOuts = isSuccess(response.status) ? robots?.optOuts(url) : undefined;
+    const facts = { url: url.href, redirects: chain.redirects, attempts, userAgent, robotsOptOuts };
+    response.page = pageResult(response, facts, this.#config.defaultEncoding);
+    return response.page;
+  }
+
+  async #checkPage({ context, url, slot }: Hop, page: PageResult): Promise<ProblemWithStatus | undefined> {
+    const problem = await abortable(Promise.try(context.check!, new URL(url), page), context.signal);
+    if (problem?.reason !== "opt-out") return problem;
+    if (page.outcome === "fetched" && usesCache(context)) await slot.delete();
+    return { ...problem, status: page.status };
+  }
+
+  /** The same result, once the body of its large stored copy has been read. If that is not whole, it asks the site. */
+  async #withLargeBody(hop: Hop, result: HopResponse | Failure): Promise<HopResponse | Failure> {
+    const { cache, outage, signal } = hop.context;
+    await this.#largeReads.acquire(signal);
+    const isWhole = await hop.slot.loadBody().finally(() => this.#largeReads.release());
     if (isWhole) return result;
-    if (context.cache === "only-if-cached") return NOT_CACHED;
-    return context.outage ?? await this.#askSite(context, settings, slot, undefined);
+    if (cache === "only-if-cached") return NOT_CACHED;
+    return outage ? failure(outage) : await this.#askSite(hop, undefined);
   }
 
   /** The cache, then the site, and a stale copy if the site is down. */
-  async #answerHop(
-    context: FetchContext,
-    settings: ResolvedSettings,
-    slot: CacheSlot,
-  ): Promise<HopResponse | HopProblem> {
+  async #answerHop(hop: Hop): Promise<HopResponse | Failure> {
+    const { context, slot } = hop;
     const { chain, cache } = context;
-    let stored = chain.action.method === "GET" ? await slot.read(cache, context.maxBytes) : undefined;
+    let stored = usesCache(context) ? await slot.read(cache, context.maxBytes) : undefined;
     // A chain that comes back to a URL expects another answer there, so a stored redirect won't do.
     if (stored && REDIRECT_STATUSES.has(stored.status) && chain.isRevisit) stored = undefined;
-    if (context.outage) return asStale(stored) ?? context.outage;
+    if (context.outage) return asStale(stored) ?? failure(context.outage);
     if (stored && mayUseWithoutAsking(stored, slot, context)) {
       await slot.markUsed();
       return stored;
     }
     if (cache === "only-if-cached") return NOT_CACHED;
 
-    const result = await this.#askSite(context, settings, slot, stored);
-    if (!("reason" in result) || !isOutage(result)) return result;
+    const result = await this.#askSite(hop, stored);
+    if (result.kind === "response" || !isOutage(result.problem)) return result;
     const acceptsStale = chain.firstAction.method === "GET" && !context.webRedirect;
     const stale = acceptsStale ? asStale(stored) : undefined;
     if (!stale) return result;
-    const { robotsVersion: _, ...outage } = result;
-    await this.#reportRefusal(chain, outage);
-    context.outage = outage;
+    await this.#reportRefusal(chain, result);
+    context.outage = result.problem;
     return stale;
   }
 
   /** Checks robots.txt and sends the request. With a good stored copy, it asks only whether the page has changed. */
-  async #askSite(
-    context: FetchContext,
-    settings: ResolvedSettings,
-    slot: CacheSlot,
-    stored: HopResponse | undefined,
-  ): Promise<HopResponse | HopProblem> {
-    const { chain, signal, maxBytes, cache } = context;
-    const { action } = chain;
-    const { problem, limits, rule, robotsVersion } = await this.#checkRules(chain.url, settings, context);
-    if (problem) return { ...problem, robotsVersion };
+  async #askSite(hop: Hop, stored: HopResponse | undefined): Promise<HopResponse | Failure> {
+    const { context, url, settings, slot } = hop;
+    const { chain: { action }, signal, maxBytes, cache } = context;
+    const { problem, limits, rule, robots, robotsVersion } = await this.#checkRules(url, settings, context);
+    hop.robots = robots;
+    if (problem) return { ...failure(problem), robotsVersion };
     const validated = stored && isSuccess(stored.status) ? stored : undefined;
-    const isStored = action.method === "GET" && cache !== "no-store";
     const conditions = validated ? conditionalHeaders(validated, slot.record?.etagMisses) : {};
     const isConditional = Object.keys(conditions).length > 0;
-    const request: OutgoingRequest = {
-      url: chain.url,
+    let answer: HopResponse | undefined;
+    const result = await this.#dispatcher.run({
+      url,
       group: settings.group,
       limits,
       kind: "page",
@@ -5513,20 +5588,33 @@ export class PoliteFetcher implements AsyncDisposable {
         context.attempts++;
         if (!action.idempotent && !isRateLimited) context.mayHaveActed = true;
       },
-      store: (response, departure) => isStored ? slot.write(response, validated, departure) : undefined,
-    };
-    // Only a request with `isStillNeeded` can be cancelled.
-    const result = (await this.#dispatcher.run(request))!;
-    const wasAccepted = result.status !== undefined && result.status < 400;
+      store: (response, departure) => {
+        const received = answerOf(hop, response, validated);
+        answer = received;
+        if (!usesCache(context)) return undefined;
+        const choose = () => this.#chooseStorage(hop, received);
+        if (received.outcome === "revalidated") {
+          return slot.renew(received, { notModified: response, departure, choose });
+        }
+        return slot.write(response, { validated, departure, choose });
+      },
+    });
+    const status = result.kind === "failure" ? result.problem.status : answer!.status;
+    const wasAccepted = status !== undefined && status < 400;
     if (wasAccepted && !SAFE_METHODS.includes(action.method)) await slot.invalidate();
-    if ("reason" in result) return { ...result, robotsVersion };
+    if (result.kind === "failure") return { ...result, robotsVersion };
     const ownHeaders = { "user-agent": settings.userAgent, ...CACHE_MODE_HEADERS[cache], ...conditions };
-    const asked = { method: action.method, headers: ownHeaders };
-    if (validated && result.status === 304) {
-      const head = renewHead(validated, result);
-      return { ...validated, ...head, outcome: "revalidated", request: asked, notModified: result };
-    }
-    return { ...fetchedHop(result, cache === "no-store" ? 0 : slot.retentionOf(result)), request: asked };
+    answer!.request = { method: action.method, headers: ownHeaders };
+    return answer!;
+  }
+
+  #chooseStorage(hop: Hop, response: HopResponse): StoreChoice {
+    const { beforeStore } = hop.context;
+    if (!beforeStore || !isSuccess(response.status)) return KEEP;
+    const page = this.#pageOf(hop, response);
+    const choice = beforeStore(page);
+    if (choice.note !== undefined) Object.assign(page, { note: choice.note });
+    return choice;
   }
 }
 

@@ -1,6 +1,6 @@
 /** The `explain` command. */
-import { OptOutScreen } from "../crawl/extract/screen.ts";
-import { type Explanation, type OptOut, PoliteFetcher, type State } from "../mod.ts";
+import { ScreenedFetcher } from "../crawl/extract/screened_fetcher.ts";
+import type { Explanation, OptOut, State } from "../mod.ts";
 import { describeTrap } from "../crawl/discovery/trap_description.ts";
 import { formatDuration } from "../policy/format.ts";
 import { readLog } from "../policy/log/reader.ts";
@@ -128,7 +128,7 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   const policy = await policyOf(args);
   await using gate = await gateOf(args, policy);
   const fetcherOptions = { ...options, ...gate.options, cookies: undefined };
-  await using fetcher = await PoliteFetcher.open({ ...fetcherOptions, screen: new OptOutScreen(fetcherOptions) });
+  await using fetcher = await ScreenedFetcher.open(fetcherOptions);
 
   const explanation = await fetcher.explain(url, { signal });
   const rules = policy?.rulesFor(new URL(url).hostname);

@@ -1,9 +1,8 @@
 /** What `explain` and `policy draft` show of a URL's opt-outs. */
 import { CrawledPage } from "../crawl/extract/crawled_page.ts";
-import { productToken } from "../crawl/extract/nofollow.ts";
 import { purposesIn } from "../crawl/extract/opt_outs.ts";
 import { optOutsBehind } from "../crawl/extract/screen.ts";
-import { type Explanation, type FetcherOptions, type OptOut, PoliteFetcher } from "../mod.ts";
+import { type Explanation, type FetcherOptions, type OptOut, PoliteFetcher, productToken } from "../mod.ts";
 
 /** Reads what a state knows about opt-outs. It sends nothing, and logs nothing. */
 export class KnownOptOuts implements AsyncDisposable {

@@ -1,5 +1,5 @@
 /** `policy draft`: a cautious policy for some URLs, with notes on what their sites opt out of. */
-import { OptOutScreen } from "../crawl/extract/screen.ts";
+import { ScreenedFetcher } from "../crawl/extract/screened_fetcher.ts";
 import { type OptOut, PoliteFetcher } from "../mod.ts";
 import { openGate } from "../policy/gate.ts";
 import { withoutFinalDot } from "../policy/host_names.ts";
@@ -37,8 +37,7 @@ async function noteOptOuts(
   const { purpose, user_agent: userAgent } = draft.defaults;
   await using gate = await openGate({ state: statePath(args), userAgent });
   await using known = await KnownOptOuts.open(gate.options);
-  const screen = new OptOutScreen({ purpose, userAgent, onNotice: say });
-  await using fetcher = await PoliteFetcher.open({ ...gate.options, screen, onNotice: say });
+  await using fetcher = await ScreenedFetcher.open({ ...gate.options, purpose, onNotice: say });
 
   async function optOutsAt(url: string): Promise<OptOut[]> {
     if (!purpose) return await known.of(url);

@@ -3,11 +3,10 @@ import { openCookies } from "../crawl/cookies.ts";
 import { TRAP_LIMITS } from "../crawl/discovery/traps.ts";
 import type { Login } from "../crawl/engine/login.ts";
 import type { CrawledPage, PageSettings } from "../crawl/extract/crawled_page.ts";
-import { productToken } from "../crawl/extract/nofollow.ts";
-import { OptOutScreen } from "../crawl/extract/screen.ts";
+import { ScreenedFetcher, withheldPageOf } from "../crawl/extract/screened_fetcher.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkRenderOptions, Rendering, type RenderingParts } from "../crawl/rendering.ts";
-import { type FetchResult, PoliteFetcher } from "../mod.ts";
+import { type FetchResult, productToken } from "../mod.ts";
 import { type Args, asUsage } from "./args.ts";
 import { jsonLine, renderWarnings } from "./rendering.ts";
 import { gateOf, policyOf, throughGate } from "./setup.ts";
@@ -69,10 +68,9 @@ export async function fetchSinglePage(
   let login: Login | undefined;
   const hosts = { covers: () => true, loginHosts: () => login?.hosts ?? [] };
   const cookies = await openCookies(options, spider?.login && `try ${args.text("spider")}`, hosts);
-  await using fetcher = await PoliteFetcher.open({
+  await using fetcher = await ScreenedFetcher.open({
     ...options,
     cookies: cookies?.jar,
-    screen: new OptOutScreen(options),
     onEvent: (event) => options.onEvent!(login?.mask(event) ?? event),
   });
   const headersFor = (target: string) => new URL(target).origin === new URL(url).origin ? headers : undefined;
@@ -96,11 +94,11 @@ export async function fetchSinglePage(
   if (preferStored && !(options.render && spider?.login)) {
     const stored = await fetcher.fetch(url, { signal, headers, cache: "only-if-cached" });
     if (stored.hasPage) return await finish(stored, "force-cache");
-    if (stored.withheldPage) return { result: stored, settings };
+    if (withheldPageOf(stored)) return { result: stored, settings };
   }
   if (spider?.login && cache !== "only-if-cached") {
     const { Login } = await import("../crawl/engine/login.ts");
-    login = new Login(fetcher, spider, { settings, signal, headersFor });
+    login = new Login(fetcher.unscreened, spider, { settings, signal, headersFor });
     await login.logIn();
   }
   return await finish(await fetcher.fetch(url, { signal, headers, cache }), cache);

@@ -7,7 +7,7 @@ import type { FollowRequest } from "../crawl/extract/follow.ts";
 import { ItemExtractor } from "../crawl/extract/item_extractor.ts";
 import type { Item } from "../crawl/extract/page.ts";
 import { isItem } from "../crawl/extract/pipeline.ts";
-import { OptOutScreen } from "../crawl/extract/screen.ts";
+import { ScreenedFetcher } from "../crawl/extract/screened_fetcher.ts";
 import { checkCallback } from "../crawl/extract/spider.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkSelector } from "../html/selectors/check.ts";
@@ -35,14 +35,14 @@ const TYPES_BY_EXTENSION: Record<string, string | undefined> = {
 async function readSavedPage(path: string, url: string, options: Partial<CrawlOptions>): Promise<SinglePage> {
   const bytes = await withFileErrors(path, Deno.readFile(path));
   const headers = { "content-type": TYPES_BY_EXTENSION[extname(path).toLowerCase()] ?? "text/html" };
-  await using fetcher = await PoliteFetcher.open({
+  await using fetcher = await ScreenedFetcher.open({
     userAgent: "Doorstep",
     state: ":memory:",
     respectRobots: false,
     maxBytes: options.maxBytes,
     defaultEncoding: options.defaultEncoding,
     intervalMs: 0,
-    screen: new OptOutScreen(options),
+    purpose: options.purpose,
     fetch: () => new Response(bytes, { headers }),
   });
   return { result: await fetcher.fetch(url, { cache: "no-store" }), settings: pageSettingsOf(options) };

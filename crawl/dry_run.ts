@@ -8,7 +8,7 @@ import { listKnownPages, MostUrgent } from "./history/most_urgent.ts";
 import { upgradeCrawl } from "./migrate/mod.ts";
 import { DAY_MS } from "./time.ts";
 import type { PassStore } from "./frontier/pass_store.ts";
-import { OptOutScreen } from "./extract/screen.ts";
+import { ScreenedFetcher } from "./extract/screened_fetcher.ts";
 import { planPass, readPass } from "./frontier/pass.ts";
 import { listEntries, requestsIn } from "./frontier/records/queue_entry.ts";
 import { type CrawlOptions, nameOf, resolveJob } from "./options.ts";
@@ -118,8 +118,7 @@ export async function schedule(urls: StartUrls, givenOptions: CrawlOptions): Pro
   const { maxPages, maxPagesPerHost } = new Scope(options, list, () => true);
   await using opened = await State.use(options.state);
   const { state } = opened;
-  const screen = new OptOutScreen(options);
-  await using fetcher = await PoliteFetcher.open({ ...options, state, screen, cookies: undefined, onEvent: undefined });
+  await using fetcher = await ScreenedFetcher.open({ ...options, state, cookies: undefined, onEvent: undefined });
 
   const timetable = new Timetable(options);
   const pagesByHost = new Map<string, number>();

@@ -19,7 +19,7 @@ import { checkRenderOptions, type RenderOptions } from "./rendering.ts";
 /** Options of `crawl`: the fetcher's, the scope's, the items', and these. `T` is the type of the spider's items. */
 export interface CrawlOptions<T extends object = Item>
   extends
-    Omit<FetcherOptions, "cookies" | "onRobotsExchange" | "screen">,
+    Omit<FetcherOptions, "cookies" | "onRobotsExchange">,
     PurposeOptions,
     CookieOptions,
     CompareOptions,

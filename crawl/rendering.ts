@@ -6,7 +6,8 @@ import { checkSelector } from "../html/selectors/check.ts";
 import type { FetcherOptions, FetchResult, NoPageResult } from "../mod.ts";
 import { hostTest } from "./discovery/glob.ts";
 import { isEmptyShell } from "./extract/empty_shell.ts";
-import type { Summary } from "./extract/summary.ts";
+import { type ScreenedFetcher, withheldPageOf, withholding } from "./extract/screened_fetcher.ts";
+import { notedLinkCount } from "./extract/summary.ts";
 import { addTo, type RenderStats } from "./stats.ts";
 
 /** The options that have a page's scripts run. A spider can also ask for that on one request. */
@@ -29,7 +30,8 @@ type Settings =
   & { allowHosts?: string[] };
 
 /** What rendering needs of the run that it is part of. */
-export interface RenderingParts extends Pick<RendererOptions, "fetcher" | "cookies" | "headersFor" | "onData"> {
+export interface RenderingParts extends Pick<RendererOptions, "cookies" | "headersFor" | "onData"> {
+  fetcher: ScreenedFetcher;
   /** It gets its `rendering` with the first page that is rendered. */
   stats: { rendering?: RenderStats };
 }
@@ -126,11 +128,11 @@ export class Rendering implements AsyncDisposable {
 
   /** A page that opts out still has its links followed, and it may have none until its scripts have run. Its data is not stored. */
   async #renderForLinks(renderer: Renderer, refused: NoPageResult, load: LoadOptions): Promise<FetchResult> {
-    const { withheldPage } = refused;
+    const withheldPage = withheldPageOf(refused);
     if (!withheldPage) return refused;
     const cache = load.cache === "only-if-cached" ? load.cache : "no-store";
     const result = await renderer.render(withheldPage, { ...load, cache });
-    if (result.url === withheldPage.url && result.hasPage) return { ...refused, withheldPage: result };
+    if (result.url === withheldPage.url && result.hasPage) return withholding(refused, result);
     return result.hasPage ? await this.parts.fetcher.screenAgain(result, load) : result;
   }
 
@@ -164,6 +166,8 @@ export class Rendering implements AsyncDisposable {
       const limits = { timeoutMs, maxBytes, maxRedirects };
       return new Renderer({
         ...this.parts,
+        fetcher: this.parts.fetcher.unscreened,
+        pageFetcher: this.parts.fetcher,
         ...limits,
         userAgent,
         browser,
@@ -211,7 +215,7 @@ export class Rendering implements AsyncDisposable {
     this.#startsChecked++;
     const isHtml = /html/i.test(result.headers.get("content-type") ?? "");
     // A page with many links is no shell, and that is known without building its tree.
-    const linkCount = (result.summary as Summary | undefined)?.scan.links.length ?? 0;
+    const linkCount = notedLinkCount(result);
     if (isHtml && linkCount <= MOST_LINKS_OF_SHELL && isEmptyShell(result.text())) this.#emptyShell = result.url;
   }
 }

@@ -9,6 +9,11 @@ export type Refused = { kind: "host" | "post"; host: string } | { kind: "rule"; 
 export interface RendererOptions {
   /** It answers every request of the browser. */
   fetcher: PoliteFetcher;
+  /**
+   * Fetches the pages that scripts redirect to. Default: `fetcher`. A crawl screens those for opt-outs, but not what a
+   * page loads: an API's `noindex` says nothing about the page that shows its data.
+   */
+  pageFetcher?: Pick<PoliteFetcher, "fetch">;
   /** What scripts see as `navigator.userAgent`. */
   userAgent: string;
   /** The browser's path or name. Default: Chromium or Chrome on the PATH. */

@@ -1,5 +1,5 @@
 /** Turns the fetcher's result for a document into a result for the page that its scripts make of it. */
-import type { FetchResult, PageResult, Problem } from "../../mod.ts";
+import { fetcherDefault, type FetchResult, type PageResult, type Problem } from "../../mod.ts";
 import { Browser, type Context } from "./browser.ts";
 import { BrowserError } from "./connection.ts";
 import { requireBrowser } from "./executable.ts";
@@ -9,8 +9,6 @@ import { needsNoSandbox } from "./process.ts";
 import { isWebPage, noPage } from "./results.ts";
 import { SharedAnswers } from "./shared_answers.ts";
 import type { Run } from "./traffic.ts";
-
-const DEFAULT_MAX_REDIRECTS = 10;
 
 /** One call of `render`, over all the documents that scripts lead to. */
 interface Rendering {
@@ -94,16 +92,16 @@ export class Renderer implements AsyncDisposable {
     const redirects = [...from.redirects, from.url];
     // A page that reloads itself gets the same document again, which costs the site nothing.
     if (target.href === from.url) return { ...from, redirects };
-    const { fetcher, headersFor, maxBytes } = this.options;
+    const { fetcher, pageFetcher = fetcher, headersFor, maxBytes } = this.options;
     const { signal, cache, maxAgeMs, acceptsSoleCopy, follow, wantsType, maxAttempts, onExchange } = load;
     const headers = headersFor?.(target.href);
     const options = { signal, follow, wantsType, maxAttempts, onExchange, headers, maxBytes, waitForOwnGap: true };
-    const next = await fetcher.fetch(target, { ...options, cache, maxAgeMs, acceptsSoleCopy });
+    const next = await pageFetcher.fetch(target, { ...options, cache, maxAgeMs, acceptsSoleCopy });
     return { ...next, redirects: [...redirects, ...next.redirects], attempts: from.attempts + next.attempts };
   }
 
   async #checkRedirect(from: PageResult, target: URL, { follow }: LoadOptions): Promise<Problem | undefined> {
-    const { fetcher, grantFor, onRefused, maxRedirects = DEFAULT_MAX_REDIRECTS } = this.options;
+    const { fetcher, grantFor, onRefused, maxRedirects = fetcherDefault("maxRedirects") } = this.options;
     if (from.redirects.length >= maxRedirects) {
       return { reason: "too-many-redirects", message: `More than ${maxRedirects} redirects` };
     }

@@ -228,8 +228,7 @@ export class Traffic {
     const { cache, acceptsSoleCopy } = this.load;
     const maxAttempts = onlyReads(method) ? this.load.maxAttempts : 1;
     const options = { method, body, headers, signal, cache, maxBytes, maxAttempts, follow, waitForOwnGap: true };
-    // Opt-outs are about pages. An API's `noindex`, for one, says nothing about the page that shows its data.
-    const result = await fetcher.fetch(url, { ...options, browserHeaders, acceptsSoleCopy, unscreened: true });
+    const result = await fetcher.fetch(url, { ...options, browserHeaders, acceptsSoleCopy });
     if (result.hasPage) this.parts.push(result);
     return { result, method };
   }

@@ -1,7 +1,7 @@
 /** Decides what a crawl's WARC outputs get of each visit. It is loaded only if there is such an output. */
 import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
-import type { Exchange } from "../../mod.ts";
+import type { Exchange, PageResult } from "../../mod.ts";
 import { hostOf } from "../url_key.ts";
 import type { Queue } from "../frontier/queue.ts";
 import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
@@ -13,12 +13,59 @@ import { newRecordId } from "../output/warc/record.ts";
 import type { Answer } from "./answer.ts";
 import type { Handled } from "./page_reader.ts";
 
-function newCapture(exchange: Exchange): Capture {
-  return { ...exchange, id: newRecordId() };
+const SECRET_HEADERS = [
+  "set-cookie",
+  "set-cookie2",
+  "cookie",
+  "authorization",
+  "proxy-authorization",
+  "authentication-info",
+  "proxy-authentication-info",
+];
+/** The answer to a HEAD still has these. A record's body is not the one that they describe. */
+const TRANSFER_HEADERS = ["connection", "keep-alive", "transfer-encoding", "content-encoding", "content-length"];
+/** A response has these for its own reasons, even where the request had the same value. */
+const TWO_WAY_HEADERS = ["content-type", "content-language", "cache-control", "pragma"];
+const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+/** The fetcher stops reading a robots.txt once it has more than this. */
+const ROBOTS_BYTES = 1024 * 1024;
+
+/** The answer's headers, less those of the transfer, those that hold a secret, and those that repeat a given one. */
+function publicHeaders({ page, givenHeaders }: Exchange): [name: string, value: string][] {
+  return [...page.headers].filter(([name, value]) => {
+    if (TRANSFER_HEADERS.includes(name) || SECRET_HEADERS.includes(name)) return false;
+    return value !== givenHeaders[name] || TWO_WAY_HEADERS.includes(name);
+  });
 }
 
-function fingerprintOf(exchange: Exchange): string {
-  return hash("sha256", `${exchange.url} ${exchange.hash}`, "base64url").slice(0, 22);
+function pageCapture(exchange: Exchange): Capture {
+  const { page, request } = exchange;
+  const isRedirect = REDIRECT_STATUSES.includes(page.status) && Boolean(page.headers.get("location"));
+  return {
+    id: newRecordId(),
+    url: page.url,
+    time: page.fetchedAt,
+    request,
+    head: { status: page.status, headers: publicHeaders(exchange) },
+    wasNotModified: page.outcome === "revalidated",
+    hash: page.hash,
+    readBody: () => page.body,
+    missing: isRedirect ? "body" : undefined,
+  };
+}
+
+function missingOfRobots({ status, body }: PageResult): Capture["missing"] {
+  if (status < 200 || status >= 300) return "body";
+  return body.length > ROBOTS_BYTES ? "end" : undefined;
+}
+
+function robotsCapture(exchange: Exchange): Capture {
+  const capture = { ...pageCapture(exchange), missing: missingOfRobots(exchange.page) };
+  return exchange.request ? capture : { ...capture, head: undefined };
+}
+
+function fingerprintOf(capture: Capture): string {
+  return hash("sha256", `${capture.url} ${capture.hash}`, "base64url").slice(0, 22);
 }
 
 export class Archiver {
@@ -32,13 +79,14 @@ export class Archiver {
   constructor(readonly hasBegun: (host: string) => boolean) {}
 
   readonly onRobotsExchange = (exchange: Exchange): void => {
-    const host = hostOf(exchange.url);
+    const { url } = exchange.page;
+    const host = hostOf(url);
     // An earlier run or another worker has archived the stored file together with the host's first page.
     const isArchivedElsewhere = this.hasBegun(host) && !this.#ownHosts.has(host);
-    if (!exchange.request && (isArchivedElsewhere || this.#robotsUrls.has(exchange.url))) return;
+    if (!exchange.request && (isArchivedElsewhere || this.#robotsUrls.has(url))) return;
     this.#ownHosts.add(host);
-    this.#robotsUrls.add(exchange.url);
-    this.#robotsCaptures.push(newCapture(exchange));
+    this.#robotsUrls.add(url);
+    this.#robotsCaptures.push(robotsCapture(exchange));
   };
 
   /**
@@ -47,13 +95,13 @@ export class Archiver {
    */
   async withCaptures(visit: Handled, entry: QueueEntry, answer: Answer, queue: Queue): Promise<Handled> {
     // The fetcher tells of no page that opts out. But a page may begin to only when it is rendered.
-    const isOptedOut = ({ url }: Exchange) => answer.result.reason === "opt-out" && url === answer.result.url;
-    const captures = answer.exchanges.filter((exchange) => !isOptedOut(exchange)).map(newCapture);
+    const isOptedOut = ({ page }: Exchange) => answer.result.reason === "opt-out" && page.url === answer.result.url;
+    const captures = answer.exchanges.filter((exchange) => !isOptedOut(exchange)).map(pageCapture);
     const page = captures.at(-1);
     if (!page || !answer.result.hasPage) return { ...visit, captures };
 
     const fingerprint = fingerprintOf(page);
-    if (page.notModifiedHeaders) {
+    if (page.wasNotModified) {
       // A sitemap's redirects have no records of their own.
       const request = entry.kind === "sitemap" ? entry : answer.hops.at(-1) ?? entry;
       const record = await queue.lookUp(hostOf(request.url), keyOfEntry(request));

@@ -1,6 +1,6 @@
 /** Opens the parts of a run, and connects them. */
 import { resolve } from "node:path";
-import { type CookieStore, type FetcherEvent, PoliteFetcher, State } from "../../mod.ts";
+import { type CookieStore, fetcherDefault, type FetcherEvent, productToken, State } from "../../mod.ts";
 import type { Comparison } from "../history/changed.ts";
 import { openCookies } from "../cookies.ts";
 import { Discovery } from "../discovery/discovery.ts";
@@ -10,9 +10,8 @@ import { startRequestOf } from "../discovery/start_list.ts";
 import { originOf } from "../url_key.ts";
 import type { PageSettings } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
-import { productToken } from "../extract/nofollow.ts";
 import { PROVENANCE_FIELDS } from "../extract/provenance.ts";
-import { OptOutScreen } from "../extract/screen.ts";
+import { ScreenedFetcher } from "../extract/screened_fetcher.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { Queue } from "../frontier/queue.ts";
 import { CrawlWorker } from "../frontier/worker.ts";
@@ -61,7 +60,7 @@ export interface Assembly {
   archiver?: Archiver;
 }
 
-const DEFAULTS = { perHost: 1, concurrency: 128, maxAttempts: 4, maxWaitMs: 300_000, giveUpMs: 90_000, leaseMs: 6000 };
+const DEFAULT_GIVE_UP_MS = 90_000;
 const ROW_COLUMNS = [...PROVENANCE_FIELDS.slice(0, -1), "outcome", "changed", "depth", "title"];
 
 function itemKindOf(spider: Spider | undefined): PassSettings["items"] {
@@ -99,8 +98,7 @@ class Assembler {
     const onEvent = (event: FetcherEvent) => this.#onEvent(event);
     this.#archiver = await this.#loadArchiver();
     const onRobotsExchange = this.#archiver?.onRobotsExchange;
-    const screen = new OptOutScreen(this.#options);
-    const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange, screen });
+    const fetcher = await ScreenedFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange });
     onClose(() => fetcher.close());
     const rendering = await this.#startRendering(fetcher, cookies);
     // It comes before the pass is opened, so that a login that fails changes nothing.
@@ -175,7 +173,7 @@ class Assembler {
     return new Archiver((host) => (this.parts.counter.store?.hosts.get(host)?.record.done ?? 0) > 0);
   }
 
-  async #startRendering(fetcher: PoliteFetcher, cookies: CookieStore | undefined): Promise<Rendering> {
+  async #startRendering(fetcher: ScreenedFetcher, cookies: CookieStore | undefined): Promise<Rendering> {
     const { counter: { stats }, onClose } = this.parts;
     const headersFor = (url: string) => this.#headersFor(url);
     const rendering = new Rendering(this.#options, { fetcher, cookies, headersFor, stats });
@@ -184,12 +182,12 @@ class Assembler {
     return rendering;
   }
 
-  async #logIn(fetcher: PoliteFetcher): Promise<void> {
+  async #logIn(fetcher: ScreenedFetcher): Promise<void> {
     const { extractor: { spider }, stop: { signal } } = this.parts;
     if (!spider?.login || this.#options.cache === "only-if-cached") return;
     const { Login } = await import("./login.ts");
     const headersFor = (url: string) => this.#headersFor(url);
-    this.#login = new Login(fetcher, spider, { settings: this.#pageSettings(), signal, headersFor });
+    this.#login = new Login(fetcher.unscreened, spider, { settings: this.#pageSettings(), signal, headersFor });
     await this.#login.logIn();
   }
 
@@ -248,7 +246,7 @@ class Assembler {
 
   async #join(store: PassStore, outputs: Output[]): Promise<CrawlWorker> {
     const worker = await CrawlWorker.join(new Queue(store, Number.isFinite(this.#options.depth)), {
-      leaseMs: this.#options.leaseMs ?? DEFAULTS.leaseMs,
+      leaseMs: this.#options.leaseMs ?? fetcherDefault("leaseMs"),
       outputs: outputs.map(({ path }) => path).filter((path) => path !== undefined),
       recover: (path) => recoverOutput(path, this.#outputOptions(store)),
       onError: this.#fail,
@@ -318,7 +316,7 @@ class Assembler {
     });
   }
 
-  #visitor(fetcher: PoliteFetcher, rendering: Rendering, discovery: Discovery, reader: PageReader): Visitor {
+  #visitor(fetcher: ScreenedFetcher, rendering: Rendering, discovery: Discovery, reader: PageReader): Visitor {
     const { cache, maxBytes, sitemaps } = this.#options;
     return new Visitor(fetcher, discovery, reader, {
       cache,
@@ -333,7 +331,7 @@ class Assembler {
     });
   }
 
-  #passEnd(worker: CrawlWorker, fetcher: PoliteFetcher, recorder: Recorder, outputs: Output[]): PassEnd {
+  #passEnd(worker: CrawlWorker, fetcher: ScreenedFetcher, recorder: Recorder, outputs: Output[]): PassEnd {
     const { extractor, scope, counter, comparison: { mode: compare } } = this.parts;
     const { changedOnly = false, sitemaps = false, purpose } = this.#options;
     const { spider, version: spiderVersion } = extractor;
@@ -388,11 +386,11 @@ class Assembler {
   #scheduler(worker: CrawlWorker, visitor: Visitor, passEnd: PassEnd): Scheduler {
     const options = this.#options;
     return new Scheduler(worker, visitor, passEnd, this.parts.scope, {
-      perHost: options.perHost ?? DEFAULTS.perHost,
-      concurrency: options.concurrency ?? DEFAULTS.concurrency,
-      maxAttempts: options.maxAttempts ?? DEFAULTS.maxAttempts,
-      maxWaitMs: options.maxWaitMs ?? DEFAULTS.maxWaitMs,
-      giveUpMs: options.giveUpMs ?? DEFAULTS.giveUpMs,
+      perHost: options.perHost ?? fetcherDefault("perHost"),
+      concurrency: options.concurrency ?? fetcherDefault("concurrency"),
+      maxAttempts: options.maxAttempts ?? fetcherDefault("maxAttempts"),
+      maxWaitMs: options.maxWaitMs ?? fetcherDefault("maxWaitMs"),
+      giveUpMs: options.giveUpMs ?? DEFAULT_GIVE_UP_MS,
       replay: isReplay(options),
       noReadAhead: this.#login !== undefined,
       onSkip: (skip) => this.parts.counter.countSkip(skip),

@@ -4,6 +4,7 @@ import { formRequest } from "../../client/form.ts";
 import type { Element } from "../../html/mod.ts";
 import type { FetcherEvent, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
 import { givenUrl } from "../url_key.ts";
+import { withheldPageOf } from "../extract/screened_fetcher.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import { makeFollow } from "../extract/follow.ts";
 import type { Page } from "../extract/page.ts";
@@ -138,7 +139,7 @@ export class Login {
   async #isLoggedOut({ result, wasSentToLogin }: LoginAttempt): Promise<boolean> {
     if (wasSentToLogin) return true;
     // A login form is often marked `noindex`.
-    const page = result.hasPage ? result : result.withheldPage;
+    const page = result.hasPage ? result : withheldPageOf(result);
     if (!this.spider.loggedOut || !page || page.outcome === "stale") return false;
     return await this.spider.loggedOut(this.#pageOf(page));
   }
@@ -161,7 +162,6 @@ export class Login {
       headers: [...new Headers(headersFor(url)), ...new Headers(options.headers)],
       signal,
       cache: "no-store",
-      unscreened: true,
       waitForOwnGap: true,
       follow: (target) => this.#noteRequest(target),
     });

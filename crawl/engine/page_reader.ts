@@ -1,12 +1,12 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
-import type { FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
+import { type FetcherOptions, type FetchResult, type PageResult, productToken } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
 import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";
-import { productToken } from "../extract/nofollow.ts";
 import { purposesIn } from "../extract/opt_outs.ts";
 import type { Item } from "../extract/page.ts";
+import { withheldPageOf } from "../extract/screened_fetcher.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
@@ -121,7 +121,8 @@ export class PageReader {
     const belief = await this.recorder.history.pageOf(host, key);
     const result = withoutWrongCopy(answer.result, belief);
     const arrival = { ...answer, result, entry, request, host, key, belief, kind: kindOf(result) };
-    if (!result.hasPage && result.withheldPage) return await this.#readWithheld(arrival, result.withheldPage);
+    const withheldPage = withheldPageOf(result);
+    if (withheldPage) return await this.#readWithheld(arrival, withheldPage);
     if (meaningOf(arrival.kind).state === "skipped") return await this.#readSkip(arrival);
 
     const page = await this.#pageOf(entry, arrival);

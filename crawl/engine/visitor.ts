@@ -1,10 +1,11 @@
 /** Takes one entry of the queue to the fetcher, and either has its answer read or sends it back to be tried again. */
 import { Buffer } from "node:buffer";
-import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
+import type { Explanation, FetchOptions, FetchResult } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { SITEMAP_LIMITS } from "../discovery/sitemap.ts";
 import { hostOf, originOf } from "../url_key.ts";
-import { summaryOf } from "../extract/summary.ts";
+import { type ScreenedFetcher, withheldPageOf } from "../extract/screened_fetcher.ts";
+import { storeWithSummary } from "../extract/summary.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";
 import { queueRedirectTarget } from "../frontier/redirects.ts";
@@ -53,7 +54,7 @@ export class Visitor {
   readonly #originsWithSitemaps = new Set<string>();
 
   constructor(
-    readonly fetcher: PoliteFetcher,
+    readonly fetcher: ScreenedFetcher,
     readonly discovery: Discovery,
     readonly reader: PageReader,
     readonly options: VisitorOptions,
@@ -91,7 +92,7 @@ export class Visitor {
   async readLinksAgain(entry: QueueEntry): Promise<Handled> {
     if (!isRepeatable(entry)) return { result: { state: "done" } };
     const result = await this.#fetchAgain(entry);
-    await this.reader.readLinksAgain(entry, result.hasPage ? result : result.withheldPage ?? result);
+    await this.reader.readLinksAgain(entry, withheldPageOf(result) ?? result);
     return { result: { state: "done" } };
   }
 
@@ -131,7 +132,7 @@ export class Visitor {
     const options = this.#fetchOptions(entry);
     options.maxAgeMs = LONGEST_REUSE_MS;
     options.acceptsSoleCopy = this.options.acceptsSoleCopy;
-    options.summarize = (page) => summaryOf(page, this.reader.options.settings);
+    options.beforeStore = (page) => storeWithSummary(page, this.reader.options.settings);
     if (this.options.archiver) options.onExchange = (exchange) => answer.exchanges.push(exchange);
     const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
     if (maybeSitemap) {

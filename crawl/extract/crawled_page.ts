@@ -1,12 +1,12 @@
 /** The {@linkcode Page} that a crawl makes of a fetch's result. */
-import type { FetchResult, OptOut, PageResult } from "../../mod.ts";
+import { type FetchResult, type OptOut, type PageResult, productToken } from "../../mod.ts";
 import { type JsonLd, readJsonLd } from "../../html/json_ld.ts";
 import { readMicrodata } from "../../html/microdata.ts";
 import { type Document, type Element, mainContent, parseHtml, toMarkdown, toText } from "../../html/mod.ts";
 import { hasRel, type Scan } from "../../html/scan.ts";
 import { hostOf, webUrl } from "../url_key.ts";
 import { type Follow, type FollowOptions, makeFollow } from "./follow.ts";
-import { headerForbidsFollowing, metaForbidsFollowing, productToken } from "./nofollow.ts";
+import { headerForbidsFollowing, metaForbidsFollowing } from "./nofollow.ts";
 import { optOutsOfPage, purposesIn } from "./opt_outs.ts";
 import type { Item, Link, Page, Row } from "./page.ts";
 import { EMPTY_SUMMARY, type Summary, summaryOf, type SummarySettings } from "./summary.ts";

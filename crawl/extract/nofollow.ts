@@ -4,12 +4,6 @@ import type { Scan } from "../../html/scan.ts";
 /** What stands before a colon is a robot's name, unless it is a rule that takes a value, or the start of a date's time. */
 const NOT_A_ROBOT_NAME = /^(unavailable_after|max-)|\s/;
 
-/** The name by which a page may address us. In `Mozilla/5.0 (compatible; PriceBot/1.0)` it is the second product. */
-export function productToken(userAgent: string): string {
-  const match = /\bcompatible; ?([\w.-]+)/i.exec(userAgent) ?? /^\s*([\w.-]*)/.exec(userAgent)!;
-  return match[1].toLowerCase();
-}
-
 /** The words of a list of rules. In `max-image-preview: none`, "none" is a value and not the rule that forbids all. */
 function rulesIn(text: string): string[] {
   return text.toLowerCase().replace(/: ?none/g, "").split(/[\s,;]+/);

@@ -1,27 +1,32 @@
-/** Keeps from a job the pages that refuse its purpose. It plugs into the fetcher, so that they are not stored either. */
-import type {
-  FetcherOptions,
-  HostSettings,
-  OptOut,
-  PageResult,
-  Problem,
-  Purpose,
-  Screen,
-  ScreenedHop,
+/** Decides whether a URL or a page refuses a job's purpose. It is loaded only for a job that has one. */
+import {
+  type FetcherOptions,
+  type OptOut,
+  type PageResult,
+  type Problem,
+  productToken,
+  type Purpose,
+  type Robots,
 } from "../../mod.ts";
 import { webUrl } from "../url_key.ts";
 import { CrawledPage } from "./crawled_page.ts";
-import { productToken } from "./nofollow.ts";
-import { checkPurpose, PURPOSES, TDM_PURPOSES } from "./opt_outs.ts";
+import { PURPOSES, TDM_PURPOSES } from "./opt_outs.ts";
 import { parseRsl, type RslTerms } from "./rsl.ts";
 import { licencesOfPage } from "./rsl_links.ts";
 import { parseTdmRep, type Reservations, TDMREP_PATH } from "./tdmrep.ts";
-import { TermsFiles, type TermsFormat } from "./terms_files.ts";
+import { type Asker, TermsFiles, type TermsFormat } from "./terms_files.ts";
 
 /** The option that says what pages are fetched for. */
 export interface PurposeOptions {
   /** Leaves out the pages that opt out of this use. A `purpose` from `hostSettings` or a policy counts as well. */
   purpose?: Purpose;
+}
+
+/** A URL that is about to be fetched, or has just been. */
+export interface ScreenedHop extends Asker {
+  url: URL;
+  /** The job's, and that of the URL's host. */
+  purposes: Purpose[];
 }
 
 const LONGEST_QUOTE = 200;
@@ -46,49 +51,53 @@ export function optOutsBehind({ reason, message, rule }: Partial<Problem>): OptO
   return all.filter((optOut) => refusal(optOut).message === message);
 }
 
-export class OptOutScreen implements Screen {
-  readonly #purpose?: Purpose;
+function refusalAmong(optOuts: OptOut[], { purposes }: ScreenedHop): Problem | undefined {
+  const optOut = optOuts.find(({ purpose }) => purposes.includes(purpose));
+  return optOut && refusal(optOut);
+}
+
+export class OptOutScreen {
   readonly #agent: string;
   readonly #tdmRep: TermsFiles<Reservations>;
   readonly #licences: TermsFiles<RslTerms>;
+  /** A page is asked about before it is stored and again afterwards, and is read only once. */
+  readonly #signals = new WeakMap<PageResult, OptOut[]>();
 
-  /** It throws if the purpose is not one. */
-  constructor(options: PurposeOptions & Partial<Pick<FetcherOptions, "userAgent" | "onNotice">>) {
-    checkPurpose(options.purpose);
-    this.#purpose = options.purpose;
-    this.#agent = productToken(String(options.userAgent));
-    const { onNotice = console.error } = options;
+  constructor({ userAgent, onNotice = console.error }: FetcherOptions) {
+    this.#agent = productToken(userAgent);
     this.#tdmRep = new TermsFiles(TDMREP, onNotice);
     this.#licences = new TermsFiles(RSL, onNotice);
   }
 
-  appliesTo({ purpose }: HostSettings): boolean {
-    checkPurpose(purpose);
-    return this.#purpose !== undefined || purpose !== undefined;
-  }
-
-  async checkUrl(hop: ScreenedHop): Promise<Problem | undefined> {
-    const { url, settings, robots } = hop;
-    const inRobots = this.#refusalAmong(robots?.optOuts(url) ?? [], settings);
+  /** By the site's files. `robots` is absent where robots.txt is switched off. */
+  async checkUrl(hop: ScreenedHop, robots: Robots | undefined): Promise<Problem | undefined> {
+    const inRobots = refusalAmong(robots?.optOuts(hop.url) ?? [], hop);
     if (inRobots) return inRobots;
     const reserved = await this.#checkTdmRep(hop);
     if (reserved) return reserved;
-    return await this.#checkLinkedLicences(robots?.licenses ?? [], url.origin, hop);
+    return await this.#checkLinkedLicences(robots?.licenses ?? [], hop.url.origin, hop);
   }
 
-  checkPage(result: PageResult, settings: HostSettings): Problem | undefined {
-    const page = new CrawledPage(result, { url: result.url, depth: 0, agent: this.#agent, maxLinks: 0 });
-    return this.#refusalAmong(page.optOuts, settings);
+  /** By the page's headers and meta tags. It needs no request. */
+  checkSignals(page: PageResult, hop: ScreenedHop): Problem | undefined {
+    if (!this.#signals.has(page)) {
+      const { optOuts } = new CrawledPage(page, { url: page.url, depth: 0, agent: this.#agent, maxLinks: 0 });
+      this.#signals.set(page, optOuts);
+    }
+    return refusalAmong(this.#signals.get(page)!, hop);
   }
 
-  async checkLicences(page: PageResult, hop: ScreenedHop): Promise<Problem | undefined> {
+  /** By those, and by the licences that the page holds or names. */
+  async checkPage(page: PageResult, hop: ScreenedHop): Promise<Problem | undefined> {
+    const signalled = this.checkSignals(page, hop);
+    if (signalled) return signalled;
     const { urls, inline } = licencesOfPage(page);
     const inPage = inline.flatMap((xml) => parseRsl(xml, "RSL licence in the page")(hop.url));
-    return this.#refusalAmong(inPage, hop.settings) ?? await this.#checkLinkedLicences(urls, page.url, hop);
+    return refusalAmong(inPage, hop) ?? await this.#checkLinkedLicences(urls, page.url, hop);
   }
 
   async #checkTdmRep(hop: ScreenedHop): Promise<Problem | undefined> {
-    const purpose = TDM_PURPOSES.find((purpose) => this.#isOurs(purpose, hop.settings));
+    const purpose = TDM_PURPOSES.find((purpose) => hop.purposes.includes(purpose));
     if (!purpose) return undefined;
     const lookup = await this.#tdmRep.get(hop.url.origin + TDMREP_PATH, hop);
     if (lookup.kind === "unavailable") return lookup.problem;
@@ -103,18 +112,9 @@ export class OptOutScreen implements Screen {
       if (!url || await hop.fetcher.leadsToPrivateAddress(hop.url, url)) continue;
       const lookup = await this.#licences.get(url.href, hop);
       if (lookup.kind === "unavailable") return lookup.problem;
-      const refused = this.#refusalAmong(lookup.terms(hop.url), hop.settings);
+      const refused = refusalAmong(lookup.terms(hop.url), hop);
       if (refused) return refused;
     }
     return undefined;
-  }
-
-  #refusalAmong(optOuts: OptOut[], settings: HostSettings): Problem | undefined {
-    const optOut = optOuts.find(({ purpose }) => this.#isOurs(purpose, settings));
-    return optOut && refusal(optOut);
-  }
-
-  #isOurs(purpose: Purpose, settings: HostSettings): boolean {
-    return purpose === this.#purpose || purpose === settings.purpose;
   }
 }

@@ -1,10 +1,10 @@
 /**
- * What every crawl needs of a page's body: its links, title and meta tags. The cache keeps this beside the body, so an
- * unchanged page need not be unpacked or scanned.
+ * What every crawl needs of a page's body: its links, title and meta tags. The cache keeps this as the body's note, so
+ * an unchanged page need not be unpacked or scanned.
  */
 import { isAscii, isUtf8 } from "node:buffer";
-import { type Scan, scanHtml } from "../../html/scan.ts";
-import type { PageResult } from "../../mod.ts";
+import { type RawLink, type Scan, scanHtml } from "../../html/scan.ts";
+import type { PageResult, StoreChoice } from "../../mod.ts";
 
 /** The settings that a summary depends on. */
 export interface SummarySettings {
@@ -14,8 +14,6 @@ export interface SummarySettings {
 }
 
 export interface Summary {
-  /** Stands for all that it was made from. A stored summary with another stamp is not used. */
-  stamp: string;
   isHtml: boolean;
   /** Whether the body is text of any kind, such as HTML, XML or JSON. */
   isText: boolean;
@@ -24,14 +22,21 @@ export interface Summary {
   scan: Scan;
 }
 
+/** A summary as it is stored. */
+interface Note extends Omit<Summary, "scan"> {
+  /** Stands for all besides the body that it was made from. A note with another stamp is not used. */
+  stamp: string;
+  /** A link without a `rel` is only its `href`, which takes half the room. */
+  scan: Omit<Scan, "links"> & { links: (string | RawLink)[] };
+}
+
 /** The default for `maxLinks`. */
 export const MOST_LINKS = 50_000;
 /** Raise it with any change to what this file or html/scan.ts makes of a page. */
-const VERSION = 1;
+const VERSION = 2;
 const STARTS_LIKE_HTML = /^\s*<(!doctype html|[a-z]+[\s>]|!--)/i;
 
 export const EMPTY_SUMMARY: Summary = {
-  stamp: "",
   isHtml: false,
   isText: false,
   isGarbled: false,
@@ -49,15 +54,32 @@ function scanOf(page: PageResult, contentType: string, maxLinks: number): Scan {
   return scanHtml(source, maxLinks, { xml: /xhtml\+xml/i.test(contentType) });
 }
 
-/** The summary that the page has come with, if that is still right, and else a new one. */
-export function summaryOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySettings): Summary {
+/** The note that the page has come with, if that is still right, and else a new one. */
+function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySettings): Note {
   const contentType = page.headers.get("content-type") ?? "";
-  const stamp = `${VERSION} ${page.hash.slice(-16)} ${maxLinks} ${defaultEncoding} ${contentType}`;
-  const stored = page.summary as Summary | undefined;
+  const stamp = `${VERSION} ${maxLinks} ${defaultEncoding} ${contentType}`;
+  const stored = page.note as Note | undefined;
   if (stored?.stamp === stamp) return stored;
 
   const isHtml = contentType ? /html/i.test(contentType) : STARTS_LIKE_HTML.test(page.text().slice(0, 500));
   const isText = isHtml || /^text\/|xml|json/i.test(contentType);
   const scan = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
-  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan };
+  const links = scan.links.map((link) => link.rel === "" ? link.href : link);
+  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan: { ...scan, links } };
+}
+
+/** For the fetcher's `beforeStore`. */
+export function storeWithSummary(page: PageResult, settings: SummarySettings): StoreChoice {
+  return { keep: true, note: noteOf(page, settings) };
+}
+
+export function summaryOf(page: PageResult, settings: SummarySettings): Summary {
+  const { isHtml, isText, isGarbled, scan } = noteOf(page, settings);
+  const links = scan.links.map((link) => typeof link === "string" ? { href: link, rel: "" } : link);
+  return { isHtml, isText, isGarbled, scan: { ...scan, links } };
+}
+
+/** The number of links that the page's note has, under whichever settings it was made. */
+export function notedLinkCount({ note }: PageResult): number {
+  return (note as Note | undefined)?.scan?.links.length ?? 0;
 }

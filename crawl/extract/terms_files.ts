@@ -1,5 +1,12 @@
 /** Downloads and remembers the files in which sites state their terms of use: tdmrep.json, and RSL licences. */
-import type { FetchResult, Problem, Reason, ScreenedHop } from "../../mod.ts";
+import type { FetchOptions, FetchResult, PoliteFetcher, Problem, Reason } from "../../mod.ts";
+
+/** The request that needs a file. */
+export interface Asker {
+  fetcher: PoliteFetcher;
+  /** How long it will wait, and whether anything may be downloaded at all. */
+  wait: Pick<FetchOptions, "maxWaitMs" | "waitForOwnGap" | "cache" | "recheckRobots">;
+}
 
 /** What a file says, or why it can't be had for now. */
 export type Lookup<Terms> = { kind: "read"; terms: Terms } | { kind: "unavailable"; problem: Problem };
@@ -58,14 +65,14 @@ const FAILURES: Record<Reason, "wait" | "outage" | "absent"> = {
   "too-many-redirects": "absent",
 };
 
-function download(url: string, { fetcher, wait }: ScreenedHop): Promise<FetchResult> {
+function download(url: string, { fetcher, wait }: Asker): Promise<FetchResult> {
   const { maxWaitMs, waitForOwnGap, cache } = wait;
   // It serves many callers, so no caller's signal stops it. Closing the fetcher does.
-  const options = { maxWaitMs, waitForOwnGap, cache, maxBytes: LARGEST_FILE_BYTES, unscreened: true };
+  const options = { maxWaitMs, waitForOwnGap, cache, maxBytes: LARGEST_FILE_BYTES };
   return fetcher.fetch(url, { ...options, acceptsSoleCopy: true });
 }
 
-function isCurrent({ at, until, failures }: Finding<unknown>, { wait }: ScreenedHop): boolean {
+function isCurrent({ at, until, failures }: Finding<unknown>, { wait }: Asker): boolean {
   const isRecheck = failures > 0 && wait.recheckRobots;
   return Date.now() < (isRecheck ? Math.min(until, at + SOONEST_RECHECK_MS) : until);
 }
@@ -77,20 +84,19 @@ export class TermsFiles<Terms> {
 
   constructor(readonly format: TermsFormat<Terms>, readonly onNotice: (message: string) => void) {}
 
-  /** `hop` is the request that needs the file. */
-  async get(url: string, hop: ScreenedHop): Promise<Lookup<Terms>> {
+  async get(url: string, asker: Asker): Promise<Lookup<Terms>> {
     const known = this.#findings.get(url);
-    if (known && isCurrent(known, hop)) return known.lookup;
+    if (known && isCurrent(known, asker)) return known.lookup;
     if (!this.#loading.has(url)) {
-      const loading = this.#load(url, hop, known?.failures ?? 0).finally(() => this.#loading.delete(url));
+      const loading = this.#load(url, asker, known?.failures ?? 0).finally(() => this.#loading.delete(url));
       this.#loading.set(url, loading);
     }
     const { lookup } = await this.#loading.get(url)!;
     return lookup;
   }
 
-  async #load(url: string, hop: ScreenedHop, failures: number): Promise<Finding<Terms>> {
-    const finding = this.#judge(url, await download(url, hop), failures);
+  async #load(url: string, asker: Asker, failures: number): Promise<Finding<Terms>> {
+    const finding = this.#judge(url, await download(url, asker), failures);
     if (this.#findings.size >= MOST_FILES_REMEMBERED) this.#findings.clear();
     this.#findings.set(url, finding);
     return finding;

@@ -6,14 +6,26 @@ import type { ArchivedCopy } from "../../frontier/records/url.ts";
 import { CRLF, encodeRecord, type Fields, newRecordId } from "./record.ts";
 
 /** A hop that is to be archived. */
-export interface Capture extends Exchange {
+export interface Capture extends Pick<Exchange, "request"> {
   /** The id of the record that has its answer. */
   id: string;
+  url: string;
+  /** When the site sent or confirmed the answer. */
+  time: Date;
+  /** After a 304 it is the stored page's. It is absent for a stored robots.txt, of which only the body is kept. */
+  head?: { status: number; headers: HeaderList };
+  wasNotModified: boolean;
+  /** The hash of the body. */
+  hash: string;
+  /** The decompressed body. */
+  readBody(): Uint8Array;
+  /** Set where the body was not read, as with a redirect, or not to its end. */
+  missing?: "body" | "end";
   /** For a 304: the record of an earlier archive that holds the body, if there is one. */
   original?: ArchivedCopy;
 }
 
-type HeaderList = NonNullable<Exchange["head"]>["headers"];
+type HeaderList = [name: string, value: string][];
 
 const NOT_MODIFIED_PROFILE = "http://netpreserve.org/warc/1.1/revisit/server-not-modified";
 const RESPONSE_TYPE = "application/http;msgtype=response";
@@ -33,8 +45,8 @@ function commonFields(type: string, { id, time, url }: Capture): Fields {
   return { "WARC-Type": type, "WARC-Record-ID": id, "WARC-Date": time.toISOString(), "WARC-Target-URI": url };
 }
 
-function bodyFields({ hash, missing, request, notModifiedHeaders }: Capture): Fields {
-  const isFromCache = !request || notModifiedHeaders !== undefined;
+function bodyFields({ hash, missing, request, wasNotModified }: Capture): Fields {
+  const isFromCache = !request || wasNotModified;
   return {
     "WARC-Payload-Digest": hash,
     "WARC-Truncated": missing && TRUNCATION_REASONS[missing],
