@@ -1,5 +1,5 @@
 /** The `report` command. */
-import type { Doubt } from "../crawl/history/doubt.ts";
+import type { Doubt } from "../crawl/stats.ts";
 import { hostTest } from "../crawl/discovery/glob.ts";
 import { readCrawlRecord } from "../crawl/frontier/records/crawl.ts";
 import { listCrawls } from "../crawl/status.ts";

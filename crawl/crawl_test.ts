@@ -18,7 +18,7 @@ Deno.test("a second pass revalidates, and changedOnly gives what is new, changed
   const fetched = ["/products", "/products?page=2", "/products?page=3", ...[4, 8, 12, 13].map((n) => `/product/${n}`)];
   deepStrictEqual(seen, {
     ...Object.fromEntries(fetched.map((path) => [path, "fetched"])),
-    "/product/2": "gone null",
+    "/product/2": "gone 404",
     "/about": "gone 410",
   });
   deepStrictEqual([stats.pass, stats.cache.revalidated, stats.gone], [2, 10, 2]);
@@ -27,7 +27,7 @@ Deno.test("a second pass revalidates, and changedOnly gives what is new, changed
   deepStrictEqual(site.audit({ intervalMs: 2 }), []);
 });
 
-Deno.test("pages behind a failure are not called gone, and a stored copy is marked stale", async () => {
+Deno.test("pages behind a failure are asked for directly, and a stored copy is marked stale", async () => {
   await using site = startFakeSite({ routes: tree(7) });
   await using state = await State.open(":memory:");
   const pass = async (options) => await crawled(`${site.url}/0`, { state, maxAttempts: 1, ...options });
@@ -40,7 +40,7 @@ Deno.test("pages behind a failure are not called gone, and a stored copy is mark
     false,
   ]]);
   const blind = await pass({ cache: "no-store" });
-  deepStrictEqual([blind.stats.failed, blind.stats.pages, blind.stats.gone], [1, 4, 0]);
+  deepStrictEqual([blind.stats.failed, blind.stats.pages, blind.stats.gone], [1, 6, 0]);
   delete site.routes["/1"];
   deepStrictEqual((await pass({ changedOnly: true })).items, []);
 });

@@ -1,6 +1,5 @@
 /** What a run of a crawl has done. */
 import type { FetcherEvent } from "../mod.ts";
-import type { Doubt } from "./history/doubt.ts";
 
 /** The figures of this process's run. They are live while it runs, and fit for `JSON.stringify`. */
 export interface CrawlStats {
@@ -77,6 +76,18 @@ export interface CrawlStats {
   counters: Record<string, number>;
   /** Present once a page has been given to the browser. */
   rendering?: RenderStats;
+}
+
+/** Why a pass over a host calls for the user. */
+export interface Doubt {
+  /** With its port, if it has one. */
+  host: string;
+  /** The commonest sign. Later versions may add kinds. */
+  kind: "unreachable" | "pages" | "items" | "field" | "expect";
+  /** All that was seen, for people: `price is empty in 20 of 20 items. They keep their last values.` */
+  message: string;
+  /** A URL to look at. */
+  example: string;
 }
 
 /** The rows of a crawl that are not simply current. With a spider, they are its items. */

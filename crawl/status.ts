@@ -1,6 +1,6 @@
 /** How the crawls in a state stand. */
 import type { State } from "../mod.ts";
-import type { Doubt } from "./history/doubt.ts";
+import type { Doubt } from "./stats.ts";
 import { History } from "./history/history.ts";
 import { upgradeCrawls } from "./migrate/mod.ts";
 import type { HostQueue } from "./frontier/host_queue.ts";

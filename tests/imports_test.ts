@@ -26,12 +26,17 @@ function loadsCommandLine({ from, to, isDynamic }) {
   return from === "mod.ts" && to === "cli/main.ts" && isDynamic;
 }
 
+/** The folders of crawl/ in order. Each may depend only on those before it, so they form no circle. */
+const CRAWL_FOLDERS = ["frontier", "extract", "history", "discovery", "output", "migrate", "engine"];
+
 /** The folders of crawl/ that a file must not depend on, not even by way of other files. */
 function foldersHiddenFrom(path) {
-  const isInCrawlFolder = /^crawl\/[^/]+\//.test(path);
-  if (!isInCrawlFolder || path.startsWith("crawl/engine/")) return [];
-  if (path.startsWith("crawl/extract/")) return ["crawl/engine/", "crawl/frontier/"];
-  return ["crawl/engine/"];
+  const folder = /^crawl\/([^/]+)\//.exec(path)?.[1];
+  if (!folder) return [];
+  ok(CRAWL_FOLDERS.includes(folder), `crawl/${folder}/ has no place in the order`);
+  const later = CRAWL_FOLDERS.slice(CRAWL_FOLDERS.indexOf(folder) + 1);
+  const hidden = folder === "extract" ? ["frontier", ...later] : later;
+  return hidden.map((name) => `crawl/${name}/`);
 }
 
 /** The package's source files under a root, as relative paths. */
@@ -124,7 +129,7 @@ Deno.test("a wrong import is found however it is written", async () => {
     "crawl/by_name.ts": 'import "@test/package/policy";',
     "crawl/engine/visit.ts": 'import "../frontier/queue.ts";',
     "crawl/frontier/queue.ts": "",
-    "crawl/changes/doubt.ts": 'import "../crawl.ts";',
+    "crawl/history/doubt.ts": 'import "../crawl.ts";',
     "crawl/extract/page.ts": 'await import("../frontier/queue.ts");',
   };
   for (const [path, text] of Object.entries(files)) {
@@ -134,8 +139,8 @@ Deno.test("a wrong import is found however it is written", async () => {
   deepStrictEqual(await breachesIn(Deno.realPathSync(dir())), [
     "client/jar.ts -> policy/mod.ts",
     "crawl/by_name.ts -> policy/mod.ts",
-    "crawl/changes/doubt.ts -> crawl/crawl.ts -> crawl/engine/visit.ts",
     "crawl/extract/page.ts -> crawl/frontier/queue.ts",
+    "crawl/history/doubt.ts -> crawl/crawl.ts -> crawl/engine/visit.ts",
     "html/mod.ts -> mod.ts",
     "mod.ts -> html/mod.ts",
     "policy/mod.ts -> crawl/crawl.ts",

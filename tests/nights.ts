@@ -15,7 +15,7 @@ const NIGHTS_UNTIL_GONE = 8;
 const PRICES = { each: "article", fields: { sku: ".sku", price: ".price" }, key: "sku", compare: "items" };
 
 /** A handle on the store that stops dead at its nth commit, which may or may not have been applied. */
-function dyingAt(kv, commits, isApplied) {
+export function dyingAt(kv, commits, isApplied) {
   let isDead = false;
   const alive = (call) => (...args) => isDead ? Promise.reject(new Error("killed")) : call(...args);
   return {

@@ -46,7 +46,7 @@ Deno.test("a state of format 1 keeps its queue, cache, hashes, hold, log and pol
   deepStrictEqual([stats.pass, stats.state, fetch.calls.length], [2, "paused", 1]);
 });
 
-Deno.test("a pass that format 1 began reports an unlinked page as gone, but not most of its host", async () => {
+Deno.test("a pass that format 1 began asks for the pages that nothing links to", async () => {
   using clock = shiftedClock();
   clock.shiftMs = JUST_AFTER_IT_WAS_STORED - Date.now();
   const [hostKey, host] = FORMAT_1.find(([key]) => key[1] === "site" && key[3] === "shop.test");
@@ -56,7 +56,7 @@ Deno.test("a pass that format 1 began reports an unlinked page as gone, but not 
       return [key, { pass: 1, status: 200, hash: `sha256:${i}`, state: "done" }];
     });
     using kv = await kvWith([...FORMAT_1, ...oldPages, [hostKey, { ...host, known: host.known + unlinked }]]);
-    const fetch = pretend(() => new Response(null, { status: 304 }));
+    const fetch = pretend((url) => url.includes("/old") ? undefined : new Response(null, { status: 304 }));
     const { stats } = await crawled([], { state: kv, fetch, name: "old" });
     strictEqual(stats.gone, gone);
   }

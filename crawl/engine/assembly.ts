@@ -20,6 +20,7 @@ import type { Spider } from "../extract/spider.ts";
 import type { PassSettings } from "../history/known.ts";
 import { History } from "../history/history.ts";
 import { Recorder } from "../history/recorder.ts";
+import { upgradeTable } from "../migrate/mod.ts";
 import { type CrawlOptions, isReplay, type Job, outputsOf } from "../options.ts";
 import { isArchive, isTable, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
@@ -212,7 +213,7 @@ class Assembler {
       allPaths: outputsOf(this.#options).map((path) => resolve(path)),
       crawlName: this.parts.counter.stats.name,
       passStartedAt: store.startedAt,
-      hasSpider: this.parts.extractor.spider !== undefined,
+      spiderVersion: this.parts.extractor.version,
       keyScope: this.#options.keyScope ?? "host",
       isReplay: isReplay(this.#options),
       hasEarlierPages: store.hosts.values().some(({ record }) => record.pass === store.pass && record.done > 0),
@@ -239,6 +240,7 @@ class Assembler {
     for (const [i, path] of outputsOf(this.#options).entries()) {
       const isRepeat = options.allPaths.indexOf(options.allPaths[i]) < i;
       if (isRepeat) continue;
+      if (isTable(path)) await upgradeTable(path);
       const output = await openOutput(path, options);
       this.parts.onClose(() => output.close(this.parts.isComplete()));
       outputs.push(output);

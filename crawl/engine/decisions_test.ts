@@ -4,37 +4,22 @@ import { admit } from "./admission.ts";
 import { kindOf, meaningOf } from "./answers.ts";
 import { planLaterTry, planRetry } from "./retries.ts";
 
-const WAS_PAGE = { baseline: { status: 200, hash: "h" }, wasObstructed: false, isStart: false };
-const NEW = { baseline: {}, wasObstructed: false, isStart: false };
-const KNOWN_OBSTACLE = { baseline: {}, wasObstructed: true, isStart: false };
-
-Deno.test("what an answer means: its state, whether it hides others, and whether it moves the baseline", () => {
+Deno.test("what an answer means for the queue: its state, whether the site has served it, and what is tried again", () => {
   const cases = [
-    [{ status: 200 }, WAS_PAGE, "done baseline"],
-    [{ status: 404 }, WAS_PAGE, "done baseline gone"],
-    [{ status: 410 }, NEW, "done baseline"],
-    [{ status: 403 }, WAS_PAGE, "done hides"],
-    [{ status: 403 }, NEW, "done hides"],
-    [{ status: 403 }, KNOWN_OBSTACLE, "done"],
-    [{ status: 403 }, { ...WAS_PAGE, wasObstructed: true }, "done"],
-    [{ status: 200, reason: "blocked" }, WAS_PAGE, "failed hides"],
-    [{ status: 502, reason: "http-error" }, KNOWN_OBSTACLE, "failed hides retry-url"],
-    [{ reason: "held" }, NEW, "failed hides retry-host"],
-    [{ reason: "too-large" }, KNOWN_OBSTACLE, "failed"],
-    [{ reason: "robots-disallowed" }, WAS_PAGE, "skipped"],
-    [{ reason: "robots-disallowed" }, { ...NEW, isStart: true }, "skipped hides"],
-    [{ reason: "policy" }, NEW, "skipped hides"],
+    [{ status: 200 }, "done served"],
+    [{ status: 404 }, "done served"],
+    [{ status: 410 }, "done served"],
+    [{ status: 403 }, "done"],
+    [{ status: 200, reason: "blocked" }, "failed"],
+    [{ status: 502, reason: "http-error" }, "failed retry-url"],
+    [{ reason: "held" }, "failed retry-host"],
+    [{ reason: "too-large" }, "failed"],
+    [{ reason: "robots-disallowed" }, "skipped"],
+    [{ reason: "policy" }, "skipped"],
   ];
-  for (const [result, history, expected] of cases) {
-    const { state, hidesOthers, movesBaseline, isGone, retry } = meaningOf(kindOf(result), history);
-    const words = [
-      state,
-      hidesOthers && "hides",
-      movesBaseline && "baseline",
-      isGone && "gone",
-      retry && `retry-${retry}`,
-    ];
-    is(words.filter(Boolean).join(" "), expected, JSON.stringify([result, history]));
+  for (const [result, expected] of cases) {
+    const { state, isServed, retry } = meaningOf(kindOf(result));
+    is([state, isServed && "served", retry && `retry-${retry}`].filter(Boolean).join(" "), expected);
   }
 });
 

@@ -1,6 +1,7 @@
 /** One host's trouble costs no other host, and a blip costs nothing. */
 import { deepStrictEqual as same, match, ok, rejects, strictEqual as is } from "node:assert";
 import { readdirSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
 import {
@@ -79,7 +80,7 @@ Deno.test("an hour after a pause, finished hosts begin again and a held one goes
   same(files.map((rows) => new Set(rows.map((row) => row.source_url)).size).sort(), [0, 3, 3, 4, 5]);
 });
 
-Deno.test("after a stop, a crawl only resumes, however late", async () => {
+Deno.test("after a stop, a first pass only resumes, however late", async () => {
   using clock = shiftedClock();
   await using sites = all([startFakeSite({ routes: tree(1) }), startFakeSite({ routes: tree(9), latencyMs: 20 })]);
   await using state = await State.open(":memory:");
@@ -88,6 +89,52 @@ Deno.test("after a stop, a crawl only resumes, however late", async () => {
   for await (const _ of crawl(urls, { ...QUICK, state })) if (++count === 4) break;
   clock.shiftMs = DAY;
   same((await crawled(urls, { state })).pages.length, 7);
+});
+
+Deno.test("a later pass that has lain interrupted for 12 hours begins anew, with the missed pages first", async () => {
+  for (const resumeOnly of [false, true]) {
+    using dir = scratch();
+    using clock = shiftedClock();
+    let price = 1;
+    const fetch = pretend((url) => `<b>${pathOf(url)}</b><i>${price}</i>`);
+    const urls = numbered("http://shop.test/p", 40);
+    const job = { state: dir("s.db"), out: dir("o.sqlite"), fetch, fields: { sku: "b", price: "i" }, key: "sku" };
+    const stopAfter = async (pages) => {
+      for await (const _ of crawl(urls, { ...QUICK, ...job })) if (pages-- === 0) break;
+    };
+    const prices = () => {
+      using db = new DatabaseSync(job.out);
+      return db.prepare("SELECT price, stale_reason, count(*) FROM items GROUP BY 1, 2").all().map(Object.values);
+    };
+    await crawled(urls, job);
+    [clock.shiftMs, price] = [DAY, 2];
+    await stopAfter(36);
+    [clock.shiftMs, price] = [2 * DAY, 3];
+    const { paths } = await crawled(urls, { ...job, resumeOnly });
+    same(paths.slice(0, 4).sort(), ["/p36", "/p37", "/p38", "/p39"]);
+    same(prices(), resumeOnly ? [["2", "interrupted", 36], ["3", null, 4]] : [["3", null, 40]]);
+
+    // A job that is stopped each night must still come to an end.
+    for (const night of [3, 4]) {
+      [clock.shiftMs, price] = [night * DAY, night + 1];
+      await stopAfter(30);
+    }
+    [clock.shiftMs, price] = [5 * DAY, 6];
+    await crawled(urls, job);
+    same(prices(), [["5", "interrupted", 30], ["6", null, 10]]);
+  }
+});
+
+Deno.test("a crawl asks again after 15 minutes, though the site allows a week", async () => {
+  using clock = shiftedClock();
+  await using site = startFakeSite({ routes: { "/": { body: "10", headers: { "cache-control": "max-age=604800" } } } });
+  await using state = await State.open(":memory:");
+  const outcomes = [];
+  for (const minutes of [0, 14, 16]) {
+    clock.shiftMs = minutes * 60_000;
+    outcomes.push((await crawled(site.url, { state })).pages[0].outcome);
+  }
+  same([outcomes, pagePaths(site).length], [["fetched", "cached", "revalidated"], 2]);
 });
 
 Deno.test("a listing that fails for a while is tried again later in the pass", async () => {
@@ -148,7 +195,7 @@ Deno.test("a members' area doesn't stop the crawl, costs few checks, and hides n
   same([stats.state, stats.pages, pagePaths(site).length], ["finished", 51, 53]);
   shop = shop.slice(1);
   const { items } = await crawled(site.url, { state, changedOnly: true });
-  same(items.map((row) => [pathOf(row.source_url), row.gone]), [["/", undefined], ["/p0", true]]);
+  same(items.map((row) => [pathOf(row.source_url), row.unlisted]), [["/", undefined], ["/p0", true]]);
 });
 
 Deno.test("two URLs that redirect to one slow page give one page and one skip", async () => {
@@ -175,7 +222,7 @@ Deno.test("pages behind a spider's exception are not called gone", async () => {
   await crawled(`${site.url}/0`, options);
   brokenPath = "/3";
   const { stats } = await crawled(`${site.url}/0`, options);
-  same([stats.spiderErrors, stats.pages, stats.gone, stats.doubts], [1, 13, 0, []]);
+  same([stats.spiderErrors, stats.pages, stats.gone, stats.doubts], [1, 15, 0, []]);
 });
 
 Deno.test("a linked host's pages are not called gone when the linking page fails", async () => {
@@ -186,7 +233,7 @@ Deno.test("a linked host's pages are not called gone when the linking page fails
   const options = { state, allowHosts: [linked.url], changedOnly: true };
   is((await crawled(site.url, options)).stats.pages, 4);
   const { stats } = await crawled(site.url, options);
-  same([stats.pages, stats.gone], [3, 0]);
+  same([stats.pages, stats.gone, stats.rows.unlisted], [4, 0, 0]);
 });
 
 Deno.test("after a break, an error in a stage's close is thrown", async () => {

@@ -44,6 +44,7 @@ export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes" 
 
 /** A site may allow a week, but a row must be what the site says now. A resumed or repeated run still asks for little. */
 const LONGEST_REUSE_MS = 15 * 60_000;
+const MOST_HOPS_LOOKED_AT = 5;
 const SITEMAP_NAME = /sitemap|\.(xml|gz)(\?|$)/i;
 
 /** Visits the entries of one crawl. */
@@ -171,7 +172,11 @@ export class Visitor {
     const { cache = "default" } = this.options;
     if (cache !== "default" && cache !== "no-cache") return cache;
     if (entry.isWritten) return "force-cache";
-    const belief = await this.history.pageOf(hostOf(entry.url), keyOfEntry(entry));
+    let belief = await this.history.pageOf(hostOf(entry.url), keyOfEntry(entry));
+    // One mode serves the whole chain of redirects.
+    for (let hops = 0; belief?.to && !belief.distrustsCache && hops < MOST_HOPS_LOOKED_AT; hops++) {
+      belief = await this.history.pageOf(hostOf(belief.to) ?? hostOf(entry.url), belief.to);
+    }
     return belief?.distrustsCache ? "reload" : cache;
   }
 

@@ -212,7 +212,7 @@ Deno.test("pages that begin to opt out are not gone, cause no doubt, leave SQLit
 
   // They hide nothing, so a page that is really gone in the same night is reported.
   shop.tag = NOAI;
-  shop.site.routes["/"] = links("/list");
+  Object.assign(shop.site.routes, { "/": links("/list"), "/other": 404 });
   deepStrictEqual(await shop.night(), { ...QUIET, reportedGone: 2, gone: 1, live: 0 });
 });
 
@@ -225,13 +225,13 @@ Deno.test("what lies behind a page that robots.txt opts out is not gone, and cau
   shop.robots = "Content-Signal: ai-train=no";
   deepStrictEqual(await shop.night(), { ...QUIET, live: 0 });
   shop.robots = "";
-  deepStrictEqual(await shop.night(), { ...QUIET, live: 21 });
+  deepStrictEqual(await shop.night(), { ...QUIET, given: 21, live: 21 });
 });
 
-Deno.test("a stand-in page that opts out still puts the pass in doubt", async () => {
+Deno.test("a notice that opts out takes no row from the table, and puts the pass in doubt", async () => {
   await using shop = nightlyShop();
   await shop.night();
-  shop.site.routes["/"] = { body: `${NOAI}Back soon` };
+  shop.site.routes["*"] = { body: `${NOAI}Back soon` };
   deepStrictEqual(await shop.night(), { ...QUIET, doubts: 1, live: 21 });
 });
 

@@ -31,7 +31,7 @@ Deno.test("URLs far beyond a page limit share one skip, and the totals count eac
     const [report] = (await buildReport(state)).hosts;
     deepStrictEqual([pages.length, stats.state, stats.queued], [5, "finished", 0]);
     deepStrictEqual([stats.skips["max-pages"], host.skipped, report.skips["max-pages"]], [2996, 2996, 2996]);
-    ok(host.blind && host.partial && host.known < 200);
+    ok(host.pageLimit && host.known < 200);
   }
   const { skips } = await crawled(HOME, { fetch: shop(), sitemaps: true, maxPages: 5 });
   strictEqual(skips.filter(({ count }) => count).length, 1);
@@ -62,7 +62,7 @@ Deno.test("pages that a limit leaves in bundles are not gone", async () => {
   const options = { fetch: shop(), state, name: "shop", sitemaps: true, changedOnly: true, maxPages: 5 };
   await crawled(HOME, { ...options, priority: ({ pathname }) => /^\/p\/299\d$/.test(pathname) ? 100 : undefined });
   const { stats } = await crawled(HOME, options);
-  deepStrictEqual([stats.pass, stats.gone, stats.doubts], [2, 0, []]);
+  deepStrictEqual([stats.pass, stats.gone, stats.rows.unlisted, stats.doubts], [2, 0, 0, []]);
 });
 
 Deno.test("a limit takes the same pages whichever sitemap answers first", async () => {

@@ -108,13 +108,18 @@ Deno.test("--compare items gives only the items that differ, wherever they are, 
   same((await crawled(site.url, options)).stats.changes, { added: 4, changed: 0, gone: 0 });
   Object.assign(site.routes, { "/1": cards({ E: 5, A: 1 }), "/2": cards({ B: 2, C: 9 }) });
   const { items, stats } = await crawled(site.url, options);
-  same([items.map(({ sku }) => sku).sort(), stats.changes], [["C", "D", "E"], { added: 1, changed: 1, gone: 1 }]);
-  same(sorted(await changesOf(state)).map(({ url: _url, ...change }) => change), [
+  same([items.map(({ sku }) => sku).sort(), stats.changes], [["C", "D", "E"], { added: 1, changed: 1, gone: 0 }]);
+  same(sorted(await changesOf(state)).map(({ url: _url, domain: _domain, ...change }) => change), [
     { key: "C", change: "changed", before: { sku: "C", price: "3" }, after: { sku: "C", price: "9" } },
-    { key: "D", change: "gone", before: { sku: "D", price: "4" }, after: null },
+    { key: "D", change: "unlisted", before: { sku: "D", price: "4" }, after: { sku: "D", price: "4" } },
     { key: "E", change: "added", before: null, after: { sku: "E", price: "5" } },
   ]);
   same([(await crawled(site.url, options)).items, await changesOf(state)], [[], []]);
+  using clock = shiftedClock();
+  clock.shiftMs = 7 * DAY;
+  same((await crawled(site.url, options)).items.map(({ sku, gone }) => [sku, gone]), [["D", true]]);
+  const gone = { key: "D", change: "gone", before: { sku: "D", price: "4" }, after: null };
+  same(await changesOf(state), [{ ...gone, domain: new URL(site.url).host, url: `${site.url}/2` }]);
   // Another key makes no item gone, and another way of comparing makes no unchanged page changed.
   same((await crawled(site.url, { ...options, compare: "bytes" })).items, []);
   same((await crawled(site.url, { ...options, compare: "bytes", key: "price" })).items, []);
@@ -146,7 +151,7 @@ Deno.test("options for comparing that can have no effect are refused", () => {
   throws(() => crawl("http://h/", { ...QUICK, compare: "text", ignoreText: "(" }), /regular expression/);
 });
 
-const NIGHTS = Deno.env.get("FUZZ_ROUNDS") ? 200 : 40;
+const NIGHTS = Deno.env.get("FUZZ_ROUNDS") ? 200 : 90;
 
 Deno.test("the state stays level over many nights, and text and items go with their body's retention", async () => {
   using clock = shiftedClock();
@@ -154,7 +159,7 @@ Deno.test("the state stays level over many nights, and text and items go with th
   let night = 0;
   const stories = () => [0, 1, 2].map((age) => `<a href="/${night - age}">`).join("");
   const fetch = pretend((url) => url.endsWith("/") ? stories() : `<p>${url} on night ${night}, by ed@example.org`);
-  const common = { state, fetch, pipeline: [redactContacts()], hostSettings: () => ({ retainMs: 3 * DAY }) };
+  const common = { state, fetch, pipeline: [redactContacts()], hostSettings: () => ({ retainMs: 2.5 * DAY }) };
   const jobs = [{ ...common, name: "n", compare: "text" }, {
     ...common,
     name: "i",
@@ -165,18 +170,20 @@ Deno.test("the state stays level over many nights, and text and items go with th
     (await Promise.all(kinds.map((kind) => Array.fromAsync(state.list([kind]))))).flat();
   const counts = [];
   for (; night < NIGHTS; night++) {
-    clock.shiftMs = night * DAY;
+    // No time that the state goes by is a whole number of such days.
+    clock.shiftMs = night * 1.04 * DAY;
     for (const job of jobs) await crawled("http://news.test/", job);
-    if ((night + 1) % (NIGHTS / 2) === 0) counts.push((await stored("content", "snapshot", "url", "queue")).length);
+    if ((night + 1) % (NIGHTS / 2) === 0) counts.push((await stored("payload", "belief", "url", "queue")).length);
   }
   is(counts[1], counts[0]);
-  ok((await stored("content")).length > 0 && !JSON.stringify(await stored("content", "snapshot")).includes("ed@"));
+  const texts = (await stored("payload", "belief")).map(({ value }) => new TextDecoder().decode(value)).join();
+  ok(texts.includes("[email]") && !texts.includes("ed@"));
   clock.shiftMs += 3 * DAY;
-  ok((await changesOf(state)).every(({ notKept }) => notKept));
+  ok((await changesOf(state)).every(({ change, notKept }) => notKept || change === "unlisted"));
   await pruneCrawls(state);
-  same(await stored("content"), []);
+  same(await stored("payload"), []);
   await crawled("http://news.test/", { ...jobs[0], cache: "no-store" });
-  same(await stored("content"), []);
+  same(await stored("payload"), []);
 });
 
 Deno.test("--revisit visits the pages that change, the new pages that they lead to, and calls nothing gone", async () => {

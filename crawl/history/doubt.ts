@@ -3,21 +3,10 @@
  * decide what is true of a row. No I/O.
  */
 import type { Expectations } from "../extract/spider.ts";
+import type { Doubt } from "../stats.ts";
 import type { HostFacts, TroubleCount } from "./known.ts";
 import type { Damage } from "./marks.ts";
 import type { StaleReason } from "../skip.ts";
-
-/** Why a pass over a host calls for the user. */
-export interface Doubt {
-  /** With its port, if it has one. */
-  host: string;
-  /** The commonest sign. Later versions may add kinds. */
-  kind: "unreachable" | "pages" | "items" | "field" | "expect";
-  /** All that was seen, for people: `price is empty in 20 of 20 items. They keep their last values.` */
-  message: string;
-  /** A URL to look at. */
-  example: string;
-}
 
 /** What troubles a row: a suspect field, or the reason for which it is stale. */
 export type Trouble = { field: string; damage?: Damage } | { reason: StaleReason; message?: string };

@@ -3,7 +3,8 @@ import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
 import { all, crawled, jsonLines, links, pathOf, run, scratch, shiftedClock } from "../../tests/helpers.ts";
-import { textFingerprint } from "./fingerprint.ts";
+import { pageFrom } from "../mod.ts";
+import { lookOf } from "./look.ts";
 
 const spider = {
   key: "sku",
@@ -23,7 +24,7 @@ function query(path, sql) {
 const prices = (path) => query(path, "SELECT sku, price, gone FROM items ORDER BY sku");
 
 Deno.test("a fingerprint leaves out request ids and times, and keeps what tells products apart", () => {
-  const of = (html) => textFingerprint(new TextEncoder().encode(html));
+  const of = (html) => lookOf(pageFrom(html), "").text;
   const backSoon = (id) => `<script>n=${id}</script><h1>Back soon</h1><p>Ref: ${id} at 02:1${id}:07, 9f3b2c${id}a77e`;
   is(of(backSoon(1)), of(backSoon(2)));
   is(of(`<p>Down ${crypto.randomUUID().replace(/^./, "1")}0`), of(`<p>Down 2${crypto.randomUUID().slice(1)}0`));
@@ -67,7 +68,7 @@ Deno.test("a list of URLs that all say Back soon is in doubt, with no spider too
   const urls = Array.from({ length: 12 }, (_, i) => `${site.url}/product/${i + 1}`);
   await crawled(urls, { state, depth: 0 });
   site.trouble = "back-soon";
-  match((await crawled(urls, { state, depth: 0 })).stats.doubts[0].message, /text of their own: 12, now 1 of 12/);
+  match((await crawled(urls, { state, depth: 0 })).stats.doubts[0].message, /a notice in the place of 12 of 12 pages/);
   site.trouble = undefined;
   same((await crawled(urls, { state, depth: 0, changedOnly: true })).items, []);
 });
@@ -91,17 +92,17 @@ Deno.test("no false alarm: a tenth dropped, all links replaced, a lower page lim
   await using state = await State.open(":memory:");
   const night = async (urls, options) => {
     const { stats } = await crawled(urls, { state, name: "n", spider, ...options });
-    return [stats.doubts, stats.gone];
+    return [stats.doubts, stats.gone, stats.rows.unlisted];
   };
   await night([news.url, shop.url]);
   stories = stories.slice(3);
-  same(await night([news.url, shop.url]), [[], 3]);
+  same(await night([news.url, shop.url]), [[], 0, 3]);
   stories = stories.map((path) => `${path}-new`);
-  same(await night([news.url, shop.url]), [[], 27]);
-  same(await night([news.url, shop.url], { maxPages: 4 }), [[], 0]);
-  same(await night([news.url, shop.url], { exclude: ["/story/*"] }), [[], 0]);
-  same(await night([news.url]), [[], 18]);
-  // The short pass has not lowered the bar.
+  same(await night([news.url, shop.url]), [[], 0, 30]);
+  same(await night([news.url, shop.url], { maxPages: 4 }), [[], 0, 30]);
+  same(await night([news.url, shop.url], { exclude: ["/story/*"] }), [[], 0, 30]);
+  same(await night([news.url]), [[], 0, 30]);
+  // A short pass counts only the rows that it got to.
   await night([news.url], { maxPages: 2 });
   news.trouble = "back-soon";
   is((await night([news.url], { maxPages: 9, depth: 5 }))[0].length, 1);
@@ -139,7 +140,10 @@ Deno.test("doubt is exit 4 with what to do, fails report --check, and can be acc
   const { code, stderr } = await run(dir, args);
   const { host } = new URL(site.url);
   is(code, 4);
-  match(stderr, new RegExp(`${host}: price: 100% filled, now 0%\\n  See ${site.url}/product/`));
+  match(
+    stderr,
+    new RegExp(`${host}: price is empty in 12 of 12 items. They keep their last values.\\n  See ${site.url}/product/`),
+  );
   ok(stderr.endsWith(`doorstep ${args.join(" ")} --accept-host ${host}\n`), stderr);
   is((await run(dir, ["report", "--check"])).code, 1);
 

@@ -6,7 +6,7 @@
 import type { State, StateKey } from "../../mod.ts";
 import { shortHash } from "../short_hash.ts";
 import type { ItemBelief, PageBelief } from "./belief.ts";
-import type { Doubt } from "./doubt.ts";
+import type { Doubt } from "../stats.ts";
 import type { RowCounts } from "./row_counts.ts";
 import { type StoredText, TextShelf } from "./stored_text.ts";
 

@@ -1,21 +1,20 @@
 /** Trials, replays and other runs between two nights, which must not spoil a shop's table. */
-import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:assert";
+import { deepStrictEqual as same, match, strictEqual as is } from "node:assert";
 import { State } from "../../mod.ts";
 import { QUICK, shiftedClock } from "../../tests/helpers.ts";
-import { expectDoubt, openShop, spider } from "../../tests/small_shop.ts";
-import { pruneCrawls } from "../frontier/prune.ts";
-import { crawl, listChanges } from "../mod.ts";
+import { expectDoubt, openShop, spider, status } from "../../tests/small_shop.ts";
+import { crawl, listChanges, pruneCrawls } from "../mod.ts";
 
 Deno.test("neither a replay nor a crawl with no history empties the table's prices", async () => {
   using shop = openShop();
   await shop.night();
   shop.priceClass = () => "amount";
   for (const more of [{}, { cache: "force-cache" }, { name: "new" }]) {
-    await expectDoubt(shop, /price: 100% filled/, more);
+    await expectDoubt(shop, /price is empty in 40 of 40/, more);
   }
   const mended = { ...spider, parse: (page) => spider.parse(page).map((item) => ({ ...item, price: page.get("i") })) };
   same((await shop.night({ cache: "force-cache", spider: mended })).stats.doubts, []);
-  match((await shop.night({ name: "newer", spider: mended })).notices.join(), /from the crawl shop.*--name shop/);
+  same([(await shop.night({ name: "newer", spider: mended })).stats.changes.added, shop.staleSkus()], [0, []]);
 });
 
 Deno.test("a replay with another spider may give fewer items", async () => {
@@ -46,16 +45,16 @@ async function stopTrial({ options }) {
 Deno.test("a table gets a new pass if it has missed a part of the unfinished one, and other outputs a warning", async () => {
   using shop = openShop();
   await shop.night();
-  shop.priceClass = (n) => n < 8 ? "sold-out" : "price";
+  shop.priceClass = (n) => n < 4 ? "sold-out" : "price";
   await stopTrial(shop);
   const { stats, notices } = await shop.night();
-  same([stats.resumed, shop.pricesKept(), shop.staleSkus()], [false, 32, []]);
+  same([stats.resumed, shop.pricesKept(), shop.staleSkus()], [false, 36, []]);
   match(notices.join(), /has missed pages/);
 
   await stopTrial(shop);
   const resumed = await shop.night({ resumeOnly: true, out: [shop.options.out, `${shop.options.out}.csv`] });
-  match(resumed.notices.join(), /csv will hold only the pages from here on.*went to another run's output/);
-  ok(shop.staleSkus().length > 0);
+  match(resumed.notices.join(), /csv will hold only the pages from here on/);
+  same([shop.pricesKept(), shop.staleSkus()], [36, []]);
 });
 
 Deno.test("the table's own rows guard it after a trial with another spider or scope, and after the state is lost", async () => {
@@ -66,18 +65,18 @@ Deno.test("the table's own rows guard it after a trial with another spider or sc
     spider: { ...spider, parse: (page) => page.get(".sku") ? [{ sku: page.get(".sku") }] : [] },
   });
   shop.priceClass = () => "amount";
-  await expectDoubt(shop, /price: 100% filled/);
+  await expectDoubt(shop, /price is empty in 40 of 40/);
   shop.priceClass = () => "price";
   await shop.night();
   await shop.night({ out: undefined, depth: 0 });
-  shop.replace = (path) => path === "/list/0" ? "We have moved" : undefined;
-  for (const more of [{}, { state: ":memory:" }]) await expectDoubt(shop, /rows in the SQLite file: 40, now 0/, more);
+  shop.replace = () => "<h1>We have moved</h1>";
+  for (const more of [{}, { state: ":memory:" }]) await expectDoubt(shop, /a notice in the place of 40 of 40/, more);
 });
 
-Deno.test("a replay leaves no row that never goes, and puts back no older one", async () => {
+Deno.test("a replay puts back no older row, and none that has gone", async () => {
   using shop = openShop();
   await shop.night({ cache: "force-cache" });
-  shop.replace = (path) => path === "/list/3" ? "<p>No products match" : undefined;
+  shop.replace = (path) => /^\/p\/3\d$/.test(path) ? status(404) : undefined;
   shop.priceClass = (n) => n === 0 ? "sold-out" : "price";
   await shop.night({ cache: "no-store" });
   is(shop.pricesKept(), 29);
@@ -107,12 +106,12 @@ Deno.test("rows that a narrower scope has left behind raise no doubt when the sp
   is(shop.pricesKept(), 40);
 });
 
-Deno.test("a replay brings back an item that an earlier replay's spider had dropped", async () => {
+Deno.test("an item that a replay's spider doesn't give is stale, until a later replay gives it", async () => {
   using shop = openShop();
   await shop.night();
   const faulty = { ...spider, parse: (page) => spider.parse(page).filter(({ sku }) => sku !== "S7") };
   await shop.night({ cache: "only-if-cached", spider: faulty });
-  is(shop.pricesKept(), 39);
+  same([shop.pricesKept(), shop.staleSkus()], [40, ["S7"]]);
   await shop.night({ cache: "only-if-cached" });
-  is(shop.pricesKept(), 40);
+  same([shop.pricesKept(), shop.staleSkus()], [40, []]);
 });

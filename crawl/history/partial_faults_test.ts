@@ -4,34 +4,35 @@ import { startFakeSite } from "../../fake_site.ts";
 import { crawled, pretend, run, scratch } from "../../tests/helpers.ts";
 import { expectDoubt, openShop, redirect, spider, status } from "../../tests/small_shop.ts";
 
-Deno.test("a few pages that turn into a notice, nothing or a login put the pass in doubt, until that is accepted", async () => {
-  const faults = [
-    (path) => path === "/list/2" ? `<h1>We'll be back soon</h1> at ${Date.now()}` : undefined,
-    (path) => path === "/list/3" ? "" : undefined,
-    (path) => path === "/list/3" ? redirect("/login?next=x") : undefined,
-    (path) => path === "/list/3" ? redirect("/wp-login.php") : undefined,
-    (path) => /^\/p\/1\d$/.test(path) ? `Sign in to see ${path}<input type=PASSWORD>` : undefined,
-    (path) => /^\/p\/1\d$/.test(path) ? "<p>Down for maintenance" : undefined,
-  ];
-  for (const fault of faults) {
+const isTeen = (path) => /^\/p\/1\d$/.test(path);
+const NOTICES = [
+  () => `<h1>We'll be back soon</h1> at ${Date.now()}`,
+  () => "",
+  () => redirect("/login?next=x"),
+  (path) => `Sign in to see ${path}<input type=PASSWORD>`,
+];
+
+Deno.test("a quarter of the pages turn into a notice, nothing or a login: that is doubt, until it is accepted", async () => {
+  for (const notice of NOTICES) {
     using shop = openShop();
     await shop.night();
-    shop.replace = fault;
-    await expectDoubt(shop, /now empty, a notice or a login/);
+    shop.replace = (path) => isTeen(path) ? notice(path) : undefined;
+    await expectDoubt(shop, /10 of 40 items/);
     await shop.night({ acceptChanges: true });
-    ok(shop.pricesKept() <= 30);
-    same((await shop.night()).stats.doubts, []);
+    is(shop.pricesKept(), 30);
+    same([(await shop.night()).stats.doubts, shop.pricesKept()], [[], 30]);
   }
 });
 
-Deno.test("a listing that is really cleared, beside one page that is down, raises doubt only if that page was up", async () => {
-  using shop = openShop();
-  const down = (path) => path === "/p/1" ? "Back soon" : undefined;
-  await shop.night();
-  shop.replace = down;
-  same((await shop.night()).stats.doubts, []);
-  shop.replace = (path) => path === "/list/3" ? "<p>No products match" : down(path);
-  same([(await shop.night()).stats.doubts, shop.pricesKept()], [[], 29]);
+Deno.test("the products behind a listing that turns into a notice are asked for, and the run says so", async () => {
+  for (const notice of NOTICES) {
+    using shop = openShop();
+    await shop.night();
+    shop.replace = (path) => path === "/list/3" ? notice(path) : undefined;
+    const { stats, notices } = await shop.night();
+    same([stats.doubts, stats.rows.unlisted, shop.staleSkus()], [[], 0, []]);
+    match(notices.join(), /link to 10 of its pages.*new pages may have been missed/);
+  }
 });
 
 Deno.test("a field that a third of the products lack still raises doubt when all lack it", async () => {
@@ -39,17 +40,17 @@ Deno.test("a field that a third of the products lack still raises doubt when all
   shop.priceClass = (n) => n < 14 ? "sold-out" : "price";
   await shop.night();
   shop.priceClass = () => "amount";
-  await expectDoubt(shop, /price: 65% filled, now 0%/, {}, 26);
+  await expectDoubt(shop, /price is empty in 26 of 40/, {}, 26);
 });
 
 Deno.test("keys that have become the same, or are misspelt, raise doubt, and expect counts different keys", async () => {
   using shop = openShop();
   await shop.night();
-  await expectDoubt(shop, /key of their own: 40, now 0 of 40/, { spider: { ...spider, key: "SKU" } });
+  await expectDoubt(shop, /no longer give 40 of/, { spider: { ...spider, key: "SKU" }, out: undefined });
   shop.sku = () => "N/A";
-  await expectDoubt(shop, /key of their own: 40, now 1 of 40/);
+  await expectDoubt(shop, /no longer give 40 of/, {}, 41);
   const firstPass = { name: "other", out: undefined, spider: { ...spider, expect: { minItems: 35 } } };
-  await expectDoubt(shop, /key of their own: 1, but the spider expects at least 35/, firstPass);
+  await expectDoubt(shop, /key of their own: 1, but the spider expects at least 35/, firstPass, 41);
 });
 
 Deno.test("a first pass with no item, or with no key, warns even with --quiet", async () => {
@@ -80,7 +81,7 @@ Deno.test("a long menu or a login box on every page raises no doubt, and hides n
   await watch();
   let ms = 0;
   shop.replace = (path) => path.startsWith("/p/") ? `${LONG_MENU}We are moving. Made in ${ms++} ms` : undefined;
-  match((await watch()).stats.doubts[0]?.message ?? "", /text of their own: 20, now 2 /);
+  match((await watch()).stats.doubts[0]?.message ?? "", /a notice in the place of 20 of 20/);
 });
 
 Deno.test("a host with only a few pages is in doubt when all of them are a notice", async () => {
@@ -88,44 +89,44 @@ Deno.test("a host with only a few pages is in doubt when all of them are a notic
   const watch = () => crawled(productUrls(3), { ...shop.options, depth: 0 });
   await watch();
   shop.replace = (path) => path.startsWith("/p/") ? "Back soon" : undefined;
-  match((await watch()).stats.doubts[0]?.message ?? "", /a notice or a login: 3/);
+  match((await watch()).stats.doubts[0]?.message ?? "", /a notice in the place of 3 of 3/);
   is(shop.pricesKept(), 3);
 });
 
 Deno.test("an outage that was accepted raises no more doubt, but the host is still guarded when it is back", async () => {
   using shop = openShop();
   await shop.night();
-  shop.replace = (path) => path.startsWith("/list") ? status(403) : undefined;
-  await expectDoubt(shop, /no page could be had/);
+  shop.replace = () => status(403);
+  await expectDoubt(shop, /40 of 40 items could not be read/);
   await shop.night({ acceptChanges: true });
-  same((await shop.night()).stats.doubts, []);
-  shop.replace = (path) => path.startsWith("/list") ? "We have moved" : undefined;
-  await expectDoubt(shop, /pages: 45, now 1/);
+  same([(await shop.night()).stats.doubts, shop.staleSkus().length], [[], 40]);
+  shop.replace = () => "<h1>We have moved</h1>";
+  await expectDoubt(shop, /a notice in the place of 40 of 40/);
 });
 
-Deno.test("items behind a listing that fails are stale, but not those that a page limit leaves out", async () => {
+Deno.test("items that a page limit leaves out are stale, and trouble nobody", async () => {
   using shop = openShop();
   await shop.night();
-  await shop.night({ maxPages: 8 });
-  same(shop.staleSkus(), []);
-  shop.replace = (path) => path === "/list/3" ? status(403) : undefined;
-  await shop.night();
-  same(shop.staleSkus(), Array.from({ length: 10 }, (_, i) => `S3${i}`));
-  shop.replace = () => undefined;
+  const { stats, items } = await shop.night({ maxPages: 8 });
+  same([stats.doubts, stats.rows.stale, shop.staleSkus().length], [
+    [],
+    { "max-pages": 40 - items.length },
+    40 - items.length,
+  ]);
   await shop.night();
   same(shop.staleSkus(), []);
 });
 
-Deno.test("what a pass in doubt has cached is neither a stale copy nor fresh", async () => {
+Deno.test("what was cached and not believed is neither a stale copy nor fresh", async () => {
   using shop = openShop();
   const forAWeek = { "cache-control": "max-age=604800" };
   await shop.night();
-  shop.replace = (path) => path === "/list/0" ? redirect("/maintenance", forAWeek) : undefined;
-  await expectDoubt(shop, /pages: 45/);
+  shop.replace = (path) => path.startsWith("/p/") ? redirect("/maintenance", forAWeek) : undefined;
+  await expectDoubt(shop, /40 of 40/);
   const headers = { "content-type": "text/html", ...forAWeek };
   const unpriced = (path) => new Response(`<b class=sku>S${path.slice(3)}</b>`, { headers });
   shop.replace = (path) => path.startsWith("/p/") ? unpriced(path) : undefined;
-  await expectDoubt(shop, /^price: 100% filled, now 0%/);
+  await expectDoubt(shop, /^price is empty/);
   shop.replace = (path) => path === "/p/3" ? status(522) : undefined;
   const { stats, items } = await shop.night({ maxAttempts: 1 });
   same([stats.doubts, items.length, items.filter(({ price }) => !price)], [[], 39, []]);
@@ -143,7 +144,7 @@ Deno.test("a first pass that is blocked on the way pauses, and goes on in the ne
   ok(resumed.items.length > 0);
 });
 
-Deno.test("products are unseen, not gone, behind a listing that now redirects to where robots.txt forbids", async () => {
+Deno.test("products are not unlisted behind a listing that now redirects to where robots.txt forbids", async () => {
   using shop = openShop();
   const fetchPage = shop.options.fetch;
   const robots = () => new Response("User-agent: *\nDisallow: /new");
@@ -151,7 +152,8 @@ Deno.test("products are unseen, not gone, behind a listing that now redirects to
   await shop.night();
   shop.replace = (path) => path === "/list/3" ? redirect("/new/3") : undefined;
   for (let night = 0; night < 2; night++) {
-    same([(await shop.night()).stats.doubts, shop.pricesKept(), shop.staleSkus().length], [[], 40, 10]);
+    const { stats } = await shop.night();
+    same([stats.doubts, stats.rows.unlisted, shop.pricesKept(), shop.staleSkus()], [[], 0, 40, []]);
   }
 });
 

@@ -58,7 +58,8 @@ function isSoOnWholePage({ marks }: PageMarks, name: string, before: string): bo
 }
 
 export function findSuspects(before: ItemBelief, now: ItemMark, context: SuspectContext): Suspects {
-  if (before.fields === undefined || before.fields === now.fields) return NO_SUSPECTS;
+  const isSame = before.fields === now.fields && before.formerFields === undefined;
+  if (before.fields === undefined || isSame) return NO_SUSPECTS;
   const { given, spiderWasEdited, mayBeEmpty, isCommon } = context;
   const current = parseFields(before.fields);
   const marks = parseFields(now.fields);
@@ -87,7 +88,7 @@ export function suspectNames(before: ItemBelief, now: ItemMark, found: Suspects)
 
 /** The marks of the fields that an item has had, and that its spider no longer names. */
 export function formerFieldsOf(before: ItemBelief, now: ItemMark, given: PageMarks): string | undefined {
-  if (before.fields === now.fields) return before.formerFields;
+  if (before.fields === now.fields && before.formerFields === undefined) return undefined;
   const all = new Map([...parseFields(before.formerFields), ...parseFields(before.fields)]);
   return joinFields(all.entries().filter(([name]) => !Object.hasOwn(given.filled, name))) || undefined;
 }

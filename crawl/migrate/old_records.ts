@@ -9,7 +9,7 @@ import { zstdDecompressSync } from "node:zlib";
 import type { State } from "../../mod.ts";
 import type { Item } from "../extract/page.ts";
 import type { HostQueueRecord } from "../frontier/records/host.ts";
-import type { Doubt } from "../history/doubt.ts";
+import type { Doubt } from "../stats.ts";
 import type { VisitHistory } from "../history/revisit.ts";
 import type { CrawlRequest } from "../request.ts";
 

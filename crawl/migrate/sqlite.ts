@@ -3,7 +3,7 @@
  * tables of their own for the rows that waited and for the pages that gave each row.
  */
 import type { PageBelief } from "../history/belief.ts";
-import { type Database, quote } from "../output/sqlite/database.ts";
+import { Database, quote } from "../output/sqlite/database.ts";
 import { firstColumnsOf, primaryKeyOf, schemaOf, shownTableOf, type TableName } from "../output/sqlite/schema.ts";
 
 const OLD_TABLES = [
@@ -16,10 +16,24 @@ const NEW_MARKS: Record<TableName, string[]> = { pages: ["unlisted"], items: ["s
 const AFTER_SCHEME = "substr(source_url, instr(source_url, '://') + 3)";
 const HOST_OF_URL = `substr(${AFTER_SCHEME}, 1, instr(${AFTER_SCHEME} || '/', '/') - 1)`;
 
-/** Call it in a transaction. It does nothing to a file that is new or up to date. */
-export function upgradeTables(db: Database): void {
+function isOld(db: Database): boolean {
   const history = db.columnsOf("history");
-  if (!history.includes("_key") || history.includes("domain")) return;
+  return history.includes("_key") && !history.includes("domain");
+}
+
+/** It is one transaction, and does nothing to a file that is up to date. */
+export function convertFile(path: string): void {
+  const db = new Database(path);
+  try {
+    if (isOld(db)) db.transaction(() => convertTables(db));
+  } finally {
+    db.close();
+  }
+}
+
+function convertTables(db: Database): void {
+  // Another worker may have converted it while we waited for the lock.
+  if (!isOld(db)) return;
   db.exec(`
     ALTER TABLE history ADD COLUMN domain TEXT;
     UPDATE history SET domain = ${HOST_OF_URL};

@@ -64,7 +64,8 @@ export interface OutputOptions {
   /** The crawl's own name, which `store` doesn't have in a replay. */
   crawlName: string;
   passStartedAt: number;
-  hasSpider: boolean;
+  /** Present if there is a spider. */
+  spiderVersion?: string;
   keyScope: "host" | "crawl";
   /** Whether the run doesn't ask the site. */
   isReplay: boolean;

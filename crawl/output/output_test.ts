@@ -133,7 +133,8 @@ Deno.test("SQLite marks the items of a page that is empty, redirects or is unlin
   });
   await crawled(site.url, options);
   using db = new DatabaseSync(options.out);
-  deepStrictEqual(db.prepare("SELECT gone FROM items ORDER BY source_url").all().map(({ gone }) => gone), [1, 1, 1, 0]);
+  const marks = db.prepare("SELECT stale_reason, unlisted FROM items ORDER BY source_url").all().map(Object.values);
+  deepStrictEqual(marks, [["no-item", null], ["redirect", null], [null, 1], [null, null]]);
 });
 
 Deno.test("a pass whose CSV could not be written gets it from the next run", async () => {

@@ -27,7 +27,7 @@ Deno.test("SQLite is brought up to date after another run has seen the change fi
   });
   const options = { state: dir("s.db"), spider, changedOnly: true, pipeline: [(item) => item] };
   await crawled(site.url, { ...options, out: dir("p.sqlite") });
-  Object.assign(site.routes, { "/": links("/a"), "/a": cards({ A: 7 }) });
+  Object.assign(site.routes, { "/": links("/a"), "/a": cards({ A: 7 }), "/b": 404 });
   await crawled(site.url, options);
   same((await crawled(site.url, { ...options, out: dir("p.sqlite") })).items, []);
   same(query(dir("p.sqlite"), "SELECT sku, price, gone FROM items ORDER BY sku"), [["A", "7", 0], ["B", "1", 1]]);
@@ -76,6 +76,12 @@ Deno.test("an item is gone when no page gives it any more, in every format", asy
   site.routes["/sale"] = cards({ B: 2 });
   same((await night()).items.map(({ sku, gone }) => [sku, gone]), [["B", undefined]]);
   site.routes["/all"] = cards({ B: 2, C: 3 });
+  using clock = shiftedClock();
+  same((await night()).items.filter(({ sku }) => sku === "A").map(({ price, unlisted }) => [price, unlisted]), [[
+    "1",
+    true,
+  ]]);
+  clock.shiftMs = 7 * 86_400_000;
   await night();
   same(jsonLines(read(out[1])).filter(({ gone }) => gone).map(({ sku }) => sku), ["A"]);
   match(read(out[2]), /\r\nA,,.*,true\r\n$/);
@@ -85,7 +91,7 @@ Deno.test("an item is gone when no page gives it any more, in every format", asy
   match(read(out[2]), /^sku,price,source_url,.*spider_version\r\n$/);
 });
 
-Deno.test("when robots.txt newly forbids a listing, the products behind it are unseen, not gone", async () => {
+Deno.test("when robots.txt newly forbids a listing, the products behind it are asked for directly", async () => {
   using dir = scratch();
   using clock = shiftedClock();
   await using site = startFakeSite();
@@ -95,13 +101,13 @@ Deno.test("when robots.txt newly forbids a listing, the products behind it are u
   for (const night of [1, 2]) {
     clock.shiftMs = night * 90_000_000;
     const { items, stats } = await crawled(site.url, options);
-    same([items, stats.pages, query(options.out, "SELECT count(*) FROM pages WHERE gone")], [[], 16, [[0]]]);
+    same([items, stats.pages, query(options.out, "SELECT count(*) FROM pages WHERE gone")], [[], 18, [[0]]]);
   }
   delete site.routes["/robots.txt"];
   site.routes["/products?page=3"] = links("/product/11");
   clock.shiftMs *= 2;
   await crawled(site.url, options);
-  same(query(options.out, "SELECT source_url FROM pages WHERE gone"), [[`${site.url}/product/12`]]);
+  same(query(options.out, "SELECT source_url FROM pages WHERE unlisted"), [[`${site.url}/product/12`]]);
 });
 
 Deno.test("an error says nothing about the content, and a page that stays 404 stays gone", async () => {

@@ -3,6 +3,8 @@ import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlit
 
 /** Each mix of fields needs a statement of its own. */
 const MOST_STATEMENTS = 200;
+/** For how long another worker's transaction is waited for. */
+const BUSY_TIMEOUT_MS = 30_000;
 
 function sqlValue(value: unknown): SQLInputValue {
   if (value === undefined || value === null) return null;
@@ -22,6 +24,7 @@ export class Database {
 
   constructor(path: string) {
     this.#db = new DatabaseSync(path);
+    this.#db.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
   }
 
   /** Runs statements that take no values. */

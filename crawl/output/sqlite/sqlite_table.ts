@@ -14,7 +14,6 @@ import {
   type ShownRow,
   stampFields,
 } from "../../history/rows.ts";
-import { upgradeTables } from "../../migrate/sqlite.ts";
 import { type FirstRows, outputError, type OutputOptions, type Table, type TablePage } from "../output.ts";
 import { Database } from "./database.ts";
 import { type RowRef, RowTable } from "./row_table.ts";
@@ -64,14 +63,13 @@ export class SqliteTable implements Table {
   #firstPages = new Set<string>();
 
   constructor(readonly file: string, readonly options: OutputOptions) {
-    const name = options.hasSpider ? "items" : "pages";
+    const name = options.spiderVersion === undefined ? "pages" : "items";
     this.#shownTable = shownTableOf(name);
     this.#db = new Database(file);
     this.#rows = new RowTable(this.#db, name, options.keyScope);
     try {
-      this.#db.exec("PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+      this.#db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
       this.#db.transaction(() => {
-        upgradeTables(this.#db);
         this.#db.exec(schemaOf(name));
         // This fails if the file has another program's table of the same name, which is better known before the crawl.
         this.#db.exec(`SELECT _key FROM ${name} LIMIT 0`);
@@ -211,8 +209,7 @@ export class SqliteTable implements Table {
       const ref = { host, page, key: row.key };
       const isMoved = !leftOver.delete(row.key);
       if (isMoved && row.values) this.#takeBackFirstVersions(ref);
-      // A gone item keeps what the file has. The values that it had may have been swept.
-      const values = row.isGone && this.#rows.name === "items" && this.#rows.has(ref) ? undefined : row.values;
+      const values = this.#keepsOwnValues(ref, row) ? undefined : row.values;
       if (values) this.#rows.put(ref, row.isGone && this.#rows.name === "pages" ? { ...values, gone: true } : values);
       const lacksValues = !row.values && !row.isGone && !row.staleReason;
       if (lacksValues) isWhole = false;
@@ -221,6 +218,13 @@ export class SqliteTable implements Table {
     // A row that has moved to another page is replaced when that page has its turn, and then loses this mark.
     for (const key of leftOver) this.#rows.mark({ host, page, key }, NOT_KNOWN);
     return isWhole;
+  }
+
+  /** A gone item keeps what the file has. So does a stale one that was last read by another spider, as in a trial. */
+  #keepsOwnValues(ref: RowRef, { isGone, staleReason, values }: ShownRow): boolean {
+    if (this.#rows.name === "pages") return false;
+    const isOfOtherSpider = staleReason !== undefined && values?.spider_version !== this.options.spiderVersion;
+    return (isGone || isOfOtherSpider) && this.#rows.has(ref);
   }
 
   /** A first pass may have shown another page's item under this key, only because that page came first. */
