@@ -3,14 +3,18 @@ import { parseArgs } from "node:util";
 import { Bench } from "./bench.ts";
 import { benchExtraction, benchManuals } from "./manuals.ts";
 import { benchNeighbours } from "./neighbours.ts";
-import { benchBroad, benchDeep, benchQueue, benchSitemaps, benchWide } from "./scale.ts";
+import { benchMillion, benchNightly } from "./nightly.ts";
+import { benchBroad, benchDeep, benchDeeper, benchQueue, benchSitemaps, benchWide } from "./scale.ts";
 
 const WORKS: Record<string, (bench: Bench) => Promise<void>> = {
   manuals: benchManuals,
   extraction: benchExtraction,
+  nightly: benchNightly,
+  million: benchMillion,
   broad: benchBroad,
   wide: benchWide,
   deep: benchDeep,
+  deeper: benchDeeper,
   queue: benchQueue,
   sitemaps: benchSitemaps,
   neighbours: benchNeighbours,

@@ -1,34 +1,11 @@
 /** The works on two real manuals, at full speed. */
-import { type Bench, FULL_SPEED, isPage, pagesOf, show } from "./bench.ts";
-import { COMMANDS, folder, installed, measure, median, type Run } from "./runs.ts";
+import { type Bench, FULL_SPEED, pagesOf, show } from "./bench.ts";
+import { Rounds } from "./rounds.ts";
+import { COMMANDS, folder, installed, measure } from "./runs.ts";
 import { hasManuals, manuals, type Sites } from "./sites.ts";
 
-const ROUNDS = 5;
+const ROUNDS = 3;
 const SCRAPY_SETTINGS = "CONCURRENT_REQUESTS=16 CONCURRENT_REQUESTS_PER_DOMAIN=8 DOWNLOAD_DELAY=0";
-
-/** Runs by name. The crawlers take turns in each round, so that a busy spell of the machine slows them all alike. */
-class Rounds {
-  readonly #runs = new Map<string, Run[]>();
-
-  add(name: string, run: Run): void {
-    this.#runs.set(name, [...this.#runs.get(name) ?? [], run]);
-  }
-
-  median(name: string): Run {
-    return median(this.#runs.get(name)!);
-  }
-
-  /** Shows each median, set against the first one. */
-  show(): void {
-    const [firstName] = this.#runs.keys();
-    const first = this.median(firstName);
-    for (const name of this.#runs.keys()) {
-      const run = this.median(name);
-      const confirmed = run.hits.filter((hit) => isPage(hit) && hit.status === 304).length;
-      show(name, run, `${(run.seconds / first.seconds).toFixed(2)} × the time, ${confirmed} were 304`);
-    }
-  }
-}
 
 async function startManuals(bench: Bench): Promise<Sites> {
   if (!installed("nginx") || !hasManuals()) throw new Error("This needs nginx, python3.11-doc and postgresql-doc-15");
@@ -66,9 +43,9 @@ export async function benchExtraction(bench: Bench): Promise<void> {
   const rounds = new Rounds();
   for (let round = 0; round < ROUNDS; round++) {
     rounds.add("Doorstep, three selectors", await bench.measureFresh(sites, COMMANDS.spider(FULL_SPEED)));
-    rounds.add("Doorstep, Markdown", await bench.measureFresh(sites, COMMANDS.doorstep(`${FULL_SPEED} --markdown`)));
     for (const { name, checkout } of bench.versions) {
-      rounds.add(`${name}, plain`, await bench.measureFresh(sites, COMMANDS.doorstep(FULL_SPEED, checkout)));
+      const markdown = COMMANDS.doorstep(`${FULL_SPEED} --markdown`, checkout);
+      rounds.add(`${name}, Markdown`, await bench.measureFresh(sites, markdown));
     }
   }
   const scrapy = COMMANDS.scrapy(SCRAPY_SETTINGS, "-a extract=1");

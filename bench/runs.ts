@@ -1,4 +1,5 @@
 /** Runs one crawler as a whole process, and measures it by the clock, GNU time and the server's log. */
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Hit, preciseNow, type Sites } from "./sites.ts";
 
@@ -9,6 +10,8 @@ export interface Run {
   cpuSeconds: number;
   /** The peak of its resident memory. */
   megabytes: number;
+  /** The size of Doorstep's state afterwards. */
+  stateMegabytes: number;
   hits: Hit[];
   startedAt: number;
 }
@@ -24,8 +27,8 @@ function scrapy(settings: string, spiderArguments: string = ""): string[] {
   return ["scrapy", "runspider", script("scrapy_spider.py"), ...spiderFlags, ...settingFlags];
 }
 
-function doorstep(flags: string = "", checkout: string = script("..")): string[] {
-  return [...deno(join(checkout, "mod.ts")), ...words(`--urls urls --out out.jsonl ${flags}`)];
+function doorstep(flags: string = "", checkout: string = script(".."), out: string = "out.jsonl"): string[] {
+  return [...deno(join(checkout, "mod.ts")), ...words(`--urls urls --out ${out} ${flags}`)];
 }
 
 /** Each reads its start URLs from the file `urls` in the folder that it runs in. */
@@ -67,6 +70,11 @@ function usageIn(cwd: string): Pick<Run, "megabytes" | "cpuSeconds"> {
   return { megabytes: kibibytes * 1024 / 1e6, cpuSeconds: userSeconds + systemSeconds };
 }
 
+function stateMegabytesIn(cwd: string): number {
+  const path = join(cwd, ".doorstep", "state.db");
+  return existsSync(path) ? Deno.statSync(path).size / 1e6 : 0;
+}
+
 /** With `killAfter`, the crawler is killed once the server has seen that many requests. */
 export async function measure(sites: Sites, cwd: string, command: string[], killAfter?: number): Promise<Run> {
   // Drop what is left of the run before.
@@ -88,11 +96,23 @@ export async function measure(sites: Sites, cwd: string, command: string[], kill
   // Only our own programs must exit with 0. wget, for one, fails on any broken link.
   const mustSucceed = command[0] === Deno.execPath() && killAfter === undefined;
   if (mustSucceed && !success) throw new Error(Deno.readTextFileSync(join(cwd, "errors")));
-  return { seconds, ...usageIn(cwd), startedAt, hits: hits.concat(sites.take()) };
+  return {
+    seconds,
+    ...usageIn(cwd),
+    stateMegabytes: stateMegabytesIn(cwd),
+    startedAt,
+    hits: hits.concat(sites.take()),
+  };
 }
 
-/** The run with the median time. */
+function middleOf(values: number[]): number {
+  return values.toSorted((first, second) => first - second)[Math.floor(values.length / 2)];
+}
+
+/** The run with the median time, with the median of each other figure. */
 export function median(runs: Run[]): Run {
-  const byTime = runs.toSorted((first, second) => first.seconds - second.seconds);
-  return byTime[Math.floor(runs.length / 2)];
+  const seconds = middleOf(runs.map((run) => run.seconds));
+  const cpuSeconds = middleOf(runs.map((run) => run.cpuSeconds));
+  const megabytes = middleOf(runs.map((run) => run.megabytes));
+  return { ...runs.find((run) => run.seconds === seconds)!, cpuSeconds, megabytes };
 }

@@ -1,10 +1,13 @@
 /** The works on generated sites: many hosts, many pages and long lists. */
 import { type Bench, FULL_SPEED, isPage, shortGaps, show } from "./bench.ts";
+import { Rounds } from "./rounds.ts";
 import { COMMANDS, folder, installed, measure } from "./runs.ts";
 import { generated, type Sites } from "./sites.ts";
 
 /** After robots.txt, each of a host's ten pages takes a gap of 1 s and 20 ms to answer. No polite crawler is faster. */
 const LIMIT_SECONDS = 10.2;
+
+const ROUNDS = 3;
 
 interface Crawler {
   name: string;
@@ -13,12 +16,16 @@ interface Crawler {
 
 async function crawlPolitely(bench: Bench, hosts: number, peers: Crawler[]): Promise<void> {
   await using sites = generated({ hosts, pages: 10, links: 10, bytes: 2000, latencyMs: 20 });
-  const ours = bench.versions.map(({ name, checkout }) => ({ name, command: COMMANDS.doorstep("", checkout) }));
-  for (const { name, command } of [...ours, ...peers]) {
-    if (!installed(command[0])) continue;
-    const run = await bench.measureFresh(sites, command);
-    show(name, run, `${(run.seconds / LIMIT_SECONDS).toFixed(2)} × the limit, ${shortGaps(run)} short gaps`);
+  const rounds = new Rounds();
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { name, checkout } of bench.versions) {
+      rounds.add(name, await bench.measureFresh(sites, COMMANDS.doorstep("", checkout)));
+    }
   }
+  for (const { name, command } of peers) {
+    if (installed(command[0])) rounds.add(name, await bench.measureFresh(sites, command));
+  }
+  rounds.show((run) => `${(run.seconds / LIMIT_SECONDS).toFixed(2)} × the limit, ${shortGaps(run)} short gaps`);
 }
 
 /** 500 small hosts at a polite pace, beside other crawlers. */
@@ -32,25 +39,37 @@ export function benchBroad(bench: Bench): Promise<void> {
   ]);
 }
 
-/** The same with 2,000 hosts. */
-export function benchWide(bench: Bench): Promise<void> {
-  return crawlPolitely(bench, 2000, []);
+/** The same with 1,000 hosts and with 2,000. */
+export async function benchWide(bench: Bench): Promise<void> {
+  for (const hosts of [1000, 2000]) await crawlPolitely(bench, hosts, []);
 }
 
 function oneLargeHost(pages: number): Sites {
   return generated({ hosts: 1, pages, links: 50, bytes: 20_000, latencyMs: 0 });
 }
 
-/** One large host, and then one ten times as large, to see whether the time grows in proportion. */
+/** One large host: a first pass, and one of 304s. */
 export async function benchDeep(bench: Bench): Promise<void> {
-  await using smallSite = oneLargeHost(10_000);
-  const small = await bench.measureFresh(smallSite, COMMANDS.doorstep(FULL_SPEED));
-  show("Doorstep", small);
-  if (installed("wget2")) show("wget2", await bench.measureFresh(smallSite, COMMANDS.wget2("--max-threads 8")));
+  await using site = oneLargeHost(10_000);
+  const rounds = new Rounds();
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { name, checkout } of bench.versions) {
+      const dir = folder(bench.root, site.urls);
+      rounds.add(name, await measure(site, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
+      rounds.add(`${name} again`, await measure(site, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
+    }
+    if (installed("wget2")) rounds.add("wget2", await bench.measureFresh(site, COMMANDS.wget2("--max-threads 8")));
+  }
+  rounds.show();
+}
 
-  await using largeSite = oneLargeHost(100_000);
-  const large = await bench.measureFresh(largeSite, COMMANDS.doorstep(FULL_SPEED));
-  show("Doorstep", large, `${(large.seconds / small.seconds).toFixed(1)} × the time`);
+/** The same host ten times as large, to see whether the time grows in proportion. */
+export async function benchDeeper(bench: Bench): Promise<void> {
+  await using site = oneLargeHost(100_000);
+  const dir = folder(bench.root, site.urls);
+  for (const name of ["Doorstep", "Doorstep again"]) {
+    show(name, await measure(site, dir, COMMANDS.doorstep(FULL_SPEED)));
+  }
 }
 
 /** A million start URLs: how soon the first page is fetched, at the start and after a kill. */

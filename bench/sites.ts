@@ -168,13 +168,15 @@ export function serve(hosts: number, answer: Answer): Sites {
 /** Hosts whose pages are /p/0 and up. */
 export function generated(shape: Shape): Sites {
   const filler = fillerText();
-  return serve(shape.hosts, async (path, { url }) => {
+  return serve(shape.hosts, async (path, { url, headers: sent }) => {
     if (shape.latencyMs) await sleep(shape.latencyMs);
     if (shape.hasSitemaps && path.startsWith(SITEMAP_PREFIX)) {
       return new Response(generatedSitemap(shape, new URL(url)));
     }
     const isPage = path.startsWith(PAGE_PREFIX);
+    const headers = { "content-type": "text/html", "etag": '"1"' };
+    if (isPage && sent.get("if-none-match") === headers.etag) return new Response(null, { status: 304, headers });
     const body = isPage ? generatedPage(shape, Number(path.slice(PAGE_PREFIX.length)), filler) : "";
-    return new Response(body, { status: isPage ? 200 : 404, headers: { "content-type": "text/html" } });
+    return new Response(body, { status: isPage ? 200 : 404, headers });
   });
 }

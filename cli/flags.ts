@@ -82,6 +82,7 @@ const FLAGS_BY_TASK = {
       repeatable: true,
       help: "A .jsonl, .json, .csv, .sqlite or .warc.gz file (JSON Lines to standard output)",
     },
+    { name: "excel", help: "Begin a CSV file with a byte order mark, which Excel needs" },
     { name: "save", value: "DIR", help: "Also write each body to a file in this folder" },
     { name: "stats", value: "FILE", help: "Write the closing statistics as JSON" },
     { name: "json", help: "JSON Lines instead of a table" },

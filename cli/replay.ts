@@ -18,6 +18,7 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
     ...await fetchOptions(args),
     ...await itemOptions(args),
     out: args.list("out"),
+    excel: args.switch("excel"),
     save: args.text("save"),
   };
   const options = withSpiderOptions(flagOptions);
@@ -50,6 +51,7 @@ export const command: Command = {
     "name",
     ...ITEM_FLAGS,
     "out",
+    "excel",
     "save",
     "stats",
     "quiet",

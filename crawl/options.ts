@@ -51,6 +51,8 @@ export interface CrawlOptions<T extends object = Item>
   priority?: (url: URL) => number | undefined;
   /** One or more .jsonl, .json, .csv, .sqlite or .warc.gz files. Each has each page once, even after a kill. */
   out?: string | string[];
+  /** Begins each CSV file with a byte order mark, by which Excel knows that it is UTF-8. */
+  excel?: boolean;
   /** A folder for the bodies. */
   save?: string;
   /** For how long a URL that fails, or a host that is down, is tried again. Default 90,000. */
@@ -80,6 +82,7 @@ const OPTION_NAMES = Object.keys(
     defaultEncoding: true,
     depth: true,
     each: true,
+    excel: true,
     exclude: true,
     fetch: true,
     fields: true,
@@ -195,6 +198,9 @@ function checkJob({ list, options }: Job): void {
   if (list.count === 0 && name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
   for (const path of outputsOf(options)) checkOutput(path);
   checkArchive(options);
+  if (options.excel && !outputsOf(options).some((path) => /\.csv$/i.test(path))) {
+    throw new TypeError("--excel (the option excel) is for a CSV file, so give an output that ends in .csv");
+  }
   checkPurpose(options.purpose);
   if (options.storedPages) return;
   checkKeyScope(options);

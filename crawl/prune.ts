@@ -7,6 +7,7 @@ import { countLiveWorkers } from "./frontier/records/worker.ts";
 import { History, ledgerPrefix } from "./history/history.ts";
 import { shelfPrefixes } from "./history/stored_text.ts";
 import { upgradeCrawls } from "./migrate/mod.ts";
+import { columnsPrefix } from "./output/columns.ts";
 import { DAY_MS } from "./time.ts";
 
 type RetentionOf = (hostname: string) => number | undefined;
@@ -31,7 +32,7 @@ export async function pruneCrawls(
     const chosen = options.name === undefined ? await isUnused(state, name, value, unusedMs) : name === options.name;
     if (!chosen) continue;
     if (await countLiveWorkers(state, name) > 0) continue;
-    const deleted = await deleteCrawl(state, crawl, [ledgerPrefix(name), ...shelfPrefixes(name)]);
+    const deleted = await deleteCrawl(state, crawl, [columnsPrefix(name), ledgerPrefix(name), ...shelfPrefixes(name)]);
     if (deleted) pruned++;
   }
   return pruned;

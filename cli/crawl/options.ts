@@ -39,7 +39,17 @@ export const ITEM_FLAGS: Flag[] = [
   "dedupe",
   "redact",
 ];
-const OUTPUT_FLAGS: Flag[] = [...ITEM_FLAGS, "out", "save", "changed-only", "compare", "ignore-text", "stats", "quiet"];
+const OUTPUT_FLAGS: Flag[] = [
+  ...ITEM_FLAGS,
+  "out",
+  "excel",
+  "save",
+  "changed-only",
+  "compare",
+  "ignore-text",
+  "stats",
+  "quiet",
+];
 const RUN_FLAGS: Flag[] = [
   "name",
   "restart",
@@ -160,6 +170,7 @@ export async function crawlOptions(args: Args): Promise<Partial<CrawlOptions>> {
     traps: trapLimitsOf(args),
     giveUpMs: args.secondsAsMs("give-up"),
     out: args.list("out"),
+    excel: args.switch("excel"),
     save: args.text("save"),
     compare: args.choices("compare", COMPARE_MODES)?.at(-1),
     ignoreText: args.list("ignore-text"),

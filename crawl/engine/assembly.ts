@@ -11,7 +11,6 @@ import { originOf } from "../url_key.ts";
 import type { PageSettings } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
 import { productToken } from "../extract/nofollow.ts";
-import { PROVENANCE_FIELDS } from "../extract/provenance.ts";
 import { OptOutScreen } from "../extract/screen.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { Queue } from "../frontier/queue.ts";
@@ -22,6 +21,7 @@ import { History } from "../history/history.ts";
 import { Recorder } from "../history/recorder.ts";
 import { upgradeTable } from "../migrate/mod.ts";
 import { type CrawlOptions, isReplay, type Job, outputsOf } from "../options.ts";
+import { steadyColumns } from "../output/columns.ts";
 import { isArchive, isTable, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
 import { Rendering } from "../rendering.ts";
@@ -63,7 +63,6 @@ export interface Assembly {
 }
 
 const DEFAULTS = { perHost: 1, concurrency: 128, maxAttempts: 4, maxWaitMs: 300_000, giveUpMs: 90_000, leaseMs: 6000 };
-const ROW_COLUMNS = [...PROVENANCE_FIELDS.slice(0, -1), "outcome", "changed", "depth", "title"];
 
 function itemKindOf(spider: Spider | undefined): PassSettings["items"] {
   if (!spider) return "none";
@@ -217,21 +216,24 @@ class Assembler {
       keyScope: this.#options.keyScope ?? "host",
       isReplay: isReplay(this.#options),
       hasEarlierPages: store.hosts.values().some(({ record }) => record.pass === store.pass && record.done > 0),
-      knownColumns: () => this.#knownColumns(),
+      layout: { columnsFor: (used) => this.#columnsFor(store, used), excel: this.#options.excel },
       onNotice: this.#onNotice,
     };
   }
 
-  /** The columns of a CSV that has no rows. */
-  #knownColumns(): string[] {
+  #columnsFor(store: PassStore, used: string[]): Promise<string[]> {
+    const { extractor: { version }, counter } = this.parts;
     const { provenance = {}, jsonLd, text, markdown } = this.#options;
-    const extra = Object.keys(provenance);
-    if (this.parts.extractor.spider) {
-      const fields = [...this.parts.counter.fields().keys()];
-      return fields.length > 0 ? [...fields, ...PROVENANCE_FIELDS, ...extra, "spider_version"] : [];
-    }
-    const asked = Object.entries({ json_ld: jsonLd, text, markdown }).filter(([_name, isAsked]) => isAsked);
-    return [...ROW_COLUMNS, ...extra, ...asked.map(([name]) => name)];
+    const content = Object.entries({ json_ld: jsonLd, text, markdown }).flatMap(([name, isAsked]) =>
+      isAsked ? name : []
+    );
+    const known = {
+      spiderVersion: version,
+      fields: [...counter.fields().keys()],
+      provenance: Object.keys(provenance),
+      content,
+    };
+    return steadyColumns(store, used, known);
   }
 
   async #openOutputs(store: PassStore): Promise<Output[]> {

@@ -66,9 +66,9 @@ export const ITEMS_WITHOUT_KEY = "items without the spider's key";
 /** The fields of a row that options add, and that a spider's items then get too. */
 const CONTENT_FIELDS = ["json_ld", "text", "markdown"];
 
-/** A field that is `undefined` on every item is counted too, with 0. The fields in `first` come first. */
-function countFilled(items: Item[], provenance: Item, first: string[]): Record<string, number> {
-  const counts = new Map(items.length > 0 ? first.map((field) => [field, 0]) : []);
+/** A field that is `undefined` on every item is counted too, with 0. */
+function countFilled(items: Item[], provenance: Item): Record<string, number> {
+  const counts = new Map<string, number>();
   for (const item of items) {
     for (const [field, value] of Object.entries(item)) {
       if (Object.hasOwn(provenance, field)) continue;
@@ -129,7 +129,7 @@ export class ItemExtractor {
       await runSpider(this.spider, page, options.callback, found);
       const stamped = found.items.map((item) => withProvenance(withContent(item, page), provenance));
       const { items, hadDuplicates } = await this.#runPipeline(page, stamped, options);
-      const filled = countFilled(items, provenance, Object.keys(this.spider.expect?.fields ?? {}));
+      const filled = countFilled(items, provenance);
       // The provenance is added again, since a stage may have returned an item without it.
       return { items: items.map((item) => asJson({ ...item, ...provenance })), filled, hadDuplicates, links };
     } catch (error) {

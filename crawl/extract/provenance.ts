@@ -6,15 +6,13 @@ import type { Item, Row } from "./page.ts";
 /** The fields that an item takes from its page's row. */
 export const PROVENANCE_FIELDS = ["source_url", "domain", "fetched_at", "http_status", "content_hash", "changed"];
 
-/** The fields of a row that say how the page was reached, and that come last in a CSV. */
-export const LATE_ROW_FIELDS = ["requested_url", "linked_from", "opt_out", "data", "unlisted"];
-/** The same for an item. */
-export const LATE_ITEM_FIELDS = ["opt_out", "stale_reason", "unlisted", "suspect"];
+/** The fields of a row that say how the page was reached, and that come late in a CSV. */
+export const LATE_ROW_FIELDS = ["requested_url", "linked_from", "opt_out", "data"];
 
 /** The fields that say how a row was got, and not what it holds. A page's status and hash are what its row holds. */
 const ROW_METADATA = new Set([
   ...["source_url", "domain", "fetched_at", "changed", "outcome", "depth", "policy_version", "use_case"],
-  ...LATE_ROW_FIELDS.filter((name) => name !== "unlisted"),
+  ...LATE_ROW_FIELDS,
 ]);
 
 /** The outcomes that one unchanged page may have from pass to pass. */

@@ -160,6 +160,7 @@ export class PassStore {
 
     const write = transaction.writes();
     if (write.length) {
+      for (const checkpoint of transaction.checkpoints.values()) await checkpoint.sync?.();
       const version = await this.state.commit({ check: this.#checksFor(transaction), write });
       if (!version) {
         await this.#rereadAfterConflict(hosts);

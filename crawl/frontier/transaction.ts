@@ -23,7 +23,7 @@ export class Transaction {
   readonly #storedCrawl: CrawlRecord;
   readonly #plainWrites: StateChange["write"] = [];
   /** By path. Only a file's last checkpoint needs storing. */
-  readonly #checkpoints = new Map<string, OutputCheckpoint>();
+  readonly checkpoints = new Map<string, OutputCheckpoint>();
   readonly #afterCommit: (() => void)[] = [];
 
   constructor(name: string, storedCrawl: CrawlRecord) {
@@ -109,7 +109,7 @@ export class Transaction {
   }
 
   setCheckpoint(checkpoint: OutputCheckpoint): void {
-    this.#checkpoints.set(checkpoint.path, checkpoint);
+    this.checkpoints.set(checkpoint.path, checkpoint);
   }
 
   /** Replaces this process's own worker record, or deletes it. */
@@ -132,7 +132,7 @@ export class Transaction {
     }
     if (this.crawl) writes.push([crawlKey(name), this.crawl]);
     if (this.worker) writes.push([workerKey(name, this.worker.id), this.worker.record]);
-    for (const [path, checkpoint] of this.#checkpoints) writes.push([checkpointKey(name, path), checkpoint]);
+    for (const [path, checkpoint] of this.checkpoints) writes.push([checkpointKey(name, path), checkpoint]);
     return writes;
   }
 

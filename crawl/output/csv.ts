@@ -1,7 +1,8 @@
 /** Items as CSV, by RFC 4180. */
 import type { Item } from "../extract/page.ts";
-import { LATE_ITEM_FIELDS, LATE_ROW_FIELDS } from "../extract/provenance.ts";
+import type { Layout } from "./convert.ts";
 
+const BYTE_ORDER_MARK = "\uFEFF";
 /** Spreadsheets run text that begins like this as a formula. Some take the full-width signs too. */
 const FORMULA_START = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
 const NEGATIVE_NUMBER = /^-\d+(\.\d+)?$/;
@@ -34,24 +35,21 @@ function csvLine(values: unknown[]): string {
 }
 
 /** The name of every field of any item, in the order of first use. */
-async function columnsOf(lines: AsyncIterable<string>): Promise<string[]> {
+async function fieldsOf(lines: AsyncIterable<string>): Promise<string[]> {
   const names = new Set<string>();
   for await (const line of lines) {
     for (const name of Object.keys(JSON.parse(line))) names.add(name);
   }
-  // Newer fields go last, for programs that read columns by position. A spider's own `data`, say, keeps its place.
-  const lateNames = names.has("spider_version") ? LATE_ITEM_FIELDS : LATE_ROW_FIELDS;
-  const late = lateNames.filter((name) => names.has(name));
-  return [...names.difference(new Set(late)), ...late];
+  return [...names];
 }
 
 /** A `Renderer`. It reads the items twice, since even the last may add a column to the header. */
 export async function* renderCsv(
   readLines: () => AsyncIterable<string>,
-  knownColumns: () => string[],
+  { columnsFor, excel }: Layout,
 ): AsyncGenerator<string> {
-  const used = await columnsOf(readLines());
-  const columns = used.length > 0 ? used : knownColumns();
+  const columns = await columnsFor(await fieldsOf(readLines()));
+  if (excel) yield BYTE_ORDER_MARK;
   if (columns.length) yield csvLine(columns);
   for await (const line of readLines()) {
     const item: Item = JSON.parse(line);

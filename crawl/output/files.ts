@@ -5,9 +5,12 @@ import { extname } from "node:path";
 const LOCK_RETRIES = 20;
 const LOCK_RETRY_MS = 50;
 
-/** Opens a file for appending, with a lock that lasts until it is closed or the process dies. */
+/**
+ * Opens a file with a lock that lasts until it is closed or the process dies. It is not opened for appending, since
+ * Windows can't truncate such a file.
+ */
 export async function openLocked(path: string, { create }: { create: boolean }): Promise<Deno.FsFile> {
-  const file = Deno.openSync(path, { read: true, append: true, create });
+  const file = Deno.openSync(path, { read: true, write: true, create });
   // A worker that is repairing a dead worker's file holds the lock for a moment, so wait a little.
   for (let retries = 0; retries <= LOCK_RETRIES; retries++) {
     if (retries > 0) await new Promise((resolve) => setTimeout(resolve, LOCK_RETRY_MS));

@@ -2,7 +2,7 @@
  * A text output that has each page once, whatever kills the process.
  *
  * Items are appended to a journal, a file of JSON Lines. The journal's length is committed with each page's result, as
- * a checkpoint. Anything beyond the checkpoint is from pages that will be visited again, so whoever opens the journal
+ * a checkpoint, once the file is on the disk up to there. Anything beyond the checkpoint is from pages that will be visited again, so whoever opens the journal
  * next cuts it off.
  *
  * For JSON Lines the journal is the output. Other formats can't be appended to: a CSV's columns, for one, are known
@@ -44,6 +44,18 @@ export class Journal implements Output {
   #size = 0;
   #tail: Uint8Array = new Uint8Array();
 
+  /** The length up to which the journal is known to be on the disk. */
+  #syncedSize = 0;
+
+  readonly #sync = async (): Promise<void> => {
+    const size = this.#size;
+    if (size === this.#syncedSize) return;
+    await this.#file.syncData().catch((error) => {
+      throw outputError(this.path, error);
+    });
+    this.#syncedSize = size;
+  };
+
   private constructor(readonly path: string, file: Deno.FsFile, render: Renderer | undefined, options: OutputOptions) {
     this.#file = file;
     this.#render = render;
@@ -57,6 +69,7 @@ export class Journal implements Output {
     const journal = new Journal(path, file, render, options);
     try {
       await journal.#resumeOrBegin();
+      journal.#file.seekSync(0, Deno.SeekMode.End);
       return journal;
     } catch (error) {
       journal.#file[Symbol.dispose]();
@@ -100,7 +113,7 @@ export class Journal implements Output {
       const isOfThisPass = checkpoint?.pass === this.#options.store.pass;
       if (isOfThisPass && file.statSync().size > checkpoint.size) this.#rollBack(checkpoint);
       if (!this.#render) return;
-      await convert(this.#journalPath, this.path, this.#render, this.#options.knownColumns);
+      await convert(this.#file, this.path, this.#render, this.#options.layout);
       if (complete) Deno.removeSync(this.#journalPath);
     } catch (error) {
       throw outputError(this.path, error);
@@ -132,7 +145,7 @@ export class Journal implements Output {
     if (!this.#render) return;
     const rolledBack = this.#rollBack(checkpoint);
     if (!rolledBack || checkpoint.size === 0) return;
-    await convert(this.#journalPath, this.path, this.#render, this.#options.knownColumns);
+    await convert(this.#file, this.path, this.#render, this.#options.layout);
     this.#file.truncateSync(0);
   }
 
@@ -194,6 +207,7 @@ export class Journal implements Output {
       get tail(): string {
         return hashTail(tail);
       },
+      sync: this.#sync,
     };
   }
 }

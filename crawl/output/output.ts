@@ -5,6 +5,7 @@ import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts"
 import type { PageBelief } from "../history/belief.ts";
 import type { History } from "../history/history.ts";
 import type { Showing } from "../history/rows.ts";
+import type { Layout } from "./convert.ts";
 
 /**
  * An open output. After a crash the crawl visits some pages again, and each page must still be in the output once.
@@ -71,8 +72,7 @@ export interface OutputOptions {
   isReplay: boolean;
   /** Whether an earlier run, or another worker, has read pages of the pass. */
   hasEarlierPages?: boolean;
-  /** The fields that an item would have, as far as they are known. It is asked only if there are no items. */
-  knownColumns(): string[];
+  layout: Layout;
   onNotice(message: string): void;
 }
 

@@ -1,5 +1,6 @@
 /** Bodies as files, under names that can't leave their folder or collide. */
 import { hash } from "node:crypto";
+import { writeFile } from "node:fs/promises";
 import { dirname, extname, join } from "node:path";
 import type { Page } from "../extract/page.ts";
 import { outputError } from "./output.ts";
@@ -37,7 +38,8 @@ export async function saveBody(folder: string, page: Page): Promise<void> {
   const path = join(folder, savedPath(page.url, isHtml));
   try {
     await Deno.mkdir(dirname(path), { recursive: true });
-    await Deno.writeFile(`${path}.tmp`, page.body);
+    // The page counts as done from the next commit on, so a power cut must not leave its file empty.
+    await writeFile(`${path}.tmp`, page.body, { flush: true });
     await Deno.rename(`${path}.tmp`, path);
   } catch (error) {
     throw outputError(path, error);

@@ -3,7 +3,7 @@ import { deepStrictEqual as same, match, strictEqual as is } from "node:assert";
 import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
-import { crawled, jsonLines, links, pathOf, QUICK, run, scratch, shiftedClock } from "../../tests/helpers.ts";
+import { crawled, jsonLines, links, pathOf, pretend, QUICK, run, scratch, shiftedClock } from "../../tests/helpers.ts";
 import { crawl, listCrawls } from "../mod.ts";
 
 const read = Deno.readTextFileSync;
@@ -173,4 +173,54 @@ Deno.test("an item's own field gone doesn't mark its row as gone", async () => {
   await using site = startFakeSite();
   await crawled(site.url, { spider: { parse: () => [{ gone: true }] }, out: dir("p.sqlite") });
   same(query(dir("p.sqlite"), "SELECT gone, item_gone FROM items"), [[0, 1]]);
+});
+
+Deno.test("a CSV's columns keep their places, whichever fields tonight's rows have", async () => {
+  using dir = scratch();
+  await using site = startFakeSite();
+  const headers = [];
+  for (const item of [{ a: 1, was: undefined, b: 2 }, { a: 1, was: 5, b: 2, c: 3 }, { b: 2, a: 1 }]) {
+    await crawled(site.url, { state: dir("s.db"), spider: { parse: () => [item] }, out: dir("o.csv") });
+    headers.push(read(dir("o.csv")).split("\r\n")[0].replace(/source_url.*spider_version/, "…"));
+  }
+  same(headers, ["a,was,b,…", "a,was,b,…,c", "a,was,b,…,c"]);
+});
+
+Deno.test("--excel begins a CSV file with a byte order mark, and is refused without one", async () => {
+  using dir = scratch();
+  await using site = startFakeSite({ routes: { "/": { body: "<h1>Café crème</h1>" } } });
+  const args = [site.url, "--interval", 0, "--field", "name=h1", "--excel", "--out"];
+  is((await run(dir, [...args, "o.csv"])).code, 0);
+  same([...Deno.readFileSync(dir("o.csv")).subarray(0, 4)], [0xef, 0xbb, 0xbf, "n".charCodeAt(0)]);
+  is((await run(dir, [...args, "o.jsonl"])).code, 2);
+});
+
+Deno.test("the state counts no row before the file is on the disk, and one sync serves a group of pages", async () => {
+  using dir = scratch();
+  using kv = await Deno.openKv(":memory:");
+  const { syncData } = Deno.FsFile.prototype;
+  let [syncs, bytesOnDisk, mostUnsynced] = [0, 0, 0];
+  Deno.FsFile.prototype.syncData = async function () {
+    const { size } = this.statSync();
+    await syncData.call(this);
+    [syncs, bytesOnDisk] = [syncs + 1, size];
+  };
+  const atomic = () => {
+    const operation = kv.atomic();
+    const set = operation.set.bind(operation);
+    operation.set = (key, value) => {
+      const counted = key[1] === "output" ? JSON.parse(new TextDecoder().decode(value)).size : 0;
+      mostUnsynced = Math.max(mostUnsynced, counted - bytesOnDisk);
+      return set(key, value);
+    };
+    return operation;
+  };
+  const state = { getMany: (keys) => kv.getMany(keys), list: (...args) => kv.list(...args), atomic };
+  const urls = Array.from({ length: 200 }, (_, i) => `http://shop.test/${i}`);
+  try {
+    await crawled(urls, { state, fetch: pretend(() => "page"), out: dir("o.jsonl"), perHost: 8 });
+  } finally {
+    Deno.FsFile.prototype.syncData = syncData;
+  }
+  same([mostUnsynced, bytesOnDisk, syncs < 100], [0, Deno.statSync(dir("o.jsonl")).size, true]);
 });

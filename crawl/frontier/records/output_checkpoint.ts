@@ -11,6 +11,8 @@ export interface OutputCheckpoint {
   size: number;
   /** The hash of the last bytes before `size`. It shows whether the file has been replaced or edited since. */
   tail: string;
+  /** Puts the file's bytes on the disk. It must come before the commit, or a power cut could lose rows that count. */
+  sync?(): Promise<void>;
 }
 
 export function checkpointPrefix(name: string): StateKey {
@@ -32,5 +34,6 @@ export async function* listCheckpoints(state: State, name: string): AsyncGenerat
 
 /** Stores a file's first checkpoint. Later ones are committed with the page that they follow, by `finishEntry`. */
 export async function writeCheckpoint(state: State, name: string, checkpoint: OutputCheckpoint): Promise<void> {
+  await checkpoint.sync?.();
   await state.commit({ write: [[checkpointKey(name, checkpoint.path), checkpoint]] });
 }
