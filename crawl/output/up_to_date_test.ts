@@ -179,7 +179,7 @@ Deno.test("a CSV's columns keep their places, whichever fields tonight's rows ha
   using dir = scratch();
   await using site = startFakeSite();
   const headers = [];
-  for (const item of [{ a: 1, was: undefined, b: 2 }, { a: 1, was: 5, b: 2, c: 3 }, { b: 2, a: 1 }]) {
+  for (const item of [{ a: 1, was: undefined, b: 2 }, { a: 1, was: 5, b: 2, c: 3 }, { c: 3, b: 2, was: 4, a: 1 }]) {
     await crawled(site.url, { state: dir("s.db"), spider: { parse: () => [item] }, out: dir("o.csv") });
     headers.push(read(dir("o.csv")).split("\r\n")[0].replace(/source_url.*spider_version/, "…"));
   }
