@@ -4,10 +4,6 @@
  * A tree may be as deep as its page is long, so code that walks one must not recurse.
  */
 import { asciiLowerCase } from "./ascii.ts";
-// These import this file in turn. So they, and what they import, must not use its exports while they load.
-import { extractValues } from "./selectors/extract.ts";
-import { closestMatch, findElements, matchesSelector } from "./selectors/find.ts";
-import { serializeChildren, serializeElement } from "./serialize.ts";
 
 export const HTML_NAMESPACE = "http://www.w3.org/1999/xhtml";
 export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
@@ -35,6 +31,19 @@ export interface Attribute {
   readonly name: string;
   /** With character references decoded. */
   readonly value: string;
+}
+
+/**
+ * The work behind the methods of nodes. Selectors and the serializer are built on this file, so it can't import them.
+ * A document is given them instead, from `queries.ts`.
+ */
+export interface Queries {
+  findElements(root: ParentNode, selector: string, limit: number): Element[];
+  matchesSelector(element: Element, selector: string): boolean;
+  closestMatch(element: Element, selector: string): Element | null;
+  extractValues(root: ParentNode, selector: string, limit: number): string[];
+  serializeChildren(root: ParentNode): string;
+  serializeElement(element: Element): string;
 }
 
 const NO_NODES: readonly never[] = Object.freeze([]);
@@ -106,22 +115,22 @@ export abstract class ContainerNode extends BaseNode {
 
   /** The markup of all that is inside. */
   get innerHTML(): string {
-    return serializeChildren(asParent(this));
+    return queriesOf(this).serializeChildren(asParent(this));
   }
 
   /** The first element inside that matches a CSS selector, or null. A bad selector throws a `SyntaxError`. */
   querySelector(selector: string): Element | null {
-    return findElements(asParent(this), selector, 1)[0] ?? null;
+    return queriesOf(this).findElements(asParent(this), selector, 1)[0] ?? null;
   }
 
   /** The elements inside that match a CSS selector, in document order. A bad selector throws a `SyntaxError`. */
   querySelectorAll(selector: string): Element[] {
-    return findElements(asParent(this), selector, Infinity);
+    return queriesOf(this).findElements(asParent(this), selector, Infinity);
   }
 
   /** The first of the values that {@linkcode ContainerNode.getAll} would give, or undefined. */
   get(selector: string): string | undefined {
-    return extractValues(asParent(this), selector, 1)[0];
+    return queriesOf(this).extractValues(asParent(this), selector, 1)[0];
   }
 
   /**
@@ -134,13 +143,17 @@ export abstract class ContainerNode extends BaseNode {
    * `:scope`, or an ending alone, takes from this element itself.
    */
   getAll(selector: string): string[] {
-    return extractValues(asParent(this), selector, Infinity);
+    return queriesOf(this).extractValues(asParent(this), selector, Infinity);
   }
 }
 
 /** The three kinds of parent are the only classes that extend `ContainerNode`, which the compiler can't know. */
 function asParent(node: ContainerNode): ParentNode {
   return node as ParentNode;
+}
+
+function queriesOf(node: ContainerNode): Queries {
+  return Document.queries(documentOf(asParent(node)));
 }
 
 /** A whole page. */
@@ -150,14 +163,21 @@ export class Document extends ContainerNode {
   /** `BackCompat` for a page in quirks mode, where classes and ids match in any case. */
   readonly compatMode: "CSS1Compat" | "BackCompat" = "CSS1Compat";
   #baseURI: string;
+  readonly #queries: Queries;
   // Held here, since a WeakMap keyed by documents keeps dead pages alive until a full garbage collection.
   readonly #selectorStore = new WeakMap<object, unknown>();
 
   /** @internal */
-  constructor(url: string) {
+  constructor(url: string, queries: Queries) {
     super();
     this.URL = url;
     this.#baseURI = url;
+    this.#queries = queries;
+  }
+
+  /** @internal */
+  static queries(document: Document): Queries {
+    return document.#queries;
   }
 
   /** @internal Records the URL of the page's `<base href>`. */
@@ -264,17 +284,17 @@ export class Element extends ContainerNode {
 
   /** The element's markup, with its own tags. */
   get outerHTML(): string {
-    return serializeElement(this);
+    return queriesOf(this).serializeElement(this);
   }
 
   /** Whether the element matches a CSS selector. A bad selector throws a `SyntaxError`. */
   matches(selector: string): boolean {
-    return matchesSelector(this, selector);
+    return queriesOf(this).matchesSelector(this, selector);
   }
 
   /** The element itself if it matches a CSS selector, or else its nearest ancestor that does, or null. */
   closest(selector: string): Element | null {
-    return closestMatch(this, selector);
+    return queriesOf(this).closestMatch(this, selector);
   }
 }
 
@@ -337,6 +357,11 @@ export class DocumentType extends BaseNode {
   get textContent(): null {
     return null;
   }
+}
+
+/** The page that a node comes from, or the node itself if it is a page. */
+export function documentOf(node: ParentNode): Document {
+  return node.nodeType === DOCUMENT_NODE ? node : node.ownerDocument;
 }
 
 /** The node after `node` in document order, or null at the end of `root`. It doesn't enter a template's content. */

@@ -10,6 +10,7 @@ import { dispatch } from "./parser/dispatch.ts";
 import { initial } from "./parser/modes_head.ts";
 import { fillSelectedContents } from "./parser/selected_content.ts";
 import { characters, type Token } from "./parser/tokens.ts";
+import { QUERIES } from "./queries.ts";
 
 /** Options for {@linkcode parseHtml}. */
 export interface ParseOptions {
@@ -27,7 +28,7 @@ export interface ParseOptions {
  */
 export function parseHtml(source: string, options: ParseOptions = {}): Document {
   if (typeof source !== "string") throw new TypeError("parseHtml takes a string. Decode a page's bytes first.");
-  const document = new Document(String(options.url ?? "about:blank"));
+  const document = new Document(String(options.url ?? "about:blank"), QUERIES);
   const builder = new TreeBuilder(document, preprocess(source), initial);
   constructTree(builder);
   fillSelectedContents(builder.selectedContents);

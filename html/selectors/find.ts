@@ -1,5 +1,13 @@
 /** `querySelector`, `querySelectorAll`, `matches` and `closest` (DOM standard, §4.2.6 and 4.9). */
-import { Document, DOCUMENT_NODE, type Element, ELEMENT_NODE, nextNode, type ParentNode } from "../nodes.ts";
+import {
+  Document,
+  DOCUMENT_NODE,
+  documentOf,
+  type Element,
+  ELEMENT_NODE,
+  nextNode,
+  type ParentNode,
+} from "../nodes.ts";
 import { cached } from "./cache.ts";
 import { compileList, usesScope } from "./compile.ts";
 import { parseSelector } from "./parse.ts";
@@ -12,8 +20,7 @@ const compile = cached((selector) => {
 
 /** A query that is made on `root`. */
 export function queryOn(root: ParentNode, dependsOnScope: boolean): Query {
-  const document = root.nodeType === DOCUMENT_NODE ? root : root.ownerDocument;
-  const pageStore = Document.selectorStore(document);
+  const pageStore = Document.selectorStore(documentOf(root));
   return { scope: scopeOf(root), pageStore, store: dependsOnScope ? new WeakMap() : pageStore };
 }
 
