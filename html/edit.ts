@@ -5,7 +5,7 @@ import {
   Comment,
   COMMENT_NODE,
   ContainerNode,
-  type Document,
+  Document,
   DocumentType,
   Element,
   ELEMENT_NODE,
@@ -76,14 +76,22 @@ export function setQuirksMode(document: Document): void {
   writable(document).compatMode = "BackCompat";
 }
 
-/** A copy of an element, with its attributes, but with no parent and no children. */
-export function cloneElement(element: Element): Element {
-  return new Element(element.ownerDocument, element.localName, element.attributes, element.namespaceURI);
+/** A document with the same address, base and mode, but with no children. */
+export function cloneDocument(document: Document): Document {
+  const copy = new Document(document.URL, Document.queries(document));
+  if (document.baseURI !== document.URL) Document.setBase(copy, document.baseURI);
+  writable(copy).compatMode = document.compatMode;
+  return copy;
 }
 
-/** A copy of a node, with no parent and no children. */
-export function cloneNode(node: ChildNode): ChildNode {
-  if (node.nodeType === ELEMENT_NODE) return cloneElement(node);
+/** A copy of an element, with its attributes, but with no parent and no children. It may be for another document. */
+export function cloneElement(element: Element, document: Document = element.ownerDocument): Element {
+  return new Element(document, element.localName, element.attributes, element.namespaceURI);
+}
+
+/** A copy of a node, with no parent and no children. It may be for another document. */
+export function cloneNode(node: ChildNode, document?: Document): ChildNode {
+  if (node.nodeType === ELEMENT_NODE) return cloneElement(node, document);
   if (node.nodeType === TEXT_NODE) return new Text(node.data);
   if (node.nodeType === COMMENT_NODE) return new Comment(node.data);
   return new DocumentType(node.name, node.publicId, node.systemId);

@@ -1,4 +1,5 @@
 /** The state that form controls have when their page has just loaded (HTML standard, §4.10). */
+import { leadingElement } from "./neighbours.ts";
 import { type ChildNode, type Element, ELEMENT_NODE, isHtmlElement, nextNode, nextNodeOutside } from "./nodes.ts";
 
 /** "The list of options" of a `<select>`. */
@@ -30,4 +31,21 @@ export function selectedOptions(select: Element): Element[] {
     !option.hasAttribute("disabled") && !disabledGroups.has(option.parentElement!)
   );
   return first ? [first] : [];
+}
+
+/** How many elements, such as a `<p>` and a `<label>`, may stand between an item and its checkbox. */
+const MAX_TASK_WRAPPERS = 2;
+
+/** The checkbox that an item of a task list begins with, if it is such an item. */
+export function taskBoxOf(item: Element): Element | undefined {
+  let inner = leadingElement(item);
+  for (let level = 0; inner && level <= MAX_TASK_WRAPPERS; level++) {
+    if (inner.localName === "input") {
+      return inner.getAttribute("type")?.toLowerCase() === "checkbox" ? inner : undefined;
+    }
+    // The checkbox of an inner list is that list's own.
+    if (inner.localName === "ul" || inner.localName === "ol") return undefined;
+    inner = leadingElement(inner);
+  }
+  return undefined;
 }

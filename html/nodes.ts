@@ -8,6 +8,11 @@ import { asciiLowerCase } from "./ascii.ts";
 export const HTML_NAMESPACE = "http://www.w3.org/1999/xhtml";
 export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 export const MATHML_NAMESPACE = "http://www.w3.org/1998/Math/MathML";
+/** For XML that declares none. */
+export const NO_NAMESPACE = "";
+
+/** Browsers nest elements no deeper than this, and nor do our parsers. */
+export const MAX_DEPTH = 512;
 
 export const ELEMENT_NODE = 1;
 export const TEXT_NODE = 3;
@@ -137,7 +142,7 @@ export abstract class ContainerNode extends BaseNode {
    * The text that a reader sees in each match of a CSS selector, trimmed. An ending takes something else instead:
    *
    * - `a::attr(title)`: that attribute, of each match that has it.
-   * - `a::url`: `href` or else `src`, made absolute.
+   * - `a::url`: `href` or else `src`, made absolute. For an image that is loaded late, it is the real address.
    * - `p::text`: each text node directly in a match, as it is written. `p ::text` takes those further inside too.
    *
    * `:scope`, or an ending alone, takes from this element itself.
@@ -164,8 +169,9 @@ export class Document extends ContainerNode {
   readonly compatMode: "CSS1Compat" | "BackCompat" = "CSS1Compat";
   #baseURI: string;
   readonly #queries: Queries;
+  #hasTemplates = false;
   // Held here, since a WeakMap keyed by documents keeps dead pages alive until a full garbage collection.
-  readonly #selectorStore = new WeakMap<object, unknown>();
+  readonly #store = new WeakMap<object, unknown>();
 
   /** @internal */
   constructor(url: string, queries: Queries) {
@@ -180,14 +186,26 @@ export class Document extends ContainerNode {
     return document.#queries;
   }
 
-  /** @internal Records the URL of the page's `<base href>`. */
-  static setBase(document: Document, url: string): void {
-    document.#baseURI = url;
+  /** @internal Records the page's `<base href>`, unless that is no URL that others can be relative to. */
+  static setBase(document: Document, href: string | null): void {
+    if (href === null) return;
+    const url = URL.parse(href, document.URL) ?? URL.parse(href);
+    if (url && url.protocol !== "data:" && url.protocol !== "javascript:") document.#baseURI = url.href;
   }
 
-  /** @internal What selectors have learnt about the page. */
-  static selectorStore(document: Document): WeakMap<object, unknown> {
-    return document.#selectorStore;
+  /** @internal What has been learnt about the page, by selectors and others. */
+  static store(document: Document): WeakMap<object, unknown> {
+    return document.#store;
+  }
+
+  /** @internal Records that the parser has met a `<template>`. */
+  static noteTemplate(document: Document): void {
+    document.#hasTemplates = true;
+  }
+
+  /** @internal Whether the parser has met a `<template>`. A page without one needs no assembly. */
+  static hasTemplates(document: Document): boolean {
+    return document.#hasTemplates;
   }
 
   /** Always 9. */
@@ -200,7 +218,7 @@ export class Document extends ContainerNode {
     return this.#baseURI;
   }
 
-  /** The `<html>` element, which every parsed page has. */
+  /** The `<html>` element, which every parsed page has, or the outermost element of XML. */
   get documentElement(): Element {
     return this.children[0];
   }
@@ -233,13 +251,13 @@ export class DocumentFragment extends ContainerNode {
   }
 }
 
-/** An HTML, SVG or MathML element. */
+/** An element of HTML, SVG, MathML or other XML. */
 export class Element extends ContainerNode {
   /** The page that the element comes from. */
   readonly ownerDocument: Document;
-  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. */
+  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. In XML it is as written, with its prefix. */
   readonly localName: string;
-  /** The URL that names HTML, SVG or MathML. */
+  /** The URL that names HTML, SVG, MathML or a vocabulary of XML. It is empty for XML that declares none. */
   readonly namespaceURI: string;
   /** The attributes, in the order in which they are written. */
   readonly attributes: readonly Attribute[];
@@ -381,4 +399,9 @@ export function nextNodeOutside(node: ChildNode, root: BaseNode): ChildNode | nu
 /** Whether a node is the HTML element of this name, and not an SVG or MathML element that is named the same. */
 export function isHtmlElement(node: Node, localName: string): boolean {
   return node.nodeType === ELEMENT_NODE && node.localName === localName && node.namespaceURI === HTML_NAMESPACE;
+}
+
+/** Whether an element is of a vocabulary that browsers don't know, such as a feed's. Its name means nothing to them. */
+export function isXmlElement({ namespaceURI }: Element): boolean {
+  return namespaceURI !== HTML_NAMESPACE && namespaceURI !== SVG_NAMESPACE && namespaceURI !== MATHML_NAMESPACE;
 }

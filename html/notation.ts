@@ -5,12 +5,15 @@
  * |-----------------------------------------|-----------------------|
  * | `2<sup>31</sup>`, `2<sup>n+1</sup>`     | `2^31`, `2^(n+1)`     |
  * | `$19<sup>99</sup>`, `$19<sup>.99</sup>` | `$19^99`, `$19.99`    |
+ * | `$<b>19</b><b>99</b>`                   | `$19^99`              |
  * | `fact<sup>1</sup>`, `fact<sup>[1]</sup>`| `fact^1`, `fact[1]`   |
  * | `1<sup>st</sup>`, `Acme<sup>®</sup>`    | `1st`, `Acme®`        |
  * | `H<sub>2</sub>O`, `101<sub>2</sub>`     | `H2O`, `101_2`        |
  */
-import { nameSet } from "./ascii.ts";
-import { type ChildNode, type Element, ELEMENT_NODE, MATHML_NAMESPACE, TEXT_NODE } from "./nodes.ts";
+import { isDigit, nameSet } from "./ascii.ts";
+import { shortText } from "./neighbours.ts";
+import { type ChildNode, type Element, ELEMENT_NODE, isHtmlElement, MATHML_NAMESPACE, TEXT_NODE } from "./nodes.ts";
+import type { Style } from "./style.ts";
 
 /** What to write around an element's text. A digit that comes straight after it must be set off by a space. */
 export interface Notation {
@@ -30,21 +33,30 @@ const RAISED_ENDINGS = nameSet("st nd rd th er ers re res ère ème èmes eme es
 /** These are endings after a numeral or in `n<sup>o</sup>`. After another letter they are exponents. */
 const RAISED_LETTERS = nameSet("a d e o");
 
-/** A struck-out price stands next to the new one. */
-const STRUCK = nameSet("del s strike");
+/** Cents that a style sheet raises are known by their class, or by the currency sign before the whole number. */
+const CENTS_CLASS = /cents?\b|fraction|decimal|sup(?:er)?\b/i;
+const WHOLE_AMOUNT = /\p{Sc}\s?\d+(?:[.,]\d{3})*$/u;
 
 const UNMARKED: Notation = { open: "", close: "" };
+const SET_OFF: Notation = { open: " ", close: "" };
+const RAISED: Notation = { open: "^", close: "" };
 const IN_PARENTHESES: Notation = { open: "(", close: ")" };
 
 /** The notation of an element that comes after the text `before` on its line. Most elements need none. */
-export function notationOf(element: Element, before: string): Notation | undefined {
-  const name = element.localName;
-  if (name === "sup") return superscript(preview(element), before);
-  if (name === "sub") return subscript(preview(element), before);
-  if (name === "rt") return IN_PARENTHESES;
-  if (STRUCK.has(name)) return /\d$/.test(before) ? { open: " ", close: "" } : UNMARKED;
+export function notationOf(element: Element, style: Style, before: string): Notation | undefined {
+  if (style.position === "raised") return superscript(preview(element), before);
+  if (style.position === "lowered") return subscript(preview(element), before);
+  if (isHtmlElement(element, "rt")) return IN_PARENTHESES;
   if (element.namespaceURI === MATHML_NAMESPACE) return mathNotation(element);
-  return undefined;
+  const followsDigit = before !== "" && isDigit(before.charCodeAt(before.length - 1));
+  // A struck-out price stands next to the new one.
+  if (style.isStruck) return followsDigit ? SET_OFF : UNMARKED;
+  return followsDigit && holdsCents(element, before) ? RAISED : undefined;
+}
+
+function holdsCents(element: Element, before: string): boolean {
+  const hasCentsClass = CENTS_CLASS.test(element.getAttribute("class") ?? "");
+  return (hasCentsClass || WHOLE_AMOUNT.test(before)) && /^\d\d$/.test(shortText(element) ?? "");
 }
 
 function superscript(text: string, before: string): Notation | undefined {

@@ -21,6 +21,9 @@ export interface ParseOptions {
 /**
  * Builds the tree that a browser with scripting off would build. No page makes it throw.
  *
+ * Streamed parts and declarative shadow roots stay as they are written. `get`, `toText`, `toMarkdown` and `mainContent`
+ * read them in their places all the same. For `querySelector` to find them there too, use `parsePage`.
+ *
  * ```ts
  * const document = parseHtml("<table><td>one<td>two</table>", { url: "https://example.com/" });
  * console.log(document.body?.textContent); // onetwo
@@ -37,7 +40,7 @@ export function parseHtml(source: string, options: ParseOptions = {}): Document 
 }
 
 /** §13.2.3.5. A byte order mark is still there if the text was read from a file as it is. */
-function preprocess(source: string): string {
+export function preprocess(source: string): string {
   const text = source.startsWith("\ufeff") ? source.slice(1) : source;
   return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
 }
@@ -60,14 +63,12 @@ function constructTree(builder: TreeBuilder): void {
   } while (token.type !== "endOfFile");
 }
 
-/** §4.2.3: the first `<base>` with an `href` counts, unless that is no URL that others can be relative to. */
+/** §4.2.3: the first `<base>` with an `href` counts. */
 function applyBase(document: Document): void {
   for (let node = document.firstChild; node; node = nextNode(node, document)) {
     if (node.nodeType !== ELEMENT_NODE || !isHtmlElement(node, "base")) continue;
     const href = node.getAttribute("href");
     if (href === null) continue;
-    const url = URL.parse(href, document.URL) ?? URL.parse(href);
-    if (url && url.protocol !== "data:" && url.protocol !== "javascript:") Document.setBase(document, url.href);
-    return;
+    return Document.setBase(document, href);
   }
 }

@@ -3,6 +3,7 @@
  * The cache stores what it finds. So after changing that, raise `VERSION` in crawl/extract/summary.ts.
  */
 import { Buffer } from "node:buffer";
+import { isShadowRootMode } from "./assembly/shadow_roots.ts";
 import { decodeEntities } from "./entities.ts";
 import { Tokenizer } from "./parser/tokenizer.ts";
 import { attributeOf, type TagToken } from "./parser/tokens.ts";
@@ -73,6 +74,7 @@ class PageScanner {
   readonly #isXml: boolean;
   readonly #seenLinks = new Set<string>();
   #openSvgs = 0;
+  /** The templates whose content is not shown. A shadow root counts only if it is inside one of those. */
   #openTemplates = 0;
 
   constructor(source: string | Uint8Array, maxLinks: number, isXml: boolean) {
@@ -121,8 +123,13 @@ class PageScanner {
     if (this.#openTemplates === 0) this.#readAttributes(tag);
     if (closesItself) return;
     if (tag.name === "svg") this.#openSvgs++;
-    else if (tag.name === "template") this.#openTemplates++;
+    else if (tag.name === "template") this.#openTemplate(tag);
     else if (RAW_TEXT_TAGS.includes(tag.name)) this.#readRawText(tag);
+  }
+
+  #openTemplate(tag: TagToken): void {
+    const isShown = this.#openTemplates === 0 && isShadowRootMode(attributeOf(tag, "shadowrootmode"));
+    if (!isShown) this.#openTemplates++;
   }
 
   #endTag({ name }: TagToken): void {

@@ -1,18 +1,29 @@
 /** The text of a node, as a reader sees it. */
+import { assembled } from "./assembly/assemble.ts";
 import type { Element, Node, Text } from "./nodes.ts";
 import { extendContext, type Notation, notationOf } from "./notation.ts";
-import { collapseSpace, type Display, displayOf, ownWhiteSpace, type WhiteSpace, whiteSpaceOf } from "./rendering.ts";
-import { type Visitor, walk } from "./walk.ts";
+import { collapseSpace, whiteSpaceOf } from "./rendering.ts";
+import type { Display, Style, WhiteSpace } from "./style.ts";
+import { type ShownVisitor, ShownWalker } from "./visibility/walk_shown.ts";
 
 /**
  * The text that a reader sees in a node.
  *
  * White space is collapsed, except in `<pre>`. Each block and each table row has its own line, and a tab stands between
- * cells. Hidden content is left out, but `node` itself never counts as hidden. `2<sup>31</sup>` becomes `2^31`.
+ * cells. Hidden content is left out, unless a click unfolds it, but `node` itself never counts as hidden.
+ * `2<sup>31</sup>` becomes `2^31`.
  */
 export function toText(node: Node): string {
-  const visitor = new TextVisitor(node);
-  walk(node, visitor);
+  return writeText(assembled(node), notationOf);
+}
+
+/** Chooses what to write around an element that comes after the text `before` on its line. */
+export type Notator = (element: Element, style: Style, before: string) => Notation | undefined;
+
+/** Like {@linkcode toText}, with another choice of notation. */
+export function writeText(root: Node, notator: Notator): string {
+  const visitor = new TextVisitor(root, notator);
+  new ShownWalker().walk(root, visitor);
   return visitor.lines.toString();
 }
 
@@ -102,9 +113,10 @@ interface OpenElement {
   notation: Notation | undefined;
 }
 
-class TextVisitor implements Visitor {
+class TextVisitor implements ShownVisitor {
   readonly lines = new Lines();
   readonly #root: Node;
+  readonly #notator: Notator;
   readonly #open: OpenElement[];
   /** Whether a table cell has begun, and has no text yet. */
   #atCellStart = false;
@@ -113,25 +125,24 @@ class TextVisitor implements Visitor {
   /** Whether the current row has had a cell. */
   #rowHasCell = false;
 
-  constructor(root: Node) {
+  constructor(root: Node, notator: Notator) {
     this.#root = root;
+    this.#notator = notator;
     this.#open = [{ display: "block", whiteSpace: whiteSpaceOf(root), notation: undefined }];
   }
 
-  enter(element: Element): boolean {
+  enter(element: Element, style: Style): boolean {
     const isRoot = element === this.#root;
-    const display = isRoot ? "inline" : displayOf(element);
-    if (display === "none") return false;
-
+    const display = isRoot ? "inline" : style.display;
     if (element.localName === "br") this.#breakLine();
     else if (display === "block") this.#blockEdge(element);
     else if (display === "table-cell") this.#startCell();
     else if (display === "inline-block") this.lines.space();
     if (element.localName === "tr") this.#rowHasCell = false;
 
-    const notation = isRoot ? undefined : notationOf(element, this.lines.context);
+    const notation = isRoot ? undefined : this.#notator(element, style, this.lines.context);
     if (notation) this.lines.writeCollapsed(notation.open);
-    const whiteSpace = ownWhiteSpace(element) ?? this.#open.at(-1)!.whiteSpace;
+    const whiteSpace = style.whiteSpace ?? this.#open.at(-1)!.whiteSpace;
     this.#open.push({ display, whiteSpace, notation });
     return true;
   }

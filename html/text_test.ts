@@ -99,3 +99,17 @@ Deno.test("raised and lowered text doesn't join a number", () => {
     ["<math><msup><mn>2</mn><mn>31</mn></msup><mo>+</mo><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "2^31+1/2"],
   ]);
 });
+
+Deno.test("cents that a style raises don't join the whole number", () => {
+  check([
+    ['$<span>19</span><span style="vertical-align:0.7ex">99</span>', "$19^99"],
+    ['<span style="vertical-align:.65ex">$</span>19<span style="vertical-align: super">.99</span>', "$19.99"],
+    ['19<span style="position:relative; top:-0.5em">99</span> €', "19^99 €"],
+    ['19<small style="vertical-align:top; font-size:60%">99</small> €', "19^99 €"],
+    ['19<span class="price__cents">99</span> €', "19^99 €"],
+    ["$<b>1,299</b><b><i>00</i></b>", "$1,299^00"],
+    ['2<span role="superscript">8</span> 101<span role="subscript">2</span>', "2^8 101_2"],
+    ["20<b>26</b> $1<b>,299</b> $<b>1</b><b>9</b> $19.<b>99</b>", "2026 $1,299 $19 $19.99"],
+    ['a<span style="vertical-align:top">b</span><span style="vertical-align:1px">c</span>', "abc"],
+  ]);
+});

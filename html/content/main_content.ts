@@ -10,6 +10,7 @@
  *
  * The thresholds were set with `bench/content.ts --tuning`.
  */
+import { assembled } from "../assembly/assemble.ts";
 import { createElement } from "../edit.ts";
 import type { Document, Element } from "../nodes.ts";
 import { removeBoilerplate } from "./boilerplate.ts";
@@ -26,7 +27,8 @@ import { findOutliers, findRoot } from "./root.ts";
  * The result is a new `<div>` that holds copies, so the document is not changed. If nothing on the page looks like
  * content, it holds all that is visible.
  */
-export function mainContent(document: Document): Element {
+export function mainContent(page: Document): Element {
+  const document = assembled(page);
   const { body } = document;
   if (!body) return createElement(document, "div");
   const outline = new Outline(body);

@@ -1,8 +1,9 @@
 /** Measures a page's visible elements. The later steps work on these measurements, and leave the page as it is. */
 import { isSpace, nameSet } from "../ascii.ts";
+import { firstClass } from "../classes.ts";
 import type { Element, Text } from "../nodes.ts";
-import { displayOf } from "../rendering.ts";
-import { type Visitor, walk } from "../walk.ts";
+import type { Style } from "../style.ts";
+import { type ShownVisitor, ShownWalker } from "../visibility/walk_shown.ts";
 import { type Clue, Clues, declaredHint, type Hint, NO_CLUES } from "./hints.ts";
 
 const PROSE = {
@@ -17,9 +18,6 @@ const WEIGHTS = { label: 0.15, link: 0.1 };
 
 /** A Chinese, Japanese or Korean character says about as much as this many letters. */
 const IDEOGRAPH_LENGTH = 3;
-
-/** How much of a class is read to compare boxes. */
-const MAX_CLASS_LENGTH = 100;
 
 export const HEADINGS = nameSet("h1 h2 h3 h4 h5 h6");
 
@@ -105,10 +103,12 @@ export class Box {
 export class Outline {
   /** In document order. */
   readonly boxes: Box[];
+  /** Another walk with it meets the boxes in the same order. */
+  readonly walker = new ShownWalker();
 
   constructor(body: Element) {
     const builder = new OutlineBuilder();
-    walk(body, builder);
+    this.walker.walk(body, builder);
     this.boxes = builder.boxes;
     this.measure();
   }
@@ -189,15 +189,13 @@ function measureBox(box: Box): void {
   }
 }
 
-class OutlineBuilder implements Visitor {
+class OutlineBuilder implements ShownVisitor {
   readonly boxes: Box[] = [];
   readonly #clues = new Clues();
   #current: Box | undefined;
   #offset = 0;
 
-  enter(element: Element): boolean {
-    const display = displayOf(element);
-    if (display === "none") return false;
+  enter(element: Element, { display }: Style): boolean {
     const declared = declaredHint(element);
     // A highlighter's classes, such as `comment` and `meta`, are about the code.
     const clues = this.#current?.inCode ? NO_CLUES : this.#clues.of(element);
@@ -246,10 +244,5 @@ export function total(boxes: Box[], measure: "length" | "prose" | "weight"): num
 
 /** Whether two boxes come from one template, as the posts of a thread and the sections of a manual do. */
 export function areAlike(first: Box, second: Box): boolean {
-  return first.name === second.name && firstClass(first) === firstClass(second);
-}
-
-/** Later classes tell an item's state, such as `odd` or `accepted`. */
-export function firstClass({ element }: Box): string {
-  return element.getAttribute("class")?.slice(0, MAX_CLASS_LENGTH).match(/[^\s\d]+/)?.[0] ?? "";
+  return first.name === second.name && firstClass(first.element) === firstClass(second.element);
 }

@@ -1,7 +1,8 @@
 /** Finds the smallest part of the page that has nearly all of its content. */
 import { nameSet } from "../ascii.ts";
+import { firstClass } from "../classes.ts";
 import type { Landmarks } from "./landmarks.ts";
-import { areAlike, type Box, firstClass, type Outline } from "./outline.ts";
+import { areAlike, type Box, type Outline } from "./outline.ts";
 
 /** The share of the weight that a part needs, for the rest to be dropped. */
 const MIN_SHARES = {
@@ -81,7 +82,7 @@ function continuesParent(box: Box): boolean {
   if (parent.name === "body") return false;
   if (parent.ownLength > 0) return true;
   const isChain = areAlike(parent, box) && box.children.some((child) => areAlike(child, box));
-  return isChain && firstClass(box) !== "" && parent.length > box.length;
+  return isChain && firstClass(box.element) !== "" && parent.length > box.length;
 }
 
 function minShare(box: Box, root: Box, { heading }: Landmarks): number {

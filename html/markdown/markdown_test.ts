@@ -141,3 +141,28 @@ Deno.test("a table for layout gives its blocks", () => {
   ]);
   ok(!markdownOf(`<table><tr><td>Menu<td>${"<p>A paragraph of the article.".repeat(12)}</table>`).includes("|"));
 });
+
+Deno.test("text is struck out by a style, a class or a role too", () => {
+  check([
+    ['It is <span style="text-decoration: line-through;">80 €</span> 70 €', "It is ~~80 €~~ 70 €"],
+    ['<span class="text-sm line-through">80</span><span>70</span>', "~~80~~ 70"],
+    ['<ul><li style="text-decoration-line:underline line-through">a<li role="deletion">b</ul>', "- ~~a~~\n- ~~b~~"],
+    ['<a href="/" style="text-decoration:line-through">a</a> b', "~~[a](https://example.com/)~~ b"],
+    ['<span class="hover:line-through strike-price">a</span> <span class="counter-strike">b</span>', "a b"],
+  ]);
+});
+
+Deno.test("a task list keeps its boxes", () => {
+  check([
+    ['<ul><li><input type="checkbox" disabled checked> Works on Linux</ul>', "- [x] Works on Linux"],
+    ['<ul><li><p><label><input type="checkbox"></label> a</ul>', "- [ ] a"],
+    ['<ul><li>a <input type="checkbox"><li><input type="radio" checked>b<li>[x] c</ul>', "- a\n- b\n- \\[x] c"],
+  ]);
+});
+
+Deno.test("without links, a link keeps its words and an image its address", () => {
+  const document = parseHtml(
+    '<p>See <a href="/a" title="t">the <b>[guide]</b></a>(1) <a href="/b"><img src="/i.png"></a>',
+  );
+  strictEqual(toMarkdown(document, { links: false }), "See the **[guide]**(1) ![](/i.png)");
+});

@@ -59,8 +59,15 @@ export interface CodeBlock {
   code: string;
 }
 
+export interface Paragraph {
+  kind: "paragraph";
+  content: Inline[];
+  /** Set if it begins an item of a task list. */
+  task?: "done" | "open";
+}
+
 export type Block =
-  | { kind: "paragraph"; content: Inline[] }
+  | Paragraph
   | { kind: "heading"; level: number; content: Inline[] }
   | { kind: "quote"; blocks: Block[] }
   | { kind: "rule" }

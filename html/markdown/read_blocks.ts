@@ -1,15 +1,17 @@
 /** Reads a page's tree into blocks. */
 import { nameSet } from "../ascii.ts";
+import { taskBoxOf } from "../forms.ts";
 import { type Element, HTML_NAMESPACE, isHtmlElement, type Node, type Text } from "../nodes.ts";
 import { type Notation, notationOf } from "../notation.ts";
-import { collapseSpace, type Display, displayOf, ownWhiteSpace, type WhiteSpace, whiteSpaceOf } from "../rendering.ts";
+import { collapseSpace, whiteSpaceOf } from "../rendering.ts";
+import type { Display, Style, WhiteSpace } from "../style.ts";
 import { toText } from "../text.ts";
-import { type Visitor, walk } from "../walk.ts";
+import { type ShownVisitor, ShownWalker } from "../visibility/walk_shown.ts";
 import { languageOf } from "./language.ts";
 import type { Block, List } from "./model.ts";
 import { InlineReader, type Mark } from "./read_inline.ts";
 import { type Cell, tableBlocks } from "./tables.ts";
-import { Targets } from "./targets.ts";
+import type { Targets } from "./targets.ts";
 import { MAX_ITEM_NUMBER } from "./write_blocks.ts";
 
 /** Lists, quotes and tables inside more than this many others are read as plain blocks. */
@@ -30,10 +32,9 @@ const EMPHASES = new Map<string, Mark>([
   ["i", { kind: "emphasis", canNest: false }],
   ["strong", { kind: "strong", canNest: true }],
   ["b", { kind: "strong", canNest: false }],
-  ["del", { kind: "strikethrough", canNest: false }],
-  ["s", { kind: "strikethrough", canNest: false }],
-  ["strike", { kind: "strikethrough", canNest: false }],
 ]);
+
+const STRIKETHROUGH: Mark = { kind: "strikethrough", canNest: false };
 
 /** Where the blocks inside an element go, and what its children may be. */
 interface Container {
@@ -54,32 +55,34 @@ interface OpenElement {
   whiteSpace: WhiteSpace;
   inCode: boolean;
   container: Container;
-  hasMark: boolean;
+  /** How many marks it has opened. A link may be struck out too. */
+  markCount: number;
   notation: Notation | undefined;
 }
 
 /** The blocks that a reader sees in a node. */
-export function readBlocks(root: Node): Block[] {
-  const reader = new BlockReader(root);
-  walk(root, reader);
+export function readBlocks(root: Node, targets: Targets): Block[] {
+  const reader = new BlockReader(root, targets);
+  new ShownWalker().walk(root, reader);
   return reader.finish();
 }
 
-class BlockReader implements Visitor {
+class BlockReader implements ShownVisitor {
   readonly #root: Node;
-  readonly #targets = new Targets();
+  readonly #targets: Targets;
   readonly #inline = new InlineReader((target) => this.#targets.mayWrite(target));
   readonly #open: OpenElement[];
   #keptLineBreaks = 0;
 
-  constructor(root: Node) {
+  constructor(root: Node, targets: Targets) {
     this.#root = root;
+    this.#targets = targets;
     this.#open = [{
       display: "block",
       whiteSpace: whiteSpaceOf(root),
       inCode: false,
       container: { blocks: [], depth: 0 },
-      hasMark: false,
+      markCount: 0,
       notation: undefined,
     }];
   }
@@ -93,10 +96,9 @@ class BlockReader implements Visitor {
     return this.#current.container.blocks;
   }
 
-  enter(element: Element): boolean {
+  enter(element: Element, style: Style): boolean {
     const isRoot = element === this.#root;
-    const display = isRoot ? "block" : displayOf(element);
-    if (display === "none") return false;
+    const display = isRoot ? "block" : style.display;
     if (isLeaf(element)) {
       this.#readLeaf(element);
       return false;
@@ -108,21 +110,22 @@ class BlockReader implements Visitor {
     if (container === outer.container) this.#separate(display);
     else this.#endParagraph();
 
-    const notation = isRoot ? undefined : notationOf(element, this.#inline.context);
+    const notation = isRoot ? undefined : notationOf(element, style, this.#inline.context);
     if (notation) this.#addText(notation.open);
+    let markCount = 0;
+    if (style.isStruck && !outer.inCode) markCount += this.#openMark(STRIKETHROUGH);
     const mark = this.#markOf(element);
-    const hasMark = mark !== undefined && this.#inline.canOpenMark(mark);
-    if (hasMark) this.#inline.openMark(mark);
-    const whiteSpace = ownWhiteSpace(element) ?? outer.whiteSpace;
+    if (mark) markCount += this.#openMark(mark);
+    const whiteSpace = style.whiteSpace ?? outer.whiteSpace;
     const inCode = outer.inCode || CODE_SPANS.has(element.localName);
-    this.#open.push({ display, whiteSpace, inCode, container, hasMark, notation });
+    this.#open.push({ display, whiteSpace, inCode, container, markCount, notation });
     return true;
   }
 
   leave(element: Element): void {
-    const { display, container, hasMark, notation } = this.#current;
+    const { display, container, markCount, notation } = this.#current;
     const outer = this.#open[this.#open.length - 2].container;
-    if (hasMark) this.#inline.closeMark();
+    for (let i = 0; i < markCount; i++) this.#inline.closeMark();
     if (notation) {
       this.#addText(notation.close);
       this.#inline.spaceBeforeDigit();
@@ -194,6 +197,13 @@ class BlockReader implements Visitor {
     blocks.push(headingLevel ? { kind: "heading", level: headingLevel, content } : { kind: "paragraph", content });
   }
 
+  /** Gives how many marks it has opened: none if Markdown can't put this one here. */
+  #openMark(mark: Mark): number {
+    if (!this.#inline.canOpenMark(mark)) return 0;
+    this.#inline.openMark(mark);
+    return 1;
+  }
+
   #markOf(element: Element): Mark | undefined {
     if (element.localName === "a") {
       const target = this.#targets.ofLink(element);
@@ -246,11 +256,17 @@ function closeContainer(element: Element, inner: Container, outer: Container): v
     if (isWanted) outer.blocks.push({ kind: "quote", blocks: inner.blocks });
   } else if (outer.list) {
     takeStrayBlocks(outer.list, outer.blocks);
+    markTask(element, inner.blocks[0]);
     if (isWanted) outer.list.items.push(inner.blocks);
     outer.list.loose ||= element.children.some((child) => child.localName === "p");
   } else {
     outer.rows!.at(-1)!.push(toCell(element, inner.blocks));
   }
+}
+
+function markTask(item: Element, firstBlock: Block | undefined): void {
+  const box = taskBoxOf(item);
+  if (box && firstBlock?.kind === "paragraph") firstBlock.task = box.hasAttribute("checked") ? "done" : "open";
 }
 
 /** What is in a list but in none of its items, most often another list, joins the item before it. */

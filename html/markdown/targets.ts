@@ -1,14 +1,12 @@
 /** Finds where links and images point. */
 import { nameSet } from "../ascii.ts";
+import { imageAddress } from "../images.ts";
 import type { Element } from "../nodes.ts";
 import { collapseSpace } from "../rendering.ts";
 import type { Target } from "./model.ts";
 
 /** URLs that run or hold content, rather than point to it. */
 const UNSAFE_SCHEMES = nameSet("javascript vbscript data blob");
-
-/** Where pages that load images late keep the real address, while `src` has a placeholder. */
-const IMAGE_SOURCES = ["data-src", "data-lazy-src", "data-original", "src"];
 
 /**
  * A page can have one long URL written over and over: as its base, or on a link that spans many blocks. So what is
@@ -18,25 +16,26 @@ const LENGTHS = { ordinary: 300, allowance: 4_000_000 };
 
 /** The targets of one page. */
 export class Targets {
+  readonly #wantsLinks: boolean;
   #allowance = LENGTHS.allowance;
   /** Resolving a URL is slow, and a manual links to the same few over and over. */
   readonly #urls = new Map<string, string | undefined>();
 
-  /** A link's target, or undefined if it has none that is safe to follow. */
+  constructor({ links }: { links: boolean }) {
+    this.#wantsLinks = links;
+  }
+
+  /** A link's target, or undefined if none is wanted, or it has none that is safe to follow. */
   ofLink(link: Element): Target | undefined {
+    if (!this.#wantsLinks) return undefined;
     const href = link.getAttribute("href");
     return href === null ? undefined : this.#target(link, href);
   }
 
   /** An image's target, or undefined if it has none outside the page. */
   ofImage(image: Element): Target | undefined {
-    for (const name of IMAGE_SOURCES) {
-      const source = image.getAttribute(name);
-      const target = source ? this.#target(image, source) : undefined;
-      if (target) return target;
-    }
-    const [firstCandidate] = image.getAttribute("srcset")?.trimStart().match(/^\S*[^\s,]/) ?? [];
-    return firstCandidate ? this.#target(image, firstCandidate) : undefined;
+    const address = imageAddress(image);
+    return address === undefined ? undefined : this.#target(image, address);
   }
 
   /** Whether a target may be written once more. If so, that is taken from the allowance. */

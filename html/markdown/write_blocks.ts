@@ -1,6 +1,6 @@
 /** Writes blocks as lines of Markdown. */
 import { longestBacktickRun } from "./escape.ts";
-import type { Block, CodeBlock, List, Table } from "./model.ts";
+import type { Block, CodeBlock, List, Paragraph, Table } from "./model.ts";
 import { cellText, headingText, paragraphLines } from "./write_inline.ts";
 
 /**
@@ -11,6 +11,8 @@ const MAX_INDENTATION = 20_000_000;
 
 /** CommonMark's limit on an item's number. */
 export const MAX_ITEM_NUMBER = 999_999_999;
+
+const TASK_BOXES = { done: "[x] ", open: "[ ] " };
 
 /** The Markdown for some blocks. */
 export function writeBlocks(blocks: Block[]): string {
@@ -52,8 +54,7 @@ class BlockWriter {
   #write(block: Block, otherMarker: boolean): void {
     switch (block.kind) {
       case "paragraph":
-        for (const line of paragraphLines(block.content)) this.#line(line);
-        return;
+        return this.#writeParagraph(block);
       case "heading":
         return this.#line(`${"#".repeat(block.level)} ${headingText(block.content)}`.trimEnd());
       case "rule":
@@ -75,6 +76,12 @@ class BlockWriter {
     if (this.indentation > MAX_INDENTATION) return;
     this.lines.push(text === "" ? this.#nextPrefix.trimEnd() : this.#nextPrefix + text);
     this.#nextPrefix = this.#prefix;
+  }
+
+  #writeParagraph({ content, task }: Paragraph): void {
+    const lines = paragraphLines(content);
+    if (task) lines[0] = TASK_BOXES[task] + lines[0];
+    for (const line of lines) this.#line(line);
   }
 
   #writeNested(blocks: Block[], marker: string, indent: string, loose: boolean): void {

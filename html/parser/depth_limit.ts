@@ -7,12 +7,10 @@
  * instead, so that only one record in hundreds is cut in two. No text is lost.
  */
 import { asciiLowerCase } from "../ascii.ts";
-import type { Element } from "../nodes.ts";
+import { type Element, MAX_DEPTH } from "../nodes.ts";
 import type { TreeBuilder } from "./builder.ts";
 import { dispatch } from "./dispatch.ts";
 import { endTag, type TagToken } from "./tokens.ts";
-
-const MOST_OPEN_ELEMENTS = 512;
 
 /** Closes elements early, and remembers them so that their own end tags don't close others. */
 export class DepthLimit {
@@ -29,9 +27,9 @@ export class DepthLimit {
   /** To be called before each start tag. */
   makeRoom(): void {
     const { open } = this.#builder;
-    if (open.length < MOST_OPEN_ELEMENTS) return;
+    if (open.length < MAX_DEPTH) return;
     const names: string[] = [];
-    while (open.length > MOST_OPEN_ELEMENTS / 2) {
+    while (open.length > MAX_DEPTH / 2) {
       const element = open.current;
       const name = asciiLowerCase(element.localName);
       names.push(name);

@@ -2,6 +2,7 @@
  * Templates (HTML standard, §13.2.6.4.4 and 16), and the step that finds the mode again after a template or a
  * table.
  */
+import { Document } from "../nodes.ts";
 import type { InsertionMode, TreeBuilder } from "./builder.ts";
 import { SETS_MODE } from "./categories.ts";
 import { inBody } from "./mode_body.ts";
@@ -12,6 +13,7 @@ import type { TagToken, Token } from "./tokens.ts";
 
 /** The "in head" mode's entry for `<template>`. A declarative shadow root stays a template, as in `DOMParser`. */
 export function openTemplate(builder: TreeBuilder, tag: TagToken): void {
+  Document.noteTemplate(builder.document);
   builder.insertElement(tag);
   builder.formatting.insertMarker();
   builder.framesetOk = false;

@@ -1,6 +1,6 @@
 /** Tests of an element's own name and attributes (Selectors Level 4, §5 and 6; HTML standard, §4.16.2). */
 import { asciiLowerCase, isSpace, nameSet } from "../ascii.ts";
-import { type Element, HTML_NAMESPACE } from "../nodes.ts";
+import { type Element, HTML_NAMESPACE, isXmlElement } from "../nodes.ts";
 import type { Test } from "./relations.ts";
 import type { AttributeOperator, AttributeSelector } from "./syntax.ts";
 
@@ -41,6 +41,14 @@ export function typeTest(name: string): Test {
   const lowerCase = asciiLowerCase(name);
   if (name === lowerCase) return (element) => element.localName === name;
   return (element) => element.localName === (isHtml(element) ? lowerCase : name);
+}
+
+/** `*|creator`, which in XML also matches `<dc:creator>`. */
+export function anyPrefixTypeTest(name: string): Test {
+  const unprefixed = typeTest(name);
+  const ending = `:${name}`;
+  return (element, query) =>
+    unprefixed(element, query) || (isXmlElement(element) && element.localName.endsWith(ending));
 }
 
 /** `#id` and `.class`, which match in any case on a page in quirks mode. */

@@ -1,5 +1,5 @@
 /** Turns a selector into a function that tests an element. */
-import { attributeTest, idOrClassTest, typeTest } from "./attributes.ts";
+import { anyPrefixTypeTest, attributeTest, idOrClassTest, typeTest } from "./attributes.ts";
 import { containsTest } from "./contains.ts";
 import { isEmpty, isRoot, isTarget, languageTest, nthTest, selectedTest } from "./pseudo_classes.ts";
 import {
@@ -95,7 +95,7 @@ function lookingOn(combinator: Combinator, right: Test): Test {
 function compileSimple(selector: SimpleSelector): Test {
   switch (selector.kind) {
     case "type":
-      return typeTest(selector.name);
+      return selector.anyNamespace ? anyPrefixTypeTest(selector.name) : typeTest(selector.name);
     case "id":
     case "class":
       return idOrClassTest(selector.kind, selector.name);

@@ -1,8 +1,12 @@
 /** `get` and `getAll`: the text, attributes or URLs of what a selector matches. */
+import { assembled } from "../assembly/assemble.ts";
+import { imageAddress } from "../images.ts";
 import {
   type ChildNode,
   type Element,
   ELEMENT_NODE,
+  isHtmlElement,
+  isXmlElement,
   nextNode,
   nextNodeOutside,
   type ParentNode,
@@ -69,9 +73,19 @@ const compile = cached((selector) => {
   return { extractors, isHolder: compileHolderTest(list), dependsOnScope: usesScope(list) };
 });
 
+function addressOf(element: Element): string | null {
+  const source = element.getAttribute("src");
+  if (isHtmlElement(element, "img")) return imageAddress(element) ?? source;
+  const address = element.getAttribute("href") ?? source;
+  if (address !== null || !isXmlElement(element)) return address;
+  // RSS has `<enclosure url="…">` and `<link>…</link>`.
+  const text = element.children.length === 0 ? element.textContent.trim() : "";
+  return element.getAttribute("url") ?? (text || null);
+}
+
 /** Like the DOM's `href`, it is left as it is written if it can't be made absolute. */
 function urlOf(element: Element): string | null {
-  const written = element.getAttribute("href") ?? element.getAttribute("src");
+  const written = addressOf(element);
   if (written === null) return null;
   return resolveUrl(written, element.baseURI)?.href ?? written;
 }
@@ -109,8 +123,9 @@ function* partsToSearch(root: ParentNode, isHolder: Test | undefined, query: Que
   }
 }
 
-/** The values that a selector gives under `root`, in document order. It stops once it has `limit` of them. */
-export function extractValues(root: ParentNode, selector: string, limit: number): string[] {
+/** The values that a selector gives under a node, in document order. It stops once it has `limit` of them. */
+export function extractValues(asked: ParentNode, selector: string, limit: number): string[] {
+  const root = assembled(asked);
   const { extractors, isHolder, dependsOnScope } = compile(selector);
   const query = queryOn(root, dependsOnScope);
   const values: string[] = [];

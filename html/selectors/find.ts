@@ -20,7 +20,7 @@ const compile = cached((selector) => {
 
 /** A query that is made on `root`. */
 export function queryOn(root: ParentNode, dependsOnScope: boolean): Query {
-  const pageStore = Document.selectorStore(documentOf(root));
+  const pageStore = Document.store(documentOf(root));
   return { scope: scopeOf(root), pageStore, store: dependsOnScope ? new WeakMap() : pageStore };
 }
 

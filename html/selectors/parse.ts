@@ -19,6 +19,7 @@ const COMBINATORS: Combinator[] = [">", "+", "~"];
 const OPERATORS: AttributeOperator[] = ["=", "~=", "|=", "^=", "$=", "*="];
 const AN_PLUS_B = /([+-]?)(\d*)n(?:\s*([+-])\s*(\d+))?|([+-]?\d+)/iy;
 const NAMESPACE_BAR = /\|(?!=)/y;
+const NO_PREFIXES = "namespace prefixes are not supported (for dc:creator, write dc\\:creator or *|creator)";
 
 /** They may be written with one colon. None is an element of the tree, so they match nothing. */
 const CSS_PSEUDO_ELEMENTS = nameSet("before after first-line first-letter");
@@ -133,10 +134,10 @@ class SelectorParser {
     const start = scanner.position;
     const name = scanner.identifier();
     if (name === undefined && !scanner.take("*") && prefix) throw scanner.error("expected a tag name");
-    if (scanner.sees("|")) throw scanner.error("namespace prefixes are not supported", start);
+    if (scanner.sees("|")) throw scanner.error(NO_PREFIXES, start);
     // Every element is in some namespace.
     if (prefix === "|") return [{ kind: "never" }];
-    return name === undefined ? [] : [{ kind: "type", name }];
+    return name === undefined ? [] : [{ kind: "type", name, anyNamespace: prefix === "*|" }];
   }
 
   #subclassSelector(): SimpleSelector | undefined {
@@ -167,7 +168,7 @@ class SelectorParser {
     const anyNamespace = scanner.takeOneOf(["*|", "|"]) === "*|";
     const start = scanner.position;
     const name = this.#name("an attribute name");
-    if (scanner.match(NAMESPACE_BAR)) throw scanner.error("namespace prefixes are not supported", start);
+    if (scanner.match(NAMESPACE_BAR)) throw scanner.error(NO_PREFIXES, start);
     const selector: AttributeSelector = { kind: "attribute", name, anyNamespace, value: "" };
     scanner.skipSpace();
     selector.operator = scanner.takeOneOf(OPERATORS);

@@ -27,7 +27,8 @@ export interface NthSelector {
 }
 
 export type SimpleSelector =
-  | { kind: "type" | "id" | "class"; name: string }
+  | { kind: "type"; name: string; anyNamespace: boolean }
+  | { kind: "id" | "class"; name: string }
   | { kind: "is" | "not" | "has"; list: ComplexSelector[] }
   | { kind: "lang"; ranges: string[] }
   | { kind: "contains"; text: string }

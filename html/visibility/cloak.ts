@@ -1,0 +1,81 @@
+/** Finds the element with which a page hides all its content until its script has run. */
+import { nameSet } from "../ascii.ts";
+import type { Element, Text } from "../nodes.ts";
+import { oncePerPage } from "../once_per_page.ts";
+import { styleOf } from "../style.ts";
+import { type Visitor, walk } from "../walk.ts";
+import { isPopUp } from "./pop_ups.ts";
+
+/** In characters. */
+const PROSE = {
+  /** A shorter run of text is a label. */
+  minRun: 40,
+  /** A page that shows this much has content of its own, whatever it hides. */
+  maxShown: 300,
+  /** What is hidden must have this much, and so many times what is shown. */
+  minHidden: 200,
+  minRatio: 4,
+};
+
+/** What these say is not the page's content, so a page that shows nothing else is still waiting. */
+const NOT_CONTENT = nameSet("a nav footer aside noscript select");
+
+/** What is shown and hidden together: the visible page, or a hidden element. Those hidden inside it count apart. */
+interface Layer {
+  element: Element | undefined;
+  outer: Layer | undefined;
+  prose: number;
+  hasHeading: boolean;
+}
+
+/** Whether a hidden element holds the content of a page that shows next to nothing. */
+export function isCloak(element: Element): boolean {
+  return element.firstChild !== null && cloaksOf(element.ownerDocument).has(element);
+}
+
+const cloaksOf = oncePerPage((document): ReadonlySet<Element> => {
+  const reader = new LayerReader();
+  if (document.body) walk(document.body, reader);
+  const [shown, ...hidden] = reader.layers;
+  const largest = hidden.reduce((best, layer) => layer.prose > best.prose ? layer : best, shown);
+  const cloaks = new Set<Element>();
+  if (!outweighs(largest, shown)) return cloaks;
+  for (let layer = largest; layer.element; layer = layer.outer!) cloaks.add(layer.element);
+  return cloaks;
+});
+
+function outweighs(hidden: Layer, shown: Layer): boolean {
+  // A product's page may show little more than its heading, and hide long terms of sale.
+  if (shown.hasHeading && !hidden.hasHeading) return false;
+  return shown.prose < PROSE.maxShown && hidden.prose >= Math.max(PROSE.minHidden, PROSE.minRatio * shown.prose);
+}
+
+class LayerReader implements Visitor {
+  /** The visible page is first. */
+  readonly layers: Layer[] = [{ element: undefined, outer: undefined, prose: 0, hasHeading: false }];
+  #current: Layer = this.layers[0];
+
+  enter(element: Element): boolean {
+    const name = element.localName;
+    const isSettled = this.layers[0].prose >= PROSE.maxShown;
+    if (isSettled || NOT_CONTENT.has(name)) return false;
+    const { display, startsHidden } = styleOf(element);
+    if (display === "none") return false;
+    if (startsHidden && name !== "body") {
+      if (isPopUp(element)) return false;
+      this.#current = { element, outer: this.#current, prose: 0, hasHeading: false };
+      this.layers.push(this.#current);
+    }
+    if (name === "h1") this.#current.hasHeading = true;
+    return true;
+  }
+
+  leave(element: Element): void {
+    if (element === this.#current.element) this.#current = this.#current.outer!;
+  }
+
+  text({ data }: Text): void {
+    const { length } = data.trim();
+    if (length >= PROSE.minRun) this.#current.prose += length;
+  }
+}
