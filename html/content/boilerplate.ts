@@ -1,7 +1,12 @@
-/** Removes what the page's markup shows to be no content: controls, menus, footers, sidebars and comments. */
+/** Removes what the page's markup shows to be no content: menus, footers, sidebars and comments. */
+import { shortText } from "../neighbours.ts";
+import { isFolded } from "../visibility/folded.ts";
+import { isSpokenTwin } from "../visibility/twins.ts";
+import { findCardLists } from "./cards.ts";
 import type { Clue, Hint } from "./hints.ts";
 import { holdsLandmark, type Landmarks } from "./landmarks.ts";
-import { type Box, HEADINGS, type Outline, total } from "./outline.ts";
+import { type Box, type Outline, total } from "./outline.ts";
+import { isShop } from "./page_kind.ts";
 
 /**
  * Markup can mislead: a whole page may be in a `<form>`, or each of its paragraphs in a `widget`. So a hint is not
@@ -9,39 +14,51 @@ import { type Box, HEADINGS, type Outline, total } from "./outline.ts";
  */
 const MAX_SHARES = {
   declared: 0.8,
+  closingFooter: 0.9,
   control: 0.5,
+  aid: 0.5,
+  narrow: 0.5,
+  dormant: 0.95,
   furniture: 0.5,
   menu: 0.5,
   poster: 0.5,
   header: 0.3,
   aside: 0.4,
   extra: 0.4,
+  form: 0.4,
 };
 
 const LIMITS = {
   /** A hint that removes less than this share is believed without a second look. */
   safeShare: 0.05,
-  /** Below this weight only an `extra` is held to its share. On a small page, one advert outweighs the content. */
+  /** Below this weight only an `extra` or a `form` is held to its share. On a small page, one advert outweighs the content. */
   smallWeight: 300,
   /** Comments are removed if the page has this much prose without them. */
   articleProse: 300,
-  /** A button with more text than this is a question that unfolds its answer, or a whole card. */
-  buttonLength: 25,
+  /** A menu may be a single label without a link, if that is no longer than this. */
+  labelLength: 25,
   /** A header after the heading belongs to a section, unless it has this many links and they are this much of it. */
   headerLinks: 3,
   headerLinkShare: 0.3,
+  /** No more than a line or two follow a site's footer, so it ends at this share of the page's text or later. */
+  footerEnd: 0.97,
   /** At least this much of a menu is links. */
   menuLinkShare: 0.3,
 };
 
+/** How a link to another part of the same page begins, when it is for those who use a keyboard. */
+const SKIP_LINK =
+  /^(?:skip\b|jump to (?:nav|search|(?:main )?content)|zu[mr] (?:haupt)?(?:inhalt|navigation)|aller au contenu)/i;
+
 type RemovableHint = Hint & keyof typeof MAX_SHARES;
 
 /** The surer hints come first, so that the others are weighed against what is likely to be content. */
-export function removeBoilerplate(outline: Outline, landmarks: Landmarks, isDiscussion: boolean): void {
+export function removeBoilerplate(outline: Outline, landmarks: Landmarks): void {
   removeDeclared(outline, landmarks);
-  if (isDiscussion) removeByClues(outline, landmarks, ["poster"]);
+  if (landmarks.kind === "discussion") removeByClues(outline, landmarks, ["poster"]);
   else removeComments(outline, landmarks);
-  removeByClues(outline, landmarks, ["control", "furniture", "menu"]);
+  if (landmarks.kind === "product") removeBesideProduct(outline, landmarks);
+  removeByClues(outline, landmarks, ["aid", "narrow", "dormant", "furniture", "menu"]);
   removeByClues(outline, landmarks, ["header", "aside", "extra"]);
 }
 
@@ -50,19 +67,21 @@ function removeDeclared(outline: Outline, landmarks: Landmarks): void {
   const { body } = outline;
   const { heading, main } = landmarks;
   outline.removeAll(outline.outermost(body, (box) => {
-    if (isPermalink(box)) return true;
+    if (isPermalink(box) || isSkipLink(box)) return true;
     if (holdsLandmark(box, landmarks)) return false;
+    if (isClosingFooter(box, outline, landmarks)) return true;
     const isOutsideMain = main !== undefined && !main.contains(box);
     if (isOutsideMain && main.contains(heading) && box.is("furniture")) return true;
     switch (box.declared) {
-      case "control":
-        return !isContentButton(box) && box.codeBlocks === 0 && isExpendable(box.weight, "control", body);
+      case "aid":
+        return box.codeBlocks === 0 && isExpendable(box.weight, "aid", body);
       case "furniture":
         return isOutsideMain || isExpendable(box.weight, "declared", body);
       case "header":
         return isOutsideMain && isSiteHeader(box, landmarks);
       case "aside":
       case "extra":
+      case "form":
         return isOutsideMain;
       default:
         return false;
@@ -70,9 +89,10 @@ function removeDeclared(outline: Outline, landmarks: Landmarks): void {
   }));
 }
 
-function isExpendable(weight: number, hint: keyof typeof MAX_SHARES, body: Box): boolean {
+/** Whether a hint may remove so much of the weight that the page has left. */
+export function isExpendable(weight: number, hint: keyof typeof MAX_SHARES, body: Box): boolean {
   if (weight < MAX_SHARES[hint] * body.weight) return true;
-  return hint !== "extra" && weight < LIMITS.smallWeight && weight < body.weight;
+  return hint !== "extra" && hint !== "form" && weight < LIMITS.smallWeight && weight < body.weight;
 }
 
 /** The `¶` or `#` after a heading. */
@@ -81,10 +101,17 @@ function isPermalink({ name, length, children, element, inCode }: Box): boolean 
   return element.getAttribute("href")?.includes("#") === true && /^[¶§#\u200b]$/.test(element.textContent.trim());
 }
 
-function isContentButton(box: Box): boolean {
-  if (box.name !== "button" && box.element.getAttribute("role") !== "button") return false;
-  if (box.inCode) return false;
-  return HEADINGS.has(box.parent!.name) || HEADINGS.has(box.name) || box.length > LIMITS.buttonLength;
+function isSkipLink({ name, element, parent }: Box): boolean {
+  if (name !== "a" || !element.getAttribute("href")?.startsWith("#") || parent!.prose > 0) return false;
+  return SKIP_LINK.test(shortText(element) ?? "");
+}
+
+/** A page that says little may have more prose in its footer than anywhere else. */
+function isClosingFooter(box: Box, outline: Outline, { heading }: Landmarks): boolean {
+  const isFooter = box.clues.some(({ word }) => word === "footer");
+  if (!isFooter || !heading || box.index < heading.index) return false;
+  const endsPage = box.offset + box.length >= LIMITS.footerEnd * outline.pageLength;
+  return endsPage && isExpendable(box.weight, "closingFooter", outline.body);
 }
 
 function isSiteHeader(box: Box, { heading }: Landmarks): boolean {
@@ -98,13 +125,21 @@ function removeComments(outline: Outline, landmarks: Landmarks): void {
   if (outline.body.prose - total(comments, "prose") > LIMITS.articleProse) outline.removeAll(comments);
 }
 
+/** Reviews and other products go, however much of the page they are. */
+function removeBesideProduct(outline: Outline, landmarks: Landmarks): void {
+  const reviews = outline.outermost(outline.body, (box) => box.is("reviews") && !holdsLandmark(box, landmarks));
+  const otherProducts = findCardLists(outline).filter((list) => !holdsLandmark(list, landmarks));
+  outline.removeAll([...reviews, ...otherProducts]);
+}
+
 /** All that one word of a class, or one element name, would remove. */
 interface Group {
   hint: RemovableHint;
   boxes: Box[];
 }
 
-function removeByClues(outline: Outline, landmarks: Landmarks, hints: RemovableHint[]): void {
+/** Removes the boxes that give one of these hints, as far as each word of a class is to be believed. */
+export function removeByClues(outline: Outline, landmarks: Landmarks, hints: RemovableHint[]): void {
   const { body } = outline;
   const groups = groupByClue(outline, landmarks, hints);
   const isSafe = ({ boxes }: Group): boolean => total(boxes, "weight") < LIMITS.safeShare * body.weight;
@@ -134,12 +169,18 @@ function groupByClue(outline: Outline, landmarks: Landmarks, hints: RemovableHin
 }
 
 function fitsHint(box: Box, hint: RemovableHint, landmarks: Landmarks): boolean {
-  if (hint === "control") return true;
+  if (hint === "aid") return !isSpokenTwin(box.element);
+  if (hint === "narrow") return true;
+  // A hidden label is a message for some other state of the page. Outside a shop, hidden prose mostly unfolds.
+  if (hint === "dormant") return (box.prose === 0 || isShop(landmarks.kind)) && !isFolded(box.element);
   if (isInSentence(box)) return false;
+  // A shop may keep the details of its product in a sheet that slides in, and call that a modal or a drawer.
+  if (landmarks.kind === "product" && box.is("description") && box.prose > 0) return false;
   // A class on these names a column of data, or something that a manual describes.
-  if (hint === "extra" && (box.name === "td" || box.name === "th" || box.codeSpans > 0)) return false;
+  const isWeak = hint === "extra" || hint === "form";
+  if (isWeak && (box.name === "td" || box.name === "th" || box.codeSpans > 0)) return false;
   if (hint === "header") return isSiteHeader(box, landmarks);
-  if (hint === "menu") return box.linkLength >= LIMITS.menuLinkShare * box.length || box.length <= LIMITS.buttonLength;
+  if (hint === "menu") return box.linkLength >= LIMITS.menuLinkShare * box.length || box.length <= LIMITS.labelLength;
   // Manuals put warnings and footnotes in an `<aside>`, and a `share-price` is no button for sharing.
   return !box.is("note") && !box.is("price");
 }
@@ -150,6 +191,6 @@ function isInSentence({ isBlock, length, lineLength, parent }: Box): boolean {
 
 /** Pages misuse `<header>`, `<aside>` and `<form>`, so these count for no more than a class does. */
 function cluesOf({ clues, declared, name }: Box): readonly Clue[] {
-  if (declared !== "header" && declared !== "aside" && declared !== "extra") return clues;
+  if (declared !== "header" && declared !== "aside" && declared !== "extra" && declared !== "form") return clues;
   return [...clues, { word: `<${name}>`, hint: declared }];
 }

@@ -2,6 +2,8 @@
 import { nameSet } from "../ascii.ts";
 import { holdsLandmark, type Landmarks } from "./landmarks.ts";
 import { type Box, HEADINGS, type Outline, total } from "./outline.ts";
+import { isShop } from "./page_kind.ts";
+import { RECOMMENDATIONS, REVIEWS, SIGNPOST } from "./signposts.ts";
 
 const LISTING = {
   /** Content with a smaller share of prose is a listing, and its links are what it is for. */
@@ -24,34 +26,34 @@ const SIGNPOSTS = {
   maxLengthWithLink: 200,
   /** The section that it heads goes with it, unless that has more than this share of the content's weight. */
   maxShare: 0.3,
+  /** Reviews often outweigh all that a shop itself says of a product. */
+  maxShareBesideProduct: 0.9,
 };
 
 /** Removing one of these would leave a hole in its table or list. */
 const PARTS = nameSet("table thead tbody tr td th dt dd li");
 
-/** How a pointer to other pages begins, in some widely used languages. */
-const SIGNPOST = new RegExp(
-  "^(?:" + [
-    "related(?: \\p{L}+)?:?$|related:|read (?:also|more|next)|also read|you (?:may|might) also|recommended for you",
-    "(?:similar|recent|popular|latest|more) (?:articles|posts|products|stories|threads|topics)|recently viewed",
-    "customers also|frequently bought|share this|about the author|customer reviews|leave a (?:reply|comment)",
-    "mehr zum thema|(?:das )?könnte (?:sie|dich) auch|auch (?:interessant|lesen)|lesen sie (?:auch|hier)|lies auch",
-    "(?:ähnliche|verwandte|weitere) (?:artikel|beiträge|themen)|über den autor",
-    "(?:à |a )?lire aussi|sur le même sujet|articles similaires",
-    "te puede interesar|(?:lee|lea) también|artículos relacionados|leia também|leggi anche|lees ook",
-    "(?:czytaj|zobacz) (?:też|także|również)|читайте также|関連記事|相关(?:文章|阅读|推荐)|관련 ?기사",
-  ].join("|") + ")",
-  "iu",
-);
-
-export function removeClutter(outline: Outline, root: Box, landmarks: Landmarks, isDiscussion: boolean): void {
+export function removeClutter(outline: Outline, root: Box, landmarks: Landmarks): void {
   const mayGo = (box: Box): boolean => box.isBlock && !hasCode(box) && !holdsLandmark(box, landmarks);
-  const signposts = outline.outermost(root, (box) => mayGo(box) && isShortLine(box)).filter(isSignpost);
-  outline.removeAll(signposts.map((signpost) => sectionOf(signpost, root, mayGo)));
+  const isProduct = landmarks.kind === "product";
+  const shortLines = outline.outermost(root, (box) => mayGo(box) && isShortLine(box));
+  const signposts = shortLines.filter((box) => isSignpost(box) || (isProduct && isShopSignpost(box)));
+  const maxWeight = (isProduct ? SIGNPOSTS.maxShareBesideProduct : SIGNPOSTS.maxShare) * root.weight;
+  const mayBeSection = (box: Box): boolean => box !== root && mayGo(box) && box.weight <= maxWeight;
+  const sections = signposts.map((signpost) => sectionOf(signpost, mayBeSection));
+  // Outside a shop, such a line may be an example in a manual.
+  const templates = isShop(landmarks.kind) ? shortLines.filter(isUnfilledTemplate) : [];
+  outline.removeAll([...sections, ...templates]);
+
+  if (isProduct) {
+    // Whatever else the page of a product links to, it is no listing.
+    const isPointer = (box: Box): boolean => isTeaserList(box) || (!PARTS.has(box.name) && isMostlyLinks(box));
+    return outline.removeAll(outline.outermost(root, (box) => mayGo(box) && isPointer(box)));
+  }
 
   if (root.prose < LISTING.maxProseShare * root.length || root.prose < LISTING.minArticleProse) return;
   // In an article a link on a line of its own is a teaser. In a manual or a thread it is a reference.
-  const isArticle = !isDiscussion && root.codeBlocks === 0;
+  const isArticle = landmarks.kind !== "discussion" && root.codeBlocks === 0;
   const leadsElsewhere = (box: Box): boolean => isTeaserList(box) || isLinkList(box) || (isArticle && isLoneLink(box));
   const linkLists = outline.outermost(root, (box) => mayGo(box) && leadsElsewhere(box));
   if (total(linkLists, "length") > LISTING.minLinkListShare * root.length) return;
@@ -79,13 +81,21 @@ function isSignpost(box: Box): boolean {
   return SIGNPOST.test(box.element.textContent.trimStart());
 }
 
+/** A line such as `{{product.price}}`, which a script would have filled in. */
+function isUnfilledTemplate(box: Box): boolean {
+  return /^\s*\{\{[^{}]*\}\}\s*$/.test(box.element.textContent);
+}
+
+function isShopSignpost(box: Box): boolean {
+  if (!HEADINGS.has(box.name) || box.length > SIGNPOSTS.maxLength) return false;
+  const text = box.element.textContent;
+  return RECOMMENDATIONS.test(text) || REVIEWS.test(text);
+}
+
 /** The largest box that begins with a signpost. */
-function sectionOf(signpost: Box, root: Box, mayGo: (box: Box) => boolean): Box {
+function sectionOf(signpost: Box, mayBeSection: (box: Box) => boolean): Box {
   let section = signpost;
-  for (let outer = signpost.parent!; outer !== root; outer = outer.parent!) {
-    if (outer.offset !== signpost.offset || !mayGo(outer) || outer.weight > SIGNPOSTS.maxShare * root.weight) break;
-    section = outer;
-  }
+  while (section.parent!.offset === signpost.offset && mayBeSection(section.parent!)) section = section.parent!;
   return section;
 }
 

@@ -1,7 +1,10 @@
 /** Finds the parts of a page that are content for certain. No later step removes them. */
 import type { Document } from "../nodes.ts";
+import { findAvailability } from "./availability.ts";
+import { findCardLists, findRecommendations } from "./cards.ts";
 import { findHeading } from "./heading.ts";
 import { type Box, type Outline, total } from "./outline.ts";
+import { kindOf, type PageKind } from "./page_kind.ts";
 
 const PRICE = {
   /** A product's price follows its name within this much text, or is its sibling. */
@@ -18,23 +21,61 @@ const MAIN = {
   minShare: 0.1,
 };
 
+const LISTING = {
+  /** Its cards begin within this much text of its heading. Its filters may stand between them. */
+  maxDistance: 10_000,
+  /** With this share of the text, cards are more than a product's accessories. */
+  minCardShare: 0.4,
+};
+
 export interface Landmarks {
+  kind: PageKind;
   /** The content's heading. */
   heading: Box | undefined;
   /** The price of the product that the heading names. */
   price: Box | undefined;
+  /** The cards of a listing. */
+  cards: Box | undefined;
   /** What the page declares to be its main part. */
   main: Box | undefined;
 }
 
 export function findLandmarks(document: Document, outline: Outline): Landmarks {
   const heading = findHeading(document, outline);
-  return { heading, price: heading && findPrice(outline, heading), main: findMain(outline, heading) };
+  const price = heading && findPrice(outline, heading);
+  const main = findMain(outline, heading);
+  const cardLists = findCardLists(outline, main);
+  const recommendations = findRecommendations(outline, cardLists);
+  const ownLists = cardLists.filter((list) => !recommendations.has(list));
+  const cards = findLeadingCards(ownLists, heading);
+  const kind = kindOf(document, {
+    hasOwnPrice: price !== undefined && !cardLists.some((list) => list.contains(price)),
+    tellsAvailability: outline.body.prices > 0 && findAvailability(outline, heading).own.length > 0,
+    recommends: recommendations.size > 0,
+    leadsWithCards: cards !== undefined,
+    isMostlyCards: total(ownLists, "length") >= LISTING.minCardShare * (main ?? outline.body).length,
+  });
+  return { kind, heading, price, cards: kind === "listing" ? cards : undefined, main };
+}
+
+/** The largest list of cards, if it is what the heading names. A menu may have cards too. */
+function findLeadingCards(cardLists: Box[], heading: Box | undefined): Box | undefined {
+  const candidates = cardLists.filter((list) => list.index > (heading?.index ?? 0) && !isInFrame(list));
+  const [largest] = candidates.sort((first, second) => second.length - first.length);
+  if (!largest || !heading) return largest;
+  return largest.offset - heading.offset < LISTING.maxDistance ? largest : undefined;
+}
+
+function isInFrame(box: Box): boolean {
+  for (let outer: Box | undefined = box; outer; outer = outer.parent) {
+    if (standsApart(outer) || outer.declared === "header") return true;
+  }
+  return false;
 }
 
 /** Whether a box is a landmark or holds one. */
-export function holdsLandmark(box: Box, { heading, price, main }: Landmarks): boolean {
-  return box.contains(heading) || box.contains(price) || box.contains(main);
+export function holdsLandmark(box: Box, { heading, price, cards, main }: Landmarks): boolean {
+  return box.contains(heading) || box.contains(price) || box.contains(cards) || box.contains(main);
 }
 
 function findPrice(outline: Outline, heading: Box): Box | undefined {

@@ -2,10 +2,11 @@
  * A page's own content. Each step is a file of this folder:
  *
  * 1. `outline.ts` measures the text of each visible element.
- * 2. `landmarks.ts` finds what must be kept: the heading, a price, and `<main>`.
- * 3. `boilerplate.ts` removes what the markup shows to be menus, footers, sidebars and comments.
+ * 2. `landmarks.ts` finds the kind of page, and what must be kept: the heading, a price, a listing's cards, `<main>`.
+ * 3. `controls.ts` removes buttons and forms, and `boilerplate.ts` what the markup shows to be menus, footers, sidebars
+ *    and comments.
  * 4. `root.ts` narrows the rest to the part that has nearly all of the text.
- * 5. `clutter.ts` removes teasers and lists of links from that part.
+ * 5. `clutter.ts` removes teasers and lists of links from that part, and `repeats.ts` what a shop says twice.
  * 6. `copy.ts` copies what is left.
  *
  * The thresholds were set with `bench/content.ts --tuning`.
@@ -15,10 +16,12 @@ import { createElement } from "../edit.ts";
 import type { Document, Element } from "../nodes.ts";
 import { removeBoilerplate } from "./boilerplate.ts";
 import { removeClutter, removeEmptySections } from "./clutter.ts";
+import { removeControls, removeForms } from "./controls.ts";
 import { copyParts } from "./copy.ts";
-import { isDiscussion } from "./discussion.ts";
 import { findLandmarks } from "./landmarks.ts";
 import { type Box, Outline } from "./outline.ts";
+import { isShop } from "./page_kind.ts";
+import { removeRepeats } from "./repeats.ts";
 import { findOutliers, findRoot } from "./root.ts";
 
 /**
@@ -40,10 +43,12 @@ export function mainContent(page: Document): Element {
 
 function selectParts(document: Document, outline: Outline): Box[] {
   const landmarks = findLandmarks(document, outline);
-  const isThread = isDiscussion(document);
-  removeBoilerplate(outline, landmarks, isThread);
-  const root = findRoot(outline, landmarks, isThread);
-  removeClutter(outline, root, landmarks, isThread);
+  removeControls(outline, landmarks);
+  removeBoilerplate(outline, landmarks);
+  removeForms(outline, landmarks);
+  const root = findRoot(outline, landmarks);
+  removeClutter(outline, root, landmarks);
+  if (isShop(landmarks.kind)) removeRepeats(outline, root, landmarks);
   removeEmptySections(outline, root, landmarks);
 
   return [...findOutliers(outline, root, landmarks), root];

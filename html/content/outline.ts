@@ -19,6 +19,10 @@ const WEIGHTS = { label: 0.15, link: 0.1 };
 /** A Chinese, Japanese or Korean character says about as much as this many letters. */
 const IDEOGRAPH_LENGTH = 3;
 
+/** A sign in a longer run of text is in a sentence. */
+const MAX_PRICE_LENGTH = 40;
+const CURRENCY = /[$£¥€₹₩₽₺円元원]|zł|Kč|\b(?:kr|EUR|USD|CHF)\b/;
+
 export const HEADINGS = nameSet("h1 h2 h3 h4 h5 h6");
 
 /**
@@ -48,6 +52,8 @@ export class Box {
   removed = false;
   /** The length of the text that is in none of its children. */
   ownLength = 0;
+  /** How many of the runs of text in none of its children have a currency's sign. */
+  ownPrices = 0;
   /** The length of the page's text that comes before it, removed or not. */
   offset = 0;
 
@@ -67,6 +73,8 @@ export class Box {
   linkLines = 0;
   /** How many images it holds. */
   images = 0;
+  /** How many of its runs of text have a currency's sign. */
+  prices = 0;
   /** The length of its text that is in no block inside it. */
   lineLength = 0;
   /** How much of that is in links. */
@@ -103,6 +111,8 @@ export class Box {
 export class Outline {
   /** In document order. */
   readonly boxes: Box[];
+  /** The length of the page's text, removed or not. */
+  readonly pageLength: number;
   /** Another walk with it meets the boxes in the same order. */
   readonly walker = new ShownWalker();
 
@@ -111,6 +121,7 @@ export class Outline {
     this.walker.walk(body, builder);
     this.boxes = builder.boxes;
     this.measure();
+    this.pageLength = this.body.length;
   }
 
   get body(): Box {
@@ -164,6 +175,7 @@ function measureBox(box: Box): void {
   box.linkLength = box.inLink ? ownLength : 0;
   box.lineLinkLength = box.linkLength;
   box.prose = 0;
+  box.prices = box.removed ? 0 : box.ownPrices;
   box.linkLines = 0;
   box.codeBlocks = box.name === "pre" && !box.removed ? 1 : 0;
   box.codeSpans = box.name === "code" && !box.removed ? 1 : 0;
@@ -178,6 +190,7 @@ function measureBox(box: Box): void {
     box.linkLines += child.linkLines;
     box.links += child.links;
     box.images += child.images;
+    box.prices += child.prices;
     if (child.isBlock) continue;
     box.lineLength += child.lineLength;
     box.lineLinkLength += child.lineLinkLength;
@@ -222,6 +235,7 @@ class OutlineBuilder implements ShownVisitor {
     const length = lengthOf(data);
     this.#current!.ownLength += length;
     this.#offset += length;
+    if (length > 0 && length <= MAX_PRICE_LENGTH && CURRENCY.test(data)) this.#current!.ownPrices++;
   }
 }
 
@@ -238,11 +252,22 @@ function lengthOf(text: string): number {
 }
 
 /** The sum of one measure over some boxes. */
-export function total(boxes: Box[], measure: "length" | "prose" | "weight"): number {
+export function total(boxes: Box[], measure: "length" | "prose" | "prices" | "weight"): number {
   return boxes.reduce((sum, box) => sum + box[measure], 0);
 }
 
 /** Whether two boxes come from one template, as the posts of a thread and the sections of a manual do. */
 export function areAlike(first: Box, second: Box): boolean {
   return first.name === second.name && firstClass(first.element) === firstClass(second.element);
+}
+
+/** Those of some boxes that are in one of the holders. Both lists are in document order, and no holder is in another. */
+export function boxesWithin(holders: Box[], boxes: Box[]): Set<Box> {
+  const within = new Set<Box>();
+  let next = 0;
+  for (const box of boxes) {
+    while (next < holders.length && holders[next].end <= box.index) next++;
+    if (holders.at(next)?.contains(box)) within.add(box);
+  }
+  return within;
 }

@@ -20,6 +20,9 @@ const LIMITS = {
   smallRest: 150,
 };
 
+/** A block that goes on with an article has a sentence or two, and next to no links. */
+const LATER_BLOCK = { minProse: 50, maxLinkShare: 0.1 };
+
 /** A summary is longer than a byline, and begins within this much text of the heading. */
 const LEAD = { minLength: 60, maxDistance: 1500 };
 
@@ -30,15 +33,17 @@ const PIECES = nameSet("p pre ul ol dl blockquote figure h1 h2 h3 h4 h5 h6");
 const TABLE_PARTS = nameSet("thead tbody tfoot tr");
 
 /** Follows the heaviest child down from the body, and keeps the last one that has a large enough share. */
-export function findRoot(outline: Outline, landmarks: Landmarks, isDiscussion: boolean): Box {
+export function findRoot(outline: Outline, landmarks: Landmarks): Box {
   const { body } = outline;
   const { heading, main } = landmarks;
-  let root = main && main.weight >= MIN_SHARES.main * body.weight ? main : body;
+  // A shop often puts its text about a listing below the `<main>` that has the cards.
+  const trustsMain = main && landmarks.kind !== "listing" && main.weight >= MIN_SHARES.main * body.weight;
+  let root = trustsMain ? main : body;
   // Shares are of this box, not of the latest root. Else small losses would add up, level by level.
   let whole = root;
   for (let box = heaviestChild(root); box && canHoldAll(box, root, landmarks); box = heaviestChild(box)) {
     // The answers may outweigh the question by far.
-    if (isDiscussion && heading && !box.contains(heading)) break;
+    if (landmarks.kind === "discussion" && heading && !box.contains(heading)) break;
     if (TABLE_PARTS.has(box.name) || box.weight < minShare(box, root, landmarks) * whole.weight) continue;
     root = box;
     if (box.is("article")) whole = box;
@@ -55,19 +60,27 @@ function heaviestChild({ children }: Box): Box | undefined {
 }
 
 /** Whether the content may be narrowed from `root` to `box`, without losing code, the price or more of the same text. */
-function canHoldAll(box: Box, root: Box, { heading, price }: Landmarks): boolean {
+function canHoldAll(box: Box, root: Box, { heading, price, cards }: Landmarks): boolean {
   if (PIECES.has(box.name) || box.inLink || box.codeBlocks < root.codeBlocks) return false;
   // The wrapper of a lone code block may name its language.
   if (box.codeBlocks === 1 && box.children.length === 1 && box.children[0].inCode) return false;
-  const losesPrice = root.contains(price) && !box.contains(price);
-  if (losesPrice) return false;
-  const losesHeading = root.contains(heading) && !box.contains(heading);
-  if (losesHeading && root.length - box.length < LIMITS.smallRest) return false;
+  const loses = (landmark: Box | undefined): boolean => root.contains(landmark) && !box.contains(landmark);
+  if (loses(price) || loses(cards)) return false;
+  if (loses(heading) && root.length - box.length < LIMITS.smallRest) return false;
   if (box.name === "article" && box.contains(heading)) return true;
-  if (continuesParent(box)) return false;
+  if (continuesParent(box) || articleGoesOnAfter(box)) return false;
   // Elements with no class are alike only by chance.
   if (box.name !== "section" && box.name !== "article" && !box.element.hasAttribute("class")) return true;
   return !hasSiblingWithMoreContent(box);
+}
+
+/** An article may be made of blocks of different kinds. What follows its largest block is more of it, if it is prose. */
+function articleGoesOnAfter(box: Box): boolean {
+  const parent = box.parent!;
+  if (!parent.is("article")) return false;
+  return parent.children.some(({ index, prose, linkLength, length }) => {
+    return index > box.index && prose >= LATER_BLOCK.minProse && linkLength < LATER_BLOCK.maxLinkShare * length;
+  });
 }
 
 function hasSiblingWithMoreContent(box: Box): boolean {

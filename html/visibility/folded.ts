@@ -7,7 +7,8 @@ import { styleOf } from "../style.ts";
 import { isPopUp } from "./pop_ups.ts";
 
 /** What the common libraries of tabs and accordions call a panel. */
-const PANEL_CLASS = /(?:\b|_)(?:tab|tabs|accordion|faq|collapsible|toggle)[-_]{0,2}(?:pane|panel|content|body|answer)/i;
+const PANEL_CLASS =
+  /(?:\b|_)(?:tab|tabs|accordion|faq|collapsible|expand(?:er|able)|toggle)[-_]{0,2}(?:pane|panel|content|body|answer)/i;
 
 /** How Bootstrap's buttons and links name what they unfold, as in `data-target="#answer"`. */
 const TARGET_ATTRIBUTES = nameSet("href data-target data-bs-target");
@@ -15,8 +16,17 @@ const TOGGLE_ATTRIBUTES = nameSet("aria-expanded data-toggle data-bs-toggle");
 
 /** Whether a hidden element is one that the reader can unfold. */
 export function isFolded(element: Element): boolean {
+  return followsItsToggle(element) || isPanel(element) || isWrapperOfPanel(element);
+}
+
+/** What is hidden may be a wrapper that animates the panel. */
+function isWrapperOfPanel({ children }: Element): boolean {
+  const drawn = children.filter((child) => styleOf(child).display !== "none");
+  return drawn.length === 1 && isPanel(drawn[0]);
+}
+
+function isPanel(element: Element): boolean {
   if (isTabPanel(element) || PANEL_CLASS.test(element.getAttribute("class") ?? "")) return true;
-  if (followsItsToggle(element)) return true;
   const id = element.getAttribute("id");
   return id !== null && unfoldedIds(element.ownerDocument).has(id);
 }

@@ -1,0 +1,98 @@
+/**
+ * The text by which to tell whether a page has changed. The main content is for a corpus, which wants the prose alone.
+ * Someone who watches a page wants all that it says of its subject, and still not its menus or the clock in its footer.
+ */
+import { assembled } from "../assembly/assemble.ts";
+import { appendChild, cloneTree, createElement } from "../edit.ts";
+import type { Document, Element } from "../nodes.ts";
+import { type Notation, notationOf } from "../notation.ts";
+import type { Style } from "../style.ts";
+import { writeText } from "../text.ts";
+import { findAvailability } from "./availability.ts";
+import { removeBoilerplate } from "./boilerplate.ts";
+import { removeClutter } from "./clutter.ts";
+import { copyParts } from "./copy.ts";
+import { findLandmarks, type Landmarks } from "./landmarks.ts";
+import { type Box, boxesWithin, Outline, total } from "./outline.ts";
+import { findOutliers, findRoot } from "./root.ts";
+
+const STRUCK: Notation = { open: "~~", close: "~~" };
+
+/**
+ * All that a page says of its subject: its main content, with its buttons, its options and its lines about stock.
+ *
+ * What plain text would lose is marked: `~~struck out~~`, `(disabled)` and `(checked)`. What is typed into a field, or
+ * is in a hidden one, is left out. The text is for comparing, and its form may change from one release to the next.
+ */
+export function watchedText(page: Document): string {
+  const document = assembled(page);
+  if (!document.body) return "";
+  const outline = new Outline(document.body);
+  const landmarks = findLandmarks(document, outline);
+  const availability = findOwnAvailability(outline, landmarks);
+  const parts = selectParts(outline, landmarks);
+  if (parts.every((part) => part.length === 0)) return writeText(document.body, stateNotation);
+
+  const content = copyParts(document, outline, parts);
+  const inParts = boxesWithin(parts, availability);
+  for (const { element } of availability.filter((box) => box.removed || !inParts.has(box))) {
+    const line = createElement(document, "div");
+    appendChild(line, cloneTree(element));
+    appendChild(content, line);
+  }
+  return writeText(content, stateNotation);
+}
+
+function findOwnAvailability(outline: Outline, { heading, kind }: Landmarks): Box[] {
+  const { own, onCards } = findAvailability(outline, heading);
+  // Beside an article that names no price, such words are an advert's.
+  const pricesAside = total(
+    outline.outermost(outline.body, (box) => box.is("aside") && !box.contains(heading)),
+    "prices",
+  );
+  if (kind !== "product" && outline.body.prices === pricesAside) return [];
+  // A product that comes in several kinds may have a card for each, and no button of its own.
+  return own.length > 0 ? own : onCards;
+}
+
+function selectParts(outline: Outline, landmarks: Landmarks): Box[] {
+  removeBoilerplate(outline, landmarks);
+  const root = findRoot(outline, landmarks);
+  removeClutter(outline, root, landmarks);
+
+  const { heading, main } = landmarks;
+  const outliers = new Set(findOutliers(outline, root, landmarks));
+  const subject = main?.contains(root) ? main : commonAncestor(root, heading);
+  return outline.outermost(outline.body, (box) => {
+    if (box === root || outliers.has(box)) return true;
+    if (box.contains(root) || box.contains(heading) || !subject.contains(box)) return false;
+    const isUnderHeading = heading !== undefined && box.index > heading.index && box.index < root.index;
+    return (isUnderHeading && box.linkLines === 0) || box.is("control") || box.is("form");
+  });
+}
+
+function commonAncestor(box: Box, other: Box | undefined): Box {
+  let ancestor = box;
+  while (other && !ancestor.contains(other)) ancestor = ancestor.parent!;
+  return ancestor;
+}
+
+function stateNotation(element: Element, style: Style, before: string): Notation | undefined {
+  if (style.isStruck) return STRUCK;
+  const words = [buttonValue(element), stateOf(element)].filter((word) => word !== "");
+  return words.length > 0 ? { open: "", close: ` ${words.join(" ")}` } : notationOf(element, style, before);
+}
+
+/** The words on an `<input>` that is a button. */
+function buttonValue(element: Element): string {
+  if (element.localName !== "input") return "";
+  const type = element.getAttribute("type")?.toLowerCase();
+  if (type === "image") return element.getAttribute("alt") ?? "";
+  return type === "submit" || type === "button" ? element.getAttribute("value") ?? "" : "";
+}
+
+function stateOf(element: Element): string {
+  if (element.localName === "input" && element.getAttribute("type")?.toLowerCase() === "hidden") return "";
+  const isDisabled = element.hasAttribute("disabled") || element.getAttribute("aria-disabled") === "true";
+  return (isDisabled ? "(disabled)" : "") + (element.hasAttribute("checked") ? "(checked)" : "");
+}
