@@ -287,10 +287,11 @@ export class Element extends ContainerNode {
 
   /** An attribute's value, or null. On an HTML element the name may be in any case. */
   getAttribute(name: string): string | null {
-    if (this.attributes.length === 0) return null;
-    const wanted = this.namespaceURI === HTML_NAMESPACE ? asciiLowerCase(name) : name;
     for (const attribute of this.attributes) {
-      if (attribute.name === wanted) return attribute.value;
+      // This is asked of every element, and comparing lengths spares most of them the change of case.
+      if (attribute.name.length !== name.length) continue;
+      if (attribute.name === name) return attribute.value;
+      if (this.namespaceURI === HTML_NAMESPACE && attribute.name === asciiLowerCase(name)) return attribute.value;
     }
     return null;
   }

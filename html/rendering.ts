@@ -32,6 +32,8 @@ export function whiteSpaceOf(node: Node): WhiteSpace {
 
 /** Turns each run of white space into one space, and drops soft hyphens, which show only at the end of a line. */
 export function collapseSpace(text: string): string {
+  // Most text needs no change, and to test for that is much quicker than to replace nothing.
+  if (!/[\t\n\f\r\u00ad\u2028\u2029]| {2}/.test(text)) return text;
   const unhyphenated = text.includes("\u00ad") ? text.replaceAll("\u00ad", "") : text;
   return unhyphenated.replace(/[\t\n\f\r \u2028\u2029]{2,}|[\t\n\f\r\u2028\u2029]/g, " ");
 }

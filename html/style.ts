@@ -23,6 +23,8 @@ export interface Style {
   startsHidden: boolean;
   /** Whether screen readers are told to pass over it. */
   isAriaHidden: boolean;
+  /** Whether it is dressed as the number of a line of code: by its class, or by being kept out of what is copied. */
+  isGutter: boolean;
 }
 
 const INLINE: Readonly<Style> = {
@@ -32,6 +34,7 @@ const INLINE: Readonly<Style> = {
   isStruck: false,
   startsHidden: false,
   isAriaHidden: false,
+  isGutter: false,
 };
 
 const BLOCK: Readonly<Style> = { ...INLINE, display: "block" };
@@ -92,6 +95,13 @@ const CSS_WHITE_SPACES = new Map<string, WhiteSpace>([
 /** A class that is named after the style that it gives. One such as `hover:line-through` gives it only at times. */
 const STRUCK_CLASS = /(?:^|\s)(?:strike|(?:[\w-]{0,40}[-_])?(?:line-through|strike-?through))(?:\s|$)/;
 
+/** The classes of Pygments, Chroma, Rouge, Torchlight, react-syntax-highlighter and others. */
+const GUTTER_CLASS = /(?:^|[\s_-])(?:ln|lnt|line-?(?:nos?|num|number)|gutter)(?:\s|$)/i;
+
+/** Few classes and `style` attributes have these words, and these tests are much quicker than reading them in full. */
+const MAYBE_RELEVANT_CLASS = /strike|ln|line|gutter/;
+const MAYBE_RELEVANT_STYLE = /user-select|display|visibility|white-space|line-through|vertical-align|relative/i;
+
 /** What is lifted by less than this is only being lined up with an icon. The units are those of CSS. */
 const MIN_LIFTS = new Map([["ex", 0.5], ["em", 0.25], ["rem", 0.25], ["px", 4], ["pt", 3], ["%", 25]]);
 
@@ -125,9 +135,9 @@ function isWords(node: ChildNode | null): boolean {
 function differencesBy({ name, value }: Attribute, element: Element, usual: Style): Partial<Style> | undefined {
   switch (name) {
     case "class":
-      return STRUCK_CLASS.test(value) ? { isStruck: true } : undefined;
+      return MAYBE_RELEVANT_CLASS.test(value) ? classStyle(value, usual) : undefined;
     case "style":
-      return declaredStyle(value, element, usual);
+      return MAYBE_RELEVANT_STYLE.test(value) ? declaredStyle(value, element, usual) : undefined;
     case "hidden":
       // `until-found` marks a folded section. Like a closed <details>, it is part of the page's text.
       return asciiLowerCase(value) === "until-found" ? undefined : { startsHidden: true };
@@ -142,6 +152,13 @@ function differencesBy({ name, value }: Attribute, element: Element, usual: Styl
   }
 }
 
+function classStyle(classes: string, usual: Style): Partial<Style> {
+  return {
+    isStruck: usual.isStruck || STRUCK_CLASS.test(classes),
+    isGutter: usual.isGutter || GUTTER_CLASS.test(classes),
+  };
+}
+
 function declaredStyle(attribute: string, element: Element, usual: Style): Partial<Style> {
   const css = readDeclarations(attribute);
   const display = css.get("display") ?? "";
@@ -153,6 +170,7 @@ function declaredStyle(attribute: string, element: Element, usual: Style): Parti
     whiteSpace: usual.whiteSpace ?? CSS_WHITE_SPACES.get(css.get("white-space") ?? ""),
     position: (mayShift ? declaredPosition(css) : undefined) ?? usual.position,
     isStruck: usual.isStruck || decoration.includes("line-through"),
+    isGutter: usual.isGutter || (css.get("user-select") ?? css.get("-webkit-user-select")) === "none",
     startsHidden: usual.startsHidden || display === "none" || visibility === "hidden" || visibility === "collapse",
   };
 }
@@ -177,7 +195,7 @@ function isSmaller(size: string): boolean {
 }
 
 /** The values in a `style` attribute, in lower case, by property. */
-export function readDeclarations(attribute: string): Map<string, string> {
+function readDeclarations(attribute: string): Map<string, string> {
   const values = new Map<string, string>();
   const important = new Set<string>();
   for (const declaration of attribute.toLowerCase().split(";")) {

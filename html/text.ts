@@ -4,7 +4,7 @@ import type { Element, Node, Text } from "./nodes.ts";
 import { extendContext, type Notation, notationOf } from "./notation.ts";
 import { collapseSpace, whiteSpaceOf } from "./rendering.ts";
 import type { Display, Style, WhiteSpace } from "./style.ts";
-import { type ShownVisitor, ShownWalker } from "./visibility/walk_shown.ts";
+import { type ShownVisitor, walkShown } from "./visibility/walk_shown.ts";
 
 /**
  * The text that a reader sees in a node.
@@ -23,7 +23,7 @@ export type Notator = (element: Element, style: Style, before: string) => Notati
 /** Like {@linkcode toText}, with another choice of notation. */
 export function writeText(root: Node, notator: Notator): string {
   const visitor = new TextVisitor(root, notator);
-  new ShownWalker().walk(root, visitor);
+  walkShown(root, visitor);
   return visitor.lines.toString();
 }
 

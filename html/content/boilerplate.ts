@@ -155,7 +155,7 @@ export function removeByClues(outline: Outline, landmarks: Landmarks, hints: Rem
 function groupByClue(outline: Outline, landmarks: Landmarks, hints: RemovableHint[]): Group[] {
   const groups = new Map<string, Group>();
   for (const box of outline.inside(outline.body)) {
-    const clues = cluesOf(box);
+    const clues = weighedClues(box);
     if (clues.length === 0 || box.codeBlocks > 0 || holdsLandmark(box, landmarks)) continue;
     for (const clue of clues) {
       const hint = hints.find((wanted) => wanted === clue.hint);
@@ -190,7 +190,7 @@ function isInSentence({ isBlock, length, lineLength, parent }: Box): boolean {
 }
 
 /** Pages misuse `<header>`, `<aside>` and `<form>`, so these count for no more than a class does. */
-function cluesOf({ clues, declared, name }: Box): readonly Clue[] {
+function weighedClues({ clues, declared, name }: Box): readonly Clue[] {
   if (declared !== "header" && declared !== "aside" && declared !== "extra" && declared !== "form") return clues;
   return [...clues, { word: `<${name}>`, hint: declared }];
 }

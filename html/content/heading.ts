@@ -15,7 +15,7 @@ const FACTORS = { inContent: 1.3, inHeader: 0.7, link: 0.6, apart: 0.3 };
 export function findHeading(document: Document, outline: Outline): Box | undefined {
   const title = titleOf(document);
   const candidates = outline.boxes.filter(isCandidate);
-  candidates.sort((first, second) => first.name.localeCompare(second.name));
+  candidates.sort((first, second) => levelOf(first) - levelOf(second));
   let best: Box | undefined;
   let bestScore = 0;
   for (const box of candidates.slice(0, CANDIDATES.count)) {
@@ -29,6 +29,10 @@ export function findHeading(document: Document, outline: Outline): Box | undefin
 
 function isCandidate({ name, length }: Box): boolean {
   return (name === "h1" || name === "h2" || name === "h3") && length > 0 && length <= CANDIDATES.length;
+}
+
+function levelOf({ name }: Box): number {
+  return Number(name[1]);
 }
 
 function scoreHeading(box: Box, title: string): number {

@@ -118,6 +118,9 @@ const SECTION_CLASS = /^(?:section|sect\d|refsect\d|chapter)(?: level\d)?$/;
 /** How much of a class or an id is read. */
 const MAX_ATTRIBUTE_LENGTH = 400;
 
+/** How many classes, and how many whole attributes, have their clues kept. */
+const MAX_REMEMBERED = 10_000;
+
 /** What an element's name or role says. These are more reliable than the words of a class. */
 export function declaredHint(element: Element): Hint | undefined {
   const role = element.getAttribute("role");
@@ -133,28 +136,37 @@ export interface Clue {
 
 export const NO_CLUES: readonly Clue[] = [];
 
-/** Finds clues. It remembers the classes of one page, which repeat a great deal. */
-export class Clues {
-  readonly #byAttribute = new Map<string, readonly Clue[]>();
-
-  of(element: Element): readonly Clue[] {
-    let clues = NO_CLUES;
-    for (const { name, value } of element.attributes) {
-      const isRead = name === "class" || name === "itemprop" || (name === "id" && !isNamedAfterText(element));
-      const found = isRead ? this.#ofAttribute(value.slice(0, MAX_ATTRIBUTE_LENGTH)) : NO_CLUES;
-      if (found.length > 0) clues = [...clues, ...found];
-    }
-    return clues;
+/** The clues in an element's class, id and `itemprop`. */
+export function cluesOf(element: Element): readonly Clue[] {
+  let clues = NO_CLUES;
+  for (const { name, value } of element.attributes) {
+    const isRead = name === "class" || name === "itemprop" || (name === "id" && !isNamedAfterText(element));
+    if (!isRead) continue;
+    const found = cluesInAttribute(value.slice(0, MAX_ATTRIBUTE_LENGTH));
+    if (found.length > 0) clues = clues.length === 0 ? found : [...clues, ...found];
   }
+  return clues;
+}
 
-  #ofAttribute(value: string): readonly Clue[] {
-    let clues = this.#byAttribute.get(value);
-    if (!clues) {
-      clues = cluesIn(value);
-      this.#byAttribute.set(value, clues);
+// Classes repeat a great deal, both within a page and across the pages of a site.
+const rememberedMeaningOf = remembering(meaningOf);
+const cluesInAttribute = remembering((value) => {
+  return combine(splitOnSpace(value).map(rememberedMeaningOf).filter((meaning) => meaning !== MEANINGLESS));
+});
+
+/** The same function, but it keeps its results until it has too many. */
+function remembering<Result>(compute: (text: string) => Result): (text: string) => Result {
+  const results = new Map<string, Result>();
+  return (text) => {
+    let result = results.get(text);
+    if (result === undefined) {
+      if (results.size >= MAX_REMEMBERED) results.clear();
+      result = compute(text);
+      // The text may be a slice of its page's source, and would keep all of that alive. What is joined is a new string.
+      results.set([text.slice(0, 1), text.slice(1)].join(""), result);
     }
-    return clues;
-  }
+    return result;
+  };
 }
 
 function isNamedAfterText(element: Element): boolean {
@@ -163,26 +175,55 @@ function isNamedAfterText(element: Element): boolean {
   return isSection || SECTION_CLASS.test(element.getAttribute("class") ?? "");
 }
 
-function cluesIn(names: string): Clue[] {
-  const words = new Set<string>();
-  for (const name of splitOnSpace(names)) {
-    if (DESCRIPTIVE_CLASS.test(name)) continue;
-    let previous = "";
-    for (const part of name.replace(/([a-z]{2})([A-Z][a-z])/g, "$1 $2").toLowerCase().split(/[^a-z\d]+/)) {
-      // `sidebar2` is a sidebar, but `ad37` is part of a hash.
-      const word = /^[a-z]+$|^[a-z]{4,}(?=\d{1,2}$)/.exec(part)?.[0] ?? "";
-      words.add(word);
-      words.add(previous + word);
-      previous = word;
-    }
-  }
-  const clues = [...words].flatMap((word) => BY_WORD.get(word) ?? []);
-  const hiding = hidingHint(splitOnSpace(names));
-  return hiding ? [...clues, { word: `.${hiding}`, hint: hiding }] : clues;
+/** What one class says. */
+interface ClassMeaning {
+  clues: readonly Clue[];
+  /** What it does to its element on a wide screen. */
+  effect: "shows" | "narrow" | "dormant" | undefined;
 }
 
-function hidingHint(classes: string[]): Hint | undefined {
-  if (classes.some((name) => SHOWN_WHEN_WIDE.test(name))) return undefined;
-  if (classes.some((name) => HIDDEN_WHEN_WIDE.test(name))) return "narrow";
-  return classes.some((name) => HIDDEN.has(name)) ? "dormant" : undefined;
+const MEANINGLESS: ClassMeaning = { clues: NO_CLUES, effect: undefined };
+
+function meaningOf(name: string): ClassMeaning {
+  const clues = DESCRIPTIVE_CLASS.test(name) ? NO_CLUES : cluesIn(name);
+  const effect = effectOf(name);
+  return clues.length > 0 || effect ? { clues, effect } : MEANINGLESS;
+}
+
+function cluesIn(name: string): readonly Clue[] {
+  let clues = NO_CLUES;
+  let previous = "";
+  for (const word of wordsIn(name)) {
+    const alone = BY_WORD.get(word);
+    if (alone) clues = [...clues, ...alone];
+    const paired = previous !== "" && word !== "" ? BY_WORD.get(previous + word) : undefined;
+    if (paired) clues = [...clues, ...paired];
+    previous = word;
+  }
+  return clues;
+}
+
+/** In lower case. What is no word is an empty string, so that those on either side of it don't make a pair. */
+function wordsIn(name: string): string[] {
+  const spaced = /[A-Z]/.test(name) ? name.replace(/([a-z]{2})([A-Z][a-z])/g, "$1 $2").toLowerCase() : name;
+  const parts = spaced.match(/[a-z\d]+/g) ?? [];
+  if (!/\d/.test(name)) return parts;
+  // `sidebar2` is a sidebar, but `ad37` is part of a hash.
+  return parts.map((part) => /^[a-z]+$|^[a-z]{4,}(?=\d{1,2}$)/.exec(part)?.[0] ?? "");
+}
+
+function effectOf(name: string): ClassMeaning["effect"] {
+  if (HIDDEN.has(name)) return "dormant";
+  if (HIDDEN_WHEN_WIDE.test(name)) return "narrow";
+  return SHOWN_WHEN_WIDE.test(name) ? "shows" : undefined;
+}
+
+/** The clues that the classes of one attribute give together. */
+function combine(meanings: ClassMeaning[]): readonly Clue[] {
+  if (meanings.length === 0) return NO_CLUES;
+  const clues = [...new Set(meanings.flatMap((meaning) => meaning.clues))];
+  const effects = meanings.map(({ effect }) => effect);
+  if (effects.includes("shows")) return clues;
+  if (effects.includes("narrow")) return [...clues, { word: ".narrow", hint: "narrow" }];
+  return effects.includes("dormant") ? [...clues, { word: ".dormant", hint: "dormant" }] : clues;
 }

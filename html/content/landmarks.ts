@@ -50,7 +50,7 @@ export function findLandmarks(document: Document, outline: Outline): Landmarks {
   const cards = findLeadingCards(ownLists, heading);
   const kind = kindOf(document, {
     hasOwnPrice: price !== undefined && !cardLists.some((list) => list.contains(price)),
-    tellsAvailability: outline.body.prices > 0 && findAvailability(outline, heading).own.length > 0,
+    tellsAvailability: () => outline.body.prices > 0 && findAvailability(outline, heading).own.length > 0,
     recommends: recommendations.size > 0,
     leadsWithCards: cards !== undefined,
     isMostlyCards: total(ownLists, "length") >= LISTING.minCardShare * (main ?? outline.body).length,

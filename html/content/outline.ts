@@ -3,8 +3,8 @@ import { isSpace, nameSet } from "../ascii.ts";
 import { firstClass } from "../classes.ts";
 import type { Element, Text } from "../nodes.ts";
 import type { Style } from "../style.ts";
-import { type ShownVisitor, ShownWalker } from "../visibility/walk_shown.ts";
-import { type Clue, Clues, declaredHint, type Hint, NO_CLUES } from "./hints.ts";
+import { type ShownVisitor, walkShown } from "../visibility/walk_shown.ts";
+import { type Clue, cluesOf, declaredHint, type Hint, NO_CLUES } from "./hints.ts";
 
 const PROSE = {
   /** Labels, dates and buttons are shorter than this, so only what a paragraph has beyond it counts as prose. */
@@ -48,6 +48,11 @@ export class Box {
   readonly index: number;
   /** The place of the first box after all that it holds. */
   end = 0;
+  /** The places, among the outline's steps, of its start and of the first step after its end. */
+  firstStep = 0;
+  endStep = 0;
+  /** Whether the page hides it at first, though it counts as shown. */
+  startsHidden = false;
   /** Whether it, or a box around it, is left out of the content. */
   removed = false;
   /** The length of the text that is in none of its children. */
@@ -107,20 +112,23 @@ export class Box {
   }
 }
 
+/** The start of an element, a run of text, or the end of the innermost element. */
+export type Step = Box | Element | Text | "end";
+
 /** The visible elements of a page. */
 export class Outline {
   /** In document order. */
   readonly boxes: Box[];
   /** The length of the page's text, removed or not. */
   readonly pageLength: number;
-  /** Another walk with it meets the boxes in the same order. */
-  readonly walker = new ShownWalker();
+  /** All that is shown, in the order in which it is read. */
+  readonly steps: Step[];
 
   constructor(body: Element) {
     const builder = new OutlineBuilder();
-    this.walker.walk(body, builder);
+    walkShown(body, builder);
     this.boxes = builder.boxes;
-    this.measure();
+    this.steps = builder.steps;
     this.pageLength = this.body.length;
   }
 
@@ -146,25 +154,25 @@ export class Outline {
     return found;
   }
 
-  /** Leaves out some boxes, and measures what is left. */
+  /** Leaves out some boxes and all that is in them, and brings the lengths around them up to date. */
   removeAll(boxes: Box[]): void {
-    for (const box of boxes) this.remove(box);
-    if (boxes.length > 0) this.measure();
+    const around = new Set<Box>();
+    for (const box of boxes) {
+      this.#remove(box);
+      for (let outer = box.parent; outer && !around.has(outer); outer = outer.parent) around.add(outer);
+    }
+    // A box is measured by its children, so those come first.
+    for (const box of [...around].sort((first, second) => second.index - first.index)) measureBox(box);
   }
 
-  /** Leaves out a box and all that is in it. The lengths around it stay as they are until {@linkcode measure}. */
-  remove(box: Box): void {
+  #remove(box: Box): void {
     let index = box.index;
     while (index < box.end) {
       const inner = this.boxes[index];
       index = inner.removed ? inner.end : index + 1;
       inner.removed = true;
+      measureBox(inner);
     }
-  }
-
-  /** Brings the lengths up to date. */
-  measure(): void {
-    for (let i = this.boxes.length - 1; i >= 0; i--) measureBox(this.boxes[i]);
   }
 }
 
@@ -181,6 +189,7 @@ function measureBox(box: Box): void {
   box.codeSpans = box.name === "code" && !box.removed ? 1 : 0;
   box.links = box.name === "a" && box.inLink && !box.removed ? 1 : 0;
   box.images = box.name === "img" && !box.removed ? 1 : 0;
+  if (box.removed) return;
   for (const child of box.children) {
     box.length += child.length;
     box.linkLength += child.linkLength;
@@ -204,21 +213,27 @@ function measureBox(box: Box): void {
 
 class OutlineBuilder implements ShownVisitor {
   readonly boxes: Box[] = [];
-  readonly #clues = new Clues();
+  readonly steps: Step[] = [];
   #current: Box | undefined;
   #offset = 0;
 
-  enter(element: Element, { display }: Style): boolean {
+  enter(element: Element, { display, startsHidden }: Style): boolean {
     const declared = declaredHint(element);
     // A highlighter's classes, such as `comment` and `meta`, are about the code.
-    const clues = this.#current?.inCode ? NO_CLUES : this.#clues.of(element);
+    const clues = this.#current?.inCode ? NO_CLUES : cluesOf(element);
     // Half of a page's elements may be spans that only style their text.
-    if (element.localName === "span" && display === "inline" && !declared && clues.length === 0) return true;
+    if (element.localName === "span" && display === "inline" && !startsHidden && !declared && clues.length === 0) {
+      this.steps.push(element);
+      return true;
+    }
 
     const box = new Box(element, this.#current, display === "block" || display === "table-cell", this.boxes.length);
     box.offset = this.#offset;
     box.declared = declared;
     box.clues = clues;
+    box.startsHidden = startsHidden;
+    box.firstStep = this.steps.length;
+    this.steps.push(box);
     this.boxes.push(box);
     this.#current?.children.push(box);
     this.#current = box;
@@ -226,16 +241,23 @@ class OutlineBuilder implements ShownVisitor {
   }
 
   leave(element: Element): void {
-    if (element !== this.#current!.element) return;
-    this.#current!.end = this.boxes.length;
-    this.#current = this.#current!.parent;
+    this.steps.push("end");
+    const box = this.#current!;
+    if (element !== box.element) return;
+    box.end = this.boxes.length;
+    box.endStep = this.steps.length;
+    measureBox(box);
+    this.#current = box.parent;
   }
 
-  text({ data }: Text): void {
+  text(node: Text): void {
+    this.steps.push(node);
+    const { data } = node;
     const length = lengthOf(data);
     this.#current!.ownLength += length;
     this.#offset += length;
-    if (length > 0 && length <= MAX_PRICE_LENGTH && CURRENCY.test(data)) this.#current!.ownPrices++;
+    const mayBePrice = length > 0 && length <= MAX_PRICE_LENGTH && !this.#current!.inCode;
+    if (mayBePrice && CURRENCY.test(data)) this.#current!.ownPrices++;
   }
 }
 

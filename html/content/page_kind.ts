@@ -11,8 +11,8 @@ export type PageKind = "discussion" | "product" | "listing" | "other";
 export interface Shape {
   /** Whether its heading has a price that is on no card. */
   hasOwnPrice: boolean;
-  /** Whether it has a button to buy with, or a line about stock, that is on no card. */
-  tellsAvailability: boolean;
+  /** Whether it has a button to buy with, or a line about stock, that is on no card. That takes a search. */
+  tellsAvailability: () => boolean;
   /** Whether a list of cards soon follows its heading. */
   leadsWithCards: boolean;
   /** Whether it has cards under a heading such as "Similar items". */
@@ -54,9 +54,8 @@ export function kindOf(
   // A listing's filters may have prices and lines about stock. To take it for a product would cost all its cards.
   if (leadsWithCards && isMostlyCards && !(declared.isProduct && hasOwnPrice)) return "listing";
   // Any one sign misleads: a service has a price, and a shop's theme may call all its pages products.
-  const productSigns = [declared.isProduct, hasOwnPrice, tellsAvailability, recommends, PRODUCT_URL.test(document.URL)]
-    .filter((isThere) => isThere);
-  if (productSigns.length >= 2) return "product";
+  const signs = [declared.isProduct, hasOwnPrice, recommends, PRODUCT_URL.test(document.URL)].filter(Boolean).length;
+  if (signs >= 2 || (signs === 1 && tellsAvailability())) return "product";
   return leadsWithCards ? "listing" : "other";
 }
 

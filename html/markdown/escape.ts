@@ -1,4 +1,5 @@
 /** Keeps a site's text from turning into markup. A character is escaped only where it could begin or end some. */
+import { isDigit } from "../ascii.ts";
 import type { Target } from "./model.ts";
 
 /** `&copy;` and `&#169;`, but not `AT&T`. */
@@ -45,7 +46,7 @@ export function escapeText(text: string, inLink: boolean): string {
 /** Escapes what is markup only at the start of a line. None of the inline markup that we write looks like it. */
 export function escapeLineStart(line: string): string {
   if (BLOCK_START.test(line)) return `\\${line}`;
-  return line.replace(/^(\d{1,9})([.)](?: |$))/, "$1\\$2");
+  return isDigit(line.charCodeAt(0)) ? line.replace(/^(\d{1,9})([.)](?: |$))/, "$1\\$2") : line;
 }
 
 /** Keeps a paragraph such as `[1]: note` from being read as a link's definition, which is not shown. */

@@ -6,7 +6,7 @@ import { type Notation, notationOf } from "../notation.ts";
 import { collapseSpace, whiteSpaceOf } from "../rendering.ts";
 import type { Display, Style, WhiteSpace } from "../style.ts";
 import { toText } from "../text.ts";
-import { type ShownVisitor, ShownWalker } from "../visibility/walk_shown.ts";
+import { type ShownVisitor, walkShown } from "../visibility/walk_shown.ts";
 import { languageOf } from "./language.ts";
 import type { Block, List } from "./model.ts";
 import { InlineReader, type Mark } from "./read_inline.ts";
@@ -63,7 +63,7 @@ interface OpenElement {
 /** The blocks that a reader sees in a node. */
 export function readBlocks(root: Node, targets: Targets): Block[] {
   const reader = new BlockReader(root, targets);
-  new ShownWalker().walk(root, reader);
+  walkShown(root, reader);
   return reader.finish();
 }
 

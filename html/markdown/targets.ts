@@ -14,11 +14,14 @@ const UNSAFE_SCHEMES = nameSet("javascript vbscript data blob");
  */
 const LENGTHS = { ordinary: 300, allowance: 4_000_000 };
 
+/** A fragment that resolving leaves as it is, and that changes nothing before it. */
+const PLAIN_FRAGMENT = /(?<![^!-~])#[\w.-]+$/;
+
 /** The targets of one page. */
 export class Targets {
   readonly #wantsLinks: boolean;
   #allowance = LENGTHS.allowance;
-  /** Resolving a URL is slow, and a manual links to the same few over and over. */
+  /** Resolving a URL is slow, and a manual links to the same few pages over and over. */
   readonly #urls = new Map<string, string | undefined>();
 
   constructor({ links }: { links: boolean }) {
@@ -55,9 +58,11 @@ export class Targets {
     if (reference.startsWith("data:")) return undefined;
     const title = element.getAttribute("title") ?? "";
     if (!this.#spend(element.baseURI.length + reference.length + title.length)) return undefined;
-    if (!this.#urls.has(reference)) this.#urls.set(reference, safeUrl(reference, element.baseURI));
-    const url = this.#urls.get(reference);
-    return url === undefined ? undefined : { url, title: collapseSpace(title) };
+    const fragment = PLAIN_FRAGMENT.exec(reference)?.[0] ?? "";
+    const page = reference.slice(0, reference.length - fragment.length);
+    if (!this.#urls.has(page)) this.#urls.set(page, safeUrl(page, element.baseURI));
+    const url = this.#urls.get(page);
+    return url === undefined ? undefined : { url: url + fragment, title: collapseSpace(title) };
   }
 }
 

@@ -58,9 +58,9 @@ function lettersAndDigits(text: string): string {
 
 /** Whether an image is in a `<noscript>`, and repeats the one beside it that a script would load. */
 export function isFallbackImage(element: Element): boolean {
+  if (element.localName !== "img") return false;
   const noscript = element.parentElement;
-  if (element.localName !== "img" || noscript?.localName !== "noscript") return false;
-  if (leadingElement(noscript) !== element) return false;
+  if (noscript?.localName !== "noscript" || leadingElement(noscript) !== element) return false;
   return neighbours(noscript).some((other) => {
     return other?.localName === "img" && !styleOf(other).startsHidden && imageAddress(other) === imageAddress(element);
   });

@@ -19,7 +19,7 @@ export function isShown(element: Element, style: Style): boolean {
   if (isXmlElement(element)) return true;
   if (style.startsHidden) return isRevealed(element);
   if (style.isAriaHidden && isDrawnTwin(element)) return false;
-  return !isLineNumber(element) && !isFallbackImage(element);
+  return !isLineNumber(element, style) && !isFallbackImage(element);
 }
 
 function isRevealed(element: Element): boolean {

@@ -2,11 +2,11 @@
 import { createElement, insertText } from "../edit.ts";
 import { type Element, ELEMENT_NODE, type Node, type Text } from "../nodes.ts";
 import { type Style, styleOf } from "../style.ts";
-import { walk } from "../walk.ts";
+import { type Visitor, walk } from "../walk.ts";
 import { isTab, tabsFrom } from "./tabs.ts";
 import { isShown } from "./visibility.ts";
 
-/** What {@linkcode ShownWalker.walk} calls. It is like the visitor of `walk.ts`, but is given each element's style. */
+/** What {@linkcode walkShown} calls. It is like the visitor of `walk.ts`, but is given each element's style. */
 export interface ShownVisitor {
   enter(element: Element, style: Style): boolean;
   leave(element: Element): void;
@@ -14,39 +14,55 @@ export interface ShownVisitor {
 }
 
 /**
- * Passes over what is not shown, and gives each tab as a paragraph before its panel. A walker remembers the tabs that it
- * has met, so a later walk of a part of the same tree meets the same paragraphs.
+ * Visits `root`, which never counts as hidden, and all that is shown in it. Each tab is given as a paragraph before its
+ * panel, and not in its row.
  */
-export class ShownWalker {
-  readonly #movedTabs = new Set<Element>();
-  readonly #captionsByPanel = new Map<Element, Element>();
+export function walkShown(root: Node, visitor: ShownVisitor): void {
+  walk(root, new ShownFilter(root, visitor));
+}
 
-  /** Visits `root`, which never counts as hidden, and all that is shown in it. */
-  walk(root: Node, visitor: ShownVisitor): void {
-    const rootElement = root.nodeType === ELEMENT_NODE ? root : undefined;
-    walk(root, {
-      enter: (element) => {
-        const style = styleOf(element);
-        if (element === root) return visitor.enter(element, style);
-        if (!isShown(element, style) || this.#isMovedTab(element, rootElement)) return false;
-        const caption = this.#captionsByPanel.size > 0 ? this.#captionsByPanel.get(element) : undefined;
-        if (caption) this.walk(caption, visitor);
-        return visitor.enter(element, style);
-      },
-      leave: (element) => visitor.leave(element),
-      text: (node) => visitor.text(node),
-    });
+class ShownFilter implements Visitor {
+  readonly #root: Element | undefined;
+  readonly #visitor: ShownVisitor;
+  readonly #movedTabs = new Set<Element>();
+  readonly #labelsByPanel = new Map<Element, string>();
+
+  constructor(root: Node, visitor: ShownVisitor) {
+    this.#root = root.nodeType === ELEMENT_NODE ? root : undefined;
+    this.#visitor = visitor;
   }
 
-  #isMovedTab(element: Element, root: Element | undefined): boolean {
+  enter(element: Element): boolean {
+    const style = styleOf(element);
+    if (element !== this.#root) {
+      if (!isShown(element, style) || this.#isMovedTab(element)) return false;
+      if (this.#labelsByPanel.size > 0) this.#visitLabelOf(element);
+    }
+    return this.#visitor.enter(element, style);
+  }
+
+  leave(element: Element): void {
+    this.#visitor.leave(element);
+  }
+
+  text(node: Text): void {
+    this.#visitor.text(node);
+  }
+
+  #isMovedTab(element: Element): boolean {
     if (!isTab(element)) return false;
-    if (this.#movedTabs.has(element)) return true;
-    for (const tab of tabsFrom(element, root)) {
-      const caption = createElement(element.ownerDocument, "p");
-      insertText(caption, tab.label, null);
+    for (const tab of tabsFrom(element, this.#root)) {
       this.#movedTabs.add(tab.element);
-      this.#captionsByPanel.set(tab.panel, caption);
+      this.#labelsByPanel.set(tab.panel, tab.label);
     }
     return this.#movedTabs.has(element);
+  }
+
+  #visitLabelOf(panel: Element): void {
+    const label = this.#labelsByPanel.get(panel);
+    if (label === undefined) return;
+    const paragraph = createElement(panel.ownerDocument, "p");
+    insertText(paragraph, label, null);
+    walkShown(paragraph, this.#visitor);
   }
 }
