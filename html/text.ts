@@ -150,7 +150,7 @@ class TextVisitor implements ShownVisitor {
   leave(element: Element): void {
     const { display, notation } = this.#open.pop()!;
     if (notation) {
-      this.lines.write(notation.close);
+      this.lines.writeCollapsed(notation.close);
       this.lines.spaceBeforeDigit();
     }
     if (display === "block") this.#blockEdge(element);

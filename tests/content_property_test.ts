@@ -1,5 +1,6 @@
 /** Seeded pages for `toText`, `toMarkdown` and `mainContent`. `deno task fuzz` runs many more rounds. */
 import { deepStrictEqual, doesNotMatch, ok, strictEqual } from "node:assert";
+import { watchedText } from "../html/content/watched_text.ts";
 import { appendChild, createElement, insertText } from "../html/edit.ts";
 import { mainContent, parseHtml, toMarkdown, toText } from "../html/mod.ts";
 import { seeded } from "./helpers.ts";
@@ -21,7 +22,21 @@ const INLINE_TAGS = [
 const BLOCK_TAGS = ["p", "div", "h1", "h2", "ul", "ol start=7", "li", "blockquote", "hr"];
 const TABLE_TAGS = ["table", "caption", "tr", "td", "th", "td colspan=900", "td rowspan=0"];
 const PAGE_TAGS = ["main", "nav", "aside", "footer", "form", "button", "div class=sidebar", "div class=comments"];
-const TAGS_BUT_CODE = [...INLINE_TAGS, ...BLOCK_TAGS, ...TABLE_TAGS, ...PAGE_TAGS];
+const CONTEXT_TAGS = [
+  "label for=a",
+  "button role=tab",
+  "div role=tabpanel hidden",
+  "button aria-expanded=false",
+  "div hidden",
+  "span aria-hidden=true",
+  "span style=text-decoration:line-through",
+  "template shadowrootmode=open",
+  "slot",
+  "template id=P:1",
+  "div hidden id=S:1",
+  "input type=checkbox",
+];
+const TAGS_BUT_CODE = [...INLINE_TAGS, ...BLOCK_TAGS, ...TABLE_TAGS, ...PAGE_TAGS, ...CONTEXT_TAGS];
 const ALL_TAGS = [...TAGS_BUT_CODE, "pre", "code", "img src=i", "math", "svg", "template", "select"];
 const MARKUP = ["*", "_", "`", "```", "~~", "[", "](u)", "!", "\\", "|", "# ", "- ", "1. ", "&lt;i>", "&amp;lt;"];
 const NOISE = [...MARKUP, " ", "\n", "\u00a0", "字", "😀", "$5", "Long enough to count as a sentence of prose. "];
@@ -79,6 +94,14 @@ Deno.test("the main content is part of the page's text, is not empty, and leaves
   }
 });
 
+Deno.test("the watched text has only words that the page shows", () => {
+  for (const { html, document } of pages(ALL_TAGS)) {
+    const pageWords = wordsOf(toText(document));
+    const watchedWords = wordsOf(watchedText(document));
+    ok(watchedWords.every((word) => pageWords.includes(word)), html);
+  }
+});
+
 Deno.test("100,000 nested elements lose no text", () => {
   const depth = 100_000;
   for (const names of [["div", "b", "sup"], ["ul", "li", "blockquote"], ["table", "tr", "td"]]) {
@@ -91,7 +114,7 @@ Deno.test("100,000 nested elements lose no text", () => {
       insertText(child, "x", null);
       parent = child;
     }
-    for (const text of [toText(document), toMarkdown(document), toText(mainContent(document))]) {
+    for (const text of [toText(document), toMarkdown(document), toText(mainContent(document)), watchedText(document)]) {
       strictEqual(text.match(/x/g).length, depth, names[0]);
       ok(text.length < 100 * depth, names[0]);
     }

@@ -74,7 +74,7 @@ const BY_ROLE = hints({
 const WORDS = clueList({
   form: "form actions btn button buttons",
   aid: `sronly visuallyhidden screenreader skiplink skipto jumplink headerlink editsection tooltiptext captcha honeypot
-    spinner`,
+    spinner scrolltop backtotop`,
   furniture: `footer foot colophon copyright navbar navigation navheader navfooter megamenu topbar toolbar masthead
     siteheader breadcrumb breadcrumbs pagination pager flyout offcanvas popover toast modal popup dialog cookie cookies consent gdpr
     newsletter subscribe signup optin share sharing social sharedaddy shariff sociable minicart
@@ -89,7 +89,7 @@ const WORDS = clueList({
     reviews rating ratings vote votes likes reactions toc tableof`,
   reviews: "review reviews testimonial testimonials qa qna",
   poster: "signature postprofile userinfo userdetails userextras usercard",
-  comments: "comment comments commentlist respond disqus kommentare",
+  comments: "comment comments commentlist nocomments pingback trackback respond disqus kommentare",
   article: `articlebody articlecontent articletext entrycontent postcontent postbody storybody storycontent blogcontent
     markdownbody`,
   description: "productdescription productdetails specifications specs measurements ingredients",

@@ -135,3 +135,88 @@ Deno.test("the document is not changed, and the content keeps its base URL", () 
   strictEqual(toMarkdown(mainContent(document)), "[Text](https://example.com/a)");
   strictEqual(toMarkdown(document), before);
 });
+
+Deno.test("an article may be made of blocks of different kinds", () => {
+  const blocks = `<div class="rich-text"><h1>The new bridge</h1>${prose("the bridge", 24)}</div>
+    <div class="closing-block"><h2>What happens next</h2>${prose("the future", 2)}</div>`;
+  for (const article of [blocks, `<div class="inner">${blocks}</div>`]) {
+    check(`<nav>Menu</nav><article>${article}</article><div>${prose("the publisher", 1)}</div>`, {
+      has: ["the bridge", "What happens next", "the future"],
+      lacks: ["the publisher"],
+    });
+  }
+});
+
+Deno.test("a manual keeps its tasks and the titles that unfold, and loses its skip link", () => {
+  const document = parseHtml(`<main><a href="#nav">Jump to navigation</a><h1>API</h1><p>Read on.</p>
+    <div><button aria-expanded="false"><span>GET</span> /samples</button></div>
+    <div><button aria-expanded="false">Show more</button><button aria-expanded="false" aria-haspopup="menu">v2</button></div>
+    <ul><li><label><input type="checkbox" disabled checked></label> Works on Linux</ul></main>`);
+  strictEqual(toMarkdown(mainContent(document)), "# API\n\nRead on.\n\nGET /samples\n\n- [x] Works on Linux");
+});
+
+Deno.test("a price for screen readers is kept if it is the only one, beside much prose", () => {
+  const price = '<span class="sr-only">$19.99</span><span aria-hidden="true">$<span>19</span><span>99</span></span>';
+  check(`<h1>Kettle</h1>${prose("kettles", 9)}<p>Spare lid ${price}<span class="sr-only">Close</span></p>`, {
+    has: ["Spare lid $19.99"],
+    lacks: ["$19^99", "Close"],
+  });
+});
+
+const productCard = (name, i) =>
+  `<li><a href="/${i}"><img src="/${i}.png"><h3>${name} ${i}</h3></a><p>$${i}.99</p><p>In stock, and ready to be sent</p>`;
+const cards = (name, count = 8) => `<ul>${repeat(count, (i) => productCard(name, i))}</ul>`;
+const PRODUCT_URL = "https://example.com/products/kettle";
+
+Deno.test("a product comes without its reviews and other products, however many they are", () => {
+  const product = `<meta property="og:type" content="product"><h1>Kettle</h1><p class="price">$24.00</p>${
+    prose("boiling", 1)
+  }`;
+  const others = [
+    `<div class="review-list">${prose("my opinion", 30)}</div>`,
+    `<section><h2>51 Reviews</h2>${prose("my opinion", 8)}</section>`,
+    cards("Toaster", 12),
+    "<p>{{product.discount}}</p>",
+  ];
+  for (const other of others) strictEqual(textOf(product + other, PRODUCT_URL), textOf(product, PRODUCT_URL), other);
+  check(`<h1>Kettle</h1><p>Sale ended</p><div><h2>Similar items</h2>${cards("Toaster")}</div>`, {
+    has: ["Sale ended"],
+    lacks: ["Toaster"],
+    url: PRODUCT_URL,
+  });
+});
+
+Deno.test("a review of a product is the content of its own page", () => {
+  check(
+    `<script type="application/ld+json">[{"@type":"Article"},{"@type":"Product"}]</script>
+    <h1>Kettle, tested</h1><p>$24.00</p><div class="review-body">${prose("my opinion")}</div>`,
+    { has: ["my opinion"] },
+  );
+});
+
+Deno.test("a shop's copies come once, but what is true of two things stays", () => {
+  const summary = "<div><p>Weight</p><p>2 oz</p><p>Holds</p><p>12 cards</p></div>";
+  const row = "<tr><td>Stainless steel, brushed by hand</td></tr>";
+  const text = textOf(`<h1>Wallet</h1><p>$76</p>${summary}${summary}<table>${row}${row}</table>`, PRODUCT_URL);
+  strictEqual(text, `Wallet\n$76\nWeight\n2 oz\nHolds\n12 cards${"\nStainless steel, brushed by hand".repeat(2)}`);
+  const listing = textOf(`<h1>Kettles</h1>${cards("Kettle").replaceAll("<p>$", "<p>New</p><p>New</p><p>$")}`);
+  strictEqual(listing.match(/New/g).length, 8);
+  strictEqual(listing.match(/In stock/g).length, 8);
+});
+
+Deno.test("a listing keeps its cards beside much prose, and the prose that is below its <main>", () => {
+  const listing = `<h1>Kettles</h1><p>Up to $99</p>${cards("Kettle")}`;
+  const about = `<div>${repeat(12, (i) => prose(`choice ${i}`, 1))}</div>`;
+  const expected = { has: ["Kettle 0\n$0.99", "Kettle 7", "choice 11"] };
+  check(listing + about, expected);
+  check(`<main>${listing}</main><div>${prose("choice 11", 1)}</div>`, expected);
+  check(listing, { has: ["Kettle 7"], url: "https://example.com/products/kettles" });
+});
+
+Deno.test("what a class hides is left out, unless it may unfold", () => {
+  check(
+    `<h1>Help</h1>${prose("help")}<p class="d-md-none">For phones</p><p class="hidden md:block">For desks</p>
+    <p class="hidden">Try again</p><div class="hidden">${prose("the answer", 1)}</div>`,
+    { has: ["For desks", "the answer"], lacks: ["For phones", "Try again"] },
+  );
+});

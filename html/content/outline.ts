@@ -274,7 +274,7 @@ function lengthOf(text: string): number {
 }
 
 /** The sum of one measure over some boxes. */
-export function total(boxes: Box[], measure: "length" | "prose" | "prices" | "weight"): number {
+export function total(boxes: Box[], measure: "length" | "prose" | "weight"): number {
   return boxes.reduce((sum, box) => sum + box[measure], 0);
 }
 

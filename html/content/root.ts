@@ -77,7 +77,10 @@ function canHoldAll(box: Box, root: Box, { heading, price, cards }: Landmarks): 
 /** An article may be made of blocks of different kinds. What follows its largest block is more of it, if it is prose. */
 function articleGoesOnAfter(box: Box): boolean {
   const parent = box.parent!;
-  if (!parent.is("article")) return false;
+  // The blocks may be in a wrapper that is all of the article.
+  let whole = parent;
+  while (!whole.is("article") && whole.parent?.length === whole.length) whole = whole.parent;
+  if (!whole.is("article")) return false;
   return parent.children.some(({ index, prose, linkLength, length }) => {
     return index > box.index && prose >= LATER_BLOCK.minProse && linkLength < LATER_BLOCK.maxLinkShare * length;
   });

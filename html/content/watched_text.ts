@@ -13,7 +13,7 @@ import { removeBoilerplate } from "./boilerplate.ts";
 import { removeClutter } from "./clutter.ts";
 import { copyParts } from "./copy.ts";
 import { findLandmarks, type Landmarks } from "./landmarks.ts";
-import { type Box, boxesWithin, Outline, total } from "./outline.ts";
+import { type Box, boxesWithin, Outline } from "./outline.ts";
 import { findOutliers, findRoot } from "./root.ts";
 
 const STRUCK: Notation = { open: "~~", close: "~~" };
@@ -45,14 +45,14 @@ export function watchedText(page: Document): string {
 
 function findOwnAvailability(outline: Outline, { heading, kind }: Landmarks): Box[] {
   const { own, onCards } = findAvailability(outline, heading);
-  // Beside an article that names no price, such words are an advert's.
-  const pricesAside = total(
-    outline.outermost(outline.body, (box) => box.is("aside") && !box.contains(heading)),
-    "prices",
-  );
-  if (kind !== "product" && outline.body.prices === pricesAside) return [];
   // A product that comes in several kinds may have a card for each, and no button of its own.
-  return own.length > 0 ? own : onCards;
+  const found = own.length > 0 ? own : onCards;
+  if (kind === "product") return found;
+  // On a page that names no price, or beside one that isn't plainly a product's, such words are an advert's.
+  if (outline.body.prices === 0) return [];
+  const isBeside = (box: Box): boolean => (box.is("aside") || box.is("furniture")) && !box.contains(heading);
+  const beside = boxesWithin(outline.outermost(outline.body, isBeside), found);
+  return found.filter((box) => !beside.has(box));
 }
 
 function selectParts(outline: Outline, landmarks: Landmarks): Box[] {

@@ -24,6 +24,7 @@ Deno.test("what a click unfolds is content", () => {
     ['<h3><button aria-expanded="false">Returns?</button></h3> <div style="display:none">Yes.</div>', "Returns?\nYes."],
     ['<a data-bs-toggle="collapse" href="#a">Returns?</a><hr><p id="a" hidden>Yes.</p>', "Returns?\nYes."],
     ['<p>Returns?</p><div class="accordion__content" style="visibility: hidden">Yes.</div>', "Returns?\nYes."],
+    ['<p aria-controls="a">Returns?</p><div hidden><style></style><p id="a">Yes.</p></div>', "Returns?\nYes."],
   ]);
 });
 
