@@ -25,6 +25,8 @@ export interface Style {
   isAriaHidden: boolean;
   /** Whether it is dressed as the number of a line of code: by its class, or by being kept out of what is copied. */
   isGutter: boolean;
+  /** Whether it may be a tab. Tabs that work without a script are the labels of radio buttons. */
+  mayBeTab: boolean;
 }
 
 const INLINE: Readonly<Style> = {
@@ -35,6 +37,7 @@ const INLINE: Readonly<Style> = {
   startsHidden: false,
   isAriaHidden: false,
   isGutter: false,
+  mayBeTab: false,
 };
 
 const BLOCK: Readonly<Style> = { ...INLINE, display: "block" };
@@ -70,11 +73,12 @@ const FOREIGN_STYLES = new Map([
   ...styles({ display: "inline-block" }, "foreignObject text mtd mtr"),
 ]);
 
-/** The roles of WAI-ARIA that stand for `<sup>`, `<sub>` and `<del>`. */
+/** The roles of WAI-ARIA that change how an element is read. */
 const ROLES = new Map<string, Partial<Style>>([
   ["superscript", { position: "raised" }],
   ["subscript", { position: "lowered" }],
   ["deletion", { isStruck: true }],
+  ["tab", { mayBeTab: true }],
 ]);
 
 /** The values of CSS's `display`. Any other leaves the element as it is by default. */
@@ -145,6 +149,8 @@ function differencesBy({ name, value }: Attribute, element: Element, usual: Styl
       return { startsHidden: true };
     case "aria-hidden":
       return value === "true" ? { isAriaHidden: true } : undefined;
+    case "for":
+      return element.localName === "label" ? { mayBeTab: true } : undefined;
     case "role":
       return ROLES.get(value);
     default:

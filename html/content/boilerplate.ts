@@ -108,10 +108,9 @@ function isSkipLink({ name, element, parent }: Box): boolean {
 
 /** A page that says little may have more prose in its footer than anywhere else. */
 function isClosingFooter(box: Box, outline: Outline, { heading }: Landmarks): boolean {
-  const isFooter = box.clues.some(({ word }) => word === "footer");
-  if (!isFooter || !heading || box.index < heading.index) return false;
   const endsPage = box.offset + box.length >= LIMITS.footerEnd * outline.pageLength;
-  return endsPage && isExpendable(box.weight, "closingFooter", outline.body);
+  if (!endsPage || !heading || box.index < heading.index) return false;
+  return box.clues.some(({ word }) => word === "footer") && isExpendable(box.weight, "closingFooter", outline.body);
 }
 
 function isSiteHeader(box: Box, { heading }: Landmarks): boolean {
@@ -121,13 +120,13 @@ function isSiteHeader(box: Box, { heading }: Landmarks): boolean {
 }
 
 function removeComments(outline: Outline, landmarks: Landmarks): void {
-  const comments = outline.outermost(outline.body, (box) => box.is("comments") && !holdsLandmark(box, landmarks));
+  const comments = outline.outermostHinted((box) => box.is("comments") && !holdsLandmark(box, landmarks));
   if (outline.body.prose - total(comments, "prose") > LIMITS.articleProse) outline.removeAll(comments);
 }
 
 /** Reviews and other products go, however much of the page they are. */
 function removeBesideProduct(outline: Outline, landmarks: Landmarks): void {
-  const reviews = outline.outermost(outline.body, (box) => box.is("reviews") && !holdsLandmark(box, landmarks));
+  const reviews = outline.outermostHinted((box) => box.is("reviews") && !holdsLandmark(box, landmarks));
   const otherProducts = findCardLists(outline).filter((list) => !holdsLandmark(list, landmarks));
   outline.removeAll([...reviews, ...otherProducts]);
 }
@@ -154,7 +153,8 @@ export function removeByClues(outline: Outline, landmarks: Landmarks, hints: Rem
 
 function groupByClue(outline: Outline, landmarks: Landmarks, hints: RemovableHint[]): Group[] {
   const groups = new Map<string, Group>();
-  for (const box of outline.inside(outline.body)) {
+  for (const box of outline.hinted) {
+    if (box.removed || box === outline.body) continue;
     const clues = weighedClues(box);
     if (clues.length === 0 || box.codeBlocks > 0 || holdsLandmark(box, landmarks)) continue;
     for (const clue of clues) {

@@ -14,7 +14,7 @@ const MORE = /\b(?:more|less|all|mehr|weniger|plus|moins|más|menos)\b/i;
 /** Removes buttons, labels and lists of options. */
 export function removeControls(outline: Outline, landmarks: Landmarks): void {
   const { body } = outline;
-  outline.removeAll(outline.outermost(body, (box) => {
+  outline.removeAll(outline.outermostHinted((box) => {
     if (box.declared !== "control" || box.codeBlocks > 0 || holdsLandmark(box, landmarks)) return false;
     // The box of a task list is such a control. It costs nothing to keep, and Markdown shows it.
     const showsNothing = box.length === 0 && box.images === 0 && box.name !== "button";

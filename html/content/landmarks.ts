@@ -100,10 +100,10 @@ function isPrice(box: Box): boolean {
 }
 
 function findMain(outline: Outline, heading: Box | undefined): Box | undefined {
-  const mains = outline.outermost(outline.body, (box) => box.declared === "main" && box.length > 0);
+  const mains = outline.outermostHinted((box) => box.declared === "main" && box.length > 0);
   const [largest] = mains.sort((first, second) => second.weight - first.weight);
   if (!largest) return undefined;
-  const apart = outline.outermost(outline.body, (box) => standsApart(box) && !box.contains(largest));
+  const apart = outline.outermostHinted((box) => standsApart(box) && !box.contains(largest));
   const restWeight = outline.body.weight - total(apart, "weight");
   return largest.contains(heading) || largest.weight >= MAIN.minShare * restWeight ? largest : undefined;
 }

@@ -103,7 +103,7 @@ export class Box {
 
   /** Whether its name, role, class or id gives this hint. */
   is(hint: Hint): boolean {
-    return this.declared === hint || this.clues.some((clue) => clue.hint === hint);
+    return this.declared === hint || (this.clues.length > 0 && this.clues.some((clue) => clue.hint === hint));
   }
 
   /** Whether `other` is this box or is inside it. */
@@ -121,6 +121,8 @@ export class Outline {
   readonly boxes: Box[];
   /** The length of the page's text, removed or not. */
   readonly pageLength: number;
+  /** Those whose name, role, class or id gives a hint. They are few, and several steps look only at them. */
+  readonly hinted: Box[];
   /** All that is shown, in the order in which it is read. */
   readonly steps: Step[];
 
@@ -128,6 +130,7 @@ export class Outline {
     const builder = new OutlineBuilder();
     walkShown(body, builder);
     this.boxes = builder.boxes;
+    this.hinted = builder.hinted;
     this.steps = builder.steps;
     this.pageLength = this.body.length;
   }
@@ -150,6 +153,15 @@ export class Outline {
       const passes = !box.removed && test(box);
       if (passes) found.push(box);
       index = passes || box.removed ? box.end : index + 1;
+    }
+    return found;
+  }
+
+  /** Like {@linkcode Outline.outermost} on the body, for a test that only a box with a hint can pass. */
+  outermostHinted(test: (box: Box) => boolean): Box[] {
+    const found: Box[] = [];
+    for (const box of this.hinted) {
+      if (box !== this.body && !box.removed && !found.at(-1)?.contains(box) && test(box)) found.push(box);
     }
     return found;
   }
@@ -213,6 +225,7 @@ function measureBox(box: Box): void {
 
 class OutlineBuilder implements ShownVisitor {
   readonly boxes: Box[] = [];
+  readonly hinted: Box[] = [];
   readonly steps: Step[] = [];
   #current: Box | undefined;
   #offset = 0;
@@ -235,6 +248,7 @@ class OutlineBuilder implements ShownVisitor {
     box.firstStep = this.steps.length;
     this.steps.push(box);
     this.boxes.push(box);
+    if (declared || clues.length > 0) this.hinted.push(box);
     this.#current?.children.push(box);
     this.#current = box;
     return true;
@@ -266,8 +280,9 @@ function lengthOf(text: string): number {
   let length = 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
+    if (code > 0x20 && code < 0xa0) length++;
     // From the CJK radicals to the end of Hangul.
-    if (code >= 0x2e80 && code <= 0xd7af) length += IDEOGRAPH_LENGTH;
+    else if (code >= 0x2e80 && code <= 0xd7af) length += IDEOGRAPH_LENGTH;
     else if (!isSpace(code) && code !== 0xa0) length++;
   }
   return length;

@@ -26,7 +26,7 @@ export function paragraphLines(content: Inline[]): string[] {
   const written = writeInline(content, { lineBreak: "  \n", inLink: false, inTable: false });
   const startsWithLink = content[0].kind === "link";
   const paragraph = startsWithLink ? written : escapeDefinition(written);
-  return paragraph.split("\n").map(escapeLineStart);
+  return paragraph.includes("\n") ? paragraph.split("\n").map(escapeLineStart) : [escapeLineStart(paragraph)];
 }
 
 /** What follows a heading's `#`. */
@@ -40,6 +40,10 @@ export function cellText(content: Inline[]): string {
 }
 
 function writeInline(content: Inline[], place: Place): string {
+  // Most links and cells are one piece, which needs no delimiters and touches nothing.
+  const [first] = content;
+  if (content.length === 1 && (first.kind === "text" || first.kind === "code")) return writePiece(first, place);
+
   const pieces = joinLiterals(delimit(content, place.inLink ? "[" : " "));
   let written = "";
   for (const [i, piece] of pieces.entries()) {

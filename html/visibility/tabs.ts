@@ -34,9 +34,8 @@ export function tabsFrom(first: Element, root: Element | undefined): Tab[] {
   return panels.map((panel, i) => ({ element: elements[i], label: labels[i], panel }));
 }
 
-/** Tabs that work without a script are the labels of radio buttons. */
-export function isTab(element: Element): boolean {
-  return element.localName === "label" ? element.hasAttribute("for") : element.getAttribute("role") === "tab";
+function isTab(element: Element): boolean {
+  return styleOf(element).mayBeTab;
 }
 
 /** An item of the row is a tab, or an `<li>` around one. */

@@ -3,7 +3,7 @@ import { createElement, insertText } from "../edit.ts";
 import { type Element, ELEMENT_NODE, type Node, type Text } from "../nodes.ts";
 import { type Style, styleOf } from "../style.ts";
 import { type Visitor, walk } from "../walk.ts";
-import { isTab, tabsFrom } from "./tabs.ts";
+import { tabsFrom } from "./tabs.ts";
 import { isShown } from "./visibility.ts";
 
 /** What {@linkcode walkShown} calls. It is like the visitor of `walk.ts`, but is given each element's style. */
@@ -35,7 +35,7 @@ class ShownFilter implements Visitor {
   enter(element: Element): boolean {
     const style = styleOf(element);
     if (element !== this.#root) {
-      if (!isShown(element, style) || this.#isMovedTab(element)) return false;
+      if (!isShown(element, style) || (style.mayBeTab && this.#isMovedTab(element))) return false;
       if (this.#labelsByPanel.size > 0) this.#visitLabelOf(element);
     }
     return this.#visitor.enter(element, style);
@@ -50,7 +50,6 @@ class ShownFilter implements Visitor {
   }
 
   #isMovedTab(element: Element): boolean {
-    if (!isTab(element)) return false;
     for (const tab of tabsFrom(element, this.#root)) {
       this.#movedTabs.add(tab.element);
       this.#labelsByPanel.set(tab.panel, tab.label);
