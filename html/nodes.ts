@@ -4,14 +4,15 @@
  * A tree may be as deep as its page is long, so code that walks one must not recurse.
  */
 import { asciiLowerCase } from "./ascii.ts";
-// These import this file in turn. So they, and what they import, must not use its exports while they load.
-import { extractValues } from "./selectors/extract.ts";
-import { closestMatch, findElements, matchesSelector } from "./selectors/find.ts";
-import { serializeChildren, serializeElement } from "./serialize.ts";
 
 export const HTML_NAMESPACE = "http://www.w3.org/1999/xhtml";
 export const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 export const MATHML_NAMESPACE = "http://www.w3.org/1998/Math/MathML";
+/** For XML that declares none. */
+export const NO_NAMESPACE = "";
+
+/** Browsers nest elements no deeper than this, and nor do our parsers. */
+export const MAX_DEPTH = 512;
 
 export const ELEMENT_NODE = 1;
 export const TEXT_NODE = 3;
@@ -35,6 +36,19 @@ export interface Attribute {
   readonly name: string;
   /** With character references decoded. */
   readonly value: string;
+}
+
+/**
+ * The work behind the methods of nodes. Selectors and the serializer are built on this file, so it can't import them.
+ * A document is given them instead, from `queries.ts`.
+ */
+export interface Queries {
+  findElements(root: ParentNode, selector: string, limit: number): Element[];
+  matchesSelector(element: Element, selector: string): boolean;
+  closestMatch(element: Element, selector: string): Element | null;
+  extractValues(root: ParentNode, selector: string, limit: number): string[];
+  serializeChildren(root: ParentNode): string;
+  serializeElement(element: Element): string;
 }
 
 const NO_NODES: readonly never[] = Object.freeze([]);
@@ -106,41 +120,45 @@ export abstract class ContainerNode extends BaseNode {
 
   /** The markup of all that is inside. */
   get innerHTML(): string {
-    return serializeChildren(asParent(this));
+    return queriesOf(this).serializeChildren(asParent(this));
   }
 
   /** The first element inside that matches a CSS selector, or null. A bad selector throws a `SyntaxError`. */
   querySelector(selector: string): Element | null {
-    return findElements(asParent(this), selector, 1)[0] ?? null;
+    return queriesOf(this).findElements(asParent(this), selector, 1)[0] ?? null;
   }
 
   /** The elements inside that match a CSS selector, in document order. A bad selector throws a `SyntaxError`. */
   querySelectorAll(selector: string): Element[] {
-    return findElements(asParent(this), selector, Infinity);
+    return queriesOf(this).findElements(asParent(this), selector, Infinity);
   }
 
   /** The first of the values that {@linkcode ContainerNode.getAll} would give, or undefined. */
   get(selector: string): string | undefined {
-    return extractValues(asParent(this), selector, 1)[0];
+    return queriesOf(this).extractValues(asParent(this), selector, 1)[0];
   }
 
   /**
    * The text that a reader sees in each match of a CSS selector, trimmed. An ending takes something else instead:
    *
    * - `a::attr(title)`: that attribute, of each match that has it.
-   * - `a::url`: `href` or else `src`, made absolute.
+   * - `a::url`: `href` or else `src`, made absolute. For an image that is loaded late, it is the real address.
    * - `p::text`: each text node directly in a match, as it is written. `p ::text` takes those further inside too.
    *
    * `:scope`, or an ending alone, takes from this element itself.
    */
   getAll(selector: string): string[] {
-    return extractValues(asParent(this), selector, Infinity);
+    return queriesOf(this).extractValues(asParent(this), selector, Infinity);
   }
 }
 
 /** The three kinds of parent are the only classes that extend `ContainerNode`, which the compiler can't know. */
 function asParent(node: ContainerNode): ParentNode {
   return node as ParentNode;
+}
+
+function queriesOf(node: ContainerNode): Queries {
+  return Document.queries(documentOf(asParent(node)));
 }
 
 /** A whole page. */
@@ -150,24 +168,44 @@ export class Document extends ContainerNode {
   /** `BackCompat` for a page in quirks mode, where classes and ids match in any case. */
   readonly compatMode: "CSS1Compat" | "BackCompat" = "CSS1Compat";
   #baseURI: string;
+  readonly #queries: Queries;
+  #hasTemplates = false;
   // Held here, since a WeakMap keyed by documents keeps dead pages alive until a full garbage collection.
-  readonly #selectorStore = new WeakMap<object, unknown>();
+  readonly #store = new WeakMap<object, unknown>();
 
   /** @internal */
-  constructor(url: string) {
+  constructor(url: string, queries: Queries) {
     super();
     this.URL = url;
     this.#baseURI = url;
+    this.#queries = queries;
   }
 
-  /** @internal Records the URL of the page's `<base href>`. */
-  static setBase(document: Document, url: string): void {
-    document.#baseURI = url;
+  /** @internal */
+  static queries(document: Document): Queries {
+    return document.#queries;
   }
 
-  /** @internal What selectors have learnt about the page. */
-  static selectorStore(document: Document): WeakMap<object, unknown> {
-    return document.#selectorStore;
+  /** @internal Records the page's `<base href>`, unless that is no URL that others can be relative to. */
+  static setBase(document: Document, href: string | null): void {
+    if (href === null) return;
+    const url = URL.parse(href, document.URL) ?? URL.parse(href);
+    if (url && url.protocol !== "data:" && url.protocol !== "javascript:") document.#baseURI = url.href;
+  }
+
+  /** @internal What has been learnt about the page, by selectors and others. */
+  static store(document: Document): WeakMap<object, unknown> {
+    return document.#store;
+  }
+
+  /** @internal Records that the parser has met a `<template>`. */
+  static noteTemplate(document: Document): void {
+    document.#hasTemplates = true;
+  }
+
+  /** @internal Whether the parser has met a `<template>`. A page without one needs no assembly. */
+  static hasTemplates(document: Document): boolean {
+    return document.#hasTemplates;
   }
 
   /** Always 9. */
@@ -180,7 +218,7 @@ export class Document extends ContainerNode {
     return this.#baseURI;
   }
 
-  /** The `<html>` element, which every parsed page has. */
+  /** The `<html>` element, which every parsed page has, or the outermost element of XML. */
   get documentElement(): Element {
     return this.children[0];
   }
@@ -213,13 +251,13 @@ export class DocumentFragment extends ContainerNode {
   }
 }
 
-/** An HTML, SVG or MathML element. */
+/** An element of HTML, SVG, MathML or other XML. */
 export class Element extends ContainerNode {
   /** The page that the element comes from. */
   readonly ownerDocument: Document;
-  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. */
+  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. In XML it is as written, with its prefix. */
   readonly localName: string;
-  /** The URL that names HTML, SVG or MathML. */
+  /** The URL that names HTML, SVG, MathML or a vocabulary of XML. It is empty for XML that declares none. */
   readonly namespaceURI: string;
   /** The attributes, in the order in which they are written. */
   readonly attributes: readonly Attribute[];
@@ -249,10 +287,11 @@ export class Element extends ContainerNode {
 
   /** An attribute's value, or null. On an HTML element the name may be in any case. */
   getAttribute(name: string): string | null {
-    if (this.attributes.length === 0) return null;
-    const wanted = this.namespaceURI === HTML_NAMESPACE ? asciiLowerCase(name) : name;
     for (const attribute of this.attributes) {
-      if (attribute.name === wanted) return attribute.value;
+      // This is asked of every element, and comparing lengths spares most of them the change of case.
+      if (attribute.name.length !== name.length) continue;
+      if (attribute.name === name) return attribute.value;
+      if (this.namespaceURI === HTML_NAMESPACE && attribute.name === asciiLowerCase(name)) return attribute.value;
     }
     return null;
   }
@@ -264,17 +303,17 @@ export class Element extends ContainerNode {
 
   /** The element's markup, with its own tags. */
   get outerHTML(): string {
-    return serializeElement(this);
+    return queriesOf(this).serializeElement(this);
   }
 
   /** Whether the element matches a CSS selector. A bad selector throws a `SyntaxError`. */
   matches(selector: string): boolean {
-    return matchesSelector(this, selector);
+    return queriesOf(this).matchesSelector(this, selector);
   }
 
   /** The element itself if it matches a CSS selector, or else its nearest ancestor that does, or null. */
   closest(selector: string): Element | null {
-    return closestMatch(this, selector);
+    return queriesOf(this).closestMatch(this, selector);
   }
 }
 
@@ -339,6 +378,11 @@ export class DocumentType extends BaseNode {
   }
 }
 
+/** The page that a node comes from, or the node itself if it is a page. */
+export function documentOf(node: ParentNode): Document {
+  return node.nodeType === DOCUMENT_NODE ? node : node.ownerDocument;
+}
+
 /** The node after `node` in document order, or null at the end of `root`. It doesn't enter a template's content. */
 export function nextNode(node: ChildNode, root: BaseNode): ChildNode | null {
   if (node.nodeType === ELEMENT_NODE && node.firstChild) return node.firstChild;
@@ -356,4 +400,9 @@ export function nextNodeOutside(node: ChildNode, root: BaseNode): ChildNode | nu
 /** Whether a node is the HTML element of this name, and not an SVG or MathML element that is named the same. */
 export function isHtmlElement(node: Node, localName: string): boolean {
   return node.nodeType === ELEMENT_NODE && node.localName === localName && node.namespaceURI === HTML_NAMESPACE;
+}
+
+/** Whether an element is of a vocabulary that browsers don't know, such as a feed's. Its name means nothing to them. */
+export function isXmlElement({ namespaceURI }: Element): boolean {
+  return namespaceURI !== HTML_NAMESPACE && namespaceURI !== SVG_NAMESPACE && namespaceURI !== MATHML_NAMESPACE;
 }
