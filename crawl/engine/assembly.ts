@@ -10,7 +10,6 @@ import { startRequestOf } from "../discovery/start_list.ts";
 import { originOf } from "../url_key.ts";
 import type { PageSettings } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
-import { PROVENANCE_FIELDS } from "../extract/provenance.ts";
 import { ScreenedFetcher } from "../extract/screened_fetcher.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { Queue } from "../frontier/queue.ts";
@@ -19,7 +18,9 @@ import type { Spider } from "../extract/spider.ts";
 import type { PassSettings } from "../history/known.ts";
 import { History } from "../history/history.ts";
 import { Recorder } from "../history/recorder.ts";
+import { upgradeTable } from "../migrate/mod.ts";
 import { type CrawlOptions, isReplay, type Job, outputsOf } from "../options.ts";
+import { steadyColumns } from "../output/columns.ts";
 import { isArchive, isTable, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
 import { Rendering } from "../rendering.ts";
@@ -61,7 +62,6 @@ export interface Assembly {
 }
 
 const DEFAULT_GIVE_UP_MS = 90_000;
-const ROW_COLUMNS = [...PROVENANCE_FIELDS.slice(0, -1), "outcome", "changed", "depth", "title"];
 
 function itemKindOf(spider: Spider | undefined): PassSettings["items"] {
   if (!spider) return "none";
@@ -210,25 +210,28 @@ class Assembler {
       allPaths: outputsOf(this.#options).map((path) => resolve(path)),
       crawlName: this.parts.counter.stats.name,
       passStartedAt: store.startedAt,
-      hasSpider: this.parts.extractor.spider !== undefined,
+      spiderVersion: this.parts.extractor.version,
       keyScope: this.#options.keyScope ?? "host",
       isReplay: isReplay(this.#options),
       hasEarlierPages: store.hosts.values().some(({ record }) => record.pass === store.pass && record.done > 0),
-      knownColumns: () => this.#knownColumns(),
+      layout: { columnsFor: (used) => this.#columnsFor(store, used), excel: this.#options.excel },
       onNotice: this.#onNotice,
     };
   }
 
-  /** The columns of a CSV that has no rows. */
-  #knownColumns(): string[] {
+  #columnsFor(store: PassStore, used: string[]): Promise<string[]> {
+    const { extractor: { version }, counter } = this.parts;
     const { provenance = {}, jsonLd, text, markdown } = this.#options;
-    const extra = Object.keys(provenance);
-    if (this.parts.extractor.spider) {
-      const fields = [...this.parts.counter.fields().keys()];
-      return fields.length > 0 ? [...fields, ...PROVENANCE_FIELDS, ...extra, "spider_version"] : [];
-    }
-    const asked = Object.entries({ json_ld: jsonLd, text, markdown }).filter(([_name, isAsked]) => isAsked);
-    return [...ROW_COLUMNS, ...extra, ...asked.map(([name]) => name)];
+    const content = Object.entries({ json_ld: jsonLd, text, markdown }).flatMap(([name, isAsked]) =>
+      isAsked ? name : []
+    );
+    const known = {
+      spiderVersion: version,
+      fields: [...counter.fields().keys()],
+      provenance: Object.keys(provenance),
+      content,
+    };
+    return steadyColumns(store, used, known);
   }
 
   async #openOutputs(store: PassStore): Promise<Output[]> {
@@ -237,6 +240,7 @@ class Assembler {
     for (const [i, path] of outputsOf(this.#options).entries()) {
       const isRepeat = options.allPaths.indexOf(options.allPaths[i]) < i;
       if (isRepeat) continue;
+      if (isTable(path)) await upgradeTable(path);
       const output = await openOutput(path, options);
       this.parts.onClose(() => output.close(this.parts.isComplete()));
       outputs.push(output);

@@ -3,7 +3,7 @@ import { deepStrictEqual as same, match, strictEqual as is } from "node:assert";
 import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
-import { crawled, jsonLines, links, pathOf, QUICK, run, scratch, shiftedClock } from "../../tests/helpers.ts";
+import { crawled, jsonLines, links, pathOf, pretend, QUICK, run, scratch, shiftedClock } from "../../tests/helpers.ts";
 import { crawl, listCrawls } from "../mod.ts";
 
 const read = Deno.readTextFileSync;
@@ -27,7 +27,7 @@ Deno.test("SQLite is brought up to date after another run has seen the change fi
   });
   const options = { state: dir("s.db"), spider, changedOnly: true, pipeline: [(item) => item] };
   await crawled(site.url, { ...options, out: dir("p.sqlite") });
-  Object.assign(site.routes, { "/": links("/a"), "/a": cards({ A: 7 }) });
+  Object.assign(site.routes, { "/": links("/a"), "/a": cards({ A: 7 }), "/b": 404 });
   await crawled(site.url, options);
   same((await crawled(site.url, { ...options, out: dir("p.sqlite") })).items, []);
   same(query(dir("p.sqlite"), "SELECT sku, price, gone FROM items ORDER BY sku"), [["A", "7", 0], ["B", "1", 1]]);
@@ -76,6 +76,12 @@ Deno.test("an item is gone when no page gives it any more, in every format", asy
   site.routes["/sale"] = cards({ B: 2 });
   same((await night()).items.map(({ sku, gone }) => [sku, gone]), [["B", undefined]]);
   site.routes["/all"] = cards({ B: 2, C: 3 });
+  using clock = shiftedClock();
+  same((await night()).items.filter(({ sku }) => sku === "A").map(({ price, unlisted }) => [price, unlisted]), [[
+    "1",
+    true,
+  ]]);
+  clock.shiftMs = 7 * 86_400_000;
   await night();
   same(jsonLines(read(out[1])).filter(({ gone }) => gone).map(({ sku }) => sku), ["A"]);
   match(read(out[2]), /\r\nA,,.*,true\r\n$/);
@@ -85,7 +91,7 @@ Deno.test("an item is gone when no page gives it any more, in every format", asy
   match(read(out[2]), /^sku,price,source_url,.*spider_version\r\n$/);
 });
 
-Deno.test("when robots.txt newly forbids a listing, the products behind it are unseen, not gone", async () => {
+Deno.test("when robots.txt newly forbids a listing, the products behind it are asked for directly", async () => {
   using dir = scratch();
   using clock = shiftedClock();
   await using site = startFakeSite();
@@ -95,13 +101,13 @@ Deno.test("when robots.txt newly forbids a listing, the products behind it are u
   for (const night of [1, 2]) {
     clock.shiftMs = night * 90_000_000;
     const { items, stats } = await crawled(site.url, options);
-    same([items, stats.pages, query(options.out, "SELECT count(*) FROM pages WHERE gone")], [[], 16, [[0]]]);
+    same([items, stats.pages, query(options.out, "SELECT count(*) FROM pages WHERE gone")], [[], 18, [[0]]]);
   }
   delete site.routes["/robots.txt"];
   site.routes["/products?page=3"] = links("/product/11");
   clock.shiftMs *= 2;
   await crawled(site.url, options);
-  same(query(options.out, "SELECT source_url FROM pages WHERE gone"), [[`${site.url}/product/12`]]);
+  same(query(options.out, "SELECT source_url FROM pages WHERE unlisted"), [[`${site.url}/product/12`]]);
 });
 
 Deno.test("an error says nothing about the content, and a page that stays 404 stays gone", async () => {
@@ -167,4 +173,54 @@ Deno.test("an item's own field gone doesn't mark its row as gone", async () => {
   await using site = startFakeSite();
   await crawled(site.url, { spider: { parse: () => [{ gone: true }] }, out: dir("p.sqlite") });
   same(query(dir("p.sqlite"), "SELECT gone, item_gone FROM items"), [[0, 1]]);
+});
+
+Deno.test("a CSV's columns keep their places, whichever fields tonight's rows have", async () => {
+  using dir = scratch();
+  await using site = startFakeSite();
+  const headers = [];
+  for (const item of [{ a: 1, was: undefined, b: 2 }, { a: 1, was: 5, b: 2, c: 3 }, { c: 3, b: 2, was: 4, a: 1 }]) {
+    await crawled(site.url, { state: dir("s.db"), spider: { parse: () => [item] }, out: dir("o.csv") });
+    headers.push(read(dir("o.csv")).split("\r\n")[0].replace(/source_url.*spider_version/, "…"));
+  }
+  same(headers, ["a,was,b,…", "a,was,b,…,c", "a,was,b,…,c"]);
+});
+
+Deno.test("--excel begins a CSV file with a byte order mark, and is refused without one", async () => {
+  using dir = scratch();
+  await using site = startFakeSite({ routes: { "/": { body: "<h1>Café crème</h1>" } } });
+  const args = [site.url, "--interval", 0, "--field", "name=h1", "--excel", "--out"];
+  is((await run(dir, [...args, "o.csv"])).code, 0);
+  same([...Deno.readFileSync(dir("o.csv")).subarray(0, 4)], [0xef, 0xbb, 0xbf, "n".charCodeAt(0)]);
+  is((await run(dir, [...args, "o.jsonl"])).code, 2);
+});
+
+Deno.test("the state counts no row before the file is on the disk, and one sync serves a group of pages", async () => {
+  using dir = scratch();
+  using kv = await Deno.openKv(":memory:");
+  const { syncData } = Deno.FsFile.prototype;
+  let [syncs, bytesOnDisk, mostUnsynced] = [0, 0, 0];
+  Deno.FsFile.prototype.syncData = async function () {
+    const { size } = this.statSync();
+    await syncData.call(this);
+    [syncs, bytesOnDisk] = [syncs + 1, size];
+  };
+  const atomic = () => {
+    const operation = kv.atomic();
+    const set = operation.set.bind(operation);
+    operation.set = (key, value) => {
+      const counted = key[1] === "output" ? JSON.parse(new TextDecoder().decode(value)).size : 0;
+      mostUnsynced = Math.max(mostUnsynced, counted - bytesOnDisk);
+      return set(key, value);
+    };
+    return operation;
+  };
+  const state = { getMany: (keys) => kv.getMany(keys), list: (...args) => kv.list(...args), atomic };
+  const urls = Array.from({ length: 200 }, (_, i) => `http://shop.test/${i}`);
+  try {
+    await crawled(urls, { state, fetch: pretend(() => "page"), out: dir("o.jsonl"), perHost: 8 });
+  } finally {
+    Deno.FsFile.prototype.syncData = syncData;
+  }
+  same([mostUnsynced, bytesOnDisk, syncs < 100], [0, Deno.statSync(dir("o.jsonl")).size, true]);
 });

@@ -1,9 +1,10 @@
 /** Measures a page's visible elements. The later steps work on these measurements, and leave the page as it is. */
 import { isSpace, nameSet } from "../ascii.ts";
+import { firstClass } from "../classes.ts";
 import type { Element, Text } from "../nodes.ts";
-import { displayOf } from "../rendering.ts";
-import { type Visitor, walk } from "../walk.ts";
-import { type Clue, Clues, declaredHint, type Hint, NO_CLUES } from "./hints.ts";
+import type { Style } from "../style.ts";
+import { type ShownVisitor, walkShown } from "../visibility/walk_shown.ts";
+import { type Clue, cluesOf, declaredHint, type Hint, NO_CLUES } from "./hints.ts";
 
 const PROSE = {
   /** Labels, dates and buttons are shorter than this, so only what a paragraph has beyond it counts as prose. */
@@ -18,8 +19,9 @@ const WEIGHTS = { label: 0.15, link: 0.1 };
 /** A Chinese, Japanese or Korean character says about as much as this many letters. */
 const IDEOGRAPH_LENGTH = 3;
 
-/** How much of a class is read to compare boxes. */
-const MAX_CLASS_LENGTH = 100;
+/** A sign in a longer run of text is in a sentence. */
+const MAX_PRICE_LENGTH = 40;
+const CURRENCY = /[$£¥€₹₩₽₺円元원]|zł|Kč|\b(?:kr|EUR|USD|CHF)\b/;
 
 export const HEADINGS = nameSet("h1 h2 h3 h4 h5 h6");
 
@@ -46,10 +48,17 @@ export class Box {
   readonly index: number;
   /** The place of the first box after all that it holds. */
   end = 0;
+  /** The places, among the outline's steps, of its start and of the first step after its end. */
+  firstStep = 0;
+  endStep = 0;
+  /** Whether the page hides it at first, though it counts as shown. */
+  startsHidden = false;
   /** Whether it, or a box around it, is left out of the content. */
   removed = false;
   /** The length of the text that is in none of its children. */
   ownLength = 0;
+  /** How many of the runs of text in none of its children have a currency's sign. */
+  ownPrices = 0;
   /** The length of the page's text that comes before it, removed or not. */
   offset = 0;
 
@@ -69,6 +78,8 @@ export class Box {
   linkLines = 0;
   /** How many images it holds. */
   images = 0;
+  /** How many of its runs of text have a currency's sign. */
+  prices = 0;
   /** The length of its text that is in no block inside it. */
   lineLength = 0;
   /** How much of that is in links. */
@@ -92,7 +103,7 @@ export class Box {
 
   /** Whether its name, role, class or id gives this hint. */
   is(hint: Hint): boolean {
-    return this.declared === hint || this.clues.some((clue) => clue.hint === hint);
+    return this.declared === hint || (this.clues.length > 0 && this.clues.some((clue) => clue.hint === hint));
   }
 
   /** Whether `other` is this box or is inside it. */
@@ -101,16 +112,27 @@ export class Box {
   }
 }
 
+/** The start of an element, a run of text, or the end of the innermost element. */
+export type Step = Box | Element | Text | "end";
+
 /** The visible elements of a page. */
 export class Outline {
   /** In document order. */
   readonly boxes: Box[];
+  /** The length of the page's text, removed or not. */
+  readonly pageLength: number;
+  /** Those whose name, role, class or id gives a hint. They are few, and several steps look only at them. */
+  readonly hinted: Box[];
+  /** All that is shown, in the order in which it is read. */
+  readonly steps: Step[];
 
   constructor(body: Element) {
     const builder = new OutlineBuilder();
-    walk(body, builder);
+    walkShown(body, builder);
     this.boxes = builder.boxes;
-    this.measure();
+    this.hinted = builder.hinted;
+    this.steps = builder.steps;
+    this.pageLength = this.body.length;
   }
 
   get body(): Box {
@@ -135,25 +157,34 @@ export class Outline {
     return found;
   }
 
-  /** Leaves out some boxes, and measures what is left. */
-  removeAll(boxes: Box[]): void {
-    for (const box of boxes) this.remove(box);
-    if (boxes.length > 0) this.measure();
+  /** Like {@linkcode Outline.outermost} on the body, for a test that only a box with a hint can pass. */
+  outermostHinted(test: (box: Box) => boolean): Box[] {
+    const found: Box[] = [];
+    for (const box of this.hinted) {
+      if (box !== this.body && !box.removed && !found.at(-1)?.contains(box) && test(box)) found.push(box);
+    }
+    return found;
   }
 
-  /** Leaves out a box and all that is in it. The lengths around it stay as they are until {@linkcode measure}. */
-  remove(box: Box): void {
+  /** Leaves out some boxes and all that is in them, and brings the lengths around them up to date. */
+  removeAll(boxes: Box[]): void {
+    const around = new Set<Box>();
+    for (const box of boxes) {
+      this.#remove(box);
+      for (let outer = box.parent; outer && !around.has(outer); outer = outer.parent) around.add(outer);
+    }
+    // A box is measured by its children, so those come first.
+    for (const box of [...around].sort((first, second) => second.index - first.index)) measureBox(box);
+  }
+
+  #remove(box: Box): void {
     let index = box.index;
     while (index < box.end) {
       const inner = this.boxes[index];
       index = inner.removed ? inner.end : index + 1;
       inner.removed = true;
+      measureBox(inner);
     }
-  }
-
-  /** Brings the lengths up to date. */
-  measure(): void {
-    for (let i = this.boxes.length - 1; i >= 0; i--) measureBox(this.boxes[i]);
   }
 }
 
@@ -164,11 +195,13 @@ function measureBox(box: Box): void {
   box.linkLength = box.inLink ? ownLength : 0;
   box.lineLinkLength = box.linkLength;
   box.prose = 0;
+  box.prices = box.removed ? 0 : box.ownPrices;
   box.linkLines = 0;
   box.codeBlocks = box.name === "pre" && !box.removed ? 1 : 0;
   box.codeSpans = box.name === "code" && !box.removed ? 1 : 0;
   box.links = box.name === "a" && box.inLink && !box.removed ? 1 : 0;
   box.images = box.name === "img" && !box.removed ? 1 : 0;
+  if (box.removed) return;
   for (const child of box.children) {
     box.length += child.length;
     box.linkLength += child.linkLength;
@@ -178,6 +211,7 @@ function measureBox(box: Box): void {
     box.linkLines += child.linkLines;
     box.links += child.links;
     box.images += child.images;
+    box.prices += child.prices;
     if (child.isBlock) continue;
     box.lineLength += child.lineLength;
     box.lineLinkLength += child.lineLinkLength;
@@ -189,41 +223,55 @@ function measureBox(box: Box): void {
   }
 }
 
-class OutlineBuilder implements Visitor {
+class OutlineBuilder implements ShownVisitor {
   readonly boxes: Box[] = [];
-  readonly #clues = new Clues();
+  readonly hinted: Box[] = [];
+  readonly steps: Step[] = [];
   #current: Box | undefined;
   #offset = 0;
 
-  enter(element: Element): boolean {
-    const display = displayOf(element);
-    if (display === "none") return false;
+  enter(element: Element, { display, startsHidden }: Style): boolean {
     const declared = declaredHint(element);
     // A highlighter's classes, such as `comment` and `meta`, are about the code.
-    const clues = this.#current?.inCode ? NO_CLUES : this.#clues.of(element);
+    const clues = this.#current?.inCode ? NO_CLUES : cluesOf(element);
     // Half of a page's elements may be spans that only style their text.
-    if (element.localName === "span" && display === "inline" && !declared && clues.length === 0) return true;
+    if (element.localName === "span" && display === "inline" && !startsHidden && !declared && clues.length === 0) {
+      this.steps.push(element);
+      return true;
+    }
 
     const box = new Box(element, this.#current, display === "block" || display === "table-cell", this.boxes.length);
     box.offset = this.#offset;
     box.declared = declared;
     box.clues = clues;
+    box.startsHidden = startsHidden;
+    box.firstStep = this.steps.length;
+    this.steps.push(box);
     this.boxes.push(box);
+    if (declared || clues.length > 0) this.hinted.push(box);
     this.#current?.children.push(box);
     this.#current = box;
     return true;
   }
 
   leave(element: Element): void {
-    if (element !== this.#current!.element) return;
-    this.#current!.end = this.boxes.length;
-    this.#current = this.#current!.parent;
+    this.steps.push("end");
+    const box = this.#current!;
+    if (element !== box.element) return;
+    box.end = this.boxes.length;
+    box.endStep = this.steps.length;
+    measureBox(box);
+    this.#current = box.parent;
   }
 
-  text({ data }: Text): void {
+  text(node: Text): void {
+    this.steps.push(node);
+    const { data } = node;
     const length = lengthOf(data);
     this.#current!.ownLength += length;
     this.#offset += length;
+    const mayBePrice = length > 0 && length <= MAX_PRICE_LENGTH && !this.#current!.inCode;
+    if (mayBePrice && CURRENCY.test(data)) this.#current!.ownPrices++;
   }
 }
 
@@ -232,8 +280,9 @@ function lengthOf(text: string): number {
   let length = 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
+    if (code > 0x20 && code < 0xa0) length++;
     // From the CJK radicals to the end of Hangul.
-    if (code >= 0x2e80 && code <= 0xd7af) length += IDEOGRAPH_LENGTH;
+    else if (code >= 0x2e80 && code <= 0xd7af) length += IDEOGRAPH_LENGTH;
     else if (!isSpace(code) && code !== 0xa0) length++;
   }
   return length;
@@ -246,10 +295,16 @@ export function total(boxes: Box[], measure: "length" | "prose" | "weight"): num
 
 /** Whether two boxes come from one template, as the posts of a thread and the sections of a manual do. */
 export function areAlike(first: Box, second: Box): boolean {
-  return first.name === second.name && firstClass(first) === firstClass(second);
+  return first.name === second.name && firstClass(first.element) === firstClass(second.element);
 }
 
-/** Later classes tell an item's state, such as `odd` or `accepted`. */
-export function firstClass({ element }: Box): string {
-  return element.getAttribute("class")?.slice(0, MAX_CLASS_LENGTH).match(/[^\s\d]+/)?.[0] ?? "";
+/** Those of some boxes that are in one of the holders. Both lists are in document order, and no holder is in another. */
+export function boxesWithin(holders: Box[], boxes: Box[]): Set<Box> {
+  const within = new Set<Box>();
+  let next = 0;
+  for (const box of boxes) {
+    while (next < holders.length && holders[next].end <= box.index) next++;
+    if (holders.at(next)?.contains(box)) within.add(box);
+  }
+  return within;
 }
