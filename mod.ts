@@ -2770,7 +2770,8 @@ function unpackBody({ ref: { size }, compressed }: PackedBody): Uint8Array {
 function compress(body: Uint8Array): Uint8Array {
   if (body.length === 0) return body;
   // When zstd is told the size it sets up smaller tables, which saves a third of its time.
-  return zlib.zstdCompressSync(body, { params: FASTEST_ZSTD, pledgedSrcSize: body.length });
+  const options = { params: FASTEST_ZSTD, pledgedSrcSize: body.length };
+  return zlib.zstdCompressSync(body, options);
 }
 
 /** A body that is about to be stored, and the writes that store it. */

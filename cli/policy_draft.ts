@@ -1,6 +1,6 @@
 /** `policy draft`: a cautious policy for some URLs, with notes on what their sites opt out of. */
 import { ScreenedFetcher } from "../crawl/extract/screened_fetcher.ts";
-import { type OptOut, PoliteFetcher } from "../mod.ts";
+import type { OptOut } from "../mod.ts";
 import { openGate } from "../policy/gate.ts";
 import { withoutFinalDot } from "../policy/host_names.ts";
 import { draftPolicy, type PolicyDocument } from "../policy/policy.ts";

@@ -1,5 +1,5 @@
 /** Which URL would be fetched when, without fetching any. */
-import { type Explanation, PoliteFetcher, State } from "../mod.ts";
+import { type Explanation, State } from "../mod.ts";
 import { Scope } from "./discovery/scope.ts";
 import type { SkipReason } from "./skip.ts";
 import { type StartList, startRequestOf, type StartUrls } from "./discovery/start_list.ts";
