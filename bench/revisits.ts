@@ -2,9 +2,9 @@
  * How soon `--revisit` sees a change. It replays two years of real pages' changes through the product's own rule,
  * visiting a tenth of the pages each night.
  */
+import { DAY_MS } from "../common/time.ts";
 import { byUrgency, historyAfterVisit, urgencyOf, type VisitHistory } from "../crawl/history/revisit.ts";
 
-const DAY_MS = 86_400_000;
 const WARM_UP_DAYS = 90;
 
 interface KnownPage {

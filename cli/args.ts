@@ -1,7 +1,7 @@
 /** Reading a command's words and flags, and refusing bad ones. */
 import { parseArgs } from "node:util";
 import { closest } from "../policy/spelling.ts";
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../policy/time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../common/time.ts";
 import { type Flag, isRepeatable, placeholderOf } from "./flags.ts";
 import { say } from "./terminal.ts";
 

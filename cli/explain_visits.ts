@@ -9,7 +9,7 @@ import { listCrawlRecords } from "../crawl/frontier/records/crawl.ts";
 import { readUrlRecord } from "../crawl/frontier/records/url.ts";
 import type { State } from "../mod.ts";
 import { formatDuration } from "../policy/format.ts";
-import { DAY_MS } from "../policy/time.ts";
+import { DAY_MS } from "../common/time.ts";
 import { formatTime } from "./terminal.ts";
 
 /** What one crawl knows of a page. */

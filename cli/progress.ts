@@ -4,7 +4,7 @@ import type { Crawl, CrawlStats } from "../crawl/mod.ts";
 import type { FetcherEvent } from "../mod.ts";
 import { formatDuration, plural } from "../policy/format.ts";
 import type { Gate } from "../policy/gate.ts";
-import { SECOND_MS } from "../policy/time.ts";
+import { SECOND_MS } from "../common/time.ts";
 import { formatTime, say, showStatus } from "./terminal.ts";
 
 const TERMINAL_EVERY_MS = 200;

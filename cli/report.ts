@@ -8,7 +8,7 @@ import { type LogFilter, readLog } from "../policy/log/reader.ts";
 import { FIGURE_COLUMNS } from "../policy/report/columns.ts";
 import { reportHtml } from "../policy/report/html.ts";
 import { buildReport, type Report } from "../policy/report/report.ts";
-import { HOUR_MS } from "../policy/time.ts";
+import { HOUR_MS } from "../common/time.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { writeFile } from "./files.ts";

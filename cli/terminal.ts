@@ -3,7 +3,7 @@
  * site's text can't move the cursor, change colours or forge a line.
  */
 import { writeAll } from "../crawl/output/convert.ts";
-import { SECOND_MS } from "../policy/time.ts";
+import { SECOND_MS } from "../common/time.ts";
 
 /** Control characters, Unicode's line separators, and the marks that change the direction of text. */
 const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;

@@ -8,7 +8,7 @@ import { RunCounter } from "./engine/run_counter.ts";
 import { ItemExtractor } from "./extract/item_extractor.ts";
 import type { Item, Page } from "./extract/page.ts";
 import { withoutContacts } from "./extract/redact.ts";
-import { type CrawlOptions, describeUnknownOption, type Job, nameOf, resolveJob } from "./options.ts";
+import { type CrawlOptions, type Job, nameOf, resolveJob } from "./options.ts";
 import { saveBody } from "./output/save.ts";
 import type { CrawlStats } from "./stats.ts";
 
@@ -106,10 +106,6 @@ class CrawlRun {
   }
 
   #open(hasLoop: boolean): Promise<Assembly> {
-    const { onNotice = console.error } = this.job.options;
-    // It is no error, since programs that pass options of their own along with ours have always worked.
-    const unknown = describeUnknownOption(this.job.options);
-    if (unknown) onNotice(`Warning: ${unknown}`);
     return assemble(this.job, {
       scope: this.#scope,
       extractor: this.#extractor,

@@ -6,7 +6,7 @@ import { type StartList, startRequestOf, type StartUrls } from "./discovery/star
 import { History } from "./history/history.ts";
 import { listKnownPages, MostUrgent } from "./history/most_urgent.ts";
 import { upgradeCrawl } from "./migrate/mod.ts";
-import { DAY_MS } from "./time.ts";
+import { DAY_MS } from "../common/time.ts";
 import type { PassStore } from "./frontier/pass_store.ts";
 import { ScreenedFetcher } from "./extract/screened_fetcher.ts";
 import { planPass, readPass } from "./frontier/pass.ts";

@@ -161,7 +161,7 @@ export interface Job {
 }
 
 /** A sentence on the first name that is no option, if there is one. */
-export function describeUnknownOption(options: object): string | undefined {
+function describeUnknownOption(options: object): string | undefined {
   const unknown = Object.keys(options).find((name) => !OPTION_NAMES.includes(name));
   if (unknown === undefined) return undefined;
   const plain = unknown.toLowerCase().replace(/[_-]/g, "");
@@ -195,6 +195,8 @@ export function isReplay({ cache }: Pick<CrawlOptions, "cache">): boolean {
 
 function checkJob({ list, options }: Job): void {
   const { name, headers, giveUpMs = 0, restart, resumeOnly } = options;
+  const unknown = describeUnknownOption(options);
+  if (unknown) throw new TypeError(unknown);
   if (list.count === 0 && name === undefined) throw new TypeError("A crawl needs a start URL, or a name");
   for (const path of outputsOf(options)) checkOutput(path);
   checkArchive(options);

@@ -8,7 +8,7 @@ import { History, ledgerPrefix } from "./history/history.ts";
 import { shelfPrefixes } from "./history/stored_text.ts";
 import { upgradeCrawls } from "./migrate/mod.ts";
 import { columnsPrefix } from "./output/columns.ts";
-import { DAY_MS } from "./time.ts";
+import { DAY_MS } from "../common/time.ts";
 
 type RetentionOf = (hostname: string) => number | undefined;
 

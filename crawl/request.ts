@@ -1,5 +1,5 @@
 /** A request as a value that can be stored, and the key that tells whether two requests are the same. */
-import { shortHash } from "./short_hash.ts";
+import { shortHash } from "../common/short_hash.ts";
 import { urlKey } from "./url_key.ts";
 
 /** What a crawl asks a site for, and what it then does with the answer. All of it is JSON. */

@@ -1,5 +1,5 @@
 /** Figures as people read them, the same in the terminal and on the page. */
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "./time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../common/time.ts";
 
 /** Each is 1,000 times the one before. */
 const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB"];

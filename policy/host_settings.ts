@@ -1,7 +1,7 @@
 /** What a policy says about a URL, put into the fetcher's `HostSettings`. */
 import type { HostSettings } from "../mod.ts";
 import type { DomainRules, Policy } from "./policy.ts";
-import { DAY_MS, SECOND_MS } from "./time.ts";
+import { DAY_MS, SECOND_MS } from "../common/time.ts";
 
 const DEFAULT_COOLDOWN_SECONDS = 30;
 const PRINTABLE_ASCII = /^[ -~]+$/;

@@ -6,7 +6,7 @@ import type { LogEntry } from "./log/entry.ts";
 import { pruneIntents } from "./log/intents.ts";
 import { logKeepMs, type VersionTerms } from "./log_retention.ts";
 import type { Policy, PolicyDocument } from "./policy.ts";
-import { DAY_MS, HOUR_MS } from "./time.ts";
+import { DAY_MS, HOUR_MS } from "../common/time.ts";
 import { hasPolicies, listPolicies, readOrigin, storedPolicy } from "./versions.ts";
 
 /** Options of {@linkcode prune}. */

@@ -6,11 +6,12 @@ import { ROOT, scratch, spawn } from "./helpers.ts";
 
 /** The parts of the package, and the other parts that each may import. Any part may import Node's built-in modules. */
 const MAY_IMPORT = {
-  "cli/": ["crawl/", "policy/", "client/", "html/", "mod.ts", "deno.json"],
-  "crawl/": ["client/", "html/", "mod.ts"],
-  "policy/": ["client/", "mod.ts"],
-  "client/": ["html/", "mod.ts"],
-  "html/": [],
+  "cli/": ["crawl/", "policy/", "client/", "html/", "common/", "mod.ts", "deno.json"],
+  "crawl/": ["client/", "html/", "common/", "mod.ts"],
+  "policy/": ["client/", "common/", "mod.ts"],
+  "client/": ["html/", "common/", "mod.ts"],
+  "html/": ["common/"],
+  "common/": [],
   // It must work when it is copied alone.
   "mod.ts": [],
   // Its auditor must share no mistake with the code that it judges.

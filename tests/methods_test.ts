@@ -126,7 +126,8 @@ Deno.test("only a GET uses the cache, and a POST that succeeds makes the stored 
 
 Deno.test("a wrong option, method or body is an error before any request", async () => {
   await using site = startFakeSite();
-  await using fetcher = await open({ optionOfACrawl: 1 });
+  await rejects(open({ maxPages: 1 }), { name: "TypeError", message: /no option "maxPages"/ });
+  await using fetcher = await open();
   await rejects(fetcher.fetch(site.url, { json: {} }), { name: "TypeError", message: /"json"/ });
   const mistakes = [{ body: "a" }, { method: "HEAD", body: "" }, { method: "A B" }, { method: "CONNECT" }, {
     idempotent: 1,

@@ -2,8 +2,8 @@
  * What a page offers, less what it only echoes: its own URL, and the time. Two pages are taken to be the same only if
  * all the rest is, so this reads the whole page, and keeps every number and id.
  */
-import { hash } from "node:crypto";
 import { unescape } from "node:querystring";
+import { shortHash } from "../../common/short_hash.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import { carriedUrl, nameOf, parametersOf, returnParameter, valueOf, withoutQuery, withParameters } from "./query.ts";
 import { originOf, webUrl } from "../url_key.ts";
@@ -17,7 +17,7 @@ const CLOCK_TOLERANCE_MINUTES = 2;
 const ZONE_MINUTES = 30;
 
 export function digestOf(text: string): string {
-  return hash("sha256", text, "base64url").slice(0, 16);
+  return shortHash(text, 16);
 }
 
 /** A time that is not about now is content, as in a timetable. */

@@ -3,7 +3,7 @@
  * evidence is a value that the site made up, set as a cookie, and put into its links. These are decisions only.
  */
 import type { SessionParameter } from "../link_notes.ts";
-import { hash } from "node:crypto";
+import { shortHash } from "../../common/short_hash.ts";
 import { unescape } from "node:querystring";
 import { nameOf, parametersOf, valueOf, withoutQuery, withParameters } from "./query.ts";
 
@@ -37,7 +37,7 @@ export function isToken(value: string): boolean {
 }
 
 export function hashOfValue(value: string): string {
-  return hash("sha256", value, "base64url").slice(0, 11);
+  return shortHash(value, 11);
 }
 
 /** Reads `name=value`, or a Set-Cookie line that begins so. */

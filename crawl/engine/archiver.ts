@@ -1,6 +1,6 @@
 /** Decides what a crawl's WARC outputs get of each visit. It is loaded only if there is such an output. */
 import { Buffer } from "node:buffer";
-import { hash } from "node:crypto";
+import { shortHash } from "../../common/short_hash.ts";
 import type { Exchange, PageResult } from "../../mod.ts";
 import { hostOf } from "../url_key.ts";
 import type { Queue } from "../frontier/queue.ts";
@@ -65,7 +65,7 @@ function robotsCapture(exchange: Exchange): Capture {
 }
 
 function fingerprintOf(capture: Capture): string {
-  return hash("sha256", `${capture.url} ${capture.hash}`, "base64url").slice(0, 22);
+  return shortHash(`${capture.url} ${capture.hash}`);
 }
 
 export class Archiver {

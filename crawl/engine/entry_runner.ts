@@ -1,4 +1,5 @@
 /** Takes one entry from its host's queue to its end: a result, or back into the queue until the host is ready. */
+import { HOUR_MS } from "../../common/time.ts";
 import type { Scope } from "../discovery/scope.ts";
 import type { Skip, SkipCause } from "../skip.ts";
 import { originOf } from "../url_key.ts";
@@ -35,7 +36,7 @@ const RESERVATION_POLL_MS = 50;
 const LONGEST_APPOINTMENT_MS = 1000;
 const SHORTEST_DEFERRAL_MS = 50;
 /** A host that forbids everything is left alone for this long. A later run asks again. */
-const TURNED_AWAY_FOR_MS = 3_600_000;
+const TURNED_AWAY_FOR_MS = HOUR_MS;
 const LONGEST_REASON = 500;
 
 export class EntryRunner {

@@ -19,7 +19,7 @@ import type { Obstacle, Reading, Visit, VisitOutcome } from "../history/visit.ts
 import type { FirstRows } from "../output/output.ts";
 import type { Capture } from "../output/warc/capture.ts";
 import { type CrawlRequest, dataHash } from "../request.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 import { hostOf } from "../url_key.ts";
 import { type Answer, obstacleOf, outcomeOfSkip, skipCauseOf, troubleOf, visitsOf } from "./answer.ts";
 import { type AnswerKind, kindOf, meaningOf } from "./answers.ts";

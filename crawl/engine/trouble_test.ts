@@ -100,7 +100,12 @@ Deno.test("a later pass that has lain interrupted for 12 hours begins anew, with
     const urls = numbered("http://shop.test/p", 40);
     const job = { state: dir("s.db"), out: dir("o.sqlite"), fetch, fields: { sku: "b", price: "i" }, key: "sku" };
     const stopAfter = async (pages) => {
-      for await (const _ of crawl(urls, { ...QUICK, ...job })) if (pages-- === 0) break;
+      const missed = new Set(urls.map(pathOf));
+      for await (const { url } of crawl(urls, { ...QUICK, ...job })) {
+        if (pages-- === 0) break;
+        missed.delete(pathOf(url));
+      }
+      return [...missed].sort();
     };
     const prices = () => {
       using db = new DatabaseSync(job.out);
@@ -108,10 +113,10 @@ Deno.test("a later pass that has lain interrupted for 12 hours begins anew, with
     };
     await crawled(urls, job);
     [clock.shiftMs, price] = [DAY, 2];
-    await stopAfter(36);
+    const missed = await stopAfter(36);
     [clock.shiftMs, price] = [2 * DAY, 3];
     const { paths } = await crawled(urls, { ...job, resumeOnly });
-    same(paths.slice(0, 4).sort(), ["/p36", "/p37", "/p38", "/p39"]);
+    same(paths.slice(0, 4).sort(), missed);
     same(prices(), resumeOnly ? [["2", "interrupted", 36], ["3", null, 4]] : [["3", null, 40]]);
 
     // A job that is stopped each night must still come to an end.

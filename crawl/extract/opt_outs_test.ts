@@ -116,7 +116,7 @@ Deno.test("under a purpose such pages reach no output and no cache, but their li
   strictEqual(pagePaths(site).filter((path) => path === TDMREP).length, 1);
   ok(!gunzipSync(Deno.readFileSync(dir("a.warc.gz"))).includes("PRIVATE"));
   strictEqual(readdirSync(dir("saved"), { recursive: true }).filter((name) => name.endsWith(".html")).length, 7);
-  await using fetcher = await PoliteFetcher.open({ ...QUICK, state });
+  await using fetcher = await PoliteFetcher.open({ userAgent: QUICK.userAgent, intervalMs: 0, state });
   for (const form of FORMS) {
     strictEqual((await fetcher.fetch(`${site.url}/${form}`, { cache: "only-if-cached" })).reason, "not-cached");
   }

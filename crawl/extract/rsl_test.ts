@@ -87,7 +87,7 @@ Deno.test("a licence that a page links to or holds keeps that page from rows and
   deepStrictEqual(paths.sort(), ["/", "/behind", "/creative-commons"]);
   deepStrictEqual(why, { "/header": "opt-out", "/link": "opt-out", "/inline": "opt-out" });
   ok(!pagePaths(site).includes("/by-4.0"));
-  await using fetcher = await PoliteFetcher.open({ ...QUICK, state });
+  await using fetcher = await PoliteFetcher.open({ userAgent: QUICK.userAgent, intervalMs: 0, state });
   for (const path of Object.keys(why)) {
     strictEqual((await fetcher.fetch(site.url + path, { cache: "only-if-cached" })).reason, "not-cached");
   }

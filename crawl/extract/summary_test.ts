@@ -4,9 +4,11 @@ import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
 import { crawled, links, pathOf } from "../../tests/helpers.ts";
 
-async function spoilBodies(state, path, value) {
+async function spoilBodies(state, path, spoil) {
   for await (const { value: record } of state.list(["page"])) {
-    if (record.fields["x-path"] === path) await state.commit({ write: [[["body", record.body.id, 0], value]] });
+    if (record.fields["x-path"] !== path) continue;
+    const key = ["body", record.body.id, 0];
+    await state.commit({ write: [[key, spoil((await state.get(key)).value, record.body)]] });
   }
 }
 
@@ -15,7 +17,7 @@ Deno.test("an unchanged page gives its title and links without being unpacked", 
   await using site = startFakeSite({ routes: { "/": links("/hub"), "/hub": hub, "/a": 200 } });
   await using state = await State.open(":memory:");
   await crawled(site.url, { state });
-  await spoilBodies(state, "/hub", new Uint8Array([1, 2, 3]));
+  await spoilBodies(state, "/hub", (chunk, { noteBytes }) => chunk.fill(1, noteBytes));
   const { paths, pages } = await crawled(site.url, { state });
   deepStrictEqual([paths, pages[1].title, pages[1].outcome], [["/", "/hub", "/a"], "Hub", "revalidated"]);
 });
@@ -40,7 +42,7 @@ Deno.test("a large stored page is whole after a 304, and is downloaded again if 
     const { pages: [page] } = await crawled(site.url, { state });
     deepStrictEqual([pathOf(page.url), page.outcome], ["/", outcome]);
     ok(body.equals(page.body));
-    if (outcome === "revalidated") await spoilBodies(state, "/", undefined);
+    if (outcome === "revalidated") await spoilBodies(state, "/", () => undefined);
   }
   deepStrictEqual(site.log.slice(1).map(({ status }) => status), [200, 304, 304, 200]);
 });

@@ -1,4 +1,5 @@
 /** Downloads and remembers the files in which sites state their terms of use: tdmrep.json, and RSL licences. */
+import { DAY_MS, HOUR_MS } from "../../common/time.ts";
 import type { FetchOptions, FetchResult, PoliteFetcher, Problem, Reason } from "../../mod.ts";
 
 /** The request that needs a file. */
@@ -31,9 +32,9 @@ interface Finding<Terms> {
 }
 
 const LARGEST_FILE_BYTES = 1024 * 1024;
-const KEPT_MS = 86_400_000;
+const KEPT_MS = DAY_MS;
 const FIRST_RETRY_MS = 5000;
-const LONGEST_RETRY_MS = 3_600_000;
+const LONGEST_RETRY_MS = HOUR_MS;
 /** A crawl that is about to give a host up may ask again after this long, even if that isn't due. */
 const SOONEST_RECHECK_MS = 1000;
 const MOST_FILES_REMEMBERED = 50_000;

@@ -1,12 +1,15 @@
 /** A pass from beginning to end: resuming or starting one, and closing it. */
 import type { State, StateEntry } from "../../mod.ts";
-import { DAY_MS, HOUR_MS, LONG_BREAK_MS } from "../time.ts";
+import { DAY_MS, HOUR_MS } from "../../common/time.ts";
 import { PassStore } from "./pass_store.ts";
 import { crawlKey, type CrawlRecord, newCrawlRecord, readCrawlRecord } from "./records/crawl.ts";
 import { deleteItemClaims } from "./records/item_claim.ts";
 import { deleteEarlierEntries } from "./records/queue_entry.ts";
 import { hostKey } from "./records/host.ts";
 import { countLiveWorkers } from "./records/worker.ts";
+
+/** After a break this long, what a pass read before the break is no longer what the site says now. */
+export const LONG_BREAK_MS = 12 * HOUR_MS;
 
 /** A run this long after a pause is taken for the next night's, not for a retry. */
 const BEGIN_AGAIN_AFTER_MS = HOUR_MS;

@@ -1,6 +1,6 @@
 /** Which known pages a pass asks for directly, once its links have run out. No I/O. */
 import { isRepeatable } from "../request.ts";
-import { HOUR_MS } from "../time.ts";
+import { HOUR_MS } from "../../common/time.ts";
 import { isLive } from "./belief.ts";
 import { ItemsByKey } from "./by_key.ts";
 import type { KnownPage, PassSettings } from "./known.ts";

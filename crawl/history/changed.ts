@@ -1,6 +1,6 @@
 /** What counts as a change, and whether a page or an item has changed. This is the only place that decides it. No I/O. */
 import type { Item } from "../extract/page.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
 import { canonicalJson, type ItemMark } from "./marks.ts";
 import type { Reading } from "./visit.ts";

@@ -4,7 +4,7 @@
  * the one commit that replaces a ledger takes the host from all that was believed to all that is believed now.
  */
 import type { State, StateKey } from "../../mod.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 import type { ItemBelief, PageBelief } from "./belief.ts";
 import type { Doubt } from "../stats.ts";
 import type { RowCounts } from "./row_counts.ts";

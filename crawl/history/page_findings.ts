@@ -1,5 +1,5 @@
 /** What a pass has found about each page: what the page answered, and whether anything still leads to it. No I/O. */
-import { LONG_BREAK_MS } from "../time.ts";
+import { LONG_BREAK_MS } from "../frontier/pass.ts";
 import { isLive } from "./belief.ts";
 import type { KnownPage, PassSettings } from "./known.ts";
 import { givesOwnItem, hasGainedSign, hasShrunk } from "./notice.ts";

@@ -5,7 +5,7 @@ import type { Item } from "../extract/page.ts";
 import { type ItemKey, keyOf } from "../extract/pipeline.ts";
 import { contentOf } from "../extract/provenance.ts";
 import type { Expectations } from "../extract/spider.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 import { liveReadingOf, type PageBelief } from "./belief.ts";
 import { BelievedItems } from "./believed_items.ts";
 import { type Comparison, contentDiffers, errorHasChanged, pageHasChanged, READING_VERSION } from "./changed.ts";

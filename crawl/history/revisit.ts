@@ -5,7 +5,7 @@
  * So the pages with the highest λτ² go first. λ is estimated from the page's own visits, with old ones counting less.
  */
 
-import { DAY_MS } from "../time.ts";
+import { DAY_MS } from "../../common/time.ts";
 
 /** What the visits to one page have shown. */
 export interface VisitHistory {

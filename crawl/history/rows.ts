@@ -1,6 +1,6 @@
 /** Rows as they are stored in a payload, and as the user is shown them: the believed values, with their marks. */
 import type { Item, Row } from "../extract/page.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 import { isLive, type ItemBelief, type PageBelief, recentNews } from "./belief.ts";
 import type { CompareMode } from "./changed.ts";
 import type { History } from "./history.ts";

@@ -2,7 +2,7 @@
  * Whether a page or an item is current, stale or gone, by what a pass has found about that very row. This is the only
  * place that decides "gone". docs/right-data.md has the same rules for users.
  */
-import { DAY_MS } from "../time.ts";
+import { DAY_MS } from "../../common/time.ts";
 import type { Standing } from "./belief.ts";
 import type { StaleReason } from "../skip.ts";
 

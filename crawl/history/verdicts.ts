@@ -1,5 +1,5 @@
 /** The belief that follows from what was believed of a page or an item, and what a pass has found. No I/O. */
-import { DAY_MS } from "../time.ts";
+import { DAY_MS } from "../../common/time.ts";
 import {
   isLive,
   type ItemBelief,

@@ -5,7 +5,7 @@
 import type { StateKey } from "../../mod.ts";
 import { LATE_ROW_FIELDS, PROVENANCE_FIELDS } from "../extract/provenance.ts";
 import type { PassRef } from "../frontier/records/crawl.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 
 /** What is known of the rows' fields without looking at any row. */
 export interface KnownFields {

@@ -1,4 +1,5 @@
 /** What a page says about itself: its headline, author, dates and language. */
+import { DAY_MS } from "../../common/time.ts";
 import type { Document } from "../nodes.ts";
 import { namesIn } from "./author_names.ts";
 import { type Byline, readByline } from "./byline.ts";
@@ -70,8 +71,6 @@ const MODIFIED_METAS = [
   "dc.date.modified",
   "last-modified",
 ];
-
-const DAY_MS = 86_400_000;
 
 const NO_BYLINE: Byline = { authors: [], published: undefined, modified: undefined };
 

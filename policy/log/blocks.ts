@@ -54,7 +54,7 @@ const MANY_HOSTS_TERM = "hosts";
 const MOST_HOST_TERMS = 8;
 
 /** Two texts may share one, which only costs a search the reading of one more block. */
-function shortHash(text: string): string {
+function checksumOf(text: string): string {
   return " " + (zlib.crc32(text) >>> 12).toString(36);
 }
 
@@ -66,7 +66,7 @@ function indexOf(entries: LogEntry[]): Map<string, string> {
   const index = new Map<string, string>();
   for (const { host, url, outcome, policy_version, crawl } of entries) {
     const term = hostTerm(host);
-    index.set(term, (index.get(term) ?? "") + shortHash(url));
+    index.set(term, (index.get(term) ?? "") + checksumOf(url));
     index.set(outcomeTerm(outcome), "");
     if (policy_version) index.set(policyTerm(policy_version), "");
     if (crawl) index.set(crawlTerm(crawl), "");
@@ -79,7 +79,7 @@ function withHostsJoined(index: Map<string, string>): Map<string, string> {
   const hosts = [...index].filter(([_term, urlHashes]) => urlHashes !== "");
   if (hosts.length <= MOST_HOST_TERMS) return index;
   const joined = new Map([...index].filter(([_term, urlHashes]) => urlHashes === ""));
-  joined.set(MANY_HOSTS_TERM, hosts.map(([term, urlHashes]) => shortHash(term) + urlHashes).join(""));
+  joined.set(MANY_HOSTS_TERM, hosts.map(([term, urlHashes]) => checksumOf(term) + urlHashes).join(""));
   return joined;
 }
 
@@ -179,14 +179,14 @@ export async function* findBlocks(state: State, search: BlockSearch): AsyncGener
   const { host, url, since, until } = search;
   const range = { start: since && [since.getTime() - BLOCK_SPAN_MS], end: until && [until.getTime()] };
   const lists = searchTerms(search).map((term) => state.list<string>([INDEX, term], range));
-  const wantedHash = url && shortHash(url);
+  const wantedHash = url && checksumOf(url);
   let previousId: string | undefined;
   for await (const { key, value } of mergeInOrder(lists)) {
     const ref = refIn(key);
     // A block that has several of the terms comes several times in a row.
     if (ref.id === previousId) continue;
     previousId = ref.id;
-    const lacksHost = key[1] === MANY_HOSTS_TERM && !value.includes(shortHash(hostTerm(host!)));
+    const lacksHost = key[1] === MANY_HOSTS_TERM && !value.includes(checksumOf(hostTerm(host!)));
     if (!lacksHost && (!wantedHash || value.includes(wantedHash))) yield ref;
   }
 }

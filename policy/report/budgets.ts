@@ -1,7 +1,7 @@
 /** How much of each daily budget was used. A budget belongs to a policy's entry, which may cover many hosts. */
 import { readHost, type State } from "../../mod.ts";
 import type { LogEntry } from "../log/entry.ts";
-import { DAY_MS } from "../time.ts";
+import { DAY_MS } from "../../common/time.ts";
 import type { HostReport } from "./host_tally.ts";
 
 type Budget = NonNullable<HostReport["budget"]>;

@@ -1,6 +1,6 @@
 /** Noticing a host that fails quietly. */
 import type { LogEntry } from "../log/entry.ts";
-import { HOUR_MS, MINUTE_MS } from "../time.ts";
+import { HOUR_MS, MINUTE_MS } from "../../common/time.ts";
 
 /** A host whose requests have mostly stopped working. */
 export interface Alert {

@@ -3,7 +3,7 @@
  * `["once", name, pass, hash of the item's key]`, and its value is the hash of the page's URL.
  */
 import type { StateKey } from "../../../mod.ts";
-import { shortHash } from "../../short_hash.ts";
+import { shortHash } from "../../../common/short_hash.ts";
 import type { PassRef } from "./crawl.ts";
 import { deleteAll } from "./delete_all.ts";
 
