@@ -11,7 +11,6 @@ import { ScreenedFetcher } from "../crawl/extract/screened_fetcher.ts";
 import { checkCallback } from "../crawl/extract/spider.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkSelector } from "../html/selectors/check.ts";
-import { PoliteFetcher } from "../mod.ts";
 import { formatCounts, plural } from "../policy/format.ts";
 import { type Args, asUsage, UsageError } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";

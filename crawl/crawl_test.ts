@@ -186,6 +186,7 @@ Deno.test("bad options are refused before anything is opened", () => {
   );
   throws(() => crawl([], QUICK), /needs a start URL/);
   throws(() => crawl("http://h/", { ...QUICK, depth: -1 }), /depth must be/);
+  throws(() => crawl("http://h/", { ...QUICK, max_pages: 1 }), /"max_pages" is not an option.*Did you mean maxPages/);
   throws(() => crawl("http://h/", { ...QUICK, out: "a.xlsx" }), /must end in/);
 });
 
