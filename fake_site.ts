@@ -97,6 +97,14 @@ export type Trouble =
   | "price-empty"
   | "robots-stand-in";
 
+/**
+ * How the product pages are written.
+ * - `plain`: "€ 12.99", with JSON-LD.
+ * - `german`: "1.299,00 €", with microdata.
+ * - `british`: raised pence, a struck-out old price and a stock line, with no markup.
+ */
+export type ShopStyle = "plain" | "german" | "british";
+
 /** Options of {@linkcode startFakeSite}. */
 export interface FakeSiteOptions {
   /** Default: a free one. The site listens on 127.0.0.1 only. */
@@ -109,6 +117,8 @@ export interface FakeSiteOptions {
   routes?: Record<string, Script>;
   /** Products in the shop. Default 12. */
   products?: number;
+  /** Default `plain`. */
+  style?: ShopStyle;
   /** Makes the shop a single-page app: every route is one empty shell, which a script fills from `/api/`. */
   singlePage?: boolean;
   /** The wait before every answer. Default 0. */
@@ -149,7 +159,10 @@ export interface FakeSite extends AsyncDisposable {
   readonly log: AccessEntry[];
   /** The scripts, which may be changed while it runs. */
   readonly routes: Record<string, Script>;
-  /** From day 2, every fourth product has a new price, product 2 is gone, and one more is on sale. */
+  /**
+   * From day 2, every fourth product has a new price, product 2 is gone, and one more is on sale. In the `british` style,
+   * product 3 is sold out.
+   */
   day: number;
   /** What is wrong with the site just now, on top of its scripts. */
   trouble?: Trouble;
@@ -164,13 +177,25 @@ export interface FakeSite extends AsyncDisposable {
 const PRODUCTS_PER_PAGE = 5;
 const GOODS = ["Kettle", "Teapot", "Doormat", "Lantern", "Letterbox", "Boot scraper", "Umbrella stand"];
 const DISCONTINUED_ID = 2;
+const SOLD_OUT_ID = 3;
 
 /** What the shop's pages depend on. */
 interface Shop {
   /** How many products there are on day 1. */
   products: number;
   day: number;
+  style: ShopStyle;
   singlePage?: boolean;
+}
+
+/** One product, as it is on one day. */
+interface Product {
+  name: string;
+  sku: string;
+  /** With two decimals, such as "12.99". */
+  price: string;
+  firstPrice: string;
+  isSoldOut: boolean;
 }
 
 function productIds({ products, day }: Shop): number[] {
@@ -197,15 +222,53 @@ function productList(ids: number[]): string {
   return `<ul>${items.join("")}</ul>`;
 }
 
-function productPage(shop: Shop, id: number): Reply | undefined {
-  if (!productIds(shop).includes(id)) return undefined;
-  const name = `${GOODS[(id - 1) % GOODS.length]} no. ${id}`;
-  const sku = `DS-${1000 + id}`;
-  const price = priceOf(id, shop.day);
+function productOf({ day }: Shop, id: number): Product {
+  return {
+    name: `${GOODS[(id - 1) % GOODS.length]} no. ${id}`,
+    sku: `DS-${1000 + id}`,
+    price: priceOf(id, day),
+    firstPrice: priceOf(id, 1),
+    isSoldOut: day > 1 && id === SOLD_OUT_ID,
+  };
+}
+
+function plainOffer({ name, sku, price }: Product): string {
   const offers = { "@type": "Offer", price, priceCurrency: "EUR" };
   const jsonLd = { "@context": "https://schema.org", "@type": "Product", sku, name, offers };
   const script = `<script type="application/ld+json">${JSON.stringify(jsonLd)}</script>`;
-  return htmlPage(name, `<p class="sku">${sku}</p><p class="price">€ ${price}</p>${script}`);
+  return `<p class="sku">${sku}</p><p class="price">€ ${price}</p>${script}`;
+}
+
+/** Its prices are a hundred times the others', so that they have a thousands separator. */
+function germanOffer({ name, sku, price }: Product): string {
+  const euros = Math.round(100 * Number(price));
+  const shown = euros.toLocaleString("de-DE", { minimumFractionDigits: 2 });
+  return `<div itemscope itemtype="https://schema.org/Product"><meta itemprop="name" content="${name}">
+<p>Artikelnummer: <span class="sku" itemprop="sku">${sku}</span></p>
+<div itemprop="offers" itemscope itemtype="https://schema.org/Offer">
+<meta itemprop="price" content="${euros}"><meta itemprop="priceCurrency" content="EUR">
+<p class="price">${shown} €</p><button>In den Warenkorb</button></div></div>`;
+}
+
+function britishOffer({ sku, price, firstPrice, isSoldOut }: Product): string {
+  const [pounds, pence] = price.split(".");
+  const oldPrice = price === firstPrice ? "" : `<del>£${firstPrice}</del> `;
+  const stock = isSoldOut
+    ? `<p class="stock">Sold out</p>`
+    : `<p class="stock">In stock</p><button>Add to basket</button>`;
+  return `<p class="price">${oldPrice}£${pounds}<sup>${pence}</sup></p>${stock}<p>SKU: <span class="sku">${sku}</span></p>`;
+}
+
+const OFFERS: Record<ShopStyle, (product: Product) => string> = {
+  plain: plainOffer,
+  german: germanOffer,
+  british: britishOffer,
+};
+
+function productPage(shop: Shop, id: number): Reply | undefined {
+  if (!productIds(shop).includes(id)) return undefined;
+  const product = productOf(shop, id);
+  return htmlPage(product.name, OFFERS[shop.style](product));
 }
 
 function listingPage(shop: Shop, url: URL): Reply | undefined {
@@ -228,6 +291,7 @@ function sitemap(shop: Shop, url: URL): Reply {
 function shopPage(shop: Shop, url: URL): Reply | undefined {
   const product = /^\/product\/(?<id>\d+)$/.exec(url.pathname)?.groups;
   if (product) return productPage(shop, Number(product.id));
+  if (url.pathname.startsWith("/blog/")) return blogPage(url);
   switch (url.pathname) {
     case "/":
       return htmlPage("The Doorstep Shop", `<a href="/products">Products</a> <a href="/sale">Sale</a>`);
@@ -247,6 +311,79 @@ function shopPage(shop: Shop, url: URL): Reply | undefined {
     default:
       return undefined;
   }
+}
+
+// ── The blog and the customers' area. The shop doesn't link to them, so each can be crawled by itself ─
+
+const POSTS = [
+  {
+    path: "/blog/descaling",
+    title: "How to descale a kettle",
+    date: "2026-01-05",
+    text: `Boil <b>vinegar</b> and water in your <a href="/product/1">kettle</a>, and rinse it twice.`,
+  },
+  {
+    path: "/blog/doormats",
+    title: "Coir or rubber?",
+    date: "2026-01-12",
+    text: "Coir scrapes off more mud, but rubber lasts longer in the rain.",
+  },
+  {
+    path: "/blog/poem",
+    title: "Ode to a boot scraper",
+    date: "2026-01-19",
+    text: "You wait by the door in all weathers, and ask for nothing but mud.",
+    optOut: "meta-robots" as const,
+  },
+];
+
+function blogPage({ pathname }: URL): Reply | undefined {
+  if (pathname === "/blog/") {
+    const items = POSTS.map(({ path, title }) => `<li><a href="${path}">${title}</a>`);
+    return htmlPage("The Doorstep Blog", `<ul>${items.join("")}</ul>`);
+  }
+  const post = POSTS.find(({ path }) => path === pathname);
+  if (!post) return undefined;
+  const byline = `<p class="byline">By Ada Porter, <time datetime="${post.date}">${post.date}</time></p>`;
+  const footer = "<footer>Copyright The Doorstep Shop</footer>";
+  return { ...htmlPage(post.title, `${byline}<p>${post.text}</p>${footer}`), optOut: post.optOut };
+}
+
+const PASSWORD = "open-sesame";
+const FORM_TOKEN = "c5f1e2";
+const SESSION_COOKIE = "session=7d41b09a";
+const ORDER_IDS = [1, 2];
+const LOGIN_FORM = `<form id="login" method="post"><input type="hidden" name="token" value="${FORM_TOKEN}">
+<input name="user"><input name="password" type="password"><button>Sign in</button></form>`;
+
+/** Any user name will do. The hidden token must come back, as it does from a browser. */
+function loginReply(form: URLSearchParams | undefined): Reply {
+  const isAccepted = form?.get("token") === FORM_TOKEN && form.get("password") === PASSWORD;
+  if (!isAccepted) return htmlPage("Sign in", LOGIN_FORM);
+  return { status: 303, redirect: "/orders/", headers: { "set-cookie": `${SESSION_COOKIE}; Path=/` } };
+}
+
+function ordersPage(shop: Shop, { pathname }: URL): Reply | undefined {
+  if (pathname === "/orders/") {
+    const items = ORDER_IDS.map((id) => `<li><a class="order" href="/orders/${id}">Order ${id}</a>`);
+    return htmlPage("Your orders", `<ul>${items.join("")}</ul>`);
+  }
+  const id = ORDER_IDS.find((id) => pathname === `/orders/${id}`);
+  if (id === undefined) return undefined;
+  return htmlPage(`Order ${id}`, `<p class="total">€ ${productOf(shop, id).firstPrice}</p>`);
+}
+
+/** What the customers' area has for a request, if anything. `form` is what the request has posted. */
+function customersReply(shop: Shop, request: Request, form: URLSearchParams | undefined): Reply | undefined {
+  const url = new URL(request.url);
+  if (url.pathname === "/login") return loginReply(form);
+  if (!url.pathname.startsWith("/orders/")) return undefined;
+  const isSignedIn = request.headers.get("cookie")?.includes(SESSION_COOKIE);
+  return isSignedIn ? ordersPage(shop, url) : { redirect: "/login" };
+}
+
+function isLoginPost({ method, url }: Request): boolean {
+  return method === "POST" && new URL(url).pathname === "/login";
 }
 
 // ── The single-page shop: the same products, behind a script and a JSON API ──────────────────────────
@@ -303,8 +440,8 @@ function apiReply(shop: Shop, url: URL): Reply | undefined {
   }
   const id = ids.find((id) => url.pathname === `/api/product/${id}`);
   if (id === undefined) return undefined;
-  const name = `${GOODS[(id - 1) % GOODS.length]} no. ${id}`;
-  return jsonReply({ name, sku: `DS-${1000 + id}`, price: priceOf(id, shop.day) });
+  const { name, sku, price } = productOf(shop, id);
+  return jsonReply({ name, sku, price });
 }
 
 /** What the single-page shop has at a URL, if anything. */
@@ -334,10 +471,12 @@ interface Content {
 }
 
 /** What the site has at a URL apart from its scripts. */
-function usualReply({ robots, routes, shop }: Content, url: URL): Reply | undefined {
+function usualReply({ robots, routes, shop }: Content, request: Request, form?: URLSearchParams): Reply | undefined {
+  const url = new URL(request.url);
   if (url.pathname === ROBOTS_PATH) return { body: robots, headers: { "content-type": "text/plain" } };
   if (routes["*"]) return undefined;
-  return shop.singlePage ? singlePageReply(shop, url) : shopPage(shop, url);
+  if (shop.singlePage) return singlePageReply(shop, url);
+  return customersReply(shop, request, form) ?? shopPage(shop, url);
 }
 
 function scriptFor(routes: Record<string, Script>, url: URL): Script | undefined {
@@ -360,9 +499,9 @@ class ScriptPlayer {
   }
 }
 
-function chooseReply(content: Content, player: ScriptPlayer, request: Request): Reply {
+function chooseReply(content: Content, player: ScriptPlayer, request: Request, form?: URLSearchParams): Reply {
   const url = new URL(request.url);
-  const usual = usualReply(content, url);
+  const usual = usualReply(content, request, form);
   const script = scriptFor(content.routes, url);
   if (script === undefined) return usual ?? { status: 404, ...htmlPage("Not found", "") };
 
@@ -601,7 +740,7 @@ function quotaHeaders(quota: Quota, { remaining, resetAt }: QuotaLeft, now: numb
 
 /** Starts the site. */
 export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
-  const { port = 0, products = 12, latencyMs = 0, clockSkewMs = 0 } = options;
+  const { port = 0, products = 12, style = "plain", singlePage, latencyMs = 0, clockSkewMs = 0 } = options;
   const closing = new AbortController();
   const player = new ScriptPlayer();
   const counter = options.quota && new QuotaCounter(options.quota);
@@ -622,9 +761,10 @@ export function startFakeSite(options: FakeSiteOptions = {}): FakeSite {
 
   async function answer(request: Request): Promise<Response> {
     const entry = logArrival(request);
-    const content = { robots, routes: site.routes, shop: { products, day: site.day, singlePage: options.singlePage } };
+    const form = isLoginPost(request) ? new URLSearchParams(await request.text()) : undefined;
+    const content = { robots, routes: site.routes, shop: { products, day: site.day, style, singlePage } };
     const counted = counter?.count(entry.time);
-    const usual: Reply = counted?.isOver ? { status: 429 } : chooseReply(content, player, request);
+    const usual: Reply = counted?.isOver ? { status: 429 } : chooseReply(content, player, request, form);
     const reply = withTrouble(withOptOut(usual), site.trouble, request);
     if (reply.fault === "hang") {
       await pause(HANG_MS, closing.signal);
@@ -959,51 +1099,73 @@ export function auditLog(log: readonly AccessEntry[], options: AuditOptions = {}
 
 // ── As a script ──────────────────────────────────────────────────────────────────────────────────────
 
-function readArguments(): { port: number; day: number; intervalMs: number; trouble?: Trouble } {
+const USAGE = "Usage: fake_site.ts [PORT...] [--day N] [--trouble NAME] [--single-page] [--interval SECONDS]";
+/** Each port gets a shop of its own, in these styles by turns. */
+const STYLES = Object.keys(OFFERS) as ShopStyle[];
+
+interface Arguments {
+  ports: number[];
+  day: number;
+  intervalMs: number;
+  singlePage?: boolean;
+  trouble?: Trouble;
+}
+
+function readArguments(): Arguments {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { day: { type: "string" }, interval: { type: "string" }, trouble: { type: "string" } },
+    options: {
+      "day": { type: "string" },
+      "interval": { type: "string" },
+      "single-page": { type: "boolean" },
+      "trouble": { type: "string" },
+    },
   });
-  const port = Number(positionals[0] ?? 8099);
+  const ports = positionals.length > 0 ? positionals.map(Number) : [8099];
   const day = Number(values.day ?? 1);
   const intervalMs = 1000 * Number(values.interval ?? 0);
   const trouble = values.trouble as Trouble | undefined;
   if (trouble !== undefined && !Object.hasOwn(TROUBLES, trouble)) {
     throw new Error(`--trouble is one of ${Object.keys(TROUBLES).join(", ")}`);
   }
-  if (port >= 0 && day >= 0 && intervalMs >= 0) return { port, day, intervalMs, trouble };
-  throw new Error("PORT, --day and --interval take numbers");
+  const areNumbers = [...ports, day, intervalMs].every((number) => number >= 0);
+  if (!areNumbers) throw new Error("PORT, --day and --interval take numbers");
+  return { ports, day, intervalMs, singlePage: values["single-page"], trouble };
 }
 
-function printAnswer({ time, status, path, headers }: AccessEntry): void {
+function printAnswer({ time, status, path, headers }: AccessEntry, prefix: string): void {
   // Control characters in a client's User-Agent could steer the terminal.
   const userAgent = headers?.["user-agent"]?.replace(/\p{Cc}/gu, " ") ?? "";
-  console.log(new Date(time).toISOString(), String(status), path, JSON.stringify(userAgent));
+  console.log(new Date(time).toISOString(), String(status), prefix + path, JSON.stringify(userAgent));
 }
 
-function exitWithVerdict(site: FakeSite, intervalMs: number): never {
-  const breaches = site.audit({ intervalMs });
+function exitWithVerdict(sites: FakeSite[], intervalMs: number): never {
+  const breaches = sites.flatMap((site) => site.audit({ intervalMs }));
+  const requests = sites.flatMap((site) => site.log);
   for (const { kind, message } of breaches) console.error(`${kind}: ${message}`);
-  console.error(`\n${site.log.length} requests, ${breaches.length} breaches`);
+  console.error(`\n${requests.length} requests, ${breaches.length} breaches`);
   Deno.exit(breaches.length > 0 ? 1 : 0);
 }
 
-function serveShop(): void {
-  const { port, day, intervalMs, trouble } = readArguments();
-  const site = startFakeSite({ port, onAnswer: printAnswer });
-  site.day = day;
-  site.trouble = trouble;
-  console.error(`The fake shop is open at ${site.url}/ on day ${day}. Ctrl-C gives the auditor's verdict.`);
-  Deno.addSignalListener("SIGINT", () => exitWithVerdict(site, intervalMs));
+function serveShops(): void {
+  const { ports, day, intervalMs, singlePage, trouble } = readArguments();
+  const sites = ports.map((port, i) => {
+    const onAnswer = (entry: AccessEntry): void => printAnswer(entry, ports.length > 1 ? site.url : "");
+    const site = startFakeSite({ port, style: STYLES[i % STYLES.length], singlePage, onAnswer });
+    site.day = day;
+    site.trouble = trouble;
+    return site;
+  });
+  Deno.addSignalListener("SIGINT", () => exitWithVerdict(sites, intervalMs));
+  const urls = sites.map(({ url }) => `${url}/`).join(", ");
+  console.error(`The fake shop is open at ${urls} on day ${day}. Ctrl-C gives the auditor's verdict.`);
 }
 
 if (import.meta.main) {
   try {
-    serveShop();
+    serveShops();
   } catch (error) {
-    console.error(
-      `${(error as Error).message}\nUsage: fake_site.ts [PORT] [--day N] [--trouble NAME] [--interval SECONDS]`,
-    );
+    console.error(`${(error as Error).message}\n${USAGE}`);
     Deno.exit(2);
   }
 }
