@@ -2,11 +2,26 @@
 
 /** How many links in a row, up to this one, have been steps of each kind. It is stored with a queue entry. */
 export interface TrapCounters {
+  /** It begins again at each date that shows something new. */
   calendarSteps?: number;
+  /** The digests of what the last dates have shown. */
+  shownOnDates?: string[];
   seriesSteps?: number;
   querySteps?: number;
   series?: SeriesState;
+  folder?: FolderState;
   suspicion?: Suspicion;
+}
+
+/** What a relative link knows of its page. */
+export interface FolderState {
+  /** The digest of the page's relative links to folders, and of its text if the page before had the same links. */
+  links: string;
+  text?: string;
+  /** The number of segments in its URL. */
+  depth: number;
+  /** How many folders in a row, each below the last, have shown this page again. */
+  repeats: number;
 }
 
 /** Why a link may lead to a copy. It is stored with the queue entry. */

@@ -11,6 +11,7 @@ import type { Seeding } from "./seeding.ts";
 import type { TrapCounters } from "../link_notes.ts";
 import { requestOf } from "../request.ts";
 import { TimeSlice } from "../time_slice.ts";
+import { isRelativePath } from "./folders.ts";
 import { HandledLinks, linkIdsFor } from "./handled_links.ts";
 import { isLogoutUrl, labelledLogoutUrls } from "./logout.ts";
 import type { Scope } from "./scope.ts";
@@ -47,8 +48,18 @@ interface LinkSource {
   url: string;
   host: string;
   entry: QueueEntry;
+  counters: TrapCounters;
   /** The URLs that it labels "Log out", if the crawl is logged in. */
   logoutUrls?: Set<string>;
+}
+
+interface FoundLink {
+  url: URL;
+  /** As it is written. */
+  href: string;
+  priority: number;
+  /** The name of a rule that forbids following it. */
+  nofollow?: string;
 }
 
 /** A page's links that no earlier page has had. */
@@ -148,7 +159,8 @@ export class Discovery {
   /** Follows what a spider yielded. What the page marks as nofollow stays so. */
   async fromSpider(page: CrawledPage, key: string, entry: QueueEntry, links: FollowRequest[]): Promise<void> {
     const { base, nofollow: pageNofollow } = page;
-    const source = this.#sourceOf(page, entry);
+    const hrefs = links.map(({ url }) => url);
+    const source = this.#sourceOf(page, entry, hrefs);
     const markedNofollow = nofollowUrls(page);
     const candidates: Candidate[] = [];
     const slice = new TimeSlice();
@@ -162,12 +174,15 @@ export class Discovery {
       }
       const priority = link.priority ?? this.priority(url);
       const linkNofollow = markedNofollow.has(url.href) ? REL_NOFOLLOW : undefined;
-      const candidate = this.#linkCandidate(url, source, priority, pageNofollow ?? linkNofollow);
+      const candidate = this.#linkCandidate(
+        { url, href: link.url, priority, nofollow: pageNofollow ?? linkNofollow },
+        source,
+      );
       if (!candidate) continue;
       if (this.options.reportsRefusals && candidate.why?.reason === "robots-disallowed") candidate.why = undefined;
       candidates.push({ ...requestOf(link), ...candidate });
     }
-    await this.traps.judgeLinks(page, entry, candidates, links.map(({ url }) => url));
+    await this.traps.judgeLinks(page, entry, candidates, hrefs);
     await this.#twins.merge(candidates, page.url);
     await this.#waitForStartUrls(candidates);
     this.#queueInBackground(candidates, { url: page.url, key });
@@ -229,7 +244,8 @@ export class Discovery {
       if (charactersLeft < 0) return { ...links, cutBy: `linksPerPage ${linksPerPage}: its links are too long in all` };
 
       const nofollow = pageNofollow ?? (hasRel(rel, "nofollow") ? REL_NOFOLLOW : undefined);
-      const candidate = url && this.#linkCandidate(url, source, this.#linkPriority(url, rel), nofollow);
+      const candidate = url &&
+        this.#linkCandidate({ url, href, priority: this.#linkPriority(url, rel), nofollow }, source);
       if (candidate) links.candidates.push(candidate);
       if (id && candidate) links.byId.set(id, candidate);
       else if (id) this.#handled.add(id, depth);
@@ -242,9 +258,10 @@ export class Discovery {
     return this.priority(url, isPagination ? PAGINATION_PRIORITY : 0);
   }
 
-  #sourceOf(page: CrawledPage, entry: QueueEntry): LinkSource {
+  #sourceOf(page: CrawledPage, entry: QueueEntry, hrefs?: string[]): LinkSource {
     const logoutUrls = this.options.isLoginUrl && labelledLogoutUrls(page);
-    return { url: page.url, host: hostOf(page.url), entry, logoutUrls };
+    const counters = this.traps.countersAt(page, entry, hrefs);
+    return { url: page.url, host: hostOf(page.url), entry, counters, logoutUrls };
   }
 
   /** Those of a sitemap's URLs that belong to the crawl. The others are reported. */
@@ -260,15 +277,17 @@ export class Discovery {
     }
   }
 
-  /** Reports a link that leads off the site, and returns `undefined` for it. `nofollow` names a rule that forbids it. */
-  #linkCandidate(url: URL, source: LinkSource, priority: number, nofollow: string | undefined): Candidate | undefined {
+  /** Reports a link that leads off the site, and returns `undefined` for it. */
+  #linkCandidate({ url, href, priority, nofollow }: FoundLink, source: LinkSource): Candidate | undefined {
     const offSite = this.#whyOffSite(url, source.host);
     if (offSite) {
       this.#reportOffSite(url.href, source.url, offSite);
       return undefined;
     }
     const depth = source.entry.depth + 1;
-    const counters = nextTrapCounters(source.url, url.href, source.entry.run);
+    const { folder } = source.counters;
+    const steps = nextTrapCounters(source.url, url.href, source.counters);
+    const counters = folder && isRelativePath(href) ? { ...steps, folder } : steps;
     const why = this.#linkSkipCause(url, source, nofollow) ?? this.#skipCause(url, depth, counters);
     return { host: url.host, url: url.href, depth, priority, run: counters, why };
   }

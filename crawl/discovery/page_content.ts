@@ -12,12 +12,18 @@ import { originOf, webUrl } from "../url_key.ts";
 export const TIME_OF_DAY = /\d\d?:(\d\d)(?::\d\d(?:[.,]\d+)?)?/g;
 /** In seconds or milliseconds. */
 const UNIX_TIME = /\b(\d{10})(?:\d{3}|\.\d+)?\b/g;
+const REQUEST_NOISE = /\b(request|req|trace|ray)[ _-]?id\b\W{0,4}[\w-]+|\b\d+(\.\d+)? ?(ms|seconds)\b/gi;
 const CLOCK_TOLERANCE_MINUTES = 2;
 /** Time zones differ by multiples of this. */
 const ZONE_MINUTES = 30;
 
 export function digestOf(text: string): string {
   return hash("sha256", text, "base64url").slice(0, 16);
+}
+
+/** The text without what may only tell of one request: its id, and how long it took. */
+export function withoutNoise(text: string): string {
+  return text.replace(REQUEST_NOISE, "");
 }
 
 /** A time that is not about now is content, as in a timetable. */
@@ -66,6 +72,13 @@ export class PageContent {
     return this.#queryLinks;
   }
 
+  /** All its links in their standard spelling, but for those that only carry its own URL. */
+  get links(): string[] {
+    const { base, url } = this.page;
+    const absolute = this.hrefs.flatMap((href) => webUrl(href, base)?.href ?? []);
+    return absolute.filter((href) => !returnParameter(url, href)).map(this.standardUrl);
+  }
+
   /** A digest of where the page leads, apart from other views of itself. It needs no tree. */
   linksDigest(): string {
     const own = this.standardUrl(this.page.url);
@@ -90,11 +103,14 @@ export class PageContent {
   }
 
   /** The text that a reader sees, with the page's images and embedded data. For other types than HTML, the body. */
-  get text(): string {
-    if (this.#text !== undefined) return this.#text;
+  get wholeText(): string {
     const { page } = this;
-    const whole = page.isHtml ? this.#partsOfHtml().join("\n") : page.text();
-    this.#text = withoutClock(withoutOwnUrl(whole, page.url), new Date(page.row.fetched_at)).replace(/\s+/g, " ");
+    return withoutClock(page.isHtml ? this.#partsOfHtml().join("\n") : page.text(), page.fetchedAt);
+  }
+
+  /** The same without the page's own URL. */
+  get text(): string {
+    this.#text ??= withoutOwnUrl(this.wholeText, this.page.url).replace(/\s+/g, " ");
     return this.#text;
   }
 

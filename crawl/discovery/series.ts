@@ -3,7 +3,7 @@
  * carries what that page is to be compared with, so the count survives a crash. These are decisions only.
  */
 import type { Pager, SeriesState } from "../link_notes.ts";
-import { digestOf, type PageContent, TIME_OF_DAY } from "./page_content.ts";
+import { digestOf, type PageContent, TIME_OF_DAY, withoutNoise } from "./page_content.ts";
 import { nameOf, parametersOf, valueOf, withoutQuery } from "./query.ts";
 
 /** For one series, by the digest of a page's links: the lowest number that has had them. */
@@ -31,7 +31,6 @@ const MOST_DIGESTS_OF_SERIES = 100;
 const NUMBER = /^\d{1,15}$/;
 /** Ids are no page numbers: a long run of them may be deleted, with real ones after it. */
 const ID_NAME = /id$/i;
-const REQUEST_NOISE = /\b(request|req|trace|ray)[ _-]?id\b\W{0,4}[\w-]+|\b\d+(\.\d+)? ?(ms|seconds)\b/gi;
 
 /** The step, if the URLs differ only in the number of one parameter. The first page may lack that parameter. */
 export function stepBetween(from: string, to: string): Step | undefined {
@@ -54,7 +53,7 @@ function isOfPager(number: number, { lowest, highest, pageSize }: Pager): boolea
 }
 
 function looseDigest(text: string, pager: Pager): string {
-  const withoutNumbers = text.replace(TIME_OF_DAY, "").replace(REQUEST_NOISE, "").replace(/\d+/g, (digits) => {
+  const withoutNumbers = withoutNoise(text.replace(TIME_OF_DAY, "")).replace(/\d+/g, (digits) => {
     return isOfPager(Number(digits), pager) ? "" : digits;
   });
   return digestOf(withoutNumbers.replace(/\s+/g, " "));

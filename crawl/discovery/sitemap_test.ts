@@ -168,6 +168,7 @@ Deno.test("a sitemap that gives no URL is a skip, and what it used to list is no
       const { why, stats } = await night(body);
       deepStrictEqual([why["/map"], stats.gone], ["bad-sitemap", 0]);
     }
-    strictEqual((await night(urlset([`${site.url}/about`]))).stats.gone, 1);
+    const { stats } = await night(urlset([`${site.url}/about`]));
+    deepStrictEqual([stats.rows.unlisted, stats.gone], [1, 0]);
   }
 });

@@ -3,9 +3,15 @@ import { carriedUrl, nameOf, parametersOf, repeatedName, withParameters } from "
 import { allParametersOf, isSessionId } from "./session_ids.ts";
 import { addsRepeat, exceededTrapLimit, TRAP_LIMITS, trapCause, type TrapLimits, wrapsTooDeep } from "./traps.ts";
 
+/** `--trap same-pages=N` for the rule `samePages 20`. It is absent if the rule begins with no limit's name. */
+export function trapOptionFor(rule: string): string | undefined {
+  const [limit] = rule.split(" ");
+  if (!Object.hasOwn(TRAP_LIMITS, limit)) return undefined;
+  return `--trap ${limit.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}=N`;
+}
+
 function describe(limit: keyof TrapLimits, effect: string): string {
-  const flagName = limit.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-  return `${trapCause(limit, TRAP_LIMITS).rule}: a crawl ${effect}. --trap ${flagName}=N changes that`;
+  return `${trapCause(limit, TRAP_LIMITS).rule}: a crawl ${effect}. ${trapOptionFor(limit)} changes that`;
 }
 
 /** A sentence that begins with the limit, or `undefined` if none bears on the URL. */

@@ -4,8 +4,11 @@ import type { PassStore } from "../frontier/pass_store.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { History } from "../history/history.ts";
+import type { TrapCounters } from "../link_notes.ts";
 import type { CrawlRequest } from "../request.ts";
+import { compareWithEarlierDates } from "./calendar.ts";
 import { Copies, priorityOfSuspect, suspicionOf } from "./copies.ts";
+import { folderStateOf } from "./folders.ts";
 import { PageContent } from "./page_content.ts";
 import { type KeyedRequest, PageKeys } from "./page_keys.ts";
 import { nameOf, parametersOf, withoutQuery, withParameters } from "./query.ts";
@@ -13,7 +16,7 @@ import type { Scope } from "./scope.ts";
 import { type LinksSeen, SeriesPage, stepBetween } from "./series.ts";
 import { Sessions } from "./sessions.ts";
 import type { Skip } from "../skip.ts";
-import { addsRepeat, trapCause, wrapsTooDeep } from "./traps.ts";
+import { addsRepeat, datesIn, trapCause, wrapsTooDeep } from "./traps.ts";
 
 /** Options of {@linkcode TrapWatch}. */
 export interface TrapWatchOptions {
@@ -63,6 +66,15 @@ export class TrapWatch {
     if (entry.run?.suspicion) await this.copies.compare(entry, this.contentOf(page));
   }
 
+  /** The counters from which the page's links go on: those of the link to it, after what the page has shown. */
+  countersAt(page: CrawledPage, { run = {} }: QueueEntry, hrefs?: string[]): TrapCounters {
+    const content = this.contentOf(page, hrefs);
+    const counters = { ...run, folder: folderStateOf(content, run.folder) };
+    if (!datesIn(page.url) || !content.links.some(datesIn)) return counters;
+    const { isNew, shown } = compareWithEarlierDates(content, run.shownOnDates);
+    return { ...counters, shownOnDates: shown, calendarSteps: isNew ? 0 : run.calendarSteps };
+  }
+
   /** The request that a redirect of `entry` leads to, with its key. */
   async keyRedirect(entry: QueueEntry, target: CrawlRequest, setCookies: string[]): Promise<KeyedRequest> {
     await this.#sessions.learn({ url: entry.url, setCookies, links: () => [target.url] });
@@ -92,7 +104,7 @@ export class TrapWatch {
       } else if (suspicion) {
         candidate.run = { ...candidate.run, suspicion };
         if (!this.#hasOwnPriority(candidate)) candidate.priority = priorityOfSuspect(to);
-      } else if (step && step.to > step.from && !candidate.run?.calendarSteps) {
+      } else if (step && step.to > step.from && datesIn(from) === datesIn(to)) {
         series ??= new SeriesPage(this.contentOf(page, hrefs), entry.run?.series, this.#linksSeenIn(to, step.name));
         candidate.run = { ...candidate.run, series: series.stateAfter(step) };
         const pastEnd = series.pastEnd(step, traps.samePages);

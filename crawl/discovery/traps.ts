@@ -15,7 +15,7 @@ export interface TrapLimits {
   repeats?: number;
   /** Links in a row that each only add to the query. Default 10. */
   querySteps?: number;
-  /** Links in a row from one date to another. Default 60. */
+  /** Links in a row from one date to another that shows nothing new. Default 60. */
   calendarSteps?: number;
   /** Links in a row that each only change a number, as pagination does. Default 10,000. */
   seriesSteps?: number;
@@ -27,6 +27,8 @@ export interface TrapLimits {
   nestedUrls?: number;
   /** Pages in a row of a series, such as `?page=N`, that repeat the page before. Default 20. */
   samePages?: number;
+  /** Folders in a row, each below the last, that show the same page with the same relative links. Default 2. */
+  sameFolders?: number;
   /** Copies of one page whose URLs differ in the way back, as in `/login?back=/a`. Default 10. */
   returnLinks?: number;
   /** URLs with a name twice, such as `?lang=en&lang=de`, that turn out to copy a simpler URL. Default 4. */
@@ -47,6 +49,7 @@ export const TRAP_LIMITS: Required<TrapLimits> = {
   repeatedParams: 1,
   nestedUrls: 1,
   samePages: 20,
+  sameFolders: 2,
   returnLinks: 10,
   sameVariants: 4,
   orderedParams: 1,
@@ -69,7 +72,7 @@ const DATE_PARAMETER = String.raw`\b(year|month|week|day|date)=[\d-]+`;
 const CALENDAR_DATE = new RegExp(`${NUMERIC_DATE}${AT_END}|${DATE_PARAMETER}`, "gi");
 
 /** All the dates in a URL as one text, or `undefined` if it has none. */
-function datesIn(href: string): string | undefined {
+export function datesIn(href: string): string | undefined {
   return href.match(CALENDAR_DATE)?.join();
 }
 
@@ -79,18 +82,17 @@ function differOnlyInNumbers(first: string, second: string): boolean {
 
 /** The counters of the link `to` on the page `from`, given that page's own. A link that is no such step has none. */
 export function nextTrapCounters(from: string, to: string, counters: TrapCounters = {}): TrapCounters | undefined {
+  const { calendarSteps = 0, seriesSteps = 0, querySteps = 0, shownOnDates } = counters;
   const fromDates = datesIn(from);
-  const toDates = datesIn(to);
-  let calendarSteps: number | undefined;
-  if (fromDates && toDates) {
-    // A link to another view of the same date keeps the count. Otherwise each view would begin the calendar again.
-    calendarSteps = counters.calendarSteps ?? 0;
-    if (fromDates !== toDates) return { calendarSteps: calendarSteps + 1 };
+  const toDates = fromDates && datesIn(to);
+  if (toDates && toDates !== fromDates) {
+    return { calendarSteps: calendarSteps + 1, shownOnDates, seriesSteps: seriesSteps + 1 };
   }
-  if (differOnlyInNumbers(from, to)) return { calendarSteps, seriesSteps: (counters.seriesSteps ?? 0) + 1 };
+  // A link to another view of the same date keeps the count. Otherwise each view would begin the calendar again.
+  const kept = toDates ? { calendarSteps, shownOnDates, seriesSteps } : undefined;
+  if (differOnlyInNumbers(from, to)) return { ...kept, seriesSteps: seriesSteps + 1 };
   const addsToQuery = from.includes("?") && to.startsWith(from);
-  if (addsToQuery) return { calendarSteps, querySteps: (counters.querySteps ?? 0) + 1 };
-  return calendarSteps ? { calendarSteps } : undefined;
+  return addsToQuery ? { ...kept, querySteps: querySteps + 1 } : kept;
 }
 
 function repeatsTooOften(parts: string[], limit: number): boolean {
@@ -148,6 +150,7 @@ export function exceededTrapLimit(
   for (const name of COUNTER_NAMES) {
     if ((counters?.[name] ?? 0) > limits[name]) return name;
   }
+  if ((counters?.folder?.repeats ?? 0) >= limits.sameFolders) return "sameFolders";
   const segments = url.pathname.slice(1).split("/");
   const parameters = url.search.slice(1).split("&");
   if (repeatsTooOften(segments, limits.repeats) || repeatsTooOften(parameters, limits.repeats)) return "repeats";

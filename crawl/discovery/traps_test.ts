@@ -14,6 +14,7 @@ import {
   range,
   sessionSite,
 } from "../../tests/trap_sites.ts";
+import { History, ledgerKey } from "../history/history.ts";
 import { crawl } from "../mod.ts";
 import { describeTrap } from "./trap_description.ts";
 
@@ -226,10 +227,13 @@ Deno.test("a parameter that is ignored from the second pass on makes nothing gon
   throws(() => crawl(site.url, { ...QUICK, ignoreParams: ["a=1"] }), /one name/);
 });
 
-/** Leaves the state as format 1 had it, which judged no pass. */
-async function forgetVerdicts(state) {
-  for await (const { key, value } of state.list(["site"])) {
-    await state.commit({ write: [[key, { ...value, goodPass: undefined, baseline: undefined }]] });
+/** Leaves the beliefs as they are made from a release that had no rules on copies. */
+async function forgetHistories(state, name) {
+  const history = await History.open(state, name);
+  for (const [host, ledger] of history.ledgers) {
+    const pages = (await history.pagesOf(host)).values().map((page) => ({ ...page, history: undefined }));
+    const parts = await history.storePages(host, pages.toArray());
+    await state.commit({ write: [[ledgerKey(name, host), { ...ledger, parts }]] });
   }
 }
 
@@ -243,12 +247,13 @@ Deno.test("the first pass after an upgrade leaves a trap with nothing gone and n
     });
     await using state = await State.open(":memory:");
     await crawled(site.url, { state, name: "job", maxPages: 150, traps: LIFTED });
-    await forgetVerdicts(state);
+    await forgetHistories(state, "job");
     const { stats } = await crawled(site.url, { state, name: "job" });
     deepStrictEqual([stats.gone, stats.doubts], [0, []]);
     hasOffer = false;
     const { pages } = await crawled(site.url, { state, name: "job", changedOnly: true });
-    deepStrictEqual(pages.filter(({ row }) => row.gone).map(({ url }) => url), [`${site.url}/offer`]);
+    const marked = pages.filter(({ items }) => items[0]?.unlisted || items[0]?.gone).map(({ url }) => url);
+    deepStrictEqual(marked, [`${site.url}/offer`]);
   }
 });
 
@@ -263,7 +268,9 @@ Deno.test("a night of Back soon is in doubt and teaches nothing, and a shorter l
   const third = await crawled(site.url, { state });
   deepStrictEqual([third.paths.sort(), third.stats.gone, third.stats.doubts], [first.paths.sort(), 0, []]);
   answer = endlessListing(28);
-  strictEqual((await crawled(site.url, { state })).stats.gone, 6);
+  const { items } = await crawled(site.url, { state });
+  const unlistedItems = items.filter(({ unlisted, source_url }) => unlisted && source_url.includes("/item/"));
+  strictEqual(unlistedItems.length, 6);
 });
 
 Deno.test("the command line takes --ignore-param and --trap, and explain names a limit", async () => {
