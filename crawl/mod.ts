@@ -35,5 +35,5 @@ export type { ItemOptions } from "./extract/item_extractor.ts";
 export type { Expectations, Session, Spider, SpiderOutput, SpiderResult } from "./extract/spider.ts";
 export type { StartUrls } from "./discovery/start_list.ts";
 export type { RenderOptions } from "./rendering.ts";
-export type { CrawlStats, Doubt, RenderStats, RowStats } from "./stats.ts";
+export type { CrawlStats, Doubt, RenderStats, RowStats, TrapCuts } from "./stats.ts";
 export type { TrapLimits } from "./discovery/traps.ts";

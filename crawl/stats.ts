@@ -70,6 +70,8 @@ export interface CrawlStats {
   cache: { fetched: number; revalidated: number; cached: number; stale: number };
   /** URLs left out, by reason. */
   skips: Record<string, number>;
+  /** What the limits on traps have cut in the whole pass, once the run has ended. */
+  trapCuts: TrapCuts;
   /** Items dropped, by reason. */
   drops: Record<string, number>;
   /** The pipeline's own counters. */
@@ -89,6 +91,9 @@ export interface Doubt {
   /** A URL to look at. */
   example: string;
 }
+
+/** By limit, such as `samePages 20`: how many URLs it has cut, and one of them. */
+export type TrapCuts = Record<string, { count: number; url: string }>;
 
 /** The rows of a crawl that are not simply current. With a spider, they are its items. */
 export interface RowStats {
@@ -153,6 +158,7 @@ export function newStats(name: string): CrawlStats {
     bytesSaved: 0,
     cache: { fetched: 0, revalidated: 0, cached: 0, stale: 0 },
     skips: {},
+    trapCuts: {},
     drops: {},
     counters: {},
   };

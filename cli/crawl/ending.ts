@@ -1,4 +1,5 @@
 /** How a crawl ended: the closing messages and the exit code. */
+import { trapOptionFor } from "../../crawl/discovery/trap_description.ts";
 import { ITEMS_WITHOUT_KEY } from "../../crawl/extract/item_extractor.ts";
 import type { CrawlOptions, CrawlStats } from "../../crawl/mod.ts";
 import { outputsOf } from "../../crawl/options.ts";
@@ -96,6 +97,14 @@ function missingRowWarnings({ stats: { state, rows }, options, printsItems }: En
   return messages;
 }
 
+function trapWarnings({ stats }: Ending): string[] {
+  return Object.entries(stats.trapCuts).flatMap(([limit, { count, url }]) => {
+    const warning = `Warning: a limit on traps has cut the crawl at ${plural(count, "URL")} (${limit}), such as ${url}`;
+    const option = trapOptionFor(limit);
+    return option ? [warning, `  If that is no trap, raise the limit with ${option}`] : [warning];
+  });
+}
+
 function isMeantToFollowLinks(options: Partial<CrawlOptions>): boolean {
   const { spider, storedPages, revisit, depth, maxPages, maxPagesPerHost } = options;
   if (spider && !spider.followLinks) return false;
@@ -151,6 +160,7 @@ export function closingMessages(ending: Ending): string[] {
     ...dataWarnings(ending),
     ...spiderWarnings(ending),
     ...missingRowWarnings(ending),
+    ...trapWarnings(ending),
     ...renderWarnings(stats.rendering),
     ...renderFailures(stats.rendering),
   ];

@@ -184,11 +184,12 @@ export class PassJudge {
 
   async #compare(
     hosts: string[],
-    { pages, unmet }: LoadedPass,
+    { pages, unmet, trapCuts }: LoadedPass,
     { elsewhere, touchedAt }: { elsewhere: TroubleCount; touchedAt: number },
   ): Promise<void> {
     const settings = { ...this.#settings(hosts), elsewhere };
     const ledgers = await storeResult(this.history, comparePass(pages, settings), settings);
+    for (const [host, cuts] of trapCuts) ledgers.get(host)!.counts!.trapCuts = cuts;
     await Promise.all(ledgers.entries().map(([host, ledger]) => this.#commit(host, ledger, touchedAt)));
     await this.#forgetUrls(unmet);
   }

@@ -81,6 +81,10 @@ export class RunCounter {
     rows.suspect += counts.suspect;
     rows.unreadPages += counts.unreadPages;
     this.stats.gone += counts.gonePages;
+    for (const [limit, { count, url }] of Object.entries(counts.trapCuts ?? {})) {
+      this.stats.trapCuts[limit] ??= { count: 0, url };
+      this.stats.trapCuts[limit].count += count;
+    }
     this.#warnOfFindings(host, counts);
   }
 

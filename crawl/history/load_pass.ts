@@ -1,9 +1,11 @@
 /** Reads what the comparison is given: the beliefs of some hosts, with the visits of their latest pass. */
 import type { PassStore } from "../frontier/pass_store.ts";
 import { causeOf, type ListedUrl, listUrlRecordsOfHosts, type UrlRecord } from "../frontier/records/url.ts";
+import type { TrapCuts } from "../stats.ts";
 import type { History } from "./history.ts";
 import type { KnownPage, PageItems } from "./known.ts";
 import { PackedTexts } from "./packed_texts.ts";
+import { countTrapCut } from "./trap_cuts.ts";
 import type { Obstacle, Visit } from "./visit.ts";
 
 export interface LoadedPass {
@@ -11,6 +13,8 @@ export interface LoadedPass {
   pages: KnownPage[];
   /** The URL records that earlier passes have left. */
   unmet: Pick<ListedUrl, "host" | "key">[];
+  /** By host. */
+  trapCuts: Map<string, TrapCuts>;
 }
 
 const NO_ITEMS: PageItems = { believed: [], marks: [], filled: {} };
@@ -66,12 +70,14 @@ export async function loadPass(
   }));
 
   const unmet: LoadedPass["unmet"] = [];
+  const trapCuts: LoadedPass["trapCuts"] = new Map();
   for await (const { host, key, url, record } of listUrlRecordsOfHosts(store.state, store.name, hosts)) {
     const pages = byHost.get(host)!;
     if (record.pass !== store.host(host).record.pass) {
       unmet.push({ host, key });
       continue;
     }
+    countTrapCut(trapCuts, { host, key, url, record });
     const belief = pages.get(key)?.belief;
     if (!belief && record.visit === undefined) continue;
     const visit = record.visit as Visit | undefined ?? visitWithoutTurn(record, whyQueued(host));
@@ -81,5 +87,5 @@ export async function loadPass(
   const byKey = (first: KnownPage, second: KnownPage): number => first.key < second.key ? -1 : 1;
   const pages = hosts.flatMap((host) => [...byHost.get(host)!.values()].sort(byKey));
   await loadItems(history, pages);
-  return { pages, unmet };
+  return { pages, unmet, trapCuts };
 }

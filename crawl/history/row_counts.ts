@@ -1,5 +1,5 @@
 /** The figures of one comparison, for the statistics. */
-import { addTo } from "../stats.ts";
+import { addTo, type TrapCuts } from "../stats.ts";
 import { isLive, type ItemBelief, type News, type PageBelief, recentNews } from "./belief.ts";
 import type { PageVerdict } from "./compare_pass.ts";
 import type { PassSettings } from "./known.ts";
@@ -20,6 +20,7 @@ export interface RowCounts {
   hidden?: { count: number; url: string };
   /** The items on which pages have begun to disagree, and the first of them. */
   disputes?: { count: number; key: string; urls: string[] };
+  trapCuts?: TrapCuts;
   /** The spider's fields, by whether any item had a value there. */
   fields?: Record<string, boolean>;
 }
