@@ -1,6 +1,7 @@
 /** Start URLs, from the command line and from a list as people keep it. Its parts are in the folder `url_list/`. */
 import { Buffer, isUtf8 } from "node:buffer";
 import type { StartRequest } from "../crawl/extract/follow.ts";
+import { routeIn } from "../crawl/url_key.ts";
 import { type Args, UsageError } from "./args.ts";
 import { withFileErrors } from "./files.ts";
 import { say } from "./terminal.ts";
@@ -96,7 +97,7 @@ export async function startUrls(
 ): Promise<Iterable<string | StartRequest> | undefined> {
   const column = args.text("column")?.trim();
   if (column !== undefined && !args.has("urls")) throw new UsageError("--column goes with --urls");
-  let batches: Buffer[] = words.map((word) => Buffer.from(urlArgument(word)));
+  let batches: Buffer[] = words.map((word) => Buffer.from(urlArgument(word) + routeIn(word)));
   for (const path of args.list("urls") ?? []) batches = batches.concat(await readList(path, column));
   if (batches.length === 0) return undefined;
   return { [Symbol.iterator]: () => batches.values().flatMap(startsIn) };

@@ -73,7 +73,7 @@ class Timetable {
 function orderedStartUrls(list: StartList, options: CrawlOptions): string[] {
   const byKey = new Map<string, { url: string; priority: number }>();
   for (const start of list.urls) {
-    const request = startRequestOf(start);
+    const request = startRequestOf(start, list.render);
     const key = requestKey(request);
     if (byKey.has(key)) continue;
     byKey.set(key, { url: request.url, priority: request.priority ?? options.priority?.(new URL(request.url)) ?? 0 });

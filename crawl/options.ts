@@ -243,9 +243,9 @@ function checkArchive(options: CrawlOptions): void {
 /** It throws for options that don't go together. The parts of a crawl check their own. */
 export function resolveJob(urls: StartUrls, given: CrawlOptions): Job {
   const options = withDefaults(optionsOfSpider(given?.spider), given ?? {});
-  let list = new StartList(urls);
+  let list = new StartList(urls, options.render);
   if (list.count === 0 && !options.storedPages && options.spider?.start !== undefined) {
-    list = new StartList(options.spider.start);
+    list = new StartList(options.spider.start, options.render);
   }
   const job = { list, options };
   checkJob(job);

@@ -8,6 +8,7 @@ import { hostTest } from "./discovery/glob.ts";
 import { isEmptyShell } from "./extract/empty_shell.ts";
 import type { Summary } from "./extract/summary.ts";
 import { addTo, type RenderStats } from "./stats.ts";
+import { routeIn } from "./url_key.ts";
 
 /** The options that have a page's scripts run. A spider can also ask for that on one request. */
 export interface RenderOptions {
@@ -124,6 +125,17 @@ export class Rendering implements AsyncDisposable {
     return result.hasPage ? await this.parts.fetcher.screenAgain(result, load) : result;
   }
 
+  /** The same for a crawl's request, whose URL may end in a route. The result's URL then does too. */
+  async applyToRoute(
+    fetched: FetchResult,
+    request: { url: string; render?: boolean; isStart?: boolean },
+    load: LoadOptions,
+  ): Promise<FetchResult> {
+    const fragment = routeIn(request.url);
+    const result = await this.apply(fetched, { ...request, fragment }, load);
+    return fragment ? { ...result, url: result.url + fragment } : result;
+  }
+
   /** A page that opts out still has its links followed, and it may have none until its scripts have run. Its data is not stored. */
   async #renderForLinks(renderer: Renderer, refused: NoPageResult, load: LoadOptions): Promise<FetchResult> {
     const { withheldPage } = refused;
@@ -186,7 +198,7 @@ export class Rendering implements AsyncDisposable {
     this.#stats.pages++;
     if (this.#hasSeenHashRoute || !HASH_ROUTE.test(result.text())) return;
     this.#hasSeenHashRoute = true;
-    this.#notify(`Warning: ${url} links to routes after a #. A crawl takes those for one page, and visits none.`);
+    this.#notify(`Warning: ${url} links to routes after a #. A crawl visits only those that are start URLs.`);
   }
 
   #countUnmatched(): void {

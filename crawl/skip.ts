@@ -63,6 +63,8 @@ export interface Skip {
   from?: string;
   /** Whether the user gave it. */
   start?: boolean;
+  /** The data of its request, such as the other columns of its row in a start list. */
+  data?: Record<string, unknown>;
   /** Present if it stands for many URLs, which sitemaps list beyond a page limit: how many, with this one. */
   count?: number;
 }

@@ -13,6 +13,16 @@ const TRACKING_PARAMETER =
 /** The characters that mean the same whether they are percent-encoded or not (RFC 3986, section 2.3). */
 const UNRESERVED = /[\w.~-]/;
 
+/** `#/products` and `#!products`. A lone `#/` is the page without a route. */
+const ROUTE = /^#(!\/?|\/)[^/]/;
+
+/** The fragment by which a page's scripts choose what to show, if the URL has one. Otherwise it is empty. */
+export function routeIn(url: string | URL): string {
+  if (!String(url).includes("#")) return "";
+  const hash = URL.parse(url)?.hash ?? "";
+  return ROUTE.test(hash) ? hash : "";
+}
+
 /** An http or https URL without credentials or fragment, or `undefined` if the text is no such URL. */
 export function webUrl(input: string | URL, base?: string): URL | undefined {
   const url = resolveUrl(input, base);

@@ -180,7 +180,7 @@ export class Discovery {
       );
       if (!candidate) continue;
       if (this.options.reportsRefusals && candidate.why?.reason === "robots-disallowed") candidate.why = undefined;
-      candidates.push({ ...requestOf(link), ...candidate });
+      candidates.push({ ...await this.options.history.bodies.store(requestOf(link)), ...candidate });
     }
     await this.traps.judgeLinks(page, entry, candidates, hrefs);
     await this.#twins.merge(candidates, page.url);

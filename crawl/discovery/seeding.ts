@@ -1,6 +1,9 @@
 /** Queues a crawl's start URLs, host by host, which needs few reads and little memory. */
 import type { StartList, StartsOfHost } from "./start_list.ts";
-import type { CrawlRequest } from "../request.ts";
+import type { FollowRequest } from "../extract/follow.ts";
+import type { RequestBodies } from "../history/request_bodies.ts";
+import { type CrawlRequest, requestKey } from "../request.ts";
+import type { Skip } from "../skip.ts";
 import type { Candidate, Queue } from "../frontier/queue.ts";
 
 /** Options of {@linkcode Seeding}. */
@@ -8,6 +11,10 @@ export interface SeedingOptions {
   priority(url: string): number;
   /** Called before anything is queued, with each request that is more than a URL. It throws for a bad one. */
   check?(request: CrawlRequest): void;
+  /** Needed if a start may have a large body. */
+  bodies?: RequestBodies;
+  /** Told of each start whose data is not used, since an earlier start is the same page. */
+  onSkip?(skip: Skip): void;
   signal?: AbortSignal;
 }
 
@@ -47,12 +54,12 @@ export class Seeding {
   }
 
   async #add(host: string, starts: StartsOfHost): Promise<void> {
-    const { priority, signal } = this.options;
+    const { signal } = this.options;
+    const keys = new Set<string>();
     for (const requests of starts.inBatches(URLS_AT_ONCE)) {
       signal?.throwIfAborted();
-      const candidates = requests.map((request): Candidate => {
-        return { ...request, host, depth: 0, priority: request.priority ?? priority(request.url), kind: "start" };
-      });
+      if (starts.hasData) this.#reportMerged(requests, keys);
+      const candidates = await this.#candidatesOf(host, requests);
       this.#lastChange = this.queue.add(candidates).then((added) => {
         this.#newCount += added.length;
       });
@@ -62,6 +69,40 @@ export class Seeding {
       if (this.#uncommitted < URLS_AT_ONCE) continue;
       this.#uncommitted = 0;
       await this.#lastChange;
+    }
+  }
+
+  async #candidatesOf(host: string, requests: FollowRequest[]): Promise<Candidate[]> {
+    const { priority, bodies } = this.options;
+    const candidates: Candidate[] = [];
+    for (const given of requests) {
+      const request = given.body && bodies ? await bodies.store(given) : given;
+      candidates.push({
+        ...request,
+        host,
+        depth: 0,
+        priority: request.priority ?? priority(request.url),
+        kind: "start",
+      });
+    }
+    return candidates;
+  }
+
+  /** `keys` are those of the host's earlier starts. The queue can't tell, since it may have a start from an earlier run. */
+  #reportMerged(requests: FollowRequest[], keys: Set<string>): void {
+    for (const request of requests) {
+      const { url, data } = request;
+      const key = requestKey(request);
+      if (data && keys.has(key)) {
+        this.options.onSkip?.({
+          url,
+          reason: "duplicate",
+          rule: "an earlier start URL is the same page",
+          start: true,
+          data,
+        });
+      }
+      keys.add(key);
     }
   }
 }

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { type FollowRequest, makeFollow, type StartRequest } from "../extract/follow.ts";
 import { requestKey } from "../request.ts";
-import { givenUrl, hostOf, LONGEST_URL } from "../url_key.ts";
+import { givenUrl, hostOf, LONGEST_URL, routeIn } from "../url_key.ts";
 
 /** One URL, or any number of URLs and requests. */
 export type StartUrls = string | URL | Iterable<string | URL | StartRequest>;
@@ -41,26 +41,31 @@ function isPlainUrl(start: Start): start is string | URL {
   return typeof start !== "object" || start === null || start instanceof URL;
 }
 
-/** Checks a start URL or request, and gives it as a request with its URL in the normal form. */
-export function startRequestOf(start: Start): FollowRequest {
-  if (isPlainUrl(start)) return { url: givenUrl(start).href };
+/** A route such as `#/products` makes another page only where the page's scripts are run. */
+function startUrlOf(url: string | URL, isRendered: boolean): string {
+  return givenUrl(url).href + (isRendered ? routeIn(url) : "");
+}
+
+/** Checks a start URL or request, and gives it as a request with its URL in the normal form. `render` is the crawl's. */
+export function startRequestOf(start: Start, render = false): FollowRequest {
+  if (isPlainUrl(start)) return { url: startUrlOf(start, render) };
   const { url, ...options } = start;
-  return makeFollow(givenUrl(url).href, options);
+  return makeFollow(startUrlOf(url, options.render ?? render), options);
 }
 
 /** What stands for a start in the list's hash. Its data doesn't count, so editing that doesn't make another crawl. */
-function identityOf(start: Start): string {
-  const request = startRequestOf(start);
+function identityOf(start: Start, render: boolean): string {
+  const request = startRequestOf(start, render);
   const isPlainGet = request.method === undefined && request.callback === undefined && !request.render;
   return isPlainGet ? request.url : requestKey(request);
 }
 
-function asWritten(start: Start): string {
-  return isPlainUrl(start) ? String(start) : identityOf(start);
+function asWritten(start: Start, render: boolean): string {
+  return isPlainUrl(start) ? String(start) : identityOf(start, render);
 }
 
-function sortedWithoutRepeats(starts: Start[]): string[] {
-  return [...new Set(starts.map(identityOf))].sort();
+function sortedWithoutRepeats(starts: Start[], render: boolean): string[] {
+  return [...new Set(starts.map((start) => identityOf(start, render)))].sort();
 }
 
 /** A URL of this length is within the limit even if all of it must be escaped. */
@@ -71,6 +76,11 @@ export class StartsOfHost {
   #lines: string[] = [];
   /** A block is many lines joined into one string, which takes a third of the memory. */
   readonly #blocks: string[] = [];
+
+  /** Whether any start has data, such as the other columns of its row. */
+  hasData = false;
+
+  constructor(readonly render: boolean) {}
 
   add(line: string): void {
     this.#lines.push(line);
@@ -84,7 +94,10 @@ export class StartsOfHost {
 
   inBatches(size: number): Generator<FollowRequest[]> {
     const lines = this.#blocks.values().flatMap((block) => block.split("\n"));
-    return batches(lines.map((line) => line.startsWith("{") ? JSON.parse(line) : startRequestOf(line)), size);
+    return batches(
+      lines.map((line) => line.startsWith("{") ? JSON.parse(line) : startRequestOf(line, this.render)),
+      size,
+    );
   }
 }
 
@@ -94,7 +107,7 @@ class HostSorter {
   /** By a good URL's text up to its path. No path can make a URL bad, so most URLs of a long list need no parsing yet. */
   readonly #byOrigin = new Map<string, StartsOfHost>();
 
-  constructor(readonly check: (request: FollowRequest) => void) {}
+  constructor(readonly check: (request: FollowRequest) => void, readonly render: boolean) {}
 
   /** Returns the starts of its host. */
   add(start: Start): StartsOfHost {
@@ -111,13 +124,14 @@ class HostSorter {
   }
 
   #parseAndAdd(start: Start): StartsOfHost {
-    const request = startRequestOf(start);
+    const request = startRequestOf(start, this.render);
     const host = hostOf(request.url);
     if (request.url.length > LONGEST_URL) {
       throw new RangeError(`A URL of ${host} is longer than ${LONGEST_URL} characters`);
     }
     this.check(request);
-    const starts = this.hosts.get(host) ?? new StartsOfHost();
+    const starts = this.hosts.get(host) ?? new StartsOfHost(this.render);
+    starts.hasData ||= request.data !== undefined;
     this.hosts.set(host, starts);
     starts.add(isPlainUrl(start) ? request.url : JSON.stringify(request));
     return starts;
@@ -134,12 +148,15 @@ export class StartList {
   readonly label: string = "";
   #hosts = new Set<string>();
 
-  constructor(given: StartUrls) {
+  /** `render`: whether the crawl runs the scripts of all its pages. */
+  constructor(given: StartUrls, readonly render = false) {
     this.urls = rereadable(given);
     const hash = createHash("sha256");
     for (const batch of batches(this.urls, SHORT_LIST)) {
       const isWholeShortList = this.count === 0 && batch.length < SHORT_LIST;
-      const lines = isWholeShortList ? sortedWithoutRepeats(batch) : batch.map(asWritten);
+      const lines = isWholeShortList
+        ? sortedWithoutRepeats(batch, render)
+        : batch.map((start) => asWritten(start, render));
       hash.update(lines.join("\n") + "\n");
       this.label ||= String(isPlainUrl(batch[0]) ? batch[0] : batch[0].url).slice(0, LONGEST_LABEL);
       this.count += batch.length;
@@ -150,7 +167,7 @@ export class StartList {
 
   /** Checks every URL, and sorts them by host. */
   byHost(check: (request: FollowRequest) => void = () => {}): Map<string, StartsOfHost> {
-    const sorter = new HostSorter(check);
+    const sorter = new HostSorter(check, this.render);
     for (const batch of batches(this.urls, GROUPED_AT_ONCE)) {
       const touched = new Set(batch.map((start) => sorter.add(start)));
       for (const starts of touched) starts.pack();

@@ -87,6 +87,8 @@ export class PassEnd {
     const hosts = this.#hosts().map(({ host }) => host).filter((host) => history.ledgers.has(host));
     for (const table of tables) await table.show(history, hosts, reporter.options.showing);
     await history.sweep(hosts);
+    const comparedAt = history.ledgers.values().reduce((latest, ledger) => Math.max(latest, ledger.comparedAt), 0);
+    await history.bodies.sweep(this.#store, history.allPages(), comparedAt);
     return true;
   }
 

@@ -154,6 +154,8 @@ export async function seedPass(job: Job, pass: OpenPass, parts: SeedParts): Prom
   const seeding = new Seeding(discovery.queue, list, {
     // Parsing a million URLs again takes seconds, so that is done only if the user has a use for them.
     priority: (url) => options.priority ? discovery.priority(new URL(url)) : 0,
+    bodies: history.bodies,
+    onSkip: discovery.options.onSkip,
     check: ({ callback }) => checkCallback(spider, callback),
     signal,
   });

@@ -161,7 +161,13 @@ export class RunCounter {
     if (page && result.countsAsPage) {
       this.#countPage(page);
     } else if (result.why) {
-      this.countSkip({ url: entry.url, ...result.why, from: entry.linkedFrom, start });
+      this.countSkip({
+        url: entry.url,
+        ...result.why,
+        from: entry.linkedFrom,
+        start,
+        ...entry.data && { data: entry.data },
+      });
     }
   }
 

@@ -161,10 +161,19 @@ export class Visitor {
     return { ...answer, result };
   }
 
-  async #fetchAndRender({ url, kind, render }: QueueEntry, options: FetchOptions): Promise<FetchResult> {
-    const result = await this.fetcher.fetch(url, options);
+  async #fetchAndRender(entry: QueueEntry, options: FetchOptions): Promise<FetchResult> {
+    const { url, kind, render } = entry;
+    const result = await this.#send(entry, options);
     if (kind === "sitemap") return result;
-    return await this.options.rendering.apply(result, { render, isStart: kind === "start" }, options);
+    return await this.options.rendering.applyToRoute(result, { url, render, isStart: kind === "start" }, options);
+  }
+
+  async #send({ url, bodyId }: QueueEntry, options: FetchOptions): Promise<FetchResult> {
+    if (bodyId === undefined) return await this.fetcher.fetch(url, options);
+    const body = await this.history.bodies.read(bodyId);
+    if (body !== undefined) return await this.fetcher.fetch(url, { ...options, body: Buffer.from(body, "base64") });
+    const message = "The body of its request is no longer stored";
+    return { hasPage: false, outcome: "refused", url, redirects: [], attempts: 0, reason: "not-cached", message };
   }
 
   /** A notice may be cached as fresh, or have a later date than the real page. It would then outlast the site's fault. */

@@ -16,7 +16,7 @@ export interface FollowOptions {
   json?: unknown;
   /** A body, sent as a form. A list gives its field several times. */
   form?: Record<string, string | number | boolean | (string | number)[]> | URLSearchParams;
-  /** A body, sent as it is. Any body has 16,000 bytes at most. */
+  /** A body, sent as it is. Any body has 1 MiB at most. */
   body?: string | Uint8Array;
   /** Sent with this request only. */
   headers?: HeadersInit;
@@ -59,8 +59,8 @@ const OPTION_NAMES: Record<keyof FollowOptions, true> = {
   render: true,
 };
 
-/** A request with all its parts must fit in one stored value of 64 KiB. */
-export const MOST_BYTES = { data: 16_000, body: 16_000, headers: 4000 };
+/** A request must fit in one stored value of 64 KiB. Only a large body is stored apart. */
+export const MOST_BYTES = { data: 16_000, body: 1024 * 1024, headers: 4000 };
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY"];
 
 /** Marks a `Follow`. A spider may import another copy of this module than the crawl does, so `instanceof` won't do. */

@@ -7,6 +7,7 @@ import type { State, StateKey } from "../../mod.ts";
 import { shortHash } from "../short_hash.ts";
 import type { ItemBelief, PageBelief } from "./belief.ts";
 import type { Doubt } from "../stats.ts";
+import { RequestBodies } from "./request_bodies.ts";
 import type { RowCounts } from "./row_counts.ts";
 import { type StoredText, TextShelf } from "./stored_text.ts";
 
@@ -54,6 +55,7 @@ export class History {
   readonly ledgers = new Map<string, Ledger>();
   readonly payloads: TextShelf;
   readonly beliefs: TextShelf;
+  readonly bodies: RequestBodies;
   /** Tells which hosts' pages may be dropped from memory. */
   isIdle = (_host: string): boolean => true;
   readonly #pages = new Map<string, { parts: string[]; loaded: Promise<Map<string, PageBelief>> }>();
@@ -63,6 +65,7 @@ export class History {
   private constructor(readonly state: State, readonly name: string, readonly base?: History) {
     this.payloads = new TextShelf(state, "payload", name);
     this.beliefs = new TextShelf(state, "belief", name);
+    this.bodies = new RequestBodies(state, name, base?.bodies);
   }
 
   static async open(state: State, name: string, base?: History): Promise<History> {
@@ -85,6 +88,10 @@ export class History {
     const cached = this.#pages.get(host);
     if (cached && (cached.parts === parts || cached.parts.join() === parts.join())) return cached.loaded;
     return this.#cache(host, parts, this.#readPages(host, parts));
+  }
+
+  async *allPages(): AsyncGenerator<PageBelief> {
+    for (const host of this.ledgers.keys()) yield* (await this.pagesOf(host)).values();
   }
 
   async pageOf(host: string, key: string): Promise<PageBelief | undefined> {

@@ -9,8 +9,9 @@ import type { State, StateKey } from "../../mod.ts";
 /**
  * - `payload`: what a site has said: rows, items, texts. It falls under the retention of the body that it came from.
  * - `belief`: marks and beliefs. They hold keys and hashes, and no other values.
+ * - `request`: the large bodies of requests.
  */
-export type Shelf = "payload" | "belief";
+export type Shelf = "payload" | "belief" | "request";
 
 export interface Header {
   /** When it was stored, and the end of its retention if it has one. */
@@ -30,7 +31,7 @@ const NEWLINE = "\n".charCodeAt(0);
 const utf8 = new TextDecoder();
 
 export function shelfPrefixes(name: string): StateKey[] {
-  return ["payload-part", "payload", "belief-part", "belief"].map((kind) => [kind, name]);
+  return ["payload-part", "payload", "belief-part", "belief", "request-part", "request"].map((kind) => [kind, name]);
 }
 
 function partKeys([shelf, ...rest]: StateKey, { parts = 0 }: Header): StateKey[] {
@@ -74,6 +75,11 @@ export class TextShelf {
     const parts = entries.map(({ value }) => value).filter((part) => part !== undefined);
     if (parts.length < header.parts) return undefined;
     return { ...header, text: zstdDecompressSync(Buffer.concat(parts)).toString() };
+  }
+
+  async isEmpty(): Promise<boolean> {
+    const first = await Array.fromAsync(this.state.list([this.shelf, this.name], { limit: 1 }));
+    return first.length === 0;
   }
 
   /** Deletes the texts that `isUnwanted` names. */
