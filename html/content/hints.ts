@@ -4,8 +4,16 @@ import type { Element } from "../nodes.ts";
 
 /** What a part of a page is for. */
 export type Hint =
-  /** Something to press or fill in, or a label for screen readers. */
+  /** Something to press or to choose from. */
   | "control"
+  /** A form, or what is dressed as a button. */
+  | "form"
+  /** What helps to use the page, and says nothing of its subject: an icon, a tooltip, a label for screen readers. */
+  | "aid"
+  /** What a style sheet hides on a wide screen. It is a copy for phones. */
+  | "narrow"
+  /** What a style sheet hides until something happens, which may be a click that unfolds it. */
+  | "dormant"
   /** What surrounds the content on every page, such as a footer, an advert or a cookie notice. */
   | "furniture"
   /** Furniture if it has links. A restaurant's menu has none. */
@@ -18,32 +26,43 @@ export type Hint =
   | "extra"
   /** What readers wrote. In a forum that is the content. */
   | "comments"
+  /** What customers wrote. Except beside a product, a review is the content. */
+  | "reviews"
   /** The profile or the signature of a post's writer. Outside a forum, a signature may be a function's. */
   | "poster"
   | "main"
   /** A text, or its body. */
   | "article"
+  /** What a shop says of its product. */
+  | "description"
   | "price"
   /** A warning, a tip or a footnote. */
   | "note";
 
-function hints(lists: Partial<Record<Hint, string>>): Map<string, Hint> {
+function clueList(lists: Partial<Record<Hint, string>>): Clue[] {
   const entries = Object.entries(lists) as [Hint, string][];
-  return new Map(entries.flatMap(([hint, list]) => [...nameSet(list)].map((word) => [word, hint] as const)));
+  return entries.flatMap(([hint, list]) => splitOnSpace(list).map((word) => ({ word, hint })));
+}
+
+function hints(lists: Partial<Record<Hint, string>>): Map<string, Hint> {
+  return new Map(clueList(lists).map(({ word, hint }) => [word, hint]));
 }
 
 const BY_NAME = hints({
-  control: "button select textarea input label svg object",
+  control: "button select input label",
+  form: "form",
+  aid: "textarea svg object",
   furniture: "nav footer dialog search",
   header: "header",
   aside: "aside",
-  extra: "form figcaption",
+  extra: "figcaption",
   main: "main",
   article: "article",
 });
 
 const BY_ROLE = hints({
-  control: "button tooltip listbox",
+  control: "button listbox",
+  aid: "tooltip",
   furniture: "navigation menu menubar contentinfo dialog alertdialog search toolbar alert",
   header: "banner",
   aside: "complementary",
@@ -52,10 +71,12 @@ const BY_ROLE = hints({
 });
 
 /** Words of a class or an id, and pairs of them run together. Sites in all languages name their parts in English. */
-const BY_WORD = hints({
-  control: "sronly visuallyhidden screenreader skiplink skipto headerlink editsection tooltiptext",
+const WORDS = clueList({
+  form: "form actions btn button buttons",
+  aid: `sronly visuallyhidden screenreader skiplink skipto jumplink headerlink editsection tooltiptext captcha honeypot
+    spinner scrolltop backtotop`,
   furniture: `footer foot colophon copyright navbar navigation navheader navfooter megamenu topbar toolbar masthead
-    siteheader breadcrumb breadcrumbs pagination pager flyout offcanvas modal popup dialog cookie cookies consent gdpr
+    siteheader breadcrumb breadcrumbs pagination pager flyout offcanvas popover toast modal popup dialog cookie cookies consent gdpr
     newsletter subscribe signup optin share sharing social sharedaddy shariff sociable minicart
     ad ads advert advertisement advertising adsense sponsor sponsored`,
   menu: "nav subnav sidenav topnav mainnav menu submenu drawer login dropdown prev next readmore",
@@ -64,18 +85,29 @@ const BY_WORD = hints({
   extra: `widget related relatedposts recommended recommendations similar upsell trending popular recent promo promotion
     cta banner subscription author authorbox authorinfo aboutauthor bio byline meta metadata postinfo postmetadata
     entryfooter pubdate readingtime readtime tags categories disclaimer disclosure legal caption credit credits
-    form feedback filter filters facet facets sort searchform searchbox searchbar actions btn button buttons
+    feedback filter filters facet facets refinement refinements sort sorting searchform searchbox searchbar
     reviews rating ratings vote votes likes reactions toc tableof`,
+  reviews: "review reviews testimonial testimonials qa qna",
   poster: "signature postprofile userinfo userdetails userextras usercard",
-  comments: "comment comments commentlist respond disqus kommentare",
+  comments: "comment comments commentlist nocomments pingback trackback respond disqus kommentare",
   article: `articlebody articlecontent articletext entrycontent postcontent postbody storybody storycontent blogcontent
     markdownbody`,
+  description: "productdescription productdetails specifications specs measurements ingredients",
   price: "price",
   note: "note footnote footnotes admonition callout warning tip caution",
 });
 
+/** A word may give several hints. */
+const BY_WORD = Map.groupBy(WORDS, ({ word }) => word);
+
 /** Classes that tell a state or a topic, as in `has-sidebar` and `tag-cookies`, or that are a style: `md:px-menu`. */
 const DESCRIPTIVE_CLASS = /^(?:has|no|not|with|without|is|tag|category|language|highlight)[-_]|[:[(]/;
+
+/** The classes with which Bootstrap, Tailwind and many themes hide an element, or show it again on a wide screen. */
+const HIDDEN = nameSet("hidden hide d-none is-hidden");
+const HIDDEN_WHEN_WIDE =
+  /^(?:d-(?:sm|md|lg|xl)-none|(?:sm|md|lg|xl):hidden|hid(?:e|den)[-_](?:on-)?desktop|mobile-only)$/;
+const SHOWN_WHEN_WIDE = /^(?:d-(?:sm|md|lg|xl)-(?!none)|(?:sm|md|lg|xl):(?:block|flex|grid|inline|table|contents))/;
 
 /** The ids of these are made from their heading's words, which may well be "Comments" or "Cookies". */
 const NAMED_AFTER_TEXT = nameSet("h1 h2 h3 h4 h5 h6 dt a span");
@@ -85,6 +117,9 @@ const SECTION_CLASS = /^(?:section|sect\d|refsect\d|chapter)(?: level\d)?$/;
 
 /** How much of a class or an id is read. */
 const MAX_ATTRIBUTE_LENGTH = 400;
+
+/** How many classes, and how many whole attributes, have their clues kept. */
+const MAX_REMEMBERED = 10_000;
 
 /** What an element's name or role says. These are more reliable than the words of a class. */
 export function declaredHint(element: Element): Hint | undefined {
@@ -101,28 +136,37 @@ export interface Clue {
 
 export const NO_CLUES: readonly Clue[] = [];
 
-/** Finds clues. It remembers the classes of one page, which repeat a great deal. */
-export class Clues {
-  readonly #byAttribute = new Map<string, readonly Clue[]>();
-
-  of(element: Element): readonly Clue[] {
-    let clues = NO_CLUES;
-    for (const { name, value } of element.attributes) {
-      const isRead = name === "class" || name === "itemprop" || (name === "id" && !isNamedAfterText(element));
-      const found = isRead ? this.#ofAttribute(value.slice(0, MAX_ATTRIBUTE_LENGTH)) : NO_CLUES;
-      if (found.length > 0) clues = [...clues, ...found];
-    }
-    return clues;
+/** The clues in an element's class, id and `itemprop`. */
+export function cluesOf(element: Element): readonly Clue[] {
+  let clues = NO_CLUES;
+  for (const { name, value } of element.attributes) {
+    const isRead = name === "class" || name === "itemprop" || (name === "id" && !isNamedAfterText(element));
+    if (!isRead) continue;
+    const found = cluesInAttribute(value.slice(0, MAX_ATTRIBUTE_LENGTH));
+    if (found.length > 0) clues = clues.length === 0 ? found : [...clues, ...found];
   }
+  return clues;
+}
 
-  #ofAttribute(value: string): readonly Clue[] {
-    let clues = this.#byAttribute.get(value);
-    if (!clues) {
-      clues = cluesIn(value);
-      this.#byAttribute.set(value, clues);
+// Classes repeat a great deal, both within a page and across the pages of a site.
+const rememberedMeaningOf = remembering(meaningOf);
+const cluesInAttribute = remembering((value) => {
+  return combine(splitOnSpace(value).map(rememberedMeaningOf).filter((meaning) => meaning !== MEANINGLESS));
+});
+
+/** The same function, but it keeps its results until it has too many. */
+function remembering<Result>(compute: (text: string) => Result): (text: string) => Result {
+  const results = new Map<string, Result>();
+  return (text) => {
+    let result = results.get(text);
+    if (result === undefined) {
+      if (results.size >= MAX_REMEMBERED) results.clear();
+      result = compute(text);
+      // The text may be a slice of its page's source, and would keep all of that alive. What is joined is a new string.
+      results.set([text.slice(0, 1), text.slice(1)].join(""), result);
     }
-    return clues;
-  }
+    return result;
+  };
 }
 
 function isNamedAfterText(element: Element): boolean {
@@ -131,18 +175,55 @@ function isNamedAfterText(element: Element): boolean {
   return isSection || SECTION_CLASS.test(element.getAttribute("class") ?? "");
 }
 
-function cluesIn(names: string): Clue[] {
-  const words = new Set<string>();
-  for (const name of splitOnSpace(names)) {
-    if (DESCRIPTIVE_CLASS.test(name)) continue;
-    let previous = "";
-    for (const part of name.replace(/([a-z]{2})([A-Z][a-z])/g, "$1 $2").toLowerCase().split(/[^a-z\d]+/)) {
-      // `sidebar2` is a sidebar, but `ad37` is part of a hash.
-      const word = /^[a-z]+$|^[a-z]{4,}(?=\d{1,2}$)/.exec(part)?.[0] ?? "";
-      words.add(word);
-      words.add(previous + word);
-      previous = word;
-    }
+/** What one class says. */
+interface ClassMeaning {
+  clues: readonly Clue[];
+  /** What it does to its element on a wide screen. */
+  effect: "shows" | "narrow" | "dormant" | undefined;
+}
+
+const MEANINGLESS: ClassMeaning = { clues: NO_CLUES, effect: undefined };
+
+function meaningOf(name: string): ClassMeaning {
+  const clues = DESCRIPTIVE_CLASS.test(name) ? NO_CLUES : cluesIn(name);
+  const effect = effectOf(name);
+  return clues.length > 0 || effect ? { clues, effect } : MEANINGLESS;
+}
+
+function cluesIn(name: string): readonly Clue[] {
+  let clues = NO_CLUES;
+  let previous = "";
+  for (const word of wordsIn(name)) {
+    const alone = BY_WORD.get(word);
+    if (alone) clues = [...clues, ...alone];
+    const paired = previous !== "" && word !== "" ? BY_WORD.get(previous + word) : undefined;
+    if (paired) clues = [...clues, ...paired];
+    previous = word;
   }
-  return [...words].filter((word) => BY_WORD.has(word)).map((word) => ({ word, hint: BY_WORD.get(word)! }));
+  return clues;
+}
+
+/** In lower case. What is no word is an empty string, so that those on either side of it don't make a pair. */
+function wordsIn(name: string): string[] {
+  const spaced = /[A-Z]/.test(name) ? name.replace(/([a-z]{2})([A-Z][a-z])/g, "$1 $2").toLowerCase() : name;
+  const parts = spaced.match(/[a-z\d]+/g) ?? [];
+  if (!/\d/.test(name)) return parts;
+  // `sidebar2` is a sidebar, but `ad37` is part of a hash.
+  return parts.map((part) => /^[a-z]+$|^[a-z]{4,}(?=\d{1,2}$)/.exec(part)?.[0] ?? "");
+}
+
+function effectOf(name: string): ClassMeaning["effect"] {
+  if (HIDDEN.has(name)) return "dormant";
+  if (HIDDEN_WHEN_WIDE.test(name)) return "narrow";
+  return SHOWN_WHEN_WIDE.test(name) ? "shows" : undefined;
+}
+
+/** The clues that the classes of one attribute give together. */
+function combine(meanings: ClassMeaning[]): readonly Clue[] {
+  if (meanings.length === 0) return NO_CLUES;
+  const clues = [...new Set(meanings.flatMap((meaning) => meaning.clues))];
+  const effects = meanings.map(({ effect }) => effect);
+  if (effects.includes("shows")) return clues;
+  if (effects.includes("narrow")) return [...clues, { word: ".narrow", hint: "narrow" }];
+  return effects.includes("dormant") ? [...clues, { word: ".dormant", hint: "dormant" }] : clues;
 }

@@ -1,5 +1,6 @@
 /** Finds where links and images point. */
 import { nameSet } from "../ascii.ts";
+import { imageAddress } from "../images.ts";
 import type { Element } from "../nodes.ts";
 import { collapseSpace } from "../rendering.ts";
 import type { Target } from "./model.ts";
@@ -7,36 +8,37 @@ import type { Target } from "./model.ts";
 /** URLs that run or hold content, rather than point to it. */
 const UNSAFE_SCHEMES = nameSet("javascript vbscript data blob");
 
-/** Where pages that load images late keep the real address, while `src` has a placeholder. */
-const IMAGE_SOURCES = ["data-src", "data-lazy-src", "data-original", "src"];
-
 /**
  * A page can have one long URL written over and over: as its base, or on a link that spans many blocks. So what is
  * longer than `ordinary` draws on one allowance of characters, and is left out once that is spent.
  */
 const LENGTHS = { ordinary: 300, allowance: 4_000_000 };
 
+/** A fragment that resolving leaves as it is, and that changes nothing before it. */
+const PLAIN_FRAGMENT = /(?<![^!-~])#[\w.-]+$/;
+
 /** The targets of one page. */
 export class Targets {
+  readonly #wantsLinks: boolean;
   #allowance = LENGTHS.allowance;
-  /** Resolving a URL is slow, and a manual links to the same few over and over. */
+  /** Resolving a URL is slow, and a manual links to the same few pages over and over. */
   readonly #urls = new Map<string, string | undefined>();
 
-  /** A link's target, or undefined if it has none that is safe to follow. */
+  constructor({ links }: { links: boolean }) {
+    this.#wantsLinks = links;
+  }
+
+  /** A link's target, or undefined if none is wanted, or it has none that is safe to follow. */
   ofLink(link: Element): Target | undefined {
+    if (!this.#wantsLinks) return undefined;
     const href = link.getAttribute("href");
     return href === null ? undefined : this.#target(link, href);
   }
 
   /** An image's target, or undefined if it has none outside the page. */
   ofImage(image: Element): Target | undefined {
-    for (const name of IMAGE_SOURCES) {
-      const source = image.getAttribute(name);
-      const target = source ? this.#target(image, source) : undefined;
-      if (target) return target;
-    }
-    const [firstCandidate] = image.getAttribute("srcset")?.trimStart().match(/^\S*[^\s,]/) ?? [];
-    return firstCandidate ? this.#target(image, firstCandidate) : undefined;
+    const address = imageAddress(image);
+    return address === undefined ? undefined : this.#target(image, address);
   }
 
   /** Whether a target may be written once more. If so, that is taken from the allowance. */
@@ -56,9 +58,11 @@ export class Targets {
     if (reference.startsWith("data:")) return undefined;
     const title = element.getAttribute("title") ?? "";
     if (!this.#spend(element.baseURI.length + reference.length + title.length)) return undefined;
-    if (!this.#urls.has(reference)) this.#urls.set(reference, safeUrl(reference, element.baseURI));
-    const url = this.#urls.get(reference);
-    return url === undefined ? undefined : { url, title: collapseSpace(title) };
+    const fragment = PLAIN_FRAGMENT.exec(reference)?.[0] ?? "";
+    const page = reference.slice(0, reference.length - fragment.length);
+    if (!this.#urls.has(page)) this.#urls.set(page, safeUrl(page, element.baseURI));
+    const url = this.#urls.get(page);
+    return url === undefined ? undefined : { url: url + fragment, title: collapseSpace(title) };
   }
 }
 
