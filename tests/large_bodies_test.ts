@@ -2,7 +2,6 @@
 import { deepStrictEqual, ok, strictEqual, throws } from "node:assert";
 import { makeFollow } from "../crawl/extract/follow.ts";
 import { pruneCrawls, replay } from "../crawl/mod.ts";
-import { startFakeSite } from "../fake_site.ts";
 import { State } from "../mod.ts";
 import { AGENT, crawled, jsonLines, QUICK, run, scratch, seeded, start, until } from "./helpers.ts";
 
@@ -17,16 +16,17 @@ function noise(length, seed = 1) {
 
 /** `/` has a form with the view state, `/moved` passes a POST on to `/post`, and that answers with the body's length. */
 function formSite(viewState, onPost = () => {}) {
-  const routes = {
-    "/": () => ({ body: `<input value="${viewState()}">` }),
-    "/moved": { status: 307, headers: { location: "/post" } },
-    "/post": async (request) => {
-      const body = await request.text();
-      await onPost(body);
-      return { body: String(body.length) };
-    },
-  };
-  return startFakeSite({ routes });
+  const server = Deno.serve({ port: 0, hostname: "127.0.0.1", onListen() {} }, async (request) => {
+    const { pathname } = new URL(request.url);
+    const body = await request.text();
+    const headers = { "content-type": "text/html" };
+    if (pathname === "/") return new Response(`<input value="${viewState()}">`, { headers });
+    if (pathname === "/moved") return new Response("", { status: 307, headers: { location: "/post" } });
+    if (pathname !== "/post") return new Response("", { status: 404 });
+    await onPost(body);
+    return new Response(String(body.length), { headers });
+  });
+  return { url: `http://127.0.0.1:${server.addr.port}`, [Symbol.asyncDispose]: () => server.shutdown() };
 }
 
 const spiderWith = (options) => ({
