@@ -1,4 +1,5 @@
 /** Reads a page's JSON-LD, which is often written by hand or by a template, and so is often not quite JSON. */
+import { parseJson } from "./json.ts";
 
 /** The result of {@linkcode readJsonLd}. */
 export interface JsonLd {
@@ -35,7 +36,7 @@ export function readJsonLd(blocks: string[]): JsonLd {
 function readBlock(block: string): unknown[] | undefined {
   const texts = outermostValues(block);
   try {
-    return texts?.flatMap((text) => JSON.parse(text));
+    return texts?.flatMap((text) => parseJson(text));
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;
     throw error;

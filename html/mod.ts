@@ -26,9 +26,12 @@ export type {
   Element,
   Node,
   ParentNode,
+  PriceSelector,
   Text,
 } from "./nodes.ts";
 export { parseHtml, type ParseOptions } from "./parse.ts";
+export { parsePage } from "./parse_page.ts";
+export { parseXml } from "./xml/parse_xml.ts";
 export { toText } from "./text.ts";
 export { toMarkdown } from "./markdown/markdown.ts";
 export { mainContent } from "./content/main_content.ts";

@@ -46,10 +46,13 @@ export interface Queries {
   findElements(root: ParentNode, selector: string, limit: number): Element[];
   matchesSelector(element: Element, selector: string): boolean;
   closestMatch(element: Element, selector: string): Element | null;
-  extractValues(root: ParentNode, selector: string, limit: number): string[];
+  extractValues(root: ParentNode, selector: string, limit: number): (string | number)[];
   serializeChildren(root: ParentNode): string;
   serializeElement(element: Element): string;
 }
+
+/** A selector that gives numbers. */
+export type PriceSelector = `${string}::price`;
 
 const NO_NODES: readonly never[] = Object.freeze([]);
 
@@ -133,11 +136,16 @@ export abstract class ContainerNode extends BaseNode {
     return queriesOf(this).findElements(asParent(this), selector, Infinity);
   }
 
+  /** The amount in the first match that shows one, or undefined. */
+  get(selector: PriceSelector): number | undefined;
   /** The first of the values that {@linkcode ContainerNode.getAll} would give, or undefined. */
-  get(selector: string): string | undefined {
+  get(selector: string): string | undefined;
+  get(selector: string): string | number | undefined {
     return queriesOf(this).extractValues(asParent(this), selector, 1)[0];
   }
 
+  /** The amount in each match that shows one: `1299` for `1.299,00 €`. An old price beside it is passed over. */
+  getAll(selector: PriceSelector): number[];
   /**
    * The text that a reader sees in each match of a CSS selector, trimmed. An ending takes something else instead:
    *
@@ -147,7 +155,8 @@ export abstract class ContainerNode extends BaseNode {
    *
    * `:scope`, or an ending alone, takes from this element itself.
    */
-  getAll(selector: string): string[] {
+  getAll(selector: string): string[];
+  getAll(selector: string): (string | number)[] {
     return queriesOf(this).extractValues(asParent(this), selector, Infinity);
   }
 }

@@ -1,5 +1,6 @@
 /** Gathers what a page declares about itself, in one walk over its tree. */
 import { asciiLowerCase, splitOnSpace } from "../ascii.ts";
+import { assembled } from "../assembly/assemble.ts";
 import { readJsonLd } from "../json_ld.ts";
 import { readMicrodata } from "../microdata.ts";
 import { type Document, type Element, ELEMENT_NODE, HTML_NAMESPACE, nextNode } from "../nodes.ts";
@@ -28,7 +29,8 @@ export class Declarations {
   readonly #jsonLdBlocks: string[] = [];
   #jsonLd: Thing[] | undefined;
 
-  constructor(document: Document) {
+  constructor(parsed: Document) {
+    const document = assembled(parsed);
     this.document = document;
     for (let node = document.firstChild; node; node = nextNode(node, document)) {
       if (node.nodeType === ELEMENT_NODE && node.namespaceURI === HTML_NAMESPACE) this.#note(node);

@@ -1,6 +1,6 @@
 /** Tells the price that a buyer pays from the other amounts near it, by their words and their markup. */
-import { nameSet } from "../ascii.ts";
 import type { Element } from "../nodes.ts";
+import { styleOf } from "../style.ts";
 import { type Amount, amountsIn } from "./amounts.ts";
 import { mayBeSameCurrency } from "./currencies.ts";
 import type { Passage } from "./passage.ts";
@@ -73,7 +73,6 @@ const EXTRA_AFTER = anyPhrase(`^\\*? ?\\(?(?:off|monthly|mtl|shipping|delivery|p
 
 const PRICE_LABEL = anyPhrase(`price|preis|prix|precio|prezzo|preço|prijs|pris|cena|preț|pret|hinta|fiyat|цена|ціна`);
 
-const STRUCK_ELEMENTS = nameSet("del s strike");
 const AGE = "old|was|list|compare|original|previous|before";
 const FORMER_NAME = longPattern(String.raw`strik|line-?through|crossed|barred|rrp|msrp|compare-at
   |\b(?:${AGE})-?price|price-(?:${AGE})\b`);
@@ -139,7 +138,7 @@ function describe(amounts: Amount[], index: number, passage: Passage): ShownAmou
   return {
     ...amount,
     label,
-    role: wrappers.some(isStruck) ? "former" : roleOf(label, isNamed),
+    role: wrappers.some((wrapper) => styleOf(wrapper).isStruck) ? "former" : roleOf(label, isNamed),
     isCalledPrice: named.some(({ names }) => PRICE_NAME.test(names)) || PRICE_LABEL.test(label.before),
     standsAlone: lettersBeside <= LIMITS.lettersBeside,
   };
@@ -163,10 +162,6 @@ function roleOf(label: Label, isNamed: (pattern: RegExp) => boolean): Role {
 /** The end of a label. In "Free delivery! Now only", the first sentence is not about the amount. */
 function lastWords(label: string): string {
   return label.split(/[!|•·]|\p{L}{5}\. /u).at(-1)!.trim().split(" ").slice(-4).join(" ");
-}
-
-function isStruck(element: Element): boolean {
-  return STRUCK_ELEMENTS.has(element.localName) || (element.getAttribute("style") ?? "").includes("line-through");
 }
 
 function holdsOneAmount(element: Element, passage: Passage): boolean {

@@ -1,6 +1,5 @@
 /** Proposes a selector for a field that has stopped matching, by looking for its last values in today's pages. */
 import type { Document, Element, ParentNode } from "../nodes.ts";
-import { priceIn } from "./element_price.ts";
 import { type Candidate, selectorsFor } from "./element_selectors.ts";
 import { amountOf, holdersOf, PRICE_ENDING } from "./value_holders.ts";
 
@@ -111,19 +110,9 @@ function countMisses(candidate: FieldCandidate, pages: Page[], limit: number): n
 
 function missesOn({ roots, values }: Page, { selector, ending }: FieldCandidate): number {
   if (ending === PRICE_ENDING) {
-    const amounts = new Set(roots.flatMap((root) => firstAmount(root, selector) ?? []));
+    const amounts = new Set(roots.flatMap((root) => root.get(`${selector}::price`) ?? []));
     return values.filter((value) => !amounts.has(amountOf(value) ?? NaN)).length;
   }
   const found = new Set<unknown>(roots.map((root) => root.get(selector + ending)));
   return values.filter((value) => !found.has(value)).length;
-}
-
-/** What `::price` gives: the amount of the first match that has one. */
-function firstAmount(root: ParentNode, selector: string): number | undefined {
-  const matches = selector === ":scope" ? [root as Element] : root.querySelectorAll(selector);
-  for (const element of matches) {
-    const price = priceIn(element);
-    if (price) return price.amount;
-  }
-  return undefined;
 }

@@ -1,5 +1,6 @@
-/** `get` and `getAll`: the text, attributes or URLs of what a selector matches. */
+/** `get` and `getAll`: the text, attributes, URLs or amounts of what a selector matches. */
 import { assembled } from "../assembly/assemble.ts";
+import { priceIn } from "../facts/element_price.ts";
 import { imageAddress } from "../images.ts";
 import {
   type ChildNode,
@@ -91,7 +92,7 @@ function urlOf(element: Element): string | null {
 }
 
 /** What an extractor takes from one node, or null. */
-function extractFrom(node: ChildNode, extractor: Extractor, root: ParentNode, query: Query): string | null {
+function extractFrom(node: ChildNode, extractor: Extractor, root: ParentNode, query: Query): string | number | null {
   const { extraction } = extractor;
   const matches = (element: Element): boolean =>
     element === root ? extractor.ownTest(element, query) : extractor.test(element, query);
@@ -102,7 +103,8 @@ function extractFrom(node: ChildNode, extractor: Extractor, root: ParentNode, qu
   }
   if (node.nodeType !== ELEMENT_NODE || !matches(node)) return null;
   if (!extraction) return toText(node).trim();
-  return extraction.kind === "url" ? urlOf(node) : node.getAttribute(extraction.name);
+  if (extraction.kind === "attr") return node.getAttribute(extraction.name);
+  return extraction.kind === "url" ? urlOf(node) : priceIn(node)?.amount ?? null;
 }
 
 /** The parts of `root` that can give values. To ask every node whether it is inside a holder takes far longer. */
@@ -124,11 +126,11 @@ function* partsToSearch(root: ParentNode, isHolder: Test | undefined, query: Que
 }
 
 /** The values that a selector gives under a node, in document order. It stops once it has `limit` of them. */
-export function extractValues(asked: ParentNode, selector: string, limit: number): string[] {
+export function extractValues(asked: ParentNode, selector: string, limit: number): (string | number)[] {
   const root = assembled(asked);
   const { extractors, isHolder, dependsOnScope } = compile(selector);
   const query = queryOn(root, dependsOnScope);
-  const values: string[] = [];
+  const values: (string | number)[] = [];
   for (const part of partsToSearch(root, isHolder, query)) {
     const first = part.nodeType === ELEMENT_NODE ? part : part.firstChild;
     for (let node = first; node; node = nextNode(node, part)) {

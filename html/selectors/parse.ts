@@ -266,7 +266,7 @@ class SelectorParser {
     scanner.takeOneOf(["::", ":"]);
     const name = asciiLowerCase(this.#name("the name of a pseudo-element"));
     if (CSS_PSEUDO_ELEMENTS.has(name)) return undefined;
-    if (name !== "text" && name !== "url" && name !== "attr") {
+    if (name !== "text" && name !== "url" && name !== "price" && name !== "attr") {
       throw scanner.error(`unknown pseudo-element ::${name}`, start);
     }
     if (!this.#use.extract) throw scanner.error(`::${name} gives text, and elements are needed here`, start);

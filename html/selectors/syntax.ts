@@ -43,8 +43,8 @@ export interface CompoundSelector {
   conditions: SimpleSelector[];
 }
 
-/** What `get` takes from a match instead of its visible text: `::text`, `::attr(name)` or `::url`. */
-export type Extraction = { kind: "text" } | { kind: "attr"; name: string } | { kind: "url" };
+/** What `get` takes from a match instead of its visible text: `::text`, `::attr(name)`, `::url` or `::price`. */
+export type Extraction = { kind: "text" | "url" | "price" } | { kind: "attr"; name: string };
 
 /** One selector of a comma-separated list. */
 export interface ComplexSelector {
