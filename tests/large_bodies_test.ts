@@ -50,7 +50,7 @@ Deno.test("a form of up to 1 MiB is posted back whole, and its bodies don't pile
     ok(received.pop() === `v=${viewState}`);
     deepStrictEqual([await count(state, "request"), await count(state, "request-part")], [0, 0]);
   }
-  const replayed = await Array.fromAsync(replay({ ...QUICK, state, name: "job", spider: spiderWith({}) }));
+  const replayed = await Array.fromAsync(await replay({ ...QUICK, state, name: "job", spider: spiderWith({}) }));
   deepStrictEqual([replayed.map(({ url }) => url), received], [[`${site.url}/`], []]);
   throws(() => makeFollow("/", { body: "x".repeat(MIB + 1) }), /may have 1048576 bytes/);
 });
