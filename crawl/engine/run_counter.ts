@@ -81,6 +81,10 @@ export class RunCounter {
     rows.suspect += counts.suspect;
     rows.unreadPages += counts.unreadPages;
     this.stats.gone += counts.gonePages;
+    for (const [limit, { count, url }] of Object.entries(counts.trapCuts ?? {})) {
+      this.stats.trapCuts[limit] ??= { count: 0, url };
+      this.stats.trapCuts[limit].count += count;
+    }
     this.#warnOfFindings(host, counts);
   }
 
@@ -157,7 +161,13 @@ export class RunCounter {
     if (page && result.countsAsPage) {
       this.#countPage(page);
     } else if (result.why) {
-      this.countSkip({ url: entry.url, ...result.why, from: entry.linkedFrom, start });
+      this.countSkip({
+        url: entry.url,
+        ...result.why,
+        from: entry.linkedFrom,
+        start,
+        ...entry.data && { data: entry.data },
+      });
     }
   }
 

@@ -173,9 +173,11 @@ Deno.test("the state stays level over many nights, and text and items go with th
     // No time that the state goes by is a whole number of such days.
     clock.shiftMs = night * 1.04 * DAY;
     for (const job of jobs) await crawled("http://news.test/", job);
-    if ((night + 1) % (NIGHTS / 2) === 0) counts.push((await stored("payload", "belief", "url", "queue")).length);
+    counts.push((await stored("payload", "belief", "url", "queue")).length);
   }
-  is(counts[1], counts[0]);
+  // The count goes up and down a little, in a cycle of eight nights.
+  const mostInCycleBefore = (end) => Math.max(...counts.slice(end - 8, end));
+  is(mostInCycleBefore(NIGHTS), mostInCycleBefore(NIGHTS / 2));
   const texts = (await stored("payload", "belief")).map(({ value }) => new TextDecoder().decode(value)).join();
   ok(texts.includes("[email]") && !texts.includes("ed@"));
   clock.shiftMs += 3 * DAY;
