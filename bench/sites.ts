@@ -91,6 +91,8 @@ export interface Shape {
   /** About the size of each page. */
   bytes: number;
   latencyMs: number;
+  /** Whether its text is one sentence over and over. That takes no room in a cache, so the state shows its own overhead. */
+  isRepetitive?: boolean;
   /** Whether /sitemap.xml is an index of sitemaps that list all the pages. */
   hasSitemaps?: boolean;
 }
@@ -167,7 +169,7 @@ export function serve(hosts: number, answer: Answer): Sites {
 
 /** Hosts whose pages are /p/0 and up. */
 export function generated(shape: Shape): Sites {
-  const filler = fillerText();
+  const filler = shape.isRepetitive ? "The same sentence fills every page. ".repeat(25_000) : fillerText();
   return serve(shape.hosts, async (path, { url, headers: sent }) => {
     if (shape.latencyMs) await sleep(shape.latencyMs);
     if (shape.hasSitemaps && path.startsWith(SITEMAP_PREFIX)) {
