@@ -251,6 +251,7 @@ export type Reason =
   | "network-error"
   | "timeout"
   | "too-large"
+  | "crashed"
   | "bad-encoding"
   | "bad-redirect"
   | "too-many-redirects";
@@ -422,6 +423,7 @@ const REASONS: Record<Reason, { refused: boolean; outage: boolean }> = {
   "network-error": { refused: false, outage: true },
   "timeout": { refused: false, outage: true },
   "too-large": { refused: false, outage: false },
+  "crashed": { refused: false, outage: false },
   "bad-encoding": { refused: false, outage: false },
   "bad-redirect": { refused: false, outage: false },
   "too-many-redirects": { refused: false, outage: false },

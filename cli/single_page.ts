@@ -2,9 +2,10 @@
 import { openCookies } from "../crawl/cookies.ts";
 import { TRAP_LIMITS } from "../crawl/discovery/traps.ts";
 import type { Login } from "../crawl/engine/login.ts";
-import type { CrawledPage, PageSettings } from "../crawl/extract/crawled_page.ts";
+import { CrawledPage, type PageSettings } from "../crawl/extract/crawled_page.ts";
 import { productToken } from "../crawl/extract/nofollow.ts";
 import { OptOutScreen } from "../crawl/extract/screen.ts";
+import { treeFailureOf } from "../crawl/extract/tree_limit.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkRenderOptions, Rendering, type RenderingParts } from "../crawl/rendering.ts";
 import { type FetchResult, PoliteFetcher } from "../mod.ts";
@@ -32,6 +33,12 @@ export function pageSettingsOf(options: Partial<CrawlOptions>): PageSettings {
     markdown,
     provenance,
   };
+}
+
+/** The result, or the failure that a crawl would make of it for the size of its tree. */
+export function withinTreeLimit(result: FetchResult, options: Partial<CrawlOptions>): FetchResult {
+  const page = new CrawledPage(result, { ...pageSettingsOf(options), url: result.url, depth: 0 });
+  return treeFailureOf(page, result, options.maxBytes) ?? result;
 }
 
 export function sayWhyNoPage({ url, message, rule, retryAt, attempts }: FetchResult): void {
@@ -89,7 +96,7 @@ export async function fetchSinglePage(
     const result = await rendering.apply(fetched, { isStart: true, fragment }, { signal, cache });
     await cookies?.save();
     say(...renderWarnings(stats.rendering));
-    return { result, settings, loadedJson: [...loadedJson] };
+    return { result: withinTreeLimit(result, options), settings, loadedJson: [...loadedJson] };
   }
 
   // What a rendered page loads may not be stored, and then needs the login.

@@ -20,7 +20,14 @@ import { saySpiderError } from "./crawl/spider.ts";
 import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
 import { withFileErrors } from "./files.ts";
 import { RENDER_FLAGS } from "./rendering.ts";
-import { fetchSinglePage, pageSettingsOf, sayIfGarbled, sayWhyNoPage, type SinglePage } from "./single_page.ts";
+import {
+  fetchSinglePage,
+  pageSettingsOf,
+  sayIfGarbled,
+  sayWhyNoPage,
+  type SinglePage,
+  withinTreeLimit,
+} from "./single_page.ts";
 import { formatTime, print, printJson, printText, say } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
@@ -45,7 +52,8 @@ async function readSavedPage(path: string, url: string, options: Partial<CrawlOp
     screen: new OptOutScreen(options),
     fetch: () => new Response(bytes, { headers }),
   });
-  return { result: await fetcher.fetch(url, { cache: "no-store" }), settings: pageSettingsOf(options) };
+  const result = await fetcher.fetch(url, { cache: "no-store" });
+  return { result: withinTreeLimit(result, options), settings: pageSettingsOf(options) };
 }
 
 function loadPage(args: Args, options: Partial<CrawlOptions>, signal: AbortSignal): Promise<SinglePage> {

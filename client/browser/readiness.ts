@@ -4,6 +4,7 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseHtml } from "../../html/mod.ts";
+import { isTreeTooLarge } from "../../html/tree_size.ts";
 import type { Problem } from "../../mod.ts";
 import type { Snapshot } from "./page_scripts.ts";
 import type { Tab } from "./tab.ts";
@@ -134,6 +135,7 @@ export class Readiness {
   /** Our own selectors are used, so that `waitFor` means the same as in a field or a spider. */
   #matches(html: string): boolean {
     const { waitFor } = this.options;
-    return waitFor !== undefined && parseHtml(html).querySelector(waitFor) !== null;
+    if (waitFor === undefined || isTreeTooLarge(html, this.traffic.run.options.maxBytes)) return false;
+    return parseHtml(html).querySelector(waitFor) !== null;
   }
 }

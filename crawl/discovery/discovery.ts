@@ -13,6 +13,7 @@ import { requestOf } from "../request.ts";
 import { TimeSlice } from "../time_slice.ts";
 import { isRelativePath } from "./folders.ts";
 import { HandledLinks, linkIdsFor } from "./handled_links.ts";
+import { IndexPages } from "./index_pages.ts";
 import { isLogoutUrl, labelledLogoutUrls } from "./logout.ts";
 import type { Scope } from "./scope.ts";
 import type { Sitemap } from "./sitemap.ts";
@@ -114,6 +115,7 @@ function countWithData(candidates: Candidate[]): number {
 /** Finds what is new in the links of one crawl. */
 export class Discovery {
   readonly traps: TrapWatch;
+  readonly indexPages: IndexPages;
   /** Present while start URLs are still being queued. */
   seeding?: Seeding;
   readonly #twins: Twins;
@@ -126,6 +128,7 @@ export class Discovery {
 
   constructor(readonly queue: Queue, readonly scope: Scope, readonly options: DiscoveryOptions) {
     this.traps = new TrapWatch(queue, scope, options);
+    this.indexPages = new IndexPages(queue, options.history);
     this.#twins = new Twins(queue, scope, this.traps.keys, options.onSkip);
     this.#bundler = new Bundler(queue, Math.min(scope.maxPages, scope.maxPagesPerHost));
   }

@@ -51,6 +51,7 @@ const KIND_OF_REASON: Record<Reason, AnswerKind> = {
   "network-error": "outage",
   "timeout": "outage",
   "too-large": "unusable",
+  "crashed": "unusable",
   "bad-encoding": "unusable",
   "bad-redirect": "unusable",
   "too-many-redirects": "unusable",

@@ -33,6 +33,7 @@ import { PageReader } from "./page_reader.ts";
 import { PassEnd } from "./pass_end.ts";
 import { PassJudge } from "./pass_judge.ts";
 import { type OpenPass, openPassFor, seedPass } from "./pass_opening.ts";
+import { ReadGuard } from "./read_guard.ts";
 import { Reporter } from "./reporter.ts";
 import { queueMostUrgent } from "./revisit_pass.ts";
 import type { RunCounter } from "./run_counter.ts";
@@ -132,7 +133,7 @@ class Assembler {
     stop.signal.throwIfAborted();
 
     const recorder = this.#recorder(history, pass.store);
-    const visitor = this.#visitor(fetcher, rendering, discovery, this.#reader(discovery, recorder, outputs));
+    const visitor = this.#visitor(worker, fetcher, rendering, this.#reader(discovery, recorder, outputs));
     const scheduler = this.#scheduler(worker, visitor, this.#passEnd(worker, fetcher, recorder, outputs));
     stop.signal.addEventListener("abort", () => scheduler.fail(stop.signal.reason));
     onClose(() => {
@@ -310,6 +311,7 @@ class Assembler {
       changedOnly,
       storedPages: this.#options.storedPages,
       hostSettings: this.#options.hostSettings,
+      maxBytes: this.#options.maxBytes,
       readers: { loop: hasLoop, stream: outputs.some(({ write }) => write), table: outputs.some(({ table }) => table) },
       onSitemap(): void {
         stats.sitemaps++;
@@ -322,9 +324,9 @@ class Assembler {
     });
   }
 
-  #visitor(fetcher: PoliteFetcher, rendering: Rendering, discovery: Discovery, reader: PageReader): Visitor {
+  #visitor(worker: CrawlWorker, fetcher: PoliteFetcher, rendering: Rendering, reader: PageReader): Visitor {
     const { cache, maxBytes, sitemaps } = this.#options;
-    return new Visitor(fetcher, discovery, reader, {
+    return new Visitor(fetcher, reader.discovery, reader, {
       cache,
       acceptsSoleCopy: this.#options.storedPages,
       maxBytes,
@@ -332,6 +334,7 @@ class Assembler {
       login: this.#login,
       archiver: this.#archiver,
       rendering,
+      guard: new ReadGuard(worker.notes, this.#onNotice),
       headersFor: (url) => this.#headersFor(url),
       signal: this.parts.stop.signal,
     });

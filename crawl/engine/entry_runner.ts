@@ -74,6 +74,8 @@ export class EntryRunner {
       if (retryInMs > this.options.giveUpMs) entry.retryAt = undefined;
       return;
     }
+    const wait = await this.visitor.discovery.indexPages.planWait(entry);
+    if (wait) return await this.#queue.requeue(host, entry, wait);
     if (entry.run?.suspicion && !await this.#mayFetchSuspect(schedule, entry)) return;
     // Where there is no gap to keep, asking the fetcher before each entry would only cost time.
     const goesFreely = this.options.replay || schedule.maxInFlight > 1 && !schedule.problem;

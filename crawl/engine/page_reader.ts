@@ -7,6 +7,7 @@ import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_
 import { productToken } from "../extract/nofollow.ts";
 import { purposesIn } from "../extract/opt_outs.ts";
 import type { Item } from "../extract/page.ts";
+import { treeFailureOf } from "../extract/tree_limit.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
@@ -20,6 +21,7 @@ import type { FirstRows } from "../output/output.ts";
 import type { Capture } from "../output/warc/capture.ts";
 import { type CrawlRequest, dataHash } from "../request.ts";
 import { shortHash } from "../short_hash.ts";
+import type { SkipCause } from "../skip.ts";
 import { hostOf } from "../url_key.ts";
 import { type Answer, obstacleOf, outcomeOfSkip, skipCauseOf, troubleOf, visitsOf } from "./answer.ts";
 import { type AnswerKind, kindOf, meaningOf } from "./answers.ts";
@@ -41,7 +43,7 @@ export interface Handled {
 }
 
 /** Options of {@linkcode PageReader}. */
-export interface PageReaderOptions extends Pick<FetcherOptions, "hostSettings"> {
+export interface PageReaderOptions extends Pick<FetcherOptions, "hostSettings" | "maxBytes"> {
   settings: PageSettings;
   changedOnly?: boolean;
   /** Who takes the rows: the crawl's loop, a file that gets them as a stream, a table. */
@@ -126,13 +128,17 @@ export class PageReader {
 
     const page = await this.#pageOf(entry, arrival);
     const sitemapResult = await this.#sitemaps.read(entry, arrival, page);
-    return sitemapResult ? { result: sitemapResult } : await this.#readPage(arrival, page);
+    if (sitemapResult) return { result: sitemapResult };
+    const treeFailure = treeFailureOf(page, result, this.options.maxBytes);
+    if (treeFailure) return await this.read(entry, { ...answer, result: treeFailure });
+    const original = await this.discovery.indexPages.originalOf(page, request);
+    return original ? this.#readCopy(arrival, original) : await this.#readPage(arrival, page);
   }
 
   /** Follows the links of a page that has been read before, now that a better way to it is known. */
   async readLinksAgain(entry: QueueEntry, result: FetchResult): Promise<void> {
     const page = await this.#pageOf(entry, { result, hops: [] });
-    if (!page.ok) return;
+    if (!page.ok || treeFailureOf(page, result, this.options.maxBytes)) return;
     // An exception was reported when the page had its turn.
     const { links } = await this.extractor.extract(page, { callback: entry.callback, items: "unwanted" });
     await this.#follow(page, { entry, key: keyOfEntry(entry) }, links);
@@ -172,6 +178,14 @@ export class PageReader {
     return { result: skipped(reading), page, isShown: !entry.isWritten };
   }
 
+  /** A copy has the links of its original, so it gives nothing at all. */
+  #readCopy(arrival: Arrival, original: string): Handled {
+    const { entry, hops } = arrival;
+    const why: SkipCause = { reason: "duplicate", rule: `it is the same page as ${original}` };
+    const visits = visitsOf(entry, arrival, { outcome: { kind: "unread", reason: why.reason, message: why.rule } });
+    return { result: { state: "skipped", why, hops, visits } };
+  }
+
   /** A page that opts out gives nothing but its links. */
   async #readWithheld(refused: Arrival, result: PageResult): Promise<Handled> {
     const arrival: Arrival = { ...refused, result, kind: "page" };
@@ -179,6 +193,8 @@ export class PageReader {
     const page = await this.#pageOf(entry, arrival);
     const sitemapResult = await this.#sitemaps.read(entry, arrival, page);
     if (sitemapResult) return { result: sitemapResult };
+    const treeFailure = treeFailureOf(page, result, this.options.maxBytes);
+    if (treeFailure) return await this.read(entry, { ...arrival, result: treeFailure });
 
     const { links, failure } = await this.#extract(page, { callback: entry.callback, items: "unwanted" });
     await this.discovery.traps.learnFrom(page, entry, arrival.redirectCookies);

@@ -19,6 +19,7 @@ import type { Archiver } from "./archiver.ts";
 import { isForbidden } from "./forbidden_watch.ts";
 import type { Login } from "./login.ts";
 import type { Handled, PageReader } from "./page_reader.ts";
+import type { ReadGuard } from "./read_guard.ts";
 import { RedirectGuard } from "./redirect_guard.ts";
 import { type Persistence, planLaterTry, planRetry, type RetryPlan } from "./retries.ts";
 
@@ -40,12 +41,26 @@ export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes" 
   login?: Login;
   archiver?: Archiver;
   rendering: Rendering;
+  guard: ReadGuard;
 }
 
 /** A site may allow a week, but a row must be what the site says now. A resumed or repeated run still asks for little. */
 const LONGEST_REUSE_MS = 15 * 60_000;
 const MOST_HOPS_LOOKED_AT = 5;
 const SITEMAP_NAME = /sitemap|\.(xml|gz)(\?|$)/i;
+
+function givenUp({ url }: QueueEntry, message: string): Answer {
+  const result: FetchResult = {
+    hasPage: false,
+    outcome: "failed",
+    url,
+    redirects: [],
+    attempts: 0,
+    reason: "crashed",
+    message,
+  };
+  return { result, hops: [], redirects: [], exchanges: [] };
+}
 
 /** Visits the entries of one crawl. */
 export class Visitor {
@@ -98,7 +113,9 @@ export class Visitor {
 
   /** `persistence` is asked once the answer is there, since the host may have been given up meanwhile. */
   async visit(entry: QueueEntry, persistence: () => Persistence): Promise<Handled | Deferral> {
-    const { login } = this.options;
+    const { login, guard } = this.options;
+    const whyGivenUp = await guard.giveUp(entry);
+    if (whyGivenUp) return await this.reader.read(entry, givenUp(entry, whyGivenUp));
     const answer = login
       ? await login.whileLoggedIn(entry.url, (isRepeat) => this.#fetch(entry, isRepeat))
       : await this.#fetch(entry, false);
@@ -114,7 +131,7 @@ export class Visitor {
     const { hasPage, outcome, reason, url } = answer.result;
     const hostHasAnswered = hasPage || outcome === "refused" && kindOf({ reason }) === "left-out";
     if (hostHasAnswered || reason === "not-cached") await this.#findSitemaps(entry, url);
-    return await this.reader.read(entry, answer);
+    return await this.options.guard.watch(entry, () => this.reader.read(entry, answer));
   }
 
   #fetchOptions({ url, method, body, headers: ownHeaders, idempotent }: CrawlRequest): FetchOptions {

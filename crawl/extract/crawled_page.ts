@@ -105,6 +105,11 @@ export class CrawledPage implements Page {
     return this.#answer?.headers ?? new Headers();
   }
 
+  /** The hash of the body. */
+  get hash(): string | undefined {
+    return this.#answer?.hash;
+  }
+
   get body(): Uint8Array {
     return this.#answer?.body ?? new Uint8Array();
   }
@@ -137,6 +142,11 @@ export class CrawledPage implements Page {
 
   get isGarbled(): boolean {
     return this.ok && this.#summary.isGarbled;
+  }
+
+  /** See `Summary.nodes`. */
+  get nodes(): number | undefined {
+    return this.#summary.nodes;
   }
 
   /** The links, title and meta tags, from one quick reading of the HTML. */

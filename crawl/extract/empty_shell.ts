@@ -1,5 +1,6 @@
 /** Tells a page that shows nothing until its scripts have run from one that is merely short. */
 import { type Document, type Element, parseHtml, toText } from "../../html/mod.ts";
+import { isTreeTooLarge } from "../../html/tree_size.ts";
 
 const SCRIPT_TYPE = /^(module|.*(java|ecma)script)?$/i;
 /** What an app shows until it has started. */
@@ -22,7 +23,7 @@ function isPlaceholder(text: string): boolean {
 }
 
 export function isEmptyShell(html: string): boolean {
-  if (!/<script/i.test(html)) return false;
+  if (!/<script/i.test(html) || isTreeTooLarge(html)) return false;
   const document = parseHtml(html);
   const body = document.querySelector("body");
   if (!body || !document.querySelectorAll("script").some(isCode)) return false;

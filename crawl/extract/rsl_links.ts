@@ -1,6 +1,7 @@
 /** The RSL licences that a page links to, or holds. */
 import { Buffer } from "node:buffer";
 import { parseHtml } from "../../html/mod.ts";
+import { isTreeTooLarge } from "../../html/tree_size.ts";
 import type { PageResult } from "../../mod.ts";
 
 /** What a page says of its licences. */
@@ -28,9 +29,10 @@ function mayHaveRslMarkup({ headers, body }: PageResult): boolean {
   return isHtml && Buffer.from(body.buffer, body.byteOffset, body.length).includes("application/rsl");
 }
 
-export function licencesOfPage(page: PageResult): PageLicences {
+/** The markup of a page whose tree is too large is not read. Such a page fails in any case. */
+export function licencesOfPage(page: PageResult, maxBytes: number | undefined): PageLicences {
   const urls = urlsInLinkHeader(page.headers.get("link") ?? "");
-  if (!mayHaveRslMarkup(page)) return { urls, inline: [] };
+  if (!mayHaveRslMarkup(page) || isTreeTooLarge(page.text(), maxBytes)) return { urls, inline: [] };
   const document = parseHtml(page.text(), { url: page.url });
   urls.push(...document.getAll(`link[rel~="license" i][type="${RSL_TYPE}"]::url`));
   const scripts = document.querySelectorAll(`script[type="${RSL_TYPE}"]`);

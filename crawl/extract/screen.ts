@@ -49,14 +49,16 @@ export function optOutsBehind({ reason, message, rule }: Partial<Problem>): OptO
 export class OptOutScreen implements Screen {
   readonly #purpose?: Purpose;
   readonly #agent: string;
+  readonly #maxBytes?: number;
   readonly #tdmRep: TermsFiles<Reservations>;
   readonly #licences: TermsFiles<RslTerms>;
 
   /** It throws if the purpose is not one. */
-  constructor(options: PurposeOptions & Partial<Pick<FetcherOptions, "userAgent" | "onNotice">>) {
+  constructor(options: PurposeOptions & Partial<Pick<FetcherOptions, "userAgent" | "onNotice" | "maxBytes">>) {
     checkPurpose(options.purpose);
     this.#purpose = options.purpose;
     this.#agent = productToken(String(options.userAgent));
+    this.#maxBytes = options.maxBytes;
     const { onNotice = console.error } = options;
     this.#tdmRep = new TermsFiles(TDMREP, onNotice);
     this.#licences = new TermsFiles(RSL, onNotice);
@@ -82,7 +84,7 @@ export class OptOutScreen implements Screen {
   }
 
   async checkLicences(page: PageResult, hop: ScreenedHop): Promise<Problem | undefined> {
-    const { urls, inline } = licencesOfPage(page);
+    const { urls, inline } = licencesOfPage(page, this.#maxBytes);
     const inPage = inline.flatMap((xml) => parseRsl(xml, "RSL licence in the page")(hop.url));
     return this.#refusalAmong(inPage, hop.settings) ?? await this.#checkLinkedLicences(urls, page.url, hop);
   }

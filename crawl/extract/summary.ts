@@ -4,6 +4,7 @@
  */
 import { isAscii, isUtf8 } from "node:buffer";
 import { type Scan, scanHtml } from "../../html/scan.ts";
+import { countNodes, LONGEST_SAFE_SOURCE } from "../../html/tree_size.ts";
 import type { PageResult } from "../../mod.ts";
 
 /** The settings that a summary depends on. */
@@ -22,12 +23,14 @@ export interface Summary {
   /** Whether the page declares no encoding, and is plainly not in the one that it was read in. */
   isGarbled: boolean;
   scan: Scan;
+  /** The size of its tree. Absent unless it is HTML or XML, and so long that this may be too large. */
+  nodes?: number;
 }
 
 /** The default for `maxLinks`. */
 export const MOST_LINKS = 50_000;
 /** Raise it with any change to what this file or html/scan.ts makes of a page. */
-const VERSION = 1;
+const VERSION = 2;
 const STARTS_LIKE_HTML = /^\s*<(!doctype html|[a-z]+[\s>]|!--)/i;
 
 export const EMPTY_SUMMARY: Summary = {
@@ -41,6 +44,10 @@ export const EMPTY_SUMMARY: Summary = {
 function isGarbled({ encodingIsDeclared, encoding, body }: PageResult): boolean {
   if (encodingIsDeclared) return false;
   return encoding === "utf-8" ? !isUtf8(body) : isUtf8(body) && !isAscii(body);
+}
+
+function nodesOf(page: PageResult): number | undefined {
+  return page.body.length > LONGEST_SAFE_SOURCE ? countNodes(page.text()) : undefined;
 }
 
 function scanOf(page: PageResult, contentType: string, maxLinks: number): Scan {
@@ -59,5 +66,6 @@ export function summaryOf(page: PageResult, { maxLinks, defaultEncoding = "" }: 
   const isHtml = contentType ? /html/i.test(contentType) : STARTS_LIKE_HTML.test(page.text().slice(0, 500));
   const isText = isHtml || /^text\/|xml|json/i.test(contentType);
   const scan = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
-  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan };
+  const nodes = isHtml || /xml/i.test(contentType) ? nodesOf(page) : undefined;
+  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan, nodes };
 }

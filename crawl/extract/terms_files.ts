@@ -53,6 +53,7 @@ const FAILURES: Record<Reason, "wait" | "outage" | "absent"> = {
   "unwanted-type": "absent",
   "opt-out": "absent",
   "too-large": "absent",
+  "crashed": "absent",
   "bad-encoding": "absent",
   "bad-redirect": "absent",
   "too-many-redirects": "absent",

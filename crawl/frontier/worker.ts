@@ -2,6 +2,7 @@
 import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { Queue } from "./queue.ts";
+import { ReadingNotes, suspectsAfterDeath } from "./reading_notes.ts";
 import { readCrawlRecord } from "./records/crawl.ts";
 import { listWorkers, readWorkerVersion, type StoredWorker, type WorkerRecord } from "./records/worker.ts";
 import type { Transaction } from "./transaction.ts";
@@ -36,6 +37,7 @@ interface Sighting {
 /** A worker owns hosts, and only the owner takes from a host's queue. Any worker adds to it. */
 export class CrawlWorker {
   readonly id = crypto.randomUUID().slice(0, 13);
+  readonly notes: ReadingNotes;
   readonly #store: PassStore;
   /** The other workers that count as alive, by id. */
   #others = new Map<string, Sighting>();
@@ -50,6 +52,7 @@ export class CrawlWorker {
 
   private constructor(readonly queue: Queue, readonly options: CrawlWorkerOptions) {
     this.#store = queue.store;
+    this.notes = new ReadingNotes(queue.store, () => this.#renewLease());
   }
 
   /** Stores a new worker's record, and renews it until {@linkcode CrawlWorker.leave}. */
@@ -204,7 +207,7 @@ export class CrawlWorker {
     const leaseMs = this.options.leaseMs + this.#stallMs;
     const record: WorkerRecord = { until: Date.now() + leaseMs, leaseMs, outputs };
     return this.#store.change([], (transaction) => {
-      transaction.setWorker(this.id, record);
+      transaction.setWorker(this.id, { ...record, reading: this.notes.ids });
       const { touchedAt, activeAt = touchedAt } = transaction.readCrawl() ?? {};
       if (Date.now() - activeAt > ACTIVITY_NOTED_EVERY_MS && !this.#store.outdated) {
         transaction.editCrawl().activeAt = Date.now();
@@ -245,13 +248,16 @@ export class CrawlWorker {
   }
 
   /**
-   * Deletes a dead worker's record and its reserved pages, and repairs its output. Resolves to `false` if the commit
-   * lost to another, as when that worker has renewed its lease after all.
+   * Deletes a dead worker's record and its reserved pages, notes what it was reading, and repairs its output. Resolves
+   * to `false` if the commit lost to another, as when that worker has renewed its lease after all.
    */
   async #removeDead(dead: StoredWorker): Promise<boolean> {
     const { state, name } = this.#store;
     const crawl = await readCrawlRecord(state, name);
-    delete crawl.value?.tickets[dead.id];
+    if (crawl.value) {
+      delete crawl.value.tickets[dead.id];
+      crawl.value.suspects = suspectsAfterDeath(crawl.value.suspects, dead.value.reading ?? []);
+    }
     const removed = await state.commit({
       check: [dead, crawl],
       write: [[dead.key, undefined], [crawl.key, crawl.value]],

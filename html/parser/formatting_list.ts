@@ -6,9 +6,10 @@ import type { Element } from "../nodes.ts";
 const MOST_ENTRIES = 64;
 
 // An unclosed `<b>` is copied into every later paragraph, so a small page could make a huge tree. Copies are paid for
-// from a budget, counted in characters of markup, that grows with the page.
+// from a budget, counted in characters of markup, that grows with the page up to a limit.
 const BASE_BUDGET = 1_000_000;
 const BUDGET_PER_CHARACTER = 4;
+const LARGEST_BUDGET = 10_000_000;
 const COST_OF_AN_ELEMENT = 40;
 const COST_OF_AN_ATTRIBUTE = 4;
 
@@ -21,7 +22,7 @@ export class FormattingList {
   #budget: number;
 
   constructor(sourceLength: number) {
-    this.#budget = BASE_BUDGET + BUDGET_PER_CHARACTER * sourceLength;
+    this.#budget = Math.min(BASE_BUDGET + BUDGET_PER_CHARACTER * sourceLength, LARGEST_BUDGET);
   }
 
   get entries(): readonly Element[] {

@@ -9,6 +9,8 @@ export interface WorkerRecord {
   leaseMs: number;
   /** The absolute paths of the text outputs that the worker has locked. */
   outputs?: string[];
+  /** The ids of the pages that it is reading. See reading_notes.ts. */
+  reading?: string[];
 }
 
 /** A worker's record as it was read. */
