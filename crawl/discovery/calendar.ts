@@ -1,6 +1,6 @@
 /** Tells an archive, whose dates each show something of their own, from a calendar that only echoes its date. */
 import { unescape } from "node:querystring";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 import { type PageContent, withoutNoise } from "./page_content.ts";
 import { datesIn } from "./traps.ts";
 

@@ -30,7 +30,12 @@ Deno.test("the spelling that gave the row keeps it, until the two differ", async
   await using state = await State.open(":memory:");
   const night = async (options) => {
     const result = await crawled(site.url, { state, cache: "no-cache", ...options });
-    deepStrictEqual([result.stats.gone, result.stats.doubts, result.stats.rows.stale], [0, [], {}]);
+    deepStrictEqual([result.stats.gone, result.stats.doubts, result.stats.rows.stale, result.stats.rows.unreadPages], [
+      0,
+      [],
+      {},
+      0,
+    ]);
     return rowsOfFolder(result);
   };
   give("A", "A");

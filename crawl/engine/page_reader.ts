@@ -1,12 +1,12 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
-import type { FetcherOptions, FetchResult, PageResult } from "../../mod.ts";
+import { type FetcherOptions, type FetchResult, type PageResult, productToken } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
 import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";
-import { productToken } from "../extract/nofollow.ts";
 import { purposesIn } from "../extract/opt_outs.ts";
 import type { Item } from "../extract/page.ts";
+import { withheldPageOf } from "../extract/screened_fetcher.ts";
 import { treeFailureOf } from "../extract/tree_limit.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
@@ -20,7 +20,7 @@ import type { Obstacle, Reading, Visit, VisitOutcome } from "../history/visit.ts
 import type { FirstRows } from "../output/output.ts";
 import type { Capture } from "../output/warc/capture.ts";
 import { type CrawlRequest, dataHash } from "../request.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 import type { SkipCause } from "../skip.ts";
 import { hostOf } from "../url_key.ts";
 import { type Answer, obstacleOf, outcomeOfSkip, skipCauseOf, troubleOf, visitsOf } from "./answer.ts";
@@ -123,7 +123,8 @@ export class PageReader {
     const belief = await this.recorder.history.pageOf(host, key);
     const result = withoutWrongCopy(answer.result, belief);
     const arrival = { ...answer, result, entry, request, host, key, belief, kind: kindOf(result) };
-    if (!result.hasPage && result.withheldPage) return await this.#readWithheld(arrival, result.withheldPage);
+    const withheldPage = withheldPageOf(result);
+    if (withheldPage) return await this.#readWithheld(arrival, withheldPage);
     if (meaningOf(arrival.kind).state === "skipped") return await this.#readSkip(arrival);
 
     const page = await this.#pageOf(entry, arrival);

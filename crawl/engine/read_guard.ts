@@ -8,7 +8,7 @@
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";
 import type { ReadingNotes } from "../frontier/reading_notes.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 
 const DEATHS_TO_GIVE_UP = 2;
 /** Pages that were read before a suspect may still be on their way through the user's loop and into the outputs. */

@@ -6,7 +6,7 @@ import type { State } from "../../mod.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { listEntries } from "../frontier/records/queue_entry.ts";
 import { type CrawlRequest, isRepeatable } from "../request.ts";
-import { shortHash } from "../short_hash.ts";
+import { shortHash } from "../../common/short_hash.ts";
 import { isLive, type PageBelief } from "./belief.ts";
 import { TextShelf } from "./stored_text.ts";
 
