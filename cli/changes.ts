@@ -1,11 +1,14 @@
 /** The `changes` command. Its output is meant to be mailed by cron, so there is none when nothing has changed. */
 import { listChanges } from "../crawl/changes.ts";
+import { readCrawlRecord } from "../crawl/frontier/records/crawl.ts";
 import type { Change } from "../crawl/history/list_changes.ts";
+import { canonicalJson } from "../crawl/history/marks.ts";
 import type { Item } from "../crawl/extract/page.ts";
 import type { CrawlStatus } from "../crawl/status.ts";
 import type { Args } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
 import { chooseCrawl } from "./crawl_name.ts";
+import { productChangeLines, productLabel, productLines } from "./product_lines.ts";
 import { openExistingState } from "./state.ts";
 import { print, printJson, printText, say } from "./terminal.ts";
 
@@ -14,27 +17,51 @@ const LABEL_WIDTH = "changed".length;
 const LONGEST_VALUE = 300;
 const MOST_HOSTS_NAMED = 20;
 
-function valueText(value: unknown): string {
-  const json = JSON.stringify(value) ?? "nothing";
-  return json.length > LONGEST_VALUE ? `${json.slice(0, LONGEST_VALUE)}…` : json;
+/** How a change's items are written. */
+interface ItemStyle {
+  /** What to call an item, if not by its key. */
+  label(item: Item): string | undefined;
+  lines(item: Item): string[];
+  changeLines(before: Item, after: Item, differing: string[]): string[];
 }
+
+function shortened(text: string, longest: number): string {
+  return text.length > longest ? `${text.slice(0, longest)}…` : text;
+}
+
+function valueText(value: unknown): string {
+  return shortened(JSON.stringify(value) ?? "nothing", LONGEST_VALUE);
+}
+
+const AS_JSON: ItemStyle = {
+  label: () => undefined,
+  lines: (item) => Object.entries(item).map(([name, value]) => `${name}: ${valueText(value)}`),
+  changeLines(before, after, differing): string[] {
+    return differing.map((name) => `${name}: ${valueText(before[name])} -> ${valueText(after[name])}`);
+  },
+};
+
+const AS_PRODUCTS: ItemStyle = {
+  label: productLabel,
+  lines: (item) => productLines(item).map((line) => shortened(line, LONGEST_VALUE)),
+  changeLines: (...change) => productChangeLines(...change).map((line) => shortened(line, 2 * LONGEST_VALUE)),
+};
 
 /** All the fields of an item that is new or gone, and of a changed one only those that differ. */
-function fieldLines(before: Item | null | undefined, after: Item | null | undefined): string[] {
-  if (!before || !after) {
-    return Object.entries(before ?? after ?? {}).map(([name, value]) => `${name}: ${valueText(value)}`);
-  }
+function fieldLines({ before, after }: Change, style: ItemStyle): string[] {
+  if (!before || !after) return style.lines(before ?? after ?? {});
   const names = Object.keys({ ...before, ...after });
-  const differing = names.filter((name) => JSON.stringify(before[name]) !== JSON.stringify(after[name]));
-  return differing.map((name) => `${name}: ${valueText(before[name])} -> ${valueText(after[name])}`);
+  const differing = names.filter((name) => canonicalJson(before[name]) !== canonicalJson(after[name]));
+  return style.changeLines(before, after, differing);
 }
 
-function printChange({ key, change, before, after, url, diff, notKept }: Change): void {
+function printChange(change: Change, style: ItemStyle): void {
+  const { key, change: what, before, after, url, diff, notKept } = change;
   const source = url === undefined ? "" : `  (${url})`;
-  print(`${change.padEnd(LABEL_WIDTH)}  ${key}${source}`);
+  print(`${what.padEnd(LABEL_WIDTH)}  ${style.label(after ?? before ?? {}) ?? key}${source}`);
   if (notKept) print("  (Not all of it can be shown: it was not stored, or is past its retention.)");
-  if (change === "unlisted") return;
-  for (const line of fieldLines(before, after)) print(`  ${line}`);
+  if (what === "unlisted") return;
+  for (const line of fieldLines(change, style)) print(`  ${line}`);
   if (diff) printText(diff);
 }
 
@@ -52,10 +79,12 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   args.exactly(0);
   await using state = await openExistingState(args);
   const crawl = await chooseCrawl(state, args.text("name"));
+  const { value: record } = await readCrawlRecord(state, crawl.name);
+  const style = record?.products ? AS_PRODUCTS : AS_JSON;
   for await (const change of listChanges(state, crawl.name)) {
     signal.throwIfAborted();
     if (args.has("json")) printJson(change);
-    else printChange(change);
+    else printChange(change, style);
   }
   return warnIfIncomplete(crawl);
 }

@@ -55,6 +55,7 @@ const FLAGS_BY_TASK = {
   ],
   "Reading pages": [
     { name: "select", value: "SELECTOR", help: "Print what this CSS selector matches" },
+    { name: "products", help: "Give an item for each product, with its price and stock. It needs no selectors" },
     {
       name: "field",
       value: "NAME=SELECTOR",
@@ -66,6 +67,8 @@ const FLAGS_BY_TASK = {
     { name: "key-scope", value: "SCOPE", help: "What a key is unique in: host or crawl (host)" },
     { name: "text", help: "The page's main content, as plain text" },
     { name: "markdown", help: "The page's main content, as Markdown" },
+    { name: "no-links", help: "With --markdown: keep a link's words, and drop its address" },
+    { name: "metadata", help: "Add each page's headline, author, dates and language to its row" },
     { name: "json-ld", help: "Add each page's JSON-LD to its row" },
     { name: "spider", value: "FILE", help: "A module whose parse(page) yields items and URLs" },
     { name: "callback", value: "NAME", help: "The spider's function that reads the page (parse)" },
@@ -96,7 +99,11 @@ const FLAGS_BY_TASK = {
       help: "The crawl's name. Without one, a crawl is known by a hash of its start URLs and scope",
     },
     { name: "changed-only", help: "Give only what is new, has changed or has gone since the last pass" },
-    { name: "compare", value: "WHAT", help: "What counts as a change: bytes, text or items (bytes)" },
+    {
+      name: "compare",
+      value: "WHAT",
+      help: "What counts as a change: bytes, text or items (bytes; items with --products)",
+    },
     {
       name: "ignore-text",
       value: "REGEX",

@@ -1,33 +1,32 @@
 /** The `try` command: what a selector, some fields or a spider give for one page. It touches no crawl. */
-import { Buffer } from "node:buffer";
 import { extname } from "node:path";
-import { webUrl } from "../crawl/url_key.ts";
 import { CrawledPage } from "../crawl/extract/crawled_page.ts";
-import type { FollowRequest } from "../crawl/extract/follow.ts";
 import { ItemExtractor } from "../crawl/extract/item_extractor.ts";
 import type { Item } from "../crawl/extract/page.ts";
 import { isItem } from "../crawl/extract/pipeline.ts";
 import { OptOutScreen } from "../crawl/extract/screen.ts";
 import { checkCallback } from "../crawl/extract/spider.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
+import { parseJson } from "../html/json.ts";
 import { checkSelector } from "../html/selectors/check.ts";
 import { PoliteFetcher } from "../mod.ts";
-import { formatCounts, plural } from "../policy/format.ts";
 import { type Args, asUsage, UsageError } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
 import { ITEM_FLAGS, itemOptions, withSpiderOptions } from "./crawl/options.ts";
-import { saySpiderError } from "./crawl/spider.ts";
+import { printExtraction } from "./extraction.ts";
 import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
 import { withFileErrors } from "./files.ts";
 import { RENDER_FLAGS } from "./rendering.ts";
 import { fetchSinglePage, pageSettingsOf, sayIfGarbled, sayWhyNoPage, type SinglePage } from "./single_page.ts";
-import { formatTime, print, printJson, printText, say } from "./terminal.ts";
+import { formatTime, printText, say } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
 const URL_OF_A_FILE = "https://example.com/";
 const TYPES_BY_EXTENSION: Record<string, string | undefined> = {
   ".json": "application/json",
   ".xml": "application/xml",
+  ".rss": "application/xml",
+  ".atom": "application/xml",
   ".txt": "text/plain",
 };
 
@@ -64,7 +63,7 @@ function dataOf(args: Args): Item | undefined {
   const text = args.text("data");
   if (text === undefined) return undefined;
   try {
-    const data = JSON.parse(text);
+    const data = parseJson(text);
     if (isItem(data)) return data;
   } catch {
     // The message below fits this case too.
@@ -83,45 +82,8 @@ function checkFlags(args: Args, { spider }: ItemExtractor): void {
 
 function printMatches(page: CrawledPage, selector: string): void {
   const matches = page.getAll(selector);
-  for (const match of matches) printText(match);
+  for (const match of matches) printText(String(match));
   say(matches.length === 1 ? "1 match" : `${matches.length} matches`);
-}
-
-function requestLine(page: CrawledPage, { url, method = "GET", callback, data, body, render }: FollowRequest): string {
-  const parts = [method, webUrl(url, page.base)?.href ?? `${url} (not an http or https URL)`];
-  if (body !== undefined) parts.push(`body ${Buffer.from(body, "base64")}`);
-  if (callback) parts.push(`callback ${callback}`);
-  if (data) parts.push(`data ${JSON.stringify(data)}`);
-  if (render) parts.push("render");
-  return parts.join("  ");
-}
-
-/** Items go out as JSON Lines, without the provenance that a crawl adds, and requests as lines that begin with a method. */
-async function printExtraction(
-  page: CrawledPage,
-  extractor: ItemExtractor,
-  callback: string | undefined,
-): Promise<number> {
-  await extractor.pipeline.open();
-  const { items, links, filled, failure } = await extractor.extract(page, { callback });
-  await extractor.pipeline.close();
-  const provenance = extractor.spider ? extractor.provenanceOf(page) : {};
-  for (const item of items) {
-    printJson(Object.fromEntries(Object.entries(item).filter(([name]) => !Object.hasOwn(provenance, name))));
-  }
-  for (const link of links) print(requestLine(page, link));
-  if (failure) {
-    saySpiderError(failure.error, page.url);
-    return EXIT.error;
-  }
-  if (!extractor.spider) return EXIT.ok;
-  say(`${plural(items.length, "item")}, ${plural(links.length, "request")}`);
-  const { drops } = extractor.counts;
-  if (Object.keys(drops).length > 0) say(`Dropped: ${formatCounts(drops)}`);
-  const fields = Object.keys(extractor.options.fields ?? filled);
-  const empty = fields.filter((field) => !filled[field]);
-  if (empty.length > 0) say(`No value for: ${empty.join(", ")}`);
-  return EXIT.ok;
 }
 
 function sayOrigin({ result }: SinglePage): void {
@@ -150,17 +112,20 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   sayIfGarbled(page);
 
   const selector = args.text("select");
-  const wantsOnlyContent = !extractor.spider && extractor.pipeline.isEmpty && !options.jsonLd;
+  const isOnlyContent = (field: string): boolean => {
+    return !extractor.spider && extractor.pipeline.isEmpty && extractor.contentFields.join() === field && page.isText;
+  };
   if (selector !== undefined) printMatches(page, selector);
-  else if (wantsOnlyContent && options.markdown && !options.text) printText(page.markdown);
-  else if (wantsOnlyContent && options.text && !options.markdown) printText(page.mainText);
+  else if (isOnlyContent("markdown")) printText(page.markdown);
+  else if (isOnlyContent("text")) printText(page.mainText);
   else return await printExtraction(page, extractor, args.text("callback"));
   return EXIT.ok;
 }
 
 export const command: Command = {
   usage: "try URL-OR-FILE",
-  about: "Show what a selector, fields or a spider give for one page. It asks the site once, then uses the stored copy",
+  about:
+    "Show what a selector, fields, --products or a spider give for one page. It asks the site once, then uses the stored copy",
   flags: ["select", ...ITEM_FLAGS, "callback", "data", "base", ...FETCH_FLAGS, "quiet"],
   run,
 };

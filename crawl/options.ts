@@ -6,6 +6,7 @@ import type { CookieOptions } from "./cookies.ts";
 import type { ScopeOptions } from "./discovery/scope.ts";
 import type { Skip } from "./skip.ts";
 import { StartList, type StartUrls } from "./discovery/start_list.ts";
+import { givesItems } from "./extract/fields.ts";
 import type { ItemOptions } from "./extract/item_extractor.ts";
 import type { Item } from "./extract/page.ts";
 import { checkPurpose } from "./extract/opt_outs.ts";
@@ -106,7 +107,9 @@ const OPTION_NAMES = Object.keys(
     maxPagesPerHost: true,
     maxRedirects: true,
     maxWaitMs: true,
+    metadata: true,
     name: true,
+    noLinks: true,
     noParent: true,
     onEvent: true,
     onNotice: true,
@@ -116,6 +119,7 @@ const OPTION_NAMES = Object.keys(
     perHost: true,
     pipeline: true,
     priority: true,
+    products: true,
     provenance: true,
     render: true,
     renderHosts: true,
@@ -210,8 +214,8 @@ function checkJob({ list, options }: Job): void {
   if (options.revisit !== undefined && isReplay(options)) {
     throw new TypeError(`With the cache mode ${options.cache} the site is not asked, so there is nothing to revisit`);
   }
-  if (options.compare === "items" && !options.spider && !options.fields) {
-    throw new TypeError("Items can be compared only where there are some: give a spider, or fields");
+  if (options.compare === "items" && !givesItems(options)) {
+    throw new TypeError("Items can be compared only where there are some: give a spider, fields or products");
   }
   if (list.count === 0 && headers) throw new TypeError("Headers go to the start URLs' origins, so give those URLs");
   if (list.count === 0 && options.noParent) throw new TypeError("noParent goes by the start URLs, so give those URLs");
@@ -227,10 +231,11 @@ function checkJob({ list, options }: Job): void {
   checkRenderOptions(options, options.spider !== undefined);
 }
 
-function checkKeyScope({ keyScope, key, spider }: CrawlOptions): void {
+function checkKeyScope({ keyScope, key, spider, products }: CrawlOptions): void {
   if (keyScope === undefined) return;
   if (!KEY_SCOPES.includes(keyScope)) throw new TypeError(`keyScope is ${KEY_SCOPES.join(" or ")}, not ${keyScope}`);
-  if ((key ?? spider?.key) === undefined) throw new TypeError("keyScope says what a key is unique in, so give a key");
+  const hasKey = (key ?? spider?.key) !== undefined || products;
+  if (!hasKey) throw new TypeError("keyScope says what a key is unique in, so give a key");
 }
 
 function checkArchive(options: CrawlOptions): void {
@@ -243,6 +248,7 @@ function checkArchive(options: CrawlOptions): void {
 /** It throws for options that don't go together. The parts of a crawl check their own. */
 export function resolveJob(urls: StartUrls, given: CrawlOptions): Job {
   const options = withDefaults(optionsOfSpider(given?.spider), given ?? {});
+  if (options.products) options.compare ??= "items";
   let list = new StartList(urls);
   if (list.count === 0 && !options.storedPages && options.spider?.start !== undefined) {
     list = new StartList(options.spider.start);
@@ -277,6 +283,7 @@ export function scopeOf(options: CrawlOptions): string {
     types: options.types,
     ignoreNofollow: options.ignoreNofollow,
     render: options.render,
+    products: options.products,
   };
   return JSON.stringify(scope, (_name, value) => inScopeText(value));
 }

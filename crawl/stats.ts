@@ -50,6 +50,10 @@ export interface CrawlStats {
   unreadableJsonLd: number;
   /** Pages that declare no encoding and are not in `defaultEncoding`: how many, and the first few. */
   garbled: { count: number; urls: string[] };
+  /** With `products`: the start URLs whose page has none. How many, and the first few. */
+  withoutProduct: { count: number; urls: string[] };
+  /** With `text` or `markdown`: the files that have none, such as PDFs. */
+  withoutText: number;
   /** Pages on which the spider or the pipeline threw. */
   spiderErrors: number;
   /** Requests sent, robots.txt included. */
@@ -88,6 +92,23 @@ export interface Doubt {
   message: string;
   /** A URL to look at. */
   example: string;
+  /** In a run's statistics, with `fields`: selectors that might mend them. None is ever applied. */
+  proposals?: SelectorProposal[];
+}
+
+/** On so many pages at most a proposed selector is tried. Their trees are all in memory at once. */
+export const MOST_PAGES_CHECKED = 50;
+
+/** A selector that finds a field's last values in the pages as they are now. */
+export interface SelectorProposal {
+  /** The field's name. */
+  field: string;
+  /** What to give for it. */
+  selector: string;
+  /** On how many pages it finds the last value. */
+  pages: number;
+  /** On how many pages it was tried. */
+  checked: number;
 }
 
 /** The rows of a crawl that are not simply current. With a spider, they are its items. */
@@ -143,6 +164,8 @@ export function newStats(name: string): CrawlStats {
     emptyFields: [],
     unreadableJsonLd: 0,
     garbled: { count: 0, urls: [] },
+    withoutProduct: { count: 0, urls: [] },
+    withoutText: 0,
     spiderErrors: 0,
     requests: 0,
     retries: 0,

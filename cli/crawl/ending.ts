@@ -1,8 +1,10 @@
 /** How a crawl ended: the closing messages and the exit code. */
+import { givesItems } from "../../crawl/extract/fields.ts";
 import { ITEMS_WITHOUT_KEY } from "../../crawl/extract/item_extractor.ts";
-import type { CrawlOptions, CrawlStats } from "../../crawl/mod.ts";
+import type { CrawlOptions, CrawlStats, Doubt } from "../../crawl/mod.ts";
 import { outputsOf } from "../../crawl/options.ts";
 import { isArchive, isTable } from "../../crawl/output/formats.ts";
+import { MOST_PAGES_CHECKED } from "../../crawl/stats.ts";
 import { formatCounts, plural } from "../../policy/format.ts";
 import { BLOCKED_ADVICE } from "../../policy/report/health.ts";
 import { EXIT } from "../command.ts";
@@ -49,10 +51,19 @@ function commandText(commandLine: string[]): string {
   return ["doorstep", ...words].join(" ");
 }
 
+function doubtLines({ host, message, example, proposals = [] }: Doubt): string[] {
+  const advice = proposals.map(({ field, selector, pages, checked }) => {
+    const flag = `--field ${quoteForShell(`${field}=${selector}`)}`;
+    const where = checked < MOST_PAGES_CHECKED ? `${pages} of those pages` : `${pages} of the first ${checked} pages`;
+    return `  Try ${flag}, which finds the last value on ${where}.`;
+  });
+  return [`In doubt: ${host}: ${message}`, ...advice, `  See ${example}`];
+}
+
 function doubtMessages({ stats: { doubts, changes, name }, commandLine }: Ending): string[] {
   if (doubts.length === 0) return [];
   const named = doubts.slice(0, MOST_HOSTS_NAMED);
-  const messages = named.flatMap(({ host, message, example }) => [`In doubt: ${host}: ${message}`, `  See ${example}`]);
+  const messages = named.flatMap(doubtLines);
   if (doubts.length > named.length) {
     messages.push(`${doubts.length - named.length} more are in doubt. See: doorstep status`);
   }
@@ -117,7 +128,7 @@ function onePageMessages({ stats, options }: Ending): string[] {
 
 /** A first pass can't be in doubt, so what looks wrong with it is at least said. */
 function spiderWarnings({ stats: { state, wholePass, counters, doubts, spiderErrors }, options }: Ending): string[] {
-  if (!options.spider && !options.fields || state !== "finished" || doubts.length > 0 || spiderErrors > 0) return [];
+  if (!givesItems(options) || state !== "finished" || doubts.length > 0 || spiderErrors > 0) return [];
   const keyless = counters[ITEMS_WITHOUT_KEY] ?? 0;
   if (keyless > 0 && keyless >= wholePass.items) {
     return ["Warning: no item has a value for the key. Check its spelling."];
@@ -129,8 +140,9 @@ function spiderWarnings({ stats: { state, wholePass, counters, doubts, spiderErr
 function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: Ending): string[] {
   const blocks = Object.entries(blocked).slice(0, MOST_HOSTS_NAMED);
   const messages = blocks.map(([host, message]) => `Warning: ${host}: ${message}`);
-  if (options.fields && emptyFields.length > 0) {
-    const names = emptyFields.join(", ");
+  const unmatched = emptyFields.filter((name) => Object.hasOwn(options.fields ?? {}, name));
+  if (unmatched.length > 0) {
+    const names = unmatched.join(", ");
     messages.push(`Warning: no page had a match for these fields: ${names}. Test a selector with: try URL --select`);
   }
   if (garbled.count > 0) {
@@ -144,12 +156,25 @@ function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: End
   return messages;
 }
 
+/** A shop's home page, given as the start of a crawl, need not have a product itself. */
+function productWarnings(
+  { stats: { withoutProduct: { count, urls }, wholePass }, options, commandLine }: Ending,
+): string[] {
+  const hasList = commandLine.some((word) => word.startsWith("--urls"));
+  const leadsToProducts = options.depth !== 0 && !hasList && wholePass.items > 0;
+  if (count === 0 || leadsToProducts) return [];
+  const more = count > urls.length ? [`  and ${count - urls.length} more`] : [];
+  const heading = `Warning: no product was found on ${plural(count, "start page")}. See why with: try URL --products`;
+  return [heading, ...urls.map((url) => `  ${url}`), ...more];
+}
+
 /** What the user must be told, even with `--quiet`. There is nothing after a crawl that went well. */
 export function closingMessages(ending: Ending): string[] {
   const { stats, refusedStarts } = ending;
   const messages = [
     ...dataWarnings(ending),
     ...spiderWarnings(ending),
+    ...productWarnings(ending),
     ...missingRowWarnings(ending),
     ...renderWarnings(stats.rendering),
     ...renderFailures(stats.rendering),

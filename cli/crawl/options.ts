@@ -28,12 +28,15 @@ const SCOPE_FLAGS: Flag[] = [
 ];
 /** The flags that say what comes of a page. */
 export const ITEM_FLAGS: Flag[] = [
+  "products",
   "field",
   "each",
   "key",
   "key-scope",
   "text",
   "markdown",
+  "no-links",
+  "metadata",
   "json-ld",
   "spider",
   "dedupe",
@@ -125,12 +128,15 @@ export async function itemOptions(args: Args): Promise<ItemOptions & Pick<CrawlO
   const fields = fieldsOf(args);
   const spiderPath = args.text("spider");
   return {
+    products: args.switch("products"),
     fields,
     each: args.text("each"),
     key: args.list("key"),
     keyScope: args.choices("key-scope", [...KEY_SCOPES])?.at(-1),
     text: args.switch("text"),
     markdown: args.switch("markdown"),
+    noLinks: args.switch("no-links"),
+    metadata: args.switch("metadata"),
     jsonLd: args.switch("json-ld"),
     pipeline: pipelineOf(args),
     spider: spiderPath === undefined ? undefined : await loadSpider(spiderPath),

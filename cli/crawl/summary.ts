@@ -37,6 +37,7 @@ const ROWS: SummaryRow[] = [
   { label: "Skipped", text: (stats) => formatCounts(stats.skips) },
   { label: "Dropped", text: (stats) => formatCounts(stats.drops) },
   { label: "Counted", text: (stats) => formatCounts(stats.counters) },
+  { label: "No text", text: ({ withoutText }) => withoutText ? `${plural(withoutText, "file")}, such as PDFs` : "" },
   { label: "JSON-LD", text: jsonLdText },
   { label: "Errors", text: errorsText },
 ];

@@ -117,7 +117,7 @@ export interface SeedParts {
 /** Notes how this run goes about the pass. Whether a pass revisits is settled when it begins. */
 async function recordSettings(job: Job, { store }: OpenPass, parts: SeedParts): Promise<void> {
   const { cookies, spiderVersion, onNotice } = parts;
-  const { compare, userAgent, revisit } = job.options;
+  const { compare, products, userAgent, revisit } = job.options;
   const scope = storedScope(job);
   const rendering = storedRendering(job);
   await store.change([], (transaction) => {
@@ -127,7 +127,7 @@ async function recordSettings(job: Job, { store }: OpenPass, parts: SeedParts): 
     crawl.spider ??= spiderVersion;
     crawl.keepsRows ||= parts.keepsRows;
     crawl.hadRunWithoutTable ||= !outputsOf(job.options).some(isTable);
-    Object.assign(crawl, { scope, compare, userAgent, cookieIdentity: cookies?.identity, rendering });
+    Object.assign(crawl, { scope, compare, products, userAgent, cookieIdentity: cookies?.identity, rendering });
   }, scope.length + JSON.stringify(rendering).length);
   const hasReadPages = store.hosts.values().some(({ record }) => record.done > 0);
   if (store.crawl.value.spider !== spiderVersion && hasReadPages) {

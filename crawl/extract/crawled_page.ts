@@ -1,10 +1,14 @@
 /** The {@linkcode Page} that a crawl makes of a fetch's result. */
 import type { FetchResult, OptOut, PageResult } from "../../mod.ts";
+import { watchedText } from "../../html/content/watched_text.ts";
+import { parseJson } from "../../html/json.ts";
 import { type JsonLd, readJsonLd } from "../../html/json_ld.ts";
 import { readMicrodata } from "../../html/microdata.ts";
-import { type Document, type Element, mainContent, parseHtml, toMarkdown, toText } from "../../html/mod.ts";
+import { type Document, type Element, mainContent, parsePage, parseXml, toMarkdown, toText } from "../../html/mod.ts";
+import { mainProduct, type PageMetadata, pageMetadata, type PriceSelector, type Product } from "../../html/mod.ts";
 import { hasRel, type Scan } from "../../html/scan.ts";
 import { hostOf, webUrl } from "../url_key.ts";
+import { type ContentOptions, readContent } from "./content.ts";
 import { type Follow, type FollowOptions, makeFollow } from "./follow.ts";
 import { headerForbidsFollowing, metaForbidsFollowing, productToken } from "./nofollow.ts";
 import { optOutsOfPage, purposesIn } from "./opt_outs.ts";
@@ -12,15 +16,11 @@ import type { Item, Link, Page, Row } from "./page.ts";
 import { EMPTY_SUMMARY, type Summary, summaryOf, type SummarySettings } from "./summary.ts";
 
 /** How a crawl reads all its pages. */
-export interface PageSettings extends SummarySettings {
+export interface PageSettings extends SummarySettings, ContentOptions {
   /** The crawler's product token, in lower case, by which a page may address rules to it. */
   agent: string;
   /** The same for the User-Agent that a policy gives the page's host, if it does. */
   hostAgent?: string;
-  /** Whether the row gets `json_ld`, `text` and `markdown`. */
-  jsonLd?: boolean;
-  text?: boolean;
-  markdown?: boolean;
   /** Further fields for the row. */
   provenance?: Item;
 }
@@ -72,6 +72,8 @@ export class CrawledPage implements Page {
   #document?: Document;
   #mainContent?: Element;
   #mainText?: string;
+  #product?: { value: Product | undefined };
+  #metadata?: PageMetadata;
   #optOuts?: OptOut[];
   #row?: Row;
 
@@ -115,7 +117,7 @@ export class CrawledPage implements Page {
 
   json<T>(): T {
     try {
-      return JSON.parse(this.text());
+      return parseJson(this.text()) as T;
     } catch (error) {
       const type = this.#contentType || "no Content-Type";
       throw new SyntaxError(`The page is not JSON. It came with ${type}. ${(error as Error).message}`);
@@ -172,8 +174,7 @@ export class CrawledPage implements Page {
   }
 
   get document(): Document {
-    const isMarkup = this.isHtml || /xml/i.test(this.#contentType);
-    this.#document ??= parseHtml(isMarkup ? this.text() : "", { url: this.url });
+    this.#document ??= this.#parse();
     return this.#document;
   }
 
@@ -194,11 +195,15 @@ export class CrawledPage implements Page {
     return this.document.querySelectorAll(selector);
   }
 
-  get(selector: string): string | undefined {
+  get(selector: PriceSelector): number | undefined;
+  get(selector: string): string | undefined;
+  get(selector: string): string | number | undefined {
     return this.document.get(selector);
   }
 
-  getAll(selector: string): string[] {
+  getAll(selector: PriceSelector): number[];
+  getAll(selector: string): string[];
+  getAll(selector: string): (string | number)[] {
     return this.document.getAll(selector);
   }
 
@@ -212,7 +217,22 @@ export class CrawledPage implements Page {
   }
 
   get markdown(): string {
-    return this.isHtml ? toMarkdown(this.#main()) : this.#textOfOtherType();
+    return this.isHtml ? toMarkdown(this.#main(), { links: !this.facts.noLinks }) : this.#textOfOtherType();
+  }
+
+  /** All that the page says of its subject, with its buttons and its lines about stock. */
+  get watchedText(): string {
+    return watchedText(this.document);
+  }
+
+  get product(): Product | undefined {
+    this.#product ??= { value: this.isHtml ? mainProduct(this.document) : undefined };
+    return this.#product.value;
+  }
+
+  get metadata(): PageMetadata {
+    this.#metadata ??= pageMetadata(this.document);
+    return this.#metadata;
   }
 
   get title(): string | undefined {
@@ -278,13 +298,20 @@ export class CrawledPage implements Page {
     return this.headers.get("content-type") ?? "";
   }
 
+  #parse(): Document {
+    const options = { url: this.url };
+    if (this.isHtml) return parsePage(this.text(), options);
+    const isXml = this.isText && /xml/i.test(this.#contentType);
+    return isXml ? parseXml(this.text(), options) : parsePage("", options);
+  }
+
   #main(): Element {
     this.#mainContent ??= mainContent(this.document);
     return this.#mainContent;
   }
 
   #textOfOtherType(): string {
-    return /^text\//i.test(this.#contentType) ? this.text() : "";
+    return this.isText ? this.text() : "";
   }
 
   #scanBody(): Scan {
@@ -295,7 +322,7 @@ export class CrawledPage implements Page {
   }
 
   #buildRow(): Row {
-    const { provenance, jsonLd, text, markdown, requestedUrl, linkedFrom, data } = this.facts;
+    const { provenance, requestedUrl, linkedFrom, data } = this.facts;
     const row: Row = {
       source_url: this.url,
       domain: hostOf(this.url),
@@ -314,10 +341,7 @@ export class CrawledPage implements Page {
       row.reason = this.#result.reason;
       row.message = this.#result.message;
     }
-    if (jsonLd) row.json_ld = this.jsonLd;
-    // The words of an error page have no place in a corpus.
-    if (text) row.text = this.ok ? this.mainText : null;
-    if (markdown) row.markdown = this.ok ? this.markdown : null;
+    Object.assign(row, readContent(this, this.facts));
     if (requestedUrl !== undefined) row.requested_url = requestedUrl;
     if (linkedFrom !== undefined) row.linked_from = linkedFrom;
     if (this.optOuts.length > 0) row.opt_out = purposesIn(this.optOuts);

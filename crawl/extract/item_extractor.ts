@@ -1,5 +1,6 @@
 /** Turns a page into items and links: the spider, the provenance, then the pipeline. It needs no state and no pass. */
 import { addTo, type CrawlStats } from "../stats.ts";
+import { contentFieldsOf, type ContentOptions, contentOptionsOf } from "./content.ts";
 import { type FieldOptions, spiderOfFields } from "./fields.ts";
 import type { FollowRequest } from "./follow.ts";
 import { isFilled, type Item, type Page } from "./page.ts";
@@ -9,19 +10,13 @@ import { hasRedaction } from "./redact.ts";
 import { checkSpider, runSpider, type Spider, spiderVersion, type SpiderYield } from "./spider.ts";
 
 /** The options that say what comes of a page. `T` is the type of the spider's items. */
-export interface ItemOptions<T extends object = Item> extends FieldOptions {
+export interface ItemOptions<T extends object = Item> extends FieldOptions, ContentOptions {
   /** Reads each page, and says which links to follow. */
   spider?: Spider<T>;
   /** Stages for each item, or for each row if there is no spider. */
   pipeline?: Stage<T>[];
   /** Gives only pages that are new, have changed or have gone. The others are still read for links. */
   changedOnly?: boolean;
-  /** Adds each page's JSON-LD to its row or its items, as `json_ld`. */
-  jsonLd?: boolean;
-  /** Adds the text of each page's main content, as `text`. */
-  text?: boolean;
-  /** Adds each page's main content as Markdown, as `markdown`. */
-  markdown?: boolean;
   /** Fields for every row and item, such as the policy's version. */
   provenance?: Item;
 }
@@ -63,9 +58,6 @@ export type ItemCounts = Pick<CrawlStats, "drops" | "counters">;
 /** The name of a counter. */
 export const ITEMS_WITHOUT_KEY = "items without the spider's key";
 
-/** The fields of a row that options add, and that a spider's items then get too. */
-const CONTENT_FIELDS = ["json_ld", "text", "markdown"];
-
 /** A field that is `undefined` on every item is counted too, with 0. */
 function countFilled(items: Item[], provenance: Item): Record<string, number> {
   const counts = new Map<string, number>();
@@ -80,8 +72,8 @@ function countFilled(items: Item[], provenance: Item): Record<string, number> {
 }
 
 /** A copy of the item with the content that options have added to its page's row. Its own fields come first, and win. */
-function withContent(item: Item, { row }: Page): Item {
-  const names = CONTENT_FIELDS.filter((name) => name in row && !(name in item));
+function withContent(item: Item, { row }: Page, contentFields: string[]): Item {
+  const names = contentFields.filter((name) => name in row && !(name in item));
   if (names.length === 0) return item;
   return { ...item, ...Object.fromEntries(names.map((name) => [name, row[name]])) };
 }
@@ -93,6 +85,8 @@ export class ItemExtractor {
   /** The spider's version, if there is a spider. */
   readonly version?: string;
   readonly pipeline: Pipeline;
+  /** The fields that options add to each row and item. */
+  readonly contentFields: string[];
   /** Whether the pipeline takes contacts out. */
   readonly redacts: boolean;
   /** Whether the pipeline drops items that repeat the spider's key. */
@@ -103,6 +97,12 @@ export class ItemExtractor {
   /** It throws if an option is not valid. */
   constructor(readonly options: ItemOptions, readonly counts: ItemCounts = { drops: {}, counters: {} }) {
     if (options.spider && options.fields) throw new TypeError("Fields act as a spider, so they don't go with another");
+    if (options.spider && options.products) {
+      throw new TypeError(
+        "--products (the option products) acts as a spider. In a spider of your own, use page.product",
+      );
+    }
+    this.contentFields = contentFieldsOf(contentOptionsOf(options));
     this.spider = spiderOfFields(options) ?? options.spider;
     if (this.spider) checkSpider(this.spider);
     const stages = [...this.spider?.pipeline ?? [], ...options.pipeline ?? []];
@@ -127,13 +127,27 @@ export class ItemExtractor {
       // It is taken before the spider runs, which could change the row.
       const provenance = this.provenanceOf(page);
       await runSpider(this.spider, page, options.callback, found);
-      const stamped = found.items.map((item) => withProvenance(withContent(item, page), provenance));
+      const stamped = found.items.map((item) =>
+        withProvenance(withContent(item, page, this.contentFields), provenance)
+      );
       const { items, hadDuplicates } = await this.#runPipeline(page, stamped, options);
       const filled = countFilled(items, provenance);
       // The provenance is added again, since a stage may have returned an item without it.
       return { items: items.map((item) => asJson({ ...item, ...provenance })), filled, hadDuplicates, links };
     } catch (error) {
       return { items: [], filled: {}, links, failure: { error } };
+    }
+  }
+
+  /** What the spider makes of a page, with no stage run and nothing counted. It is `undefined` if the spider throws. */
+  async preview(page: Page, callback: string | undefined): Promise<Item[] | undefined> {
+    const found: SpiderYield = { items: [], links: [] };
+    try {
+      await runSpider(this.spider!, page, callback, found);
+      return found.items.map((item) => asJson(withContent(item, page, this.contentFields)));
+    } catch {
+      // If the page is one of the pass's own, `extract` will meet the same exception, and report it.
+      return undefined;
     }
   }
 

@@ -1,5 +1,5 @@
 /** What a spider and a crawl's loop see: a page, its row and its links. crawled_page.ts implements it. */
-import type { Document, Element } from "../../html/mod.ts";
+import type { Document, Element, PageMetadata, PriceSelector, Product } from "../../html/mod.ts";
 import type { StaleReason } from "../skip.ts";
 import type { Follow, FollowOptions } from "./follow.ts";
 
@@ -46,10 +46,24 @@ export interface Row extends Item {
   message?: string;
   /** With `jsonLd`: the page's JSON-LD. */
   json_ld?: unknown[];
-  /** With `text` or `markdown`: the page's main content. It is `null` unless the status is from 200 to 299. */
+  /** With `text` or `markdown`: the page's main content. It is `null` for an error page, and for a file such as a PDF. */
   text?: string | null;
   /** See `text`. */
   markdown?: string | null;
+  /** With `metadata`: what the page is called, without the site's name. Like the next six, it is `null` if unknown. */
+  headline?: string | null;
+  /** Who wrote it, with `; ` between names. */
+  author?: string | null;
+  /** When it was first published, in ISO 8601. */
+  published?: string | null;
+  /** When it was last changed. */
+  modified?: string | null;
+  /** The language that it declares. */
+  language?: string | null;
+  /** Its own summary. */
+  description?: string | null;
+  /** The address that it names as its own. */
+  canonical_url?: string | null;
   /** The URL that was asked for, if it redirected. */
   requested_url?: string;
   /** The page or sitemap that first linked to it. */
@@ -90,7 +104,7 @@ export interface Page<Data extends object = Item, T extends object = Item> {
   readonly body: Uint8Array;
   /** The body as text, markup and all. */
   text(): string;
-  /** The body as JSON. It throws if the body is something else. */
+  /** The body as JSON. It throws if the body is something else. An integer too long for a `number` is a string. */
   // deno-lint-ignore no-explicit-any
   json<Value = any>(): Value;
   /** The `data` of the request. It is empty if the request had none. */
@@ -101,9 +115,13 @@ export interface Page<Data extends object = Item, T extends object = Item> {
   querySelector(selector: string): Element | null;
   /** All the elements that match. */
   querySelectorAll(selector: string): Element[];
+  /** The amount in the first match that shows one. */
+  get(selector: PriceSelector): number | undefined;
   /** The text of the first match. The selector may end in `::attr(name)`, `::text` or `::url`. */
   get(selector: string): string | undefined;
-  /** The same for each match. */
+  /** The amount in each match that shows one. */
+  getAll(selector: PriceSelector): number[];
+  /** The text of each match. */
   getAll(selector: string): string[];
   /** All the text that a reader sees, a line for each block. */
   readonly plainText: string;
@@ -111,6 +129,10 @@ export interface Page<Data extends object = Item, T extends object = Item> {
   readonly mainText: string;
   /** The main content as Markdown. */
   readonly markdown: string;
+  /** The product that the page is about. A listing has none. */
+  readonly product: Product | undefined;
+  /** Its headline, author, dates and language. */
+  readonly metadata: PageMetadata;
   /** The HTML title. */
   readonly title: string | undefined;
   /** Its http and https links, each once. */

@@ -1,13 +1,14 @@
 /** What counts as a change, and whether a page or an item has changed. This is the only place that decides it. No I/O. */
+import { type ContentOptions, contentOptionsOf } from "../extract/content.ts";
 import type { Item } from "../extract/page.ts";
 import { shortHash } from "../short_hash.ts";
 import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
 import { canonicalJson, type ItemMark } from "./marks.ts";
-import type { Reading } from "./visit.ts";
+import type { Reader, Reading } from "./visit.ts";
 
 /** The options that say what counts as a change. */
 export interface CompareOptions {
-  /** A page's body, the text of its main content, or its items. Default `bytes`. */
+  /** A page's body, what it says, or its items. Default `bytes`, and `items` with `products`. */
   compare?: "bytes" | "text" | "items";
   /** What matches is taken out of the text, or of the items' strings, before they are compared. */
   ignoreText?: string | RegExp | (string | RegExp)[];
@@ -40,14 +41,16 @@ export class Comparison {
   readonly #patterns: RegExp[];
 
   /** It throws if an option is not valid. `redact` is applied to text, which doesn't pass through the pipeline. */
-  constructor({ compare = "bytes", ignoreText = [] }: CompareOptions, readonly redact?: (text: string) => string) {
+  constructor(options: CompareOptions & ContentOptions, readonly redact?: (text: string) => string) {
+    const { compare = "bytes", ignoreText = [] } = options;
     if (!COMPARE_MODES.includes(compare)) {
       throw new TypeError(`compare is one of ${COMPARE_MODES.join(", ")}, not ${compare}`);
     }
     this.mode = compare;
     this.#patterns = [ignoreText].flat().map(toPattern);
     if (compare !== "bytes") {
-      this.method = shortHash([compare, redact !== undefined, ...this.#patterns].join("\n"), 8);
+      const written = compare === "text" ? Object.keys(contentOptionsOf(options)) : [];
+      this.method = shortHash([compare, redact !== undefined, ...this.#patterns, ...written].join("\n"), 8);
     } else if (this.#patterns.length > 0) {
       throw new TypeError(
         "Text can be ignored only where text or items are compared, and the default is to compare bytes",
@@ -56,11 +59,20 @@ export class Comparison {
   }
 
   /** The text that is compared, stored and shown in a diff. */
-  textToCompare(mainText: string): string {
-    const text = this.redact?.(mainText) ?? mainText;
+  textToCompare(wholeText: string): string {
+    const text = this.redact?.(wholeText) ?? wholeText;
     if (this.#patterns.length === 0) return text;
     // A line that was ignored whole must not count by its line break.
     return this.#withoutIgnored(text).split("\n").filter((line) => line.trim() !== "").join("\n");
+  }
+
+  ignoresAnyOf(text: string): boolean {
+    return this.#patterns.some((pattern) => text.search(pattern) >= 0);
+  }
+
+  /** Whether a believed reading was made with other settings or by another release, so that its hash is of no use. */
+  readsOtherwise({ method, version }: Reading): boolean {
+    return this.mode !== "bytes" && (method !== this.method || version !== READING_VERSION);
   }
 
   /** The `hash` of an item's mark. */
@@ -81,15 +93,20 @@ function isReadAlike(before: Reading, now: Reading): boolean {
   return before.method === now.method && before.version === now.version;
 }
 
-function hasOtherSpider(before: Reading, now: Reading): boolean {
+/** The request's data counts as a part of the spider, since items are made of it too. */
+export function hasOtherSpider(before: Reader, now: Reader): boolean {
   return before.spider !== now.spider || before.data !== now.data;
 }
 
-/** Whether two readings of a page differ in content. Where they were not made in the same way, the bytes decide. */
+function hasSameBody(before: Reading, now: Reading): boolean {
+  return before.hash === now.hash || !isReadAlike(before, now) && now.readsAsBefore === true;
+}
+
+/** Whether two readings of a page differ in content. Where they were not made in the same way, the bodies decide. */
 export function contentDiffers(before: Reading, now: Reading): boolean {
   if (before.status !== now.status) return true;
   const areComparable = before.compared !== undefined && now.compared !== undefined && isReadAlike(before, now);
-  return areComparable ? before.compared !== now.compared : before.hash !== now.hash;
+  return areComparable ? before.compared !== now.compared : !hasSameBody(before, now);
 }
 
 /** The `changed` of a page that was read. With another spider or other data, its items may have changed. */
@@ -114,7 +131,7 @@ export interface ItemSource {
 
 /** Whether an item is new, or differs from what was believed under its key. */
 export function itemHasChanged(belief: ItemBelief | undefined, mark: ItemMark, { before, now }: ItemSource): boolean {
-  const isSamePage = before !== undefined && before.hash === now.hash && !hasOtherSpider(before, now);
+  const isSamePage = before !== undefined && hasSameBody(before, now) && !hasOtherSpider(before, now);
   // The site gives what it gave before, and only our way of reading it has changed.
   if (isSamePage && (!isReadAlike(before, now) || before.keying !== now.keying)) return false;
   if (!belief || !isLive(belief)) return true;

@@ -7,6 +7,7 @@
  */
 import { isLive, type ItemBelief, type PageBelief, type Standing } from "./belief.ts";
 import { ItemsByKey, type KnownItem } from "./by_key.ts";
+import { hasOtherSpider } from "./changed.ts";
 import { filledShare, type HostTotals, newTotals, rule, type Ruling, type Trouble } from "./doubt.ts";
 import { ItemFindings } from "./item_findings.ts";
 import type { KnownPage, PassSettings, TroubleCount } from "./known.ts";
@@ -128,7 +129,7 @@ class PassComparison {
     const expected = this.settings.expect?.fields ?? {};
     const suspects = findSuspects(believed!.belief, winner.mark, {
       given: winner.given,
-      spiderWasEdited: believed!.page.belief?.reading?.spider !== page.visit!.reading!.spider,
+      spiderWasEdited: hasOtherSpider(believed!.page.belief?.reading ?? {}, page.visit!.reading!),
       mayBeEmpty: (name) =>
         Object.hasOwn(expected, name) && filledShare(this.totals.get(page.host)!, name) >= expected[name],
       isCommon: (name, mark) => this.#commonValues.has(page.host, name, mark),

@@ -3,7 +3,7 @@ import type { Item } from "../extract/page.ts";
 import { contentOf } from "../extract/provenance.ts";
 import { type ItemBelief, type News, type PageBelief, recentNews, type ValuesRef } from "./belief.ts";
 import type { CompareMode } from "./changed.ts";
-import { unifiedDiff } from "./diff.ts";
+import { diffOfTexts } from "./compared_text.ts";
 import type { History } from "./history.ts";
 
 /** One page or item that differs from what was believed before the pass. */
@@ -56,7 +56,7 @@ class ChangeReader {
     if (beforeId === undefined && afterId === undefined) return {};
     const before = news.change === "added" ? "" : await this.#read(beforeId);
     const after = news.change === "gone" ? "" : await this.#read(afterId);
-    return before === undefined || after === undefined ? { notKept: true } : { diff: unifiedDiff(before, after, url) };
+    return before === undefined || after === undefined ? { notKept: true } : { diff: diffOfTexts(before, after, url) };
   }
 
   async #describe(item: ItemBelief, page: PageBelief, change: Change["change"], old: ValuesRef = {}): Promise<Change> {

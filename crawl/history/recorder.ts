@@ -9,6 +9,7 @@ import { shortHash } from "../short_hash.ts";
 import { liveReadingOf, type PageBelief } from "./belief.ts";
 import { BelievedItems } from "./believed_items.ts";
 import { type Comparison, contentDiffers, errorHasChanged, pageHasChanged, READING_VERSION } from "./changed.ts";
+import { comparedTextOf } from "./compared_text.ts";
 import { type History, idOfText } from "./history.ts";
 import { lookOf } from "./look.ts";
 import { type ItemMark, markFields, type PageMarks } from "./marks.ts";
@@ -23,7 +24,7 @@ export interface RecorderOptions {
   keyScope: "host" | "crawl";
   /** Whether rows are stored, for a table, for `changedOnly` or for `changes`. */
   keepsRows: boolean;
-  /** Told once, if pages were last compared with other settings. */
+  /** Told once, if a page was last compared in another way, and only its bytes can tell whether it has changed. */
   onOtherMethod(): void;
   /** Told if something could not be stored. */
   onError(error: unknown): void;
@@ -43,6 +44,8 @@ export interface Answered {
   fetchedAt: number;
   /** The hash of the request's data. */
   data?: string;
+  /** Whether the believed body, read anew, gives the same as this one. It is absent unless that was tried. */
+  readsAsBefore?: boolean;
 }
 
 export function keyingOf(key: ItemKey | undefined): string | undefined {
@@ -62,7 +65,7 @@ export class Recorder {
   /** The first step, before the spider runs. It sets `page.changed`. */
   begin(answered: Answered): Reading {
     const { page, belief, isPage, hash, fetchedAt, data, retainedUntil } = answered;
-    const { comparison: { mode, method }, spider } = this.options;
+    const { comparison, comparison: { mode, method }, spider } = this.options;
     const expires = retainedUntil < Infinity || undefined;
     const reading: Reading = { status: page.status, hash, fetchedAt, outcome: page.outcome, expires };
     if (!isPage) {
@@ -77,7 +80,9 @@ export class Recorder {
       const isStored = hasSameBody && before.method === method && !before.expires && !expires;
       reading.compared = isStored ? before.compared : this.#storeText(answered);
     }
-    if (before?.version !== undefined && before.method !== method) this.#tellOfOtherMethod();
+    if (answered.readsAsBefore) reading.readsAsBefore = true;
+    const bytesDecide = answered.readsAsBefore === undefined && before !== undefined && before.hash !== hash;
+    if (bytesDecide && comparison.readsOtherwise(before)) this.#tellOfOtherMethod();
     page.changed = pageHasChanged(belief, reading);
     return reading;
   }
@@ -183,7 +188,7 @@ export class Recorder {
   /** Returns the text's id. A file that is no text has none, and is compared by its bytes. */
   #storeText({ page, host, retainedUntil }: Answered): string | undefined {
     if (!page.isText) return undefined;
-    const text = this.options.comparison.textToCompare(page.isHtml ? page.mainText : page.text());
+    const text = comparedTextOf(page, this.options.comparison);
     const id = shortHash(text);
     this.history.payloads.write(host, id, text, retainedUntil).catch(this.options.onError);
     return id;

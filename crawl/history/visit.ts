@@ -52,6 +52,8 @@ export interface Reading extends Stamp, Reader {
   look?: Look;
   /** The hash of its text or of its items, if those are compared. A text is stored under this id. */
   compared?: string;
+  /** Set if the believed reading was made in another way, and its body gives the same when it is read as this one was. */
+  readsAsBefore?: true;
   /** How many items it gave, and whether the pipeline dropped others because another page had given them. */
   items?: number;
   hadDuplicates?: true;

@@ -28,6 +28,8 @@ export interface CrawlRecord {
   spider?: string;
   /** What the last run compared. */
   compare?: "bytes" | "text" | "items";
+  /** Whether the last run's items were products. */
+  products?: boolean;
   /** Whether any run has needed the crawl's rows to be stored. All later runs then store them too. */
   keepsRows?: boolean;
   /** Whether a run without an SQLite output has worked on the pass. */

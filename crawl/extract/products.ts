@@ -1,0 +1,55 @@
+/** The spider that `products` stands for. It gives an item for each product, on any site, with no selectors. */
+import type { Product, Variant } from "../../html/mod.ts";
+import type { Item, Page } from "./page.ts";
+import type { Expectations } from "./spider.ts";
+
+/** By field of an item: the property of a product that it holds. */
+export const PRODUCT_FIELDS = {
+  name: "name",
+  price: "price",
+  currency: "currency",
+  regular_price: "regularPrice",
+  availability: "availability",
+  sku: "sku",
+  gtin: "gtin",
+  brand: "brand",
+  image: "image",
+} as const;
+
+/** A regular price is there only during a sale, and a currency only with a price. So to lose one is not suspect. */
+export const PRODUCT_EXPECTATIONS: Expectations = { fields: { regular_price: 0, currency: 0 } };
+
+/** The SKU of a product without variants is no part of its key, since pages often show it one day and not the next. */
+export function keyOfProduct({ url, sku, is_variant: isVariant }: Item): string {
+  return isVariant ? `${url}#${sku}` : `${url}`;
+}
+
+/** Some shops name their home page as the canonical URL of every product, which would make all of them one item. */
+function productUrlOf({ url, canonical = url }: Page): string {
+  const { pathname, search } = new URL(canonical);
+  return pathname === "/" && search === "" ? url : canonical;
+}
+
+function fieldsOf(product: Product, variant: Variant | undefined): Item {
+  const values = { ...product, ...variant };
+  const fields = Object.entries(PRODUCT_FIELDS).map(([field, property]) => [field, values[property] ?? null]);
+  return { ...Object.fromEntries(fields), is_variant: variant !== undefined };
+}
+
+/** A column of the start list that has the name of one of the item's fields is kept as `item_NAME`. */
+function withColumns(item: Item, columns: Item): Item {
+  const renamed = Object.entries(columns).map(([name, value]) => {
+    return [Object.hasOwn(item, name) ? `item_${name}` : name, value];
+  });
+  return { ...item, ...Object.fromEntries(renamed) };
+}
+
+/** The page's product, or else each of its variants. What `readFields` gives is added to each, and wins. */
+export function productItems(page: Page, readFields: (page: Page) => Item): Item[] {
+  const { product } = page;
+  if (!product) return [];
+  const url = productUrlOf(page);
+  const ownFields = readFields(page);
+  const variants = product.variants.length > 0 ? product.variants : [undefined];
+  return variants.map((variant) => withColumns({ url, ...fieldsOf(product, variant), ...ownFields }, page.data));
+}
