@@ -249,9 +249,9 @@ function checkArchive(options: CrawlOptions): void {
 export function resolveJob(urls: StartUrls, given: CrawlOptions): Job {
   const options = withDefaults(optionsOfSpider(given?.spider), given ?? {});
   if (options.products) options.compare ??= "items";
-  let list = new StartList(urls);
+  let list = new StartList(urls, options.render);
   if (list.count === 0 && !options.storedPages && options.spider?.start !== undefined) {
-    list = new StartList(options.spider.start);
+    list = new StartList(options.spider.start, options.render);
   }
   const job = { list, options };
   checkJob(job);

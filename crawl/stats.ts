@@ -74,6 +74,8 @@ export interface CrawlStats {
   cache: { fetched: number; revalidated: number; cached: number; stale: number };
   /** URLs left out, by reason. */
   skips: Record<string, number>;
+  /** What the limits on traps have cut in the whole pass, once the run has ended. */
+  trapCuts: TrapCuts;
   /** Items dropped, by reason. */
   drops: Record<string, number>;
   /** The pipeline's own counters. */
@@ -110,6 +112,9 @@ export interface SelectorProposal {
   /** On how many pages it was tried. */
   checked: number;
 }
+
+/** By limit, such as `samePages 20`: how many URLs it has cut, and one of them. */
+export type TrapCuts = Record<string, { count: number; url: string }>;
 
 /** The rows of a crawl that are not simply current. With a spider, they are its items. */
 export interface RowStats {
@@ -176,6 +181,7 @@ export function newStats(name: string): CrawlStats {
     bytesSaved: 0,
     cache: { fetched: 0, revalidated: 0, cached: 0, stale: 0 },
     skips: {},
+    trapCuts: {},
     drops: {},
     counters: {},
   };

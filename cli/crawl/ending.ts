@@ -1,5 +1,6 @@
 /** How a crawl ended: the closing messages and the exit code. */
 import { givesItems } from "../../crawl/extract/fields.ts";
+import { trapOptionFor } from "../../crawl/discovery/trap_description.ts";
 import { ITEMS_WITHOUT_KEY } from "../../crawl/extract/item_extractor.ts";
 import type { CrawlOptions, CrawlStats, Doubt } from "../../crawl/mod.ts";
 import { outputsOf } from "../../crawl/options.ts";
@@ -9,7 +10,7 @@ import { formatCounts, plural } from "../../policy/format.ts";
 import { BLOCKED_ADVICE } from "../../policy/report/health.ts";
 import { EXIT } from "../command.ts";
 import { renderFailures, renderWarnings } from "../rendering.ts";
-import { formatTime, quoteForShell } from "../terminal.ts";
+import { formatTime, inShellQuotes, quoteForShell } from "../terminal.ts";
 
 /** All that the closing messages and the exit code depend on. */
 export interface Ending {
@@ -19,6 +20,8 @@ export interface Ending {
   options: Partial<CrawlOptions>;
   /** The arguments that the command was run with. */
   commandLine: string[];
+  /** Whether the start URLs came from a file. */
+  hasList?: boolean;
   /** Whether the rows went to standard output. */
   printsItems?: boolean;
 }
@@ -53,7 +56,7 @@ function commandText(commandLine: string[]): string {
 
 function doubtLines({ host, message, example, proposals = [] }: Doubt): string[] {
   const advice = proposals.map(({ field, selector, pages, checked }) => {
-    const flag = `--field ${quoteForShell(`${field}=${selector}`)}`;
+    const flag = `--field ${inShellQuotes(`${field}=${selector}`)}`;
     const where = checked < MOST_PAGES_CHECKED ? `${pages} of those pages` : `${pages} of the first ${checked} pages`;
     return `  Try ${flag}, which finds the last value on ${where}.`;
   });
@@ -107,6 +110,14 @@ function missingRowWarnings({ stats: { state, rows }, options, printsItems }: En
   return messages;
 }
 
+function trapWarnings({ stats }: Ending): string[] {
+  return Object.entries(stats.trapCuts).flatMap(([limit, { count, url }]) => {
+    const warning = `Warning: a limit on traps has cut the crawl at ${plural(count, "URL")} (${limit}), such as ${url}`;
+    const option = trapOptionFor(limit);
+    return option ? [warning, `  If that is no trap, raise the limit with ${option}`] : [warning];
+  });
+}
+
 function isMeantToFollowLinks(options: Partial<CrawlOptions>): boolean {
   const { spider, storedPages, revisit, depth, maxPages, maxPagesPerHost } = options;
   if (spider && !spider.followLinks) return false;
@@ -158,9 +169,8 @@ function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: End
 
 /** A shop's home page, given as the start of a crawl, need not have a product itself. */
 function productWarnings(
-  { stats: { withoutProduct: { count, urls }, wholePass }, options, commandLine }: Ending,
+  { stats: { withoutProduct: { count, urls }, wholePass }, options, hasList }: Ending,
 ): string[] {
-  const hasList = commandLine.some((word) => word.startsWith("--urls"));
   const leadsToProducts = options.depth !== 0 && !hasList && wholePass.items > 0;
   if (count === 0 || leadsToProducts) return [];
   const more = count > urls.length ? [`  and ${count - urls.length} more`] : [];
@@ -176,6 +186,7 @@ export function closingMessages(ending: Ending): string[] {
     ...spiderWarnings(ending),
     ...productWarnings(ending),
     ...missingRowWarnings(ending),
+    ...trapWarnings(ending),
     ...renderWarnings(stats.rendering),
     ...renderFailures(stats.rendering),
   ];
