@@ -1,15 +1,14 @@
 /** The `try` command: what a selector, some fields or a spider give for one page. It touches no crawl. */
 import { extname } from "node:path";
-import { CrawledPage } from "../crawl/extract/crawled_page.ts";
+import { CrawledPage, pageSettingsOf } from "../crawl/extract/crawled_page.ts";
 import { ItemExtractor } from "../crawl/extract/item_extractor.ts";
 import type { Item } from "../crawl/extract/page.ts";
 import { isItem } from "../crawl/extract/pipeline.ts";
-import { OptOutScreen } from "../crawl/extract/screen.ts";
+import { ScreenedFetcher } from "../crawl/extract/screened_fetcher.ts";
 import { checkCallback } from "../crawl/extract/spider.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { parseJson } from "../html/json.ts";
 import { checkSelector } from "../html/selectors/check.ts";
-import { PoliteFetcher } from "../mod.ts";
 import { type Args, asUsage, UsageError } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
 import { ITEM_FLAGS, itemOptions, withSpiderOptions } from "./crawl/options.ts";
@@ -17,7 +16,7 @@ import { printExtraction } from "./extraction.ts";
 import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
 import { withFileErrors } from "./files.ts";
 import { RENDER_FLAGS } from "./rendering.ts";
-import { fetchSinglePage, pageSettingsOf, sayIfGarbled, sayWhyNoPage, type SinglePage } from "./single_page.ts";
+import { fetchSinglePage, sayIfGarbled, sayWhyNoPage, type SinglePage } from "./single_page.ts";
 import { formatTime, printText, say } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
@@ -34,14 +33,14 @@ const TYPES_BY_EXTENSION: Record<string, string | undefined> = {
 async function readSavedPage(path: string, url: string, options: Partial<CrawlOptions>): Promise<SinglePage> {
   const bytes = await withFileErrors(path, Deno.readFile(path));
   const headers = { "content-type": TYPES_BY_EXTENSION[extname(path).toLowerCase()] ?? "text/html" };
-  await using fetcher = await PoliteFetcher.open({
+  await using fetcher = await ScreenedFetcher.open({
     userAgent: "Doorstep",
     state: ":memory:",
     respectRobots: false,
     maxBytes: options.maxBytes,
     defaultEncoding: options.defaultEncoding,
     intervalMs: 0,
-    screen: new OptOutScreen(options),
+    purpose: options.purpose,
     fetch: () => new Response(bytes, { headers }),
   });
   return { result: await fetcher.fetch(url, { cache: "no-store" }), settings: pageSettingsOf(options) };

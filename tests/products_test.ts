@@ -10,7 +10,12 @@ const jsonLd = (value) => `<script type="application/ld+json">${JSON.stringify(v
 const offer = (price, more) => ({ "@type": "Offer", price, priceCurrency: "GBP", availability: "InStock", ...more });
 
 function productPage(name, price, { availability = "InStock", was, head = "" } = {}) {
-  const markup = jsonLd({ "@type": "Product", name, sku: `SKU-${name.length}`, offers: offer(price, { availability }) });
+  const markup = jsonLd({
+    "@type": "Product",
+    name,
+    sku: `SKU-${name.length}`,
+    offers: offer(price, { availability }),
+  });
   const old = was ? `<del>£${was}</del> ` : "";
   return { body: `${head}${markup}<h1>${name}</h1><p class="price">${old}£${price}</p><i class=size>1.7 l</i>` };
 }
@@ -100,7 +105,8 @@ Deno.test("options that don't go with products are refused", () => {
 });
 
 Deno.test("--metadata adds a page's facts to its row, and null for what the page doesn't say", async () => {
-  const head = '<html lang=en><title>The new bridge | The Post</title><meta property="og:site_name" content="The Post">' +
+  const head =
+    '<html lang=en><title>The new bridge | The Post</title><meta property="og:site_name" content="The Post">' +
     '<meta name=author content="Ada Byron"><meta property="article:published_time" content="2026-03-01">';
   await using site = startFakeSite({ routes: { "/": { body: `${head}<h1>The new bridge</h1>` } } });
   const { items: [row], pages: [page] } = await crawled(site.url, { metadata: true });
@@ -113,7 +119,9 @@ Deno.test("--metadata adds a page's facts to its row, and null for what the page
 function shop(priceClass) {
   const card = (n) => {
     const price = priceClass && n < 2 ? 99 + n : 10 + n;
-    return `<article><h2>Product ${n}</h2><b>S${n}</b><span class="${priceClass ?? "price"}">£${price}.50</span></article>`;
+    return `<article><h2>Product ${n}</h2><b>S${n}</b><span class="${
+      priceClass ?? "price"
+    }">£${price}.50</span></article>`;
   };
   return ({ url }) => {
     const [, kind, n] = pathOf(url).split("/");

@@ -47,7 +47,9 @@ Deno.test("a hidden token and the footer's clock are no change", async () => {
 });
 
 Deno.test("what is written out is compared too", async () => {
-  const answers = ["v1.zip", "v2.zip"].map((file) => page(`${PROSE}<p>Get <a href="/${file}">the release</a> now.</p>`));
+  const answers = ["v1.zip", "v2.zip"].map((file) =>
+    page(`${PROSE}<p>Get <a href="/${file}">the release</a> now.</p>`)
+  );
   const options = { compare: "text", changedOnly: true };
   const { items, changes } = await nights(answers, { ...options, markdown: true });
   match(items[0].markdown, /v2\.zip/);

@@ -1,6 +1,8 @@
 /** Opens the parts of a run, and connects them. */
 import { resolve } from "node:path";
-import { type CookieStore, type FetcherEvent, PoliteFetcher, State } from "../../mod.ts";
+import { type CookieStore, fetcherDefault, type FetcherEvent, State } from "../../mod.ts";
+import type { Document } from "../../html/mod.ts";
+import type { PageBelief } from "../history/belief.ts";
 import type { Comparison } from "../history/changed.ts";
 import { openCookies } from "../cookies.ts";
 import { Discovery } from "../discovery/discovery.ts";
@@ -8,10 +10,9 @@ import { hostTest } from "../discovery/glob.ts";
 import type { Scope } from "../discovery/scope.ts";
 import { startRequestOf } from "../discovery/start_list.ts";
 import { originOf } from "../url_key.ts";
-import type { PageSettings } from "../extract/crawled_page.ts";
+import { CrawledPage, type PageSettings, pageSettingsOf } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
-import { productToken } from "../extract/nofollow.ts";
-import { OptOutScreen } from "../extract/screen.ts";
+import { ScreenedFetcher } from "../extract/screened_fetcher.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { Queue } from "../frontier/queue.ts";
 import { CrawlWorker } from "../frontier/worker.ts";
@@ -25,7 +26,7 @@ import { steadyColumns } from "../output/columns.ts";
 import { isArchive, isTable, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
 import { Rendering } from "../rendering.ts";
-import { addTo } from "../stats.ts";
+import { addTo, type SelectorProposal } from "../stats.ts";
 import { Adoption } from "./adoption.ts";
 import type { Archiver } from "./archiver.ts";
 import type { Login } from "./login.ts";
@@ -60,9 +61,11 @@ export interface Assembly {
   scheduler: Scheduler;
   outputs: Output[];
   archiver?: Archiver;
+  /** Once the run's work is done: selectors that might mend the fields of a host that is in doubt. */
+  proposeSelectors(host: string): Promise<SelectorProposal[]>;
 }
 
-const DEFAULTS = { perHost: 1, concurrency: 128, maxAttempts: 4, maxWaitMs: 300_000, giveUpMs: 90_000, leaseMs: 6000 };
+const DEFAULT_GIVE_UP_MS = 90_000;
 
 function itemKindOf(spider: Spider | undefined): PassSettings["items"] {
   if (!spider) return "none";
@@ -99,8 +102,7 @@ class Assembler {
     const onEvent = (event: FetcherEvent) => this.#onEvent(event);
     this.#archiver = await this.#loadArchiver();
     const onRobotsExchange = this.#archiver?.onRobotsExchange;
-    const screen = new OptOutScreen(this.#options);
-    const fetcher = await PoliteFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange, screen });
+    const fetcher = await ScreenedFetcher.open({ ...this.#options, state, cookies, onEvent, onRobotsExchange });
     onClose(() => fetcher.close());
     const rendering = await this.#startRendering(fetcher, cookies);
     // It comes before the pass is opened, so that a login that fails changes nothing.
@@ -139,7 +141,18 @@ class Assembler {
       stop.abort();
       return scheduler.close();
     });
-    return { scheduler, outputs, archiver: this.#archiver };
+    const proposeSelectors = (host: string) => this.#proposeSelectors(host, visitor);
+    return { scheduler, outputs, archiver: this.#archiver, proposeSelectors };
+  }
+
+  async #proposeSelectors(host: string, visitor: Visitor): Promise<SelectorProposal[]> {
+    if (!this.#options.fields) return [];
+    const { proposalsFor } = await import("./selector_proposals.ts");
+    const storedTree = async ({ key, url = key, route }: PageBelief): Promise<Document | undefined> => {
+      const copy = await visitor.storedCopyOf({ ...route.request, url });
+      return copy && new CrawledPage(copy, { ...this.#pageSettings(), url: copy.url, depth: 0 }).document;
+    };
+    return await proposalsFor(host, this.#options, { history: visitor.history, storedTree });
   }
 
   #onEvent(fullEvent: FetcherEvent): void | Promise<void> {
@@ -153,9 +166,7 @@ class Assembler {
   }
 
   #pageSettings(): PageSettings {
-    const { userAgent, defaultEncoding, jsonLd, text, markdown, provenance } = this.#options;
-    const maxLinks = this.parts.scope.traps.linksPerPage;
-    return { agent: productToken(userAgent), maxLinks, defaultEncoding, jsonLd, text, markdown, provenance };
+    return pageSettingsOf(this.#options, this.parts.scope.traps.linksPerPage);
   }
 
   async #openCookies(): Promise<CookieStore | undefined> {
@@ -175,7 +186,7 @@ class Assembler {
     return new Archiver((host) => (this.parts.counter.store?.hosts.get(host)?.record.done ?? 0) > 0);
   }
 
-  async #startRendering(fetcher: PoliteFetcher, cookies: CookieStore | undefined): Promise<Rendering> {
+  async #startRendering(fetcher: ScreenedFetcher, cookies: CookieStore | undefined): Promise<Rendering> {
     const { counter: { stats }, onClose } = this.parts;
     const headersFor = (url: string) => this.#headersFor(url);
     const rendering = new Rendering(this.#options, { fetcher, cookies, headersFor, stats });
@@ -184,12 +195,12 @@ class Assembler {
     return rendering;
   }
 
-  async #logIn(fetcher: PoliteFetcher): Promise<void> {
+  async #logIn(fetcher: ScreenedFetcher): Promise<void> {
     const { extractor: { spider }, stop: { signal } } = this.parts;
     if (!spider?.login || this.#options.cache === "only-if-cached") return;
     const { Login } = await import("./login.ts");
     const headersFor = (url: string) => this.#headersFor(url);
-    this.#login = new Login(fetcher, spider, { settings: this.#pageSettings(), signal, headersFor });
+    this.#login = new Login(fetcher.unscreened, spider, { settings: this.#pageSettings(), signal, headersFor });
     await this.#login.logIn();
   }
 
@@ -222,16 +233,12 @@ class Assembler {
   }
 
   #columnsFor(store: PassStore, used: string[]): Promise<string[]> {
-    const { extractor: { version }, counter } = this.parts;
-    const { provenance = {}, jsonLd, text, markdown } = this.#options;
-    const content = Object.entries({ json_ld: jsonLd, text, markdown }).flatMap(([name, isAsked]) =>
-      isAsked ? name : []
-    );
+    const { extractor: { version, contentFields }, counter } = this.parts;
     const known = {
       spiderVersion: version,
       fields: [...counter.fields().keys()],
-      provenance: Object.keys(provenance),
-      content,
+      provenance: Object.keys(this.#options.provenance ?? {}),
+      content: contentFields,
     };
     return steadyColumns(store, used, known);
   }
@@ -252,7 +259,7 @@ class Assembler {
 
   async #join(store: PassStore, outputs: Output[]): Promise<CrawlWorker> {
     const worker = await CrawlWorker.join(new Queue(store, Number.isFinite(this.#options.depth)), {
-      leaseMs: this.#options.leaseMs ?? DEFAULTS.leaseMs,
+      leaseMs: this.#options.leaseMs ?? fetcherDefault("leaseMs"),
       outputs: outputs.map(({ path }) => path).filter((path) => path !== undefined),
       recover: (path) => recoverOutput(path, this.#outputOptions(store)),
       onError: this.#fail,
@@ -296,7 +303,7 @@ class Assembler {
       onOtherMethod: () => {
         if (this.#options.storedPages) return;
         this.#onNotice(
-          "The settings for comparing pages have changed. This once, a page has changed if its bytes have.",
+          "Pages were last compared in another way. This once, a page with no stored copy has changed if its bytes have.",
         );
       },
     });
@@ -322,7 +329,7 @@ class Assembler {
     });
   }
 
-  #visitor(fetcher: PoliteFetcher, rendering: Rendering, discovery: Discovery, reader: PageReader): Visitor {
+  #visitor(fetcher: ScreenedFetcher, rendering: Rendering, discovery: Discovery, reader: PageReader): Visitor {
     const { cache, maxBytes, sitemaps } = this.#options;
     return new Visitor(fetcher, discovery, reader, {
       cache,
@@ -337,7 +344,7 @@ class Assembler {
     });
   }
 
-  #passEnd(worker: CrawlWorker, fetcher: PoliteFetcher, recorder: Recorder, outputs: Output[]): PassEnd {
+  #passEnd(worker: CrawlWorker, fetcher: ScreenedFetcher, recorder: Recorder, outputs: Output[]): PassEnd {
     const { extractor, scope, counter, comparison: { mode: compare } } = this.parts;
     const { changedOnly = false, sitemaps = false, purpose } = this.#options;
     const { spider, version: spiderVersion } = extractor;
@@ -392,11 +399,11 @@ class Assembler {
   #scheduler(worker: CrawlWorker, visitor: Visitor, passEnd: PassEnd): Scheduler {
     const options = this.#options;
     return new Scheduler(worker, visitor, passEnd, this.parts.scope, {
-      perHost: options.perHost ?? DEFAULTS.perHost,
-      concurrency: options.concurrency ?? DEFAULTS.concurrency,
-      maxAttempts: options.maxAttempts ?? DEFAULTS.maxAttempts,
-      maxWaitMs: options.maxWaitMs ?? DEFAULTS.maxWaitMs,
-      giveUpMs: options.giveUpMs ?? DEFAULTS.giveUpMs,
+      perHost: options.perHost ?? fetcherDefault("perHost"),
+      concurrency: options.concurrency ?? fetcherDefault("concurrency"),
+      maxAttempts: options.maxAttempts ?? fetcherDefault("maxAttempts"),
+      maxWaitMs: options.maxWaitMs ?? fetcherDefault("maxWaitMs"),
+      giveUpMs: options.giveUpMs ?? DEFAULT_GIVE_UP_MS,
       replay: isReplay(options),
       noReadAhead: this.#login !== undefined,
       onSkip: (skip) => this.parts.counter.countSkip(skip),

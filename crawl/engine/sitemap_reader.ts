@@ -25,8 +25,13 @@ function cutOf({ cut }: Sitemap, answer: Answer): Obstacle | undefined {
 export class SitemapReader {
   constructor(readonly discovery: Discovery, readonly onSitemap: () => void) {}
 
-  /** Resolves to `undefined` if the entry is to be read as a page. */
-  async read(entry: QueueEntry, answer: Answer, page: CrawledPage): Promise<EntryResult | undefined> {
+  /** Resolves to `undefined` if the entry is to be read as a page. `givesItems` says whether a start list is one too. */
+  async read(
+    entry: QueueEntry,
+    answer: Answer,
+    page: CrawledPage,
+    givesItems?: (sitemap: Sitemap) => Promise<boolean>,
+  ): Promise<EntryResult | undefined> {
     const mayBeSitemap = entry.kind === "sitemap" || entry.kind === "start" && page.ok;
     if (!mayBeSitemap) return undefined;
     const { hops, result } = answer;
@@ -35,8 +40,9 @@ export class SitemapReader {
     // A start URL's record is that of the end of its redirects, and a sitemap's is that of its own URL.
     const key = keyOfEntry(entry.kind === "sitemap" ? entry : hops.at(-1) ?? entry);
     const urlCount = sitemap ? await this.discovery.fromSitemap(sitemap, { url: page.url, key }, entry.depth + 1) : 0;
+    if (urlCount > 0) this.onSitemap();
+    if (sitemap && entry.kind === "start" && await givesItems?.(sitemap)) return undefined;
     if (sitemap && urlCount > 0) {
-      this.onSitemap();
       const visits = visitsOf(entry, answer, { outcome: { kind: "sitemap", cut: cutOf(sitemap, answer) } });
       return { state: "done", hops, served: result.outcome !== "stale", visits };
     }

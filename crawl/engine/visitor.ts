@@ -1,14 +1,15 @@
 /** Takes one entry of the queue to the fetcher, and either has its answer read or sends it back to be tried again. */
 import { Buffer } from "node:buffer";
-import type { Explanation, FetchOptions, FetchResult, PoliteFetcher } from "../../mod.ts";
+import type { Explanation, FetchOptions, FetchResult, PageResult } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { SITEMAP_LIMITS } from "../discovery/sitemap.ts";
 import { hostOf, originOf } from "../url_key.ts";
-import { summaryOf } from "../extract/summary.ts";
+import { type ScreenedFetcher, withheldPageOf } from "../extract/screened_fetcher.ts";
+import { storeWithSummary } from "../extract/summary.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";
 import { queueRedirectTarget } from "../frontier/redirects.ts";
-import { liveReadingOf } from "../history/belief.ts";
+import { liveReadingOf, type PageBelief } from "../history/belief.ts";
 import type { History } from "../history/history.ts";
 import type { Rendering } from "../rendering.ts";
 import { type CrawlRequest, isRepeatable, redirectedRequest } from "../request.ts";
@@ -54,7 +55,7 @@ export class Visitor {
   readonly #originsWithSitemaps = new Set<string>();
 
   constructor(
-    readonly fetcher: PoliteFetcher,
+    readonly fetcher: ScreenedFetcher,
     readonly discovery: Discovery,
     readonly reader: PageReader,
     readonly options: VisitorOptions,
@@ -88,11 +89,21 @@ export class Visitor {
     return page && (page.url ?? page.key);
   }
 
+  /** The page that the cache has for a request, whatever its age. It sends nothing. */
+  async storedCopyOf(request: CrawlRequest): Promise<PageResult | undefined> {
+    if (request.method !== undefined) return undefined;
+    const options = { ...this.#fetchOptions(request), cache: "only-if-cached" } as const;
+    // To ask for a copy that isn't there would put a refusal into the log.
+    const { allowed } = await this.fetcher.explain(request.url, options);
+    const copy = allowed ? await this.fetcher.fetch(request.url, options) : undefined;
+    return copy?.hasPage ? copy : undefined;
+  }
+
   /** For a `nearer` entry. */
   async readLinksAgain(entry: QueueEntry): Promise<Handled> {
     if (!isRepeatable(entry)) return { result: { state: "done" } };
     const result = await this.#fetchAgain(entry);
-    await this.reader.readLinksAgain(entry, result.hasPage ? result : result.withheldPage ?? result);
+    await this.reader.readLinksAgain(entry, withheldPageOf(result) ?? result);
     return { result: { state: "done" } };
   }
 
@@ -132,7 +143,7 @@ export class Visitor {
     const options = this.#fetchOptions(entry);
     options.maxAgeMs = LONGEST_REUSE_MS;
     options.acceptsSoleCopy = this.options.acceptsSoleCopy;
-    options.summarize = (page) => summaryOf(page, this.reader.options.settings);
+    options.beforeStore = (page) => storeWithSummary(page, this.reader.options.settings);
     if (this.options.archiver) options.onExchange = (exchange) => answer.exchanges.push(exchange);
     const maybeSitemap = entry.kind === "sitemap" || entry.kind === "start" && SITEMAP_NAME.test(entry.url);
     if (maybeSitemap) {
@@ -141,8 +152,13 @@ export class Visitor {
     }
     // The fetcher has had its quick retries. Each later try is one request.
     if (entry.failedAt !== undefined || entry.asked === "directly") options.maxAttempts = 1;
+    const belief = await this.#beliefBehind(entry);
     if (options.cache !== "no-store" && isRepeat) options.cache = "reload";
-    else options.cache = await this.#cacheModeFor(entry);
+    else options.cache = this.#cacheModeFor(entry, belief);
+    const believed = liveReadingOf(belief);
+    const mustReadAnew = believed !== undefined && this.reader.recorder.options.comparison.readsOtherwise(believed);
+    // The request is about to replace that copy.
+    if (mustReadAnew) answer.earlierCopy = await this.storedCopyOf({ ...entry, url: belief!.url ?? belief!.key });
     options.follow = async (url, { method, status, setCookies = [] }) => {
       const { login } = this.options;
       answer.wasSentToLogin = login?.isLoginUrl(url) && !login.isLoginUrl(new URL(entry.url));
@@ -177,16 +193,20 @@ export class Visitor {
   }
 
   /** A notice may be cached as fresh, or have a later date than the real page. It would then outlast the site's fault. */
-  async #cacheModeFor(entry: QueueEntry): Promise<FetchOptions["cache"]> {
+  #cacheModeFor(entry: QueueEntry, belief: PageBelief | undefined): FetchOptions["cache"] {
     const { cache = "default" } = this.options;
     if (cache !== "default" && cache !== "no-cache") return cache;
     if (entry.isWritten) return "force-cache";
+    return belief?.distrustsCache ? "reload" : cache;
+  }
+
+  /** What is believed of the page that the entry leads to, or of the first redirect on the way whose copy is distrusted. */
+  async #beliefBehind(entry: QueueEntry): Promise<PageBelief | undefined> {
     let belief = await this.history.pageOf(hostOf(entry.url), keyOfEntry(entry));
-    // One mode serves the whole chain of redirects.
     for (let hops = 0; belief?.to && !belief.distrustsCache && hops < MOST_HOPS_LOOKED_AT; hops++) {
       belief = await this.history.pageOf(hostOf(belief.to) ?? hostOf(entry.url), belief.to);
     }
-    return belief?.distrustsCache ? "reload" : cache;
+    return belief;
   }
 
   /** The page as this pass has had it, from the cache if it may be stored. */

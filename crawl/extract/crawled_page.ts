@@ -1,5 +1,5 @@
 /** The {@linkcode Page} that a crawl makes of a fetch's result. */
-import type { FetchResult, OptOut, PageResult } from "../../mod.ts";
+import { type FetchResult, type OptOut, type PageResult, productToken } from "../../mod.ts";
 import { watchedText } from "../../html/content/watched_text.ts";
 import { parseJson } from "../../html/json.ts";
 import { type JsonLd, readJsonLd } from "../../html/json_ld.ts";
@@ -8,12 +8,12 @@ import { type Document, type Element, mainContent, parsePage, parseXml, toMarkdo
 import { mainProduct, type PageMetadata, pageMetadata, type PriceSelector, type Product } from "../../html/mod.ts";
 import { hasRel, type Scan } from "../../html/scan.ts";
 import { hostOf, webUrl } from "../url_key.ts";
-import { type ContentOptions, readContent } from "./content.ts";
+import { type ContentOptions, contentOptionsOf, readContent } from "./content.ts";
 import { type Follow, type FollowOptions, makeFollow } from "./follow.ts";
-import { headerForbidsFollowing, metaForbidsFollowing, productToken } from "./nofollow.ts";
+import { headerForbidsFollowing, metaForbidsFollowing } from "./nofollow.ts";
 import { optOutsOfPage, purposesIn } from "./opt_outs.ts";
 import type { Item, Link, Page, Row } from "./page.ts";
-import { EMPTY_SUMMARY, type Summary, summaryOf, type SummarySettings } from "./summary.ts";
+import { EMPTY_SUMMARY, MOST_LINKS, type Summary, summaryOf, type SummarySettings, XML_TYPE } from "./summary.ts";
 
 /** How a crawl reads all its pages. */
 export interface PageSettings extends SummarySettings, ContentOptions {
@@ -23,6 +23,15 @@ export interface PageSettings extends SummarySettings, ContentOptions {
   hostAgent?: string;
   /** Further fields for the row. */
   provenance?: Item;
+}
+
+/** The settings that a job's options stand for. */
+export function pageSettingsOf(
+  options: ContentOptions & Pick<PageSettings, "defaultEncoding" | "provenance"> & { userAgent?: string },
+  maxLinks: number = MOST_LINKS,
+): PageSettings {
+  const { userAgent = "", defaultEncoding, provenance } = options;
+  return { agent: productToken(userAgent), maxLinks, defaultEncoding, provenance, ...contentOptionsOf(options) };
 }
 
 /** What a page is made with, besides its result. */
@@ -301,8 +310,7 @@ export class CrawledPage implements Page {
   #parse(): Document {
     const options = { url: this.url };
     if (this.isHtml) return parsePage(this.text(), options);
-    const isXml = this.isText && /xml/i.test(this.#contentType);
-    return isXml ? parseXml(this.text(), options) : parsePage("", options);
+    return XML_TYPE.test(this.#contentType) ? parseXml(this.text(), options) : parsePage("", options);
   }
 
   #main(): Element {
