@@ -5,7 +5,7 @@ import { type CrawledPage, type PageSettings, pageSettingsOf } from "../crawl/ex
 import { ScreenedFetcher, withheldPageOf } from "../crawl/extract/screened_fetcher.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkRenderOptions, Rendering, type RenderingParts } from "../crawl/rendering.ts";
-import { type FetchResult, productToken } from "../mod.ts";
+import type { FetchResult } from "../mod.ts";
 import { type Args, asUsage } from "./args.ts";
 import { jsonLine, renderWarnings } from "./rendering.ts";
 import { gateOf, policyOf, throughGate } from "./setup.ts";

@@ -303,7 +303,7 @@ class Assembler {
       onOtherMethod: () => {
         if (this.#options.storedPages) return;
         this.#onNotice(
-          "Pages were last compared in another way. This once, a page with no stored copy has changed if its bytes have.",
+          "Pages were last compared in another way. This once, a page whose last copy isn't stored has changed if its bytes have.",
         );
       },
     });

@@ -92,11 +92,8 @@ export class Visitor {
   /** The page that the cache has for a request, whatever its age. It sends nothing. */
   async storedCopyOf(request: CrawlRequest): Promise<PageResult | undefined> {
     if (request.method !== undefined) return undefined;
-    const options = { ...this.#fetchOptions(request), cache: "only-if-cached" } as const;
-    // To ask for a copy that isn't there would put a refusal into the log.
-    const { allowed } = await this.fetcher.explain(request.url, options);
-    const copy = allowed ? await this.fetcher.fetch(request.url, options) : undefined;
-    return copy?.hasPage ? copy : undefined;
+    const copy = await this.fetcher.fetch(request.url, { ...this.#fetchOptions(request), cache: "only-if-cached" });
+    return copy.hasPage ? copy : undefined;
   }
 
   /** For a `nearer` entry. */

@@ -82,10 +82,7 @@ Deno.test("of 50 pages with a clock, a token and an advert, --compare text gives
   match(stderr, /0 added, 3 changed, 0 gone/);
   const changes = (await run(dir, ["changes"])).stdout;
   is(changes.match(/\[email\]\.\n-It will be repaired in May\.\n\+It will be closed\.\n/g).length, 3);
-  match(
-    (await run(dir, [...args, "--compare", "text", "--quiet"])).stderr,
-    /settings for comparing pages have changed/,
-  );
+  match((await run(dir, [...args, "--compare", "text"])).stderr, /0 added, 50 changed/);
 });
 
 Deno.test("--compare items gives only the items that differ, wherever they are, with before and after", async () => {
@@ -146,7 +143,7 @@ Deno.test("by bytes, changes lists the URLs; a pass in doubt lists nothing, and 
 });
 
 Deno.test("options for comparing that can have no effect are refused", () => {
-  throws(() => crawl("http://h/", { ...QUICK, compare: "items" }), /give a spider, or fields/);
+  throws(() => crawl("http://h/", { ...QUICK, compare: "items" }), /give a spider, fields or products/);
   throws(() => crawl("http://h/", { ...QUICK, ignoreText: "x" }), /default is to compare bytes/);
   throws(() => crawl("http://h/", { ...QUICK, compare: "text", ignoreText: "(" }), /regular expression/);
 });

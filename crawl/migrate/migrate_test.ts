@@ -3,7 +3,15 @@ import { deepStrictEqual as same, ok, strictEqual as is } from "node:assert";
 import { DatabaseSync } from "node:sqlite";
 import { gunzipSync } from "node:zlib";
 import { State } from "../../mod.ts";
-import { DAY, FIRST_NIGHT, JOBS, shopsOn, START_URLS } from "../../tests/fixtures/shops.ts";
+import {
+  DAY,
+  FIRST_NIGHT,
+  JOBS,
+  shopsOn,
+  START_URLS,
+  watchedShopsOn,
+  WATCHING_JOBS,
+} from "../../tests/fixtures/shops.ts";
 import { crawled, jsonLines, pathOf, ROOT, scratch, shiftedClock } from "../../tests/helpers.ts";
 import { dyingAt } from "../../tests/nights.ts";
 import { listChanges, listCrawls } from "../mod.ts";
@@ -168,4 +176,16 @@ Deno.test("a user's view and index on the items survive the conversion", async (
   await fixture.run("items");
   same(fixture.query("items", "SELECT count(*) FROM sqlite_master WHERE name IN ('cheap', 'by_price')"), [[2]]);
   same(fixture.query("items", "SELECT count(*) FROM cheap"), [[0]]);
+});
+
+Deno.test("after an upgrade, a page that is only read better has not changed, though it has a new token", async () => {
+  for (const [job, options] of Object.entries(WATCHING_JOBS)) {
+    using fixture = await openFixture(2, "watching");
+    fixture.setNight(3);
+    const { notices, stats } = await fixture.run(job, { ...options, fetch: watchedShopsOn(3) });
+    same([await fixture.changes(job), notices, stats.unchanged], [["changed /1"], [], 7], job);
+    fixture.setNight(4);
+    await fixture.run(job, { ...options, fetch: watchedShopsOn(4) });
+    same(await fixture.changes(job), ["changed /1"], job);
+  }
 });

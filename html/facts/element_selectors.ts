@@ -26,7 +26,7 @@ const GENERATED_NAME = /\d|^(?:css|sc|jsx|text|font|col)-/;
 
 /** Selectors that match `element` when they are asked of `root`. They may match other elements too. */
 export function selectorsFor(element: Element, root: ParentNode): Candidate[] {
-  if (element === root) return [candidate(":scope", 0)];
+  if (element === root) return [candidate(":scope", PENALTIES.bareTag)];
   const own = simpleSelectors(element);
   const candidates = [...own, ...afterLabel(element)];
   let ancestor = element.parentElement;
