@@ -280,3 +280,12 @@ Deno.test("a healthy shop's change is listed on a night when another shop is in 
   same([code, await job.changes()], [4, ["changed S1"]]);
   ok(stderr.includes("with 1 change. See: doorstep changes"), stderr);
 });
+
+Deno.test("a page turns into a not-found page: the table keeps its text, and a text output is said to lack it", async () => {
+  await using job = openJob(shopOf(6), ["--text", "--out", "o.jsonl"]);
+  await job.night();
+  job.answer = withFault(shopOf(6), 1, () => ({ body: "<title>404 Not Found</title><h1>Page not found</h1>" }));
+  const { code, stderr } = await job.night();
+  same([code, await job.changes(), job.count("outcome = 'stale' AND text LIKE 'Product 0%'", "pages")], [0, [], 1]);
+  match(stderr, /in 1 row of the output, a notice/);
+});

@@ -103,6 +103,11 @@ function missingRowWarnings({ stats: { state, rows }, options, printsItems }: En
       `Warning: ${plural(rows.unreadPages, "new page")} could not be read, so any items there are missing.`,
     );
   }
+  // A notice gives no item, but it does give a page's row.
+  if (rows.stale.notice && !givesItems(options)) {
+    const what = `${plural(rows.stale.notice, "row")} of the output`;
+    messages.push(`Warning: in ${what}, a notice such as "Back soon" stands in the place of the page.`);
+  }
   if (rows.stale.interrupted) {
     const what = `${plural(rows.stale.interrupted, "row")} of the output may be out of date`;
     messages.push(`Warning: ${what}, since the pass read them before a break of 12 hours or more.`);
