@@ -112,6 +112,7 @@ export async function runCrawl(
     refusedStarts: startSkips.refused,
     options,
     commandLine: Deno.args,
+    hasList: args.has("urls"),
     printsItems,
   };
   say(...closingMessages(ending));

@@ -1,13 +1,12 @@
 /** Fetching one page outside any crawl, for `get` and `try`. */
 import { openCookies } from "../crawl/cookies.ts";
-import { TRAP_LIMITS } from "../crawl/discovery/traps.ts";
 import type { Login } from "../crawl/engine/login.ts";
-import { CrawledPage, type PageSettings } from "../crawl/extract/crawled_page.ts";
+import { CrawledPage, type PageSettings, pageSettingsOf } from "../crawl/extract/crawled_page.ts";
 import { ScreenedFetcher, withheldPageOf } from "../crawl/extract/screened_fetcher.ts";
 import { treeFailureOf } from "../crawl/extract/tree_limit.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkRenderOptions, Rendering, type RenderingParts } from "../crawl/rendering.ts";
-import { type FetchResult, productToken } from "../mod.ts";
+import type { FetchResult } from "../mod.ts";
 import { type Args, asUsage } from "./args.ts";
 import { jsonLine, renderWarnings } from "./rendering.ts";
 import { gateOf, policyOf, throughGate } from "./setup.ts";
@@ -19,19 +18,6 @@ export interface SinglePage {
   settings: PageSettings;
   /** A line for each piece of JSON that a rendered page has loaded. */
   loadedJson?: string[];
-}
-
-export function pageSettingsOf(options: Partial<CrawlOptions>): PageSettings {
-  const { userAgent = "", defaultEncoding, jsonLd, text, markdown, provenance } = options;
-  return {
-    agent: productToken(userAgent),
-    maxLinks: TRAP_LIMITS.linksPerPage,
-    defaultEncoding,
-    jsonLd,
-    text,
-    markdown,
-    provenance,
-  };
 }
 
 /** The result, or the failure that a crawl would make of it for the size of its tree. */

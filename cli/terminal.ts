@@ -92,5 +92,9 @@ export function formatTime(time: Date): string {
 
 /** A word of a command that the user may paste into a shell. */
 export function quoteForShell(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : inShellQuotes(word);
+}
+
+export function inShellQuotes(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
 }

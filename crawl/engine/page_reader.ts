@@ -1,6 +1,7 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
 import { type FetcherOptions, type FetchResult, type PageResult, productToken } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
+import type { Sitemap } from "../discovery/sitemap.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
 import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";
@@ -26,6 +27,7 @@ import { hostOf } from "../url_key.ts";
 import { type Answer, obstacleOf, outcomeOfSkip, skipCauseOf, troubleOf, visitsOf } from "./answer.ts";
 import { type AnswerKind, kindOf, meaningOf } from "./answers.ts";
 import { packResponse } from "./kept_response.ts";
+import { readTheSame } from "./rereading.ts";
 import { SitemapReader } from "./sitemap_reader.ts";
 
 /** What came of an entry. */
@@ -128,9 +130,10 @@ export class PageReader {
     if (meaningOf(arrival.kind).state === "skipped") return await this.#readSkip(arrival);
 
     const page = await this.#pageOf(entry, arrival);
-    const sitemapResult = await this.#sitemaps.read(entry, arrival, page);
-    if (sitemapResult) return { result: sitemapResult };
     const treeFailure = treeFailureOf(page, result, this.options.maxBytes);
+    const givesItems = async (sitemap: Sitemap) => !treeFailure && await this.#givesItems(arrival, page, sitemap);
+    const sitemapResult = await this.#sitemaps.read(entry, arrival, page, givesItems);
+    if (sitemapResult) return { result: sitemapResult };
     if (treeFailure) return await this.read(entry, { ...answer, result: treeFailure });
     const original = await this.discovery.indexPages.originalOf(page, request);
     return original ? this.#readCopy(arrival, original) : await this.#readPage(arrival, page);
@@ -143,6 +146,30 @@ export class PageReader {
     // An exception was reported when the page had its turn.
     const { links } = await this.extractor.extract(page, { callback: entry.callback, items: "unwanted" });
     await this.#follow(page, { entry, key: keyOfEntry(entry) }, links);
+  }
+
+  /**
+   * Whether a start URL that lists other URLs has items of its own, or has had some. A spider that was written for the
+   * listed pages may yield an item for anything, so it is not tried on a sitemap. Selectors give one only if they match.
+   */
+  async #givesItems({ entry, belief }: Arrival, page: CrawledPage, { isFeed }: Sitemap): Promise<boolean> {
+    const { spider, fields } = this.extractor.options;
+    if (!fields && !(spider && isFeed)) return false;
+    if (liveReadingOf(belief)) return true;
+    const items = await this.extractor.preview(page, entry.callback) ?? [];
+    return items.length > 0;
+  }
+
+  /** Resolves to `undefined` unless there is a believed body to read anew, and this one differs from it. */
+  async #readsAsBefore(
+    { entry, belief, earlierCopy, result }: Arrival,
+    page: CrawledPage,
+  ): Promise<boolean | undefined> {
+    const believedHash = liveReadingOf(belief)?.hash;
+    if (!result.hasPage || result.hash === believedHash || earlierCopy?.hash !== believedHash) return undefined;
+    const { extractor, recorder: { options: { comparison } } } = this;
+    const earlier = new CrawledPage(earlierCopy, page.facts);
+    return await readTheSame(earlier, page, { comparison, extractor, callback: entry.callback });
   }
 
   /** A policy may give a host a User-Agent of its own, by which its pages may address us too. */
@@ -270,6 +297,7 @@ export class PageReader {
       fetchedAt: page.fetchedAt.getTime(),
       data: dataHash(entry),
     };
+    if (arrival.earlierCopy && kind === "page") answered.readsAsBefore = await this.#readsAsBefore(arrival, page);
     const begun = { ...this.recorder.begin(answered), recipe: this.#recipeOf(arrival, page) };
     const use = this.#itemUse(answered, begun);
     // Selectors yield no links, so they need not run at all if their items aren't wanted.

@@ -8,12 +8,17 @@ import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { doubtsOf } from "../status.ts";
 import { type CrawlOptions, isReplay } from "../options.ts";
-import { addTo, countEvent, type CrawlStats, newStats } from "../stats.ts";
+import { addTo, countEvent, type CrawlStats, type Doubt, newStats, type SelectorProposal } from "../stats.ts";
 import { hostOf } from "../url_key.ts";
 import type { Delivery, Outcome } from "./deliveries.ts";
 
-const MOST_GARBLED_NAMED = 10;
+const MOST_URLS_NAMED = 10;
 const MOST_HOSTS_NAMED = 20;
+
+function addNamed(pages: { count: number; urls: string[] }, url: string): void {
+  pages.count++;
+  if (pages.urls.length < MOST_URLS_NAMED) pages.urls.push(url);
+}
 
 export class RunCounter {
   readonly stats: CrawlStats;
@@ -23,6 +28,8 @@ export class RunCounter {
   #startedAt = performance.now();
   /** By host: why the first start URL that gave no page didn't. */
   readonly #startTroubles = new Map<string, { url: string; why: string; isOutage: boolean }>();
+  /** By host. */
+  readonly #proposals = new Map<string, SelectorProposal[]>();
   /** The earliest time at which a host that the fetcher has refused will be asked again. */
   #retryAt?: Date;
 
@@ -57,11 +64,26 @@ export class RunCounter {
     if (stats.state === "unreachable" && firstTrouble) stats.why ??= `${firstTrouble.url}: ${firstTrouble.why}`;
     if (stats.requests === 0) stats.resumeAt ??= this.#retryAt;
     if (!this.store || stats.state === "stopped") return;
-    stats.doubts = doubtsOf(this.history!).filter(({ host }) => this.#countsOf(host));
+    stats.doubts = this.#doubts().map((doubt) => {
+      const proposals = this.#proposals.get(doubt.host);
+      return proposals ? { ...doubt, proposals } : doubt;
+    });
     stats.emptyFields = [...this.fields()].filter(([_name, hasValues]) => !hasValues).map(([name]) => name);
     if (isReplay(this.options)) return;
     for (const host of this.history!.ledgers.keys()) this.#addCounts(host);
     if (stats.state === "finished") this.#warnOfMissingHosts(this.store);
+  }
+
+  /** Call it before `end`, while the state is open. */
+  async addProposals(proposeSelectors: (host: string) => Promise<SelectorProposal[]>): Promise<void> {
+    for (const { host } of this.#doubts().slice(0, MOST_HOSTS_NAMED)) {
+      const proposals = await proposeSelectors(host);
+      if (proposals.length > 0) this.#proposals.set(host, proposals);
+    }
+  }
+
+  #doubts(): Doubt[] {
+    return doubtsOf(this.history!).filter(({ host }) => this.#countsOf(host));
   }
 
   /** The figures of the host's comparison, if that was of this pass. */
@@ -160,6 +182,7 @@ export class RunCounter {
     }
     if (page && result.countsAsPage) {
       this.#countPage(page);
+      if (start && this.options.products && !result.items) addNamed(this.stats.withoutProduct, entry.url);
     } else if (result.why) {
       this.countSkip({
         url: entry.url,
@@ -182,10 +205,9 @@ export class RunCounter {
     stats.cache[outcome as keyof CrawlStats["cache"]]++;
     stats.unreadableJsonLd += page.unreadableJsonLd;
     if (page.microdataWasCut) addTo(stats.counters, "pages with more microdata than is read");
-    if (page.isGarbled) {
-      stats.garbled.count++;
-      if (stats.garbled.urls.length < MOST_GARBLED_NAMED) stats.garbled.urls.push(page.url);
-    }
+    if (page.isGarbled) addNamed(stats.garbled, page.url);
+    const wantsText = this.options.text || this.options.markdown;
+    if (wantsText && page.ok && !page.isText) stats.withoutText++;
     if (!page.changed) stats.unchanged++;
     if (outcome === "cached") stats.bytesSaved += page.body.length;
   }

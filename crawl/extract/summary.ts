@@ -36,7 +36,10 @@ interface Note extends Omit<Summary, "scan"> {
 /** The default for `maxLinks`. */
 export const MOST_LINKS = 50_000;
 /** Raise it with any change to what this file or html/scan.ts makes of a page. */
-const VERSION = 2;
+const VERSION = 3;
+/** The end of the subtype decides: that of a Word file has "xml" in its middle. */
+export const XML_TYPE = /^[^;]*[/+]xml\s*(?:[;,]|$)/i;
+const TEXT_TYPE = /^text\/|^[^;]*(?:jsonl?|javascript|yaml)\s*(?:[;,]|$)/i;
 const STARTS_LIKE_HTML = /^\s*<(!doctype html|[a-z]+[\s>]|!--)/i;
 
 export const EMPTY_SUMMARY: Summary = {
@@ -69,7 +72,7 @@ function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySet
   if (stored?.stamp === stamp) return stored;
 
   const isHtml = contentType ? /html/i.test(contentType) : STARTS_LIKE_HTML.test(page.text().slice(0, 500));
-  const isText = isHtml || /^text\/|xml|json/i.test(contentType);
+  const isText = isHtml || TEXT_TYPE.test(contentType) || XML_TYPE.test(contentType);
   const scan = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
   const links = scan.links.map((link) => link.rel === "" ? link.href : link);
   const nodes = isHtml || /xml/i.test(contentType) ? nodesOf(page) : undefined;
