@@ -96,8 +96,8 @@ Deno.test("it crawls after deno install -g from a clone", { ignore: !hasGit }, a
 Deno.test("the manual's least permissions are enough, and a missing one is named", async () => {
   using dir = scratch();
   await using site = startFakeSite();
-  const [line] = /--allow-net=example.com .*?(?= mod.ts)/.exec(Deno.readTextFileSync(`${ROOT}docs/running.md`));
-  const least = line.replace("example.com", new URL(site.url).host).split(" ");
+  const [line] = /--allow-net=127.*?(?= \$CLONE)/.exec(Deno.readTextFileSync(`${ROOT}docs/guide/7-running.md`));
+  const least = line.replace("127.0.0.1:8099", new URL(site.url).host).split(" ");
   const deno = (flags, ...args) =>
     spawn(["run", ...flags, `${ROOT}mod.ts`, site.url, "--interval", "0", ...args], { cwd: dir() }).done;
   crawledShop(await deno(least));

@@ -1,4 +1,4 @@
-/** The table of docs/right-data.md, line by line, through the command line: a good night, and then the night named. */
+/** The rules of docs/guide/3-nightly-job.md, through the command line: a good night, and then the night named. */
 import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:assert";
 import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../fake_site.ts";

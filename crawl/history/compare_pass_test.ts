@@ -1,4 +1,4 @@
-/** The rules of docs/right-data.md, one case a line, with no I/O. Each night's beliefs go into the next. */
+/** The rules of docs/guide/3-nightly-job.md, a case a line, with no I/O. Each night's beliefs go into the next. */
 import { deepStrictEqual as same } from "node:assert";
 import { comparePass } from "./compare_pass.ts";
 import { markFields } from "./marks.ts";

@@ -1,6 +1,6 @@
 /**
  * Whether a page or an item is current, stale or gone, by what a pass has found about that very row. This is the only
- * place that decides "gone". docs/right-data.md has the same rules for users.
+ * place that decides "gone". docs/guide/3-nightly-job.md has the same rules for users.
  */
 import { DAY_MS } from "../time.ts";
 import type { Standing } from "./belief.ts";

@@ -1,5 +1,5 @@
 /** A spider for the fake shop: one item for each product, with its price in cents. */
-import { drop, dropDuplicates, type Page, type SpiderOutput, type Stage } from "@doorstep/fetch/crawl";
+import { drop, type Page, type SpiderOutput, type Stage } from "@doorstep/fetch/crawl";
 
 /** The part of a page's JSON-LD that this spider reads. */
 interface JsonLd {
@@ -30,4 +30,4 @@ const cleanPrice: Stage = ({ price, ...item }) => {
   return cents > 0 ? { ...item, cents } : drop("no price");
 };
 
-export const pipeline: Stage[] = [cleanPrice, dropDuplicates("sku")];
+export const pipeline: Stage[] = [cleanPrice];
