@@ -85,6 +85,7 @@ class CrawlRun {
         const next = await assembly.scheduler.next();
         if ("state" in next) {
           this.#outcome = next;
+          await this.counter.addProposals(assembly.proposeSelectors);
           return;
         }
         yield* this.#handOut(next, assembly);

@@ -11,11 +11,14 @@ export interface Sitemap {
   sitemaps: string[];
   /** When a page or a sitemap last changed, in milliseconds since 1970, by its URL as it stands in the two lists. */
   lastModified: Map<string, number>;
+  /** Present for RSS and Atom, which hold content of their own besides URLs. */
+  isFeed?: true;
   /** Why the rest could not be read. */
   cut?: string;
 }
 
-const ROOT_ELEMENTS = new Set(["urlset", "sitemapindex", "rss", "rdf", "feed"]);
+const FEED_ROOTS = ["rss", "rdf", "feed"];
+const ROOT_ELEMENTS = new Set(["urlset", "sitemapindex", ...FEED_ROOTS]);
 /** The element that holds one URL in a sitemap, in an index, in RSS and in Atom. */
 const RECORD_ELEMENTS = new Set(["url", "sitemap", "item", "entry"]);
 /** The elements of a record whose text is read, by what that text is. */
@@ -218,6 +221,7 @@ export class SitemapParser {
     this.#root = prefix + name;
     this.#base = baseInside(tag, undefined, this.url);
     if (!ROOT_ELEMENTS.has(name)) this.#format = "other";
+    if (FEED_ROOTS.includes(name)) this.#sitemap.isFeed = true;
   }
 
   #openRecord(name: string, tag: string): void {

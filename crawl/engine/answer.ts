@@ -1,5 +1,5 @@
 /** An entry's final answer, and the visits that record it. These are decisions only, with no I/O. */
-import type { Exchange } from "../../mod.ts";
+import type { Exchange, PageResult } from "../../mod.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";
 import type { Obstacle, Route, Visit, VisitOutcome } from "../history/visit.ts";
@@ -19,6 +19,8 @@ export interface Answer extends LoginAttempt {
   redirectCookies?: string[];
   /** The hops that gave a page or a redirect. It stays empty unless there is an archive. */
   exchanges: Exchange[];
+  /** The copy that was stored before the request, if the believed reading of it was made in another way. */
+  earlierCopy?: PageResult;
 }
 
 const LONGEST_RULE = 500;

@@ -1,6 +1,8 @@
 /** Opens the parts of a run, and connects them. */
 import { resolve } from "node:path";
-import { type CookieStore, fetcherDefault, type FetcherEvent, productToken, State } from "../../mod.ts";
+import { type CookieStore, fetcherDefault, type FetcherEvent, State } from "../../mod.ts";
+import type { Document } from "../../html/mod.ts";
+import type { PageBelief } from "../history/belief.ts";
 import type { Comparison } from "../history/changed.ts";
 import { openCookies } from "../cookies.ts";
 import { Discovery } from "../discovery/discovery.ts";
@@ -8,7 +10,7 @@ import { hostTest } from "../discovery/glob.ts";
 import type { Scope } from "../discovery/scope.ts";
 import { startRequestOf } from "../discovery/start_list.ts";
 import { originOf } from "../url_key.ts";
-import type { PageSettings } from "../extract/crawled_page.ts";
+import { CrawledPage, type PageSettings, pageSettingsOf } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
 import { ScreenedFetcher } from "../extract/screened_fetcher.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
@@ -24,7 +26,7 @@ import { steadyColumns } from "../output/columns.ts";
 import { isArchive, isTable, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
 import { Rendering } from "../rendering.ts";
-import { addTo } from "../stats.ts";
+import { addTo, type SelectorProposal } from "../stats.ts";
 import { Adoption } from "./adoption.ts";
 import type { Archiver } from "./archiver.ts";
 import type { Login } from "./login.ts";
@@ -59,6 +61,8 @@ export interface Assembly {
   scheduler: Scheduler;
   outputs: Output[];
   archiver?: Archiver;
+  /** Once the run's work is done: selectors that might mend the fields of a host that is in doubt. */
+  proposeSelectors(host: string): Promise<SelectorProposal[]>;
 }
 
 const DEFAULT_GIVE_UP_MS = 90_000;
@@ -137,7 +141,18 @@ class Assembler {
       stop.abort();
       return scheduler.close();
     });
-    return { scheduler, outputs, archiver: this.#archiver };
+    const proposeSelectors = (host: string) => this.#proposeSelectors(host, visitor);
+    return { scheduler, outputs, archiver: this.#archiver, proposeSelectors };
+  }
+
+  async #proposeSelectors(host: string, visitor: Visitor): Promise<SelectorProposal[]> {
+    if (!this.#options.fields) return [];
+    const { proposalsFor } = await import("./selector_proposals.ts");
+    const storedTree = async ({ key, url = key, route }: PageBelief): Promise<Document | undefined> => {
+      const copy = await visitor.storedCopyOf({ ...route.request, url });
+      return copy && new CrawledPage(copy, { ...this.#pageSettings(), url: copy.url, depth: 0 }).document;
+    };
+    return await proposalsFor(host, this.#options, { history: visitor.history, storedTree });
   }
 
   #onEvent(fullEvent: FetcherEvent): void | Promise<void> {
@@ -151,9 +166,7 @@ class Assembler {
   }
 
   #pageSettings(): PageSettings {
-    const { userAgent, defaultEncoding, jsonLd, text, markdown, provenance } = this.#options;
-    const maxLinks = this.parts.scope.traps.linksPerPage;
-    return { agent: productToken(userAgent), maxLinks, defaultEncoding, jsonLd, text, markdown, provenance };
+    return pageSettingsOf(this.#options, this.parts.scope.traps.linksPerPage);
   }
 
   async #openCookies(): Promise<CookieStore | undefined> {
@@ -220,16 +233,12 @@ class Assembler {
   }
 
   #columnsFor(store: PassStore, used: string[]): Promise<string[]> {
-    const { extractor: { version }, counter } = this.parts;
-    const { provenance = {}, jsonLd, text, markdown } = this.#options;
-    const content = Object.entries({ json_ld: jsonLd, text, markdown }).flatMap(([name, isAsked]) =>
-      isAsked ? name : []
-    );
+    const { extractor: { version, contentFields }, counter } = this.parts;
     const known = {
       spiderVersion: version,
       fields: [...counter.fields().keys()],
-      provenance: Object.keys(provenance),
-      content,
+      provenance: Object.keys(this.#options.provenance ?? {}),
+      content: contentFields,
     };
     return steadyColumns(store, used, known);
   }
@@ -294,7 +303,7 @@ class Assembler {
       onOtherMethod: () => {
         if (this.#options.storedPages) return;
         this.#onNotice(
-          "The settings for comparing pages have changed. This once, a page has changed if its bytes have.",
+          "Pages were last compared in another way. This once, a page whose last copy isn't stored has changed if its bytes have.",
         );
       },
     });
