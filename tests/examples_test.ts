@@ -36,3 +36,19 @@ Deno.test("the price spider and its query find day two's changes", async () => {
   deepStrictEqual(rows("SELECT count(*), spider_version FROM items"), [[13, "prices-1"]]);
   deepStrictEqual(site.audit({ intervalMs: 10 }), []);
 });
+
+Deno.test("fake_site.ts opens a shop of another style on each port, on the day that it is given", async () => {
+  const args = ["run", "-A", `${ROOT}fake_site.ts`, "0", "0", "0", "--day", "2"];
+  await using child = new Deno.Command(Deno.execPath(), { args, stdout: "null", stderr: "piped" }).spawn();
+  let greeting = "";
+  for await (const text of child.stderr.pipeThrough(new TextDecoderStream())) {
+    greeting += text;
+    if (greeting.includes("verdict.")) break;
+  }
+  const prices = [];
+  for (const [url] of greeting.matchAll(/http:\/\/127\.0\.0\.1:\d+\//g)) {
+    const page = await (await fetch(`${url}product/4`)).text();
+    prices.push(/class="price">(.*?)<\/p>/.exec(page)[1]);
+  }
+  deepStrictEqual(prices, ["€ 32.49", "3.249,00 €", "<del>£33.99</del> £32<sup>49</sup>"]);
+});
