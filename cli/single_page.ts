@@ -1,12 +1,12 @@
 /** Fetching one page outside any crawl, for `get` and `try`. */
 import { openCookies } from "../crawl/cookies.ts";
-import { TRAP_LIMITS } from "../crawl/discovery/traps.ts";
 import type { Login } from "../crawl/engine/login.ts";
-import type { CrawledPage, PageSettings } from "../crawl/extract/crawled_page.ts";
+import { CrawledPage, type PageSettings, pageSettingsOf } from "../crawl/extract/crawled_page.ts";
 import { ScreenedFetcher, withheldPageOf } from "../crawl/extract/screened_fetcher.ts";
+import { treeFailureOf } from "../crawl/extract/tree_limit.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkRenderOptions, Rendering, type RenderingParts } from "../crawl/rendering.ts";
-import { type FetchResult, productToken } from "../mod.ts";
+import type { FetchResult } from "../mod.ts";
 import { type Args, asUsage } from "./args.ts";
 import { jsonLine, renderWarnings } from "./rendering.ts";
 import { gateOf, policyOf, throughGate } from "./setup.ts";
@@ -20,17 +20,10 @@ export interface SinglePage {
   loadedJson?: string[];
 }
 
-export function pageSettingsOf(options: Partial<CrawlOptions>): PageSettings {
-  const { userAgent = "", defaultEncoding, jsonLd, text, markdown, provenance } = options;
-  return {
-    agent: productToken(userAgent),
-    maxLinks: TRAP_LIMITS.linksPerPage,
-    defaultEncoding,
-    jsonLd,
-    text,
-    markdown,
-    provenance,
-  };
+/** The result, or the failure that a crawl would make of it for the size of its tree. */
+export function withinTreeLimit(result: FetchResult, options: Partial<CrawlOptions>): FetchResult {
+  const page = new CrawledPage(result, { ...pageSettingsOf(options), url: result.url, depth: 0 });
+  return treeFailureOf(page, result, options.maxBytes) ?? result;
 }
 
 export function sayWhyNoPage({ url, message, rule, retryAt, attempts }: FetchResult): void {
@@ -87,7 +80,7 @@ export async function fetchSinglePage(
     const result = await rendering.apply(fetched, { isStart: true, fragment }, { signal, cache });
     await cookies?.save();
     say(...renderWarnings(stats.rendering));
-    return { result, settings, loadedJson: [...loadedJson] };
+    return { result: withinTreeLimit(result, options), settings, loadedJson: [...loadedJson] };
   }
 
   // What a rendered page loads may not be stored, and then needs the login.

@@ -38,7 +38,7 @@ for (const patch of BREAKS) {
   Deno.test(`the simulation catches a fetcher that is broken for ${patch.kind}`, async () => {
     using dir = scratch();
     writePatchedFetcher(dir, patch);
-    for (const folder of ["crawl", "html"]) cpSync(ROOT + folder, dir(folder), { recursive: true });
+    for (const folder of ["common", "crawl", "html"]) cpSync(ROOT + folder, dir(folder), { recursive: true });
     const broken = await import(pathToFileURL(dir("crawl", "mod.ts")).href);
     const { breaches } = await simulate(broken.crawl, { seed: 1, hosts: 6, pages: 10 });
     deepStrictEqual([...new Set(breaches.map((breach) => breach.kind))], [patch.kind]);

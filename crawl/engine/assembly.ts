@@ -1,6 +1,8 @@
 /** Opens the parts of a run, and connects them. */
 import { resolve } from "node:path";
-import { type CookieStore, fetcherDefault, type FetcherEvent, productToken, State } from "../../mod.ts";
+import { type CookieStore, fetcherDefault, type FetcherEvent, State } from "../../mod.ts";
+import type { Document } from "../../html/mod.ts";
+import type { PageBelief } from "../history/belief.ts";
 import type { Comparison } from "../history/changed.ts";
 import { openCookies } from "../cookies.ts";
 import { Discovery } from "../discovery/discovery.ts";
@@ -8,7 +10,7 @@ import { hostTest } from "../discovery/glob.ts";
 import type { Scope } from "../discovery/scope.ts";
 import { startRequestOf } from "../discovery/start_list.ts";
 import { originOf } from "../url_key.ts";
-import type { PageSettings } from "../extract/crawled_page.ts";
+import { CrawledPage, type PageSettings, pageSettingsOf } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
 import { ScreenedFetcher } from "../extract/screened_fetcher.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
@@ -24,7 +26,7 @@ import { steadyColumns } from "../output/columns.ts";
 import { isArchive, isTable, openOutput, recoverOutput } from "../output/formats.ts";
 import type { Output, OutputOptions } from "../output/output.ts";
 import { Rendering } from "../rendering.ts";
-import { addTo } from "../stats.ts";
+import { addTo, type SelectorProposal } from "../stats.ts";
 import { Adoption } from "./adoption.ts";
 import type { Archiver } from "./archiver.ts";
 import type { Login } from "./login.ts";
@@ -32,6 +34,7 @@ import { PageReader } from "./page_reader.ts";
 import { PassEnd } from "./pass_end.ts";
 import { PassJudge } from "./pass_judge.ts";
 import { type OpenPass, openPassFor, seedPass } from "./pass_opening.ts";
+import { ReadGuard } from "./read_guard.ts";
 import { Reporter } from "./reporter.ts";
 import { queueMostUrgent } from "./revisit_pass.ts";
 import type { RunCounter } from "./run_counter.ts";
@@ -59,6 +62,8 @@ export interface Assembly {
   scheduler: Scheduler;
   outputs: Output[];
   archiver?: Archiver;
+  /** Once the run's work is done: selectors that might mend the fields of a host that is in doubt. */
+  proposeSelectors(host: string): Promise<SelectorProposal[]>;
 }
 
 const DEFAULT_GIVE_UP_MS = 90_000;
@@ -130,14 +135,25 @@ class Assembler {
     stop.signal.throwIfAborted();
 
     const recorder = this.#recorder(history, pass.store);
-    const visitor = this.#visitor(fetcher, rendering, discovery, this.#reader(discovery, recorder, outputs));
+    const visitor = this.#visitor(worker, fetcher, rendering, this.#reader(discovery, recorder, outputs));
     const scheduler = this.#scheduler(worker, visitor, this.#passEnd(worker, fetcher, recorder, outputs));
     stop.signal.addEventListener("abort", () => scheduler.fail(stop.signal.reason));
     onClose(() => {
       stop.abort();
       return scheduler.close();
     });
-    return { scheduler, outputs, archiver: this.#archiver };
+    const proposeSelectors = (host: string) => this.#proposeSelectors(host, visitor);
+    return { scheduler, outputs, archiver: this.#archiver, proposeSelectors };
+  }
+
+  async #proposeSelectors(host: string, visitor: Visitor): Promise<SelectorProposal[]> {
+    if (!this.#options.fields) return [];
+    const { proposalsFor } = await import("./selector_proposals.ts");
+    const storedTree = async ({ key, url = key, route }: PageBelief): Promise<Document | undefined> => {
+      const copy = await visitor.storedCopyOf({ ...route.request, url });
+      return copy && new CrawledPage(copy, { ...this.#pageSettings(), url: copy.url, depth: 0 }).document;
+    };
+    return await proposalsFor(host, this.#options, { history: visitor.history, storedTree });
   }
 
   #onEvent(fullEvent: FetcherEvent): void | Promise<void> {
@@ -151,9 +167,7 @@ class Assembler {
   }
 
   #pageSettings(): PageSettings {
-    const { userAgent, defaultEncoding, jsonLd, text, markdown, provenance } = this.#options;
-    const maxLinks = this.parts.scope.traps.linksPerPage;
-    return { agent: productToken(userAgent), maxLinks, defaultEncoding, jsonLd, text, markdown, provenance };
+    return pageSettingsOf(this.#options, this.parts.scope.traps.linksPerPage);
   }
 
   async #openCookies(): Promise<CookieStore | undefined> {
@@ -220,16 +234,12 @@ class Assembler {
   }
 
   #columnsFor(store: PassStore, used: string[]): Promise<string[]> {
-    const { extractor: { version }, counter } = this.parts;
-    const { provenance = {}, jsonLd, text, markdown } = this.#options;
-    const content = Object.entries({ json_ld: jsonLd, text, markdown }).flatMap(([name, isAsked]) =>
-      isAsked ? name : []
-    );
+    const { extractor: { version, contentFields }, counter } = this.parts;
     const known = {
       spiderVersion: version,
       fields: [...counter.fields().keys()],
-      provenance: Object.keys(provenance),
-      content,
+      provenance: Object.keys(this.#options.provenance ?? {}),
+      content: contentFields,
     };
     return steadyColumns(store, used, known);
   }
@@ -294,7 +304,7 @@ class Assembler {
       onOtherMethod: () => {
         if (this.#options.storedPages) return;
         this.#onNotice(
-          "The settings for comparing pages have changed. This once, a page has changed if its bytes have.",
+          "Pages were last compared in another way. This once, a page whose last copy isn't stored has changed if its bytes have.",
         );
       },
     });
@@ -308,6 +318,7 @@ class Assembler {
       changedOnly,
       storedPages: this.#options.storedPages,
       hostSettings: this.#options.hostSettings,
+      maxBytes: this.#options.maxBytes,
       readers: { loop: hasLoop, stream: outputs.some(({ write }) => write), table: outputs.some(({ table }) => table) },
       onSitemap(): void {
         stats.sitemaps++;
@@ -320,9 +331,9 @@ class Assembler {
     });
   }
 
-  #visitor(fetcher: ScreenedFetcher, rendering: Rendering, discovery: Discovery, reader: PageReader): Visitor {
+  #visitor(worker: CrawlWorker, fetcher: ScreenedFetcher, rendering: Rendering, reader: PageReader): Visitor {
     const { cache, maxBytes, sitemaps } = this.#options;
-    return new Visitor(fetcher, discovery, reader, {
+    return new Visitor(fetcher, reader.discovery, reader, {
       cache,
       acceptsSoleCopy: this.#options.storedPages,
       maxBytes,
@@ -330,6 +341,7 @@ class Assembler {
       login: this.#login,
       archiver: this.#archiver,
       rendering,
+      guard: new ReadGuard(worker.notes, this.#onNotice),
       headersFor: (url) => this.#headersFor(url),
       signal: this.parts.stop.signal,
     });

@@ -1,12 +1,14 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
 import { type FetcherOptions, type FetchResult, type PageResult, productToken } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
+import type { Sitemap } from "../discovery/sitemap.ts";
 import { CrawledPage, type PageSettings } from "../extract/crawled_page.ts";
 import type { FollowRequest } from "../extract/follow.ts";
 import type { Extraction, ExtractOptions, ItemExtractor } from "../extract/item_extractor.ts";
 import { purposesIn } from "../extract/opt_outs.ts";
 import type { Item } from "../extract/page.ts";
 import { withheldPageOf } from "../extract/screened_fetcher.ts";
+import { treeFailureOf } from "../extract/tree_limit.ts";
 import type { EntryResult } from "../frontier/finish.ts";
 import { claimItemKey } from "../frontier/records/item_claim.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
@@ -20,10 +22,12 @@ import type { FirstRows } from "../output/output.ts";
 import type { Capture } from "../output/warc/capture.ts";
 import { type CrawlRequest, dataHash } from "../request.ts";
 import { shortHash } from "../../common/short_hash.ts";
+import type { SkipCause } from "../skip.ts";
 import { hostOf } from "../url_key.ts";
 import { type Answer, obstacleOf, outcomeOfSkip, skipCauseOf, troubleOf, visitsOf } from "./answer.ts";
 import { type AnswerKind, kindOf, meaningOf } from "./answers.ts";
 import { packResponse } from "./kept_response.ts";
+import { readTheSame } from "./rereading.ts";
 import { SitemapReader } from "./sitemap_reader.ts";
 
 /** What came of an entry. */
@@ -41,7 +45,7 @@ export interface Handled {
 }
 
 /** Options of {@linkcode PageReader}. */
-export interface PageReaderOptions extends Pick<FetcherOptions, "hostSettings"> {
+export interface PageReaderOptions extends Pick<FetcherOptions, "hostSettings" | "maxBytes"> {
   settings: PageSettings;
   changedOnly?: boolean;
   /** Who takes the rows: the crawl's loop, a file that gets them as a stream, a table. */
@@ -126,17 +130,46 @@ export class PageReader {
     if (meaningOf(arrival.kind).state === "skipped") return await this.#readSkip(arrival);
 
     const page = await this.#pageOf(entry, arrival);
-    const sitemapResult = await this.#sitemaps.read(entry, arrival, page);
-    return sitemapResult ? { result: sitemapResult } : await this.#readPage(arrival, page);
+    const treeFailure = treeFailureOf(page, result, this.options.maxBytes);
+    const givesItems = async (sitemap: Sitemap) => !treeFailure && await this.#givesItems(arrival, page, sitemap);
+    const sitemapResult = await this.#sitemaps.read(entry, arrival, page, givesItems);
+    if (sitemapResult) return { result: sitemapResult };
+    if (treeFailure) return await this.read(entry, { ...answer, result: treeFailure });
+    const original = await this.discovery.indexPages.originalOf(page, request);
+    return original ? this.#readCopy(arrival, original) : await this.#readPage(arrival, page);
   }
 
   /** Follows the links of a page that has been read before, now that a better way to it is known. */
   async readLinksAgain(entry: QueueEntry, result: FetchResult): Promise<void> {
     const page = await this.#pageOf(entry, { result, hops: [] });
-    if (!page.ok) return;
+    if (!page.ok || treeFailureOf(page, result, this.options.maxBytes)) return;
     // An exception was reported when the page had its turn.
     const { links } = await this.extractor.extract(page, { callback: entry.callback, items: "unwanted" });
     await this.#follow(page, { entry, key: keyOfEntry(entry) }, links);
+  }
+
+  /**
+   * Whether a start URL that lists other URLs has items of its own, or has had some. A spider that was written for the
+   * listed pages may yield an item for anything, so it is not tried on a sitemap. Selectors give one only if they match.
+   */
+  async #givesItems({ entry, belief }: Arrival, page: CrawledPage, { isFeed }: Sitemap): Promise<boolean> {
+    const { spider, fields } = this.extractor.options;
+    if (!fields && !(spider && isFeed)) return false;
+    if (liveReadingOf(belief)) return true;
+    const items = await this.extractor.preview(page, entry.callback) ?? [];
+    return items.length > 0;
+  }
+
+  /** Resolves to `undefined` unless there is a believed body to read anew, and this one differs from it. */
+  async #readsAsBefore(
+    { entry, belief, earlierCopy, result }: Arrival,
+    page: CrawledPage,
+  ): Promise<boolean | undefined> {
+    const believedHash = liveReadingOf(belief)?.hash;
+    if (!result.hasPage || result.hash === believedHash || earlierCopy?.hash !== believedHash) return undefined;
+    const { extractor, recorder: { options: { comparison } } } = this;
+    const earlier = new CrawledPage(earlierCopy, page.facts);
+    return await readTheSame(earlier, page, { comparison, extractor, callback: entry.callback });
   }
 
   /** A policy may give a host a User-Agent of its own, by which its pages may address us too. */
@@ -173,6 +206,14 @@ export class PageReader {
     return { result: skipped(reading), page, isShown: !entry.isWritten };
   }
 
+  /** A copy has the links of its original, so it gives nothing at all. */
+  #readCopy(arrival: Arrival, original: string): Handled {
+    const { entry, hops } = arrival;
+    const why: SkipCause = { reason: "duplicate", rule: `it is the same page as ${original}` };
+    const visits = visitsOf(entry, arrival, { outcome: { kind: "unread", reason: why.reason, message: why.rule } });
+    return { result: { state: "skipped", why, hops, visits } };
+  }
+
   /** A page that opts out gives nothing but its links. */
   async #readWithheld(refused: Arrival, result: PageResult): Promise<Handled> {
     const arrival: Arrival = { ...refused, result, kind: "page" };
@@ -180,6 +221,8 @@ export class PageReader {
     const page = await this.#pageOf(entry, arrival);
     const sitemapResult = await this.#sitemaps.read(entry, arrival, page);
     if (sitemapResult) return { result: sitemapResult };
+    const treeFailure = treeFailureOf(page, result, this.options.maxBytes);
+    if (treeFailure) return await this.read(entry, { ...arrival, result: treeFailure });
 
     const { links, failure } = await this.#extract(page, { callback: entry.callback, items: "unwanted" });
     await this.discovery.traps.learnFrom(page, entry, arrival.redirectCookies);
@@ -254,6 +297,7 @@ export class PageReader {
       fetchedAt: page.fetchedAt.getTime(),
       data: dataHash(entry),
     };
+    if (arrival.earlierCopy && kind === "page") answered.readsAsBefore = await this.#readsAsBefore(arrival, page);
     const begun = { ...this.recorder.begin(answered), recipe: this.#recipeOf(arrival, page) };
     const use = this.#itemUse(answered, begun);
     // Selectors yield no links, so they need not run at all if their items aren't wanted.

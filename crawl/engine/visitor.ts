@@ -1,6 +1,6 @@
 /** Takes one entry of the queue to the fetcher, and either has its answer read or sends it back to be tried again. */
 import { Buffer } from "node:buffer";
-import type { Explanation, FetchOptions, FetchResult } from "../../mod.ts";
+import type { Explanation, FetchOptions, FetchResult, PageResult } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import { SITEMAP_LIMITS } from "../discovery/sitemap.ts";
 import { hostOf, originOf } from "../url_key.ts";
@@ -9,7 +9,7 @@ import { storeWithSummary } from "../extract/summary.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";
 import { queueRedirectTarget } from "../frontier/redirects.ts";
-import { liveReadingOf } from "../history/belief.ts";
+import { liveReadingOf, type PageBelief } from "../history/belief.ts";
 import type { History } from "../history/history.ts";
 import type { Rendering } from "../rendering.ts";
 import { type CrawlRequest, isRepeatable, redirectedRequest } from "../request.ts";
@@ -20,6 +20,7 @@ import type { Archiver } from "./archiver.ts";
 import { isForbidden } from "./forbidden_watch.ts";
 import type { Login } from "./login.ts";
 import type { Handled, PageReader } from "./page_reader.ts";
+import type { ReadGuard } from "./read_guard.ts";
 import { RedirectGuard } from "./redirect_guard.ts";
 import { type Persistence, planLaterTry, planRetry, type RetryPlan } from "./retries.ts";
 
@@ -41,12 +42,26 @@ export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes" 
   login?: Login;
   archiver?: Archiver;
   rendering: Rendering;
+  guard: ReadGuard;
 }
 
 /** A site may allow a week, but a row must be what the site says now. A resumed or repeated run still asks for little. */
 const LONGEST_REUSE_MS = 15 * 60_000;
 const MOST_HOPS_LOOKED_AT = 5;
 const SITEMAP_NAME = /sitemap|\.(xml|gz)(\?|$)/i;
+
+function givenUp({ url }: QueueEntry, message: string): Answer {
+  const result: FetchResult = {
+    hasPage: false,
+    outcome: "failed",
+    url,
+    redirects: [],
+    attempts: 0,
+    reason: "crashed",
+    message,
+  };
+  return { result, hops: [], redirects: [], exchanges: [] };
+}
 
 /** Visits the entries of one crawl. */
 export class Visitor {
@@ -89,6 +104,13 @@ export class Visitor {
     return page && (page.url ?? page.key);
   }
 
+  /** The page that the cache has for a request, whatever its age. It sends nothing. */
+  async storedCopyOf(request: CrawlRequest): Promise<PageResult | undefined> {
+    if (request.method !== undefined) return undefined;
+    const copy = await this.fetcher.fetch(request.url, { ...this.#fetchOptions(request), cache: "only-if-cached" });
+    return copy.hasPage ? copy : undefined;
+  }
+
   /** For a `nearer` entry. */
   async readLinksAgain(entry: QueueEntry): Promise<Handled> {
     if (!isRepeatable(entry)) return { result: { state: "done" } };
@@ -99,7 +121,9 @@ export class Visitor {
 
   /** `persistence` is asked once the answer is there, since the host may have been given up meanwhile. */
   async visit(entry: QueueEntry, persistence: () => Persistence): Promise<Handled | Deferral> {
-    const { login } = this.options;
+    const { login, guard } = this.options;
+    const whyGivenUp = await guard.giveUp(entry);
+    if (whyGivenUp) return await this.reader.read(entry, givenUp(entry, whyGivenUp));
     const answer = login
       ? await login.whileLoggedIn(entry.url, (isRepeat) => this.#fetch(entry, isRepeat))
       : await this.#fetch(entry, false);
@@ -115,7 +139,7 @@ export class Visitor {
     const { hasPage, outcome, reason, url } = answer.result;
     const hostHasAnswered = hasPage || outcome === "refused" && kindOf({ reason }) === "left-out";
     if (hostHasAnswered || reason === "not-cached") await this.#findSitemaps(entry, url);
-    return await this.reader.read(entry, answer);
+    return await this.options.guard.watch(entry, () => this.reader.read(entry, answer));
   }
 
   #fetchOptions({ url, method, body, headers: ownHeaders, idempotent }: CrawlRequest): FetchOptions {
@@ -142,8 +166,13 @@ export class Visitor {
     }
     // The fetcher has had its quick retries. Each later try is one request.
     if (entry.failedAt !== undefined || entry.asked === "directly") options.maxAttempts = 1;
+    const belief = await this.#beliefBehind(entry);
     if (options.cache !== "no-store" && isRepeat) options.cache = "reload";
-    else options.cache = await this.#cacheModeFor(entry);
+    else options.cache = this.#cacheModeFor(entry, belief);
+    const believed = liveReadingOf(belief);
+    const mustReadAnew = believed !== undefined && this.reader.recorder.options.comparison.readsOtherwise(believed);
+    // The request is about to replace that copy.
+    if (mustReadAnew) answer.earlierCopy = await this.storedCopyOf({ ...entry, url: belief!.url ?? belief!.key });
     options.follow = async (url, { method, status, setCookies = [] }) => {
       const { login } = this.options;
       answer.wasSentToLogin = login?.isLoginUrl(url) && !login.isLoginUrl(new URL(entry.url));
@@ -178,16 +207,20 @@ export class Visitor {
   }
 
   /** A notice may be cached as fresh, or have a later date than the real page. It would then outlast the site's fault. */
-  async #cacheModeFor(entry: QueueEntry): Promise<FetchOptions["cache"]> {
+  #cacheModeFor(entry: QueueEntry, belief: PageBelief | undefined): FetchOptions["cache"] {
     const { cache = "default" } = this.options;
     if (cache !== "default" && cache !== "no-cache") return cache;
     if (entry.isWritten) return "force-cache";
+    return belief?.distrustsCache ? "reload" : cache;
+  }
+
+  /** What is believed of the page that the entry leads to, or of the first redirect on the way whose copy is distrusted. */
+  async #beliefBehind(entry: QueueEntry): Promise<PageBelief | undefined> {
     let belief = await this.history.pageOf(hostOf(entry.url), keyOfEntry(entry));
-    // One mode serves the whole chain of redirects.
     for (let hops = 0; belief?.to && !belief.distrustsCache && hops < MOST_HOPS_LOOKED_AT; hops++) {
       belief = await this.history.pageOf(hostOf(belief.to) ?? hostOf(entry.url), belief.to);
     }
-    return belief?.distrustsCache ? "reload" : cache;
+    return belief;
   }
 
   /** The page as this pass has had it, from the cache if it may be stored. */

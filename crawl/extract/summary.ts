@@ -4,6 +4,7 @@
  */
 import { isAscii, isUtf8 } from "node:buffer";
 import { type RawLink, type Scan, scanHtml } from "../../html/scan.ts";
+import { countNodes, LONGEST_SAFE_SOURCE } from "../../html/tree_size.ts";
 import type { PageResult, StoreChoice } from "../../mod.ts";
 
 /** The settings that a summary depends on. */
@@ -20,6 +21,8 @@ export interface Summary {
   /** Whether the page declares no encoding, and is plainly not in the one that it was read in. */
   isGarbled: boolean;
   scan: Scan;
+  /** The size of its tree. Absent unless it is HTML or XML, and so long that this may be too large. */
+  nodes?: number;
 }
 
 /** A summary as it is stored. */
@@ -33,7 +36,10 @@ interface Note extends Omit<Summary, "scan"> {
 /** The default for `maxLinks`. */
 export const MOST_LINKS = 50_000;
 /** Raise it with any change to what this file or html/scan.ts makes of a page. */
-const VERSION = 2;
+const VERSION = 3;
+/** The end of the subtype decides: that of a Word file has "xml" in its middle. */
+export const XML_TYPE = /^[^;]*[/+]xml\s*(?:[;,]|$)/i;
+const TEXT_TYPE = /^text\/|^[^;]*(?:jsonl?|javascript|yaml)\s*(?:[;,]|$)/i;
 const STARTS_LIKE_HTML = /^\s*<(!doctype html|[a-z]+[\s>]|!--)/i;
 
 export const EMPTY_SUMMARY: Summary = {
@@ -46,6 +52,10 @@ export const EMPTY_SUMMARY: Summary = {
 function isGarbled({ encodingIsDeclared, encoding, body }: PageResult): boolean {
   if (encodingIsDeclared) return false;
   return encoding === "utf-8" ? !isUtf8(body) : isUtf8(body) && !isAscii(body);
+}
+
+function nodesOf(page: PageResult): number | undefined {
+  return page.body.length > LONGEST_SAFE_SOURCE ? countNodes(page.text()) : undefined;
 }
 
 function scanOf(page: PageResult, contentType: string, maxLinks: number): Scan {
@@ -62,10 +72,11 @@ function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySet
   if (stored?.stamp === stamp) return stored;
 
   const isHtml = contentType ? /html/i.test(contentType) : STARTS_LIKE_HTML.test(page.text().slice(0, 500));
-  const isText = isHtml || /^text\/|xml|json/i.test(contentType);
+  const isText = isHtml || TEXT_TYPE.test(contentType) || XML_TYPE.test(contentType);
   const scan = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
   const links = scan.links.map((link) => link.rel === "" ? link.href : link);
-  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan: { ...scan, links } };
+  const nodes = isHtml || /xml/i.test(contentType) ? nodesOf(page) : undefined;
+  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan: { ...scan, links }, nodes };
 }
 
 /** For the fetcher's `beforeStore`. */
@@ -74,9 +85,9 @@ export function storeWithSummary(page: PageResult, settings: SummarySettings): S
 }
 
 export function summaryOf(page: PageResult, settings: SummarySettings): Summary {
-  const { isHtml, isText, isGarbled, scan } = noteOf(page, settings);
+  const { isHtml, isText, isGarbled, scan, nodes } = noteOf(page, settings);
   const links = scan.links.map((link) => typeof link === "string" ? { href: link, rel: "" } : link);
-  return { isHtml, isText, isGarbled, scan: { ...scan, links } };
+  return { isHtml, isText, isGarbled, scan: { ...scan, links }, nodes };
 }
 
 /** The number of links that the page's note has, under whichever settings it was made. */

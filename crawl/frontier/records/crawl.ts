@@ -28,6 +28,8 @@ export interface CrawlRecord {
   spider?: string;
   /** What the last run compared. */
   compare?: "bytes" | "text" | "items";
+  /** Whether the last run's items were products. */
+  products?: boolean;
   /** Whether any run has needed the crawl's rows to be stored. All later runs then store them too. */
   keepsRows?: boolean;
   /** Whether a run without an SQLite output has worked on the pass. */
@@ -43,6 +45,8 @@ export interface CrawlRecord {
   seeded?: string;
   /** Some start URLs may not be queued yet, so the pass can't end. */
   isSeeding?: boolean;
+  /** The pages that dead workers were reading, and how many died over each. See reading_notes.ts. */
+  suspects?: [id: string, deaths: number][];
   /** Pages counted towards `maxPages`. It stays 0 if there is no such limit. */
   pages: number;
   /** By worker id: pages that the worker has reserved under `maxPages`, and has not finished yet. */
