@@ -16,7 +16,7 @@ import { printExtraction } from "./extraction.ts";
 import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
 import { withFileErrors } from "./files.ts";
 import { RENDER_FLAGS } from "./rendering.ts";
-import { fetchSinglePage, sayIfGarbled, sayWhyNoPage, type SinglePage } from "./single_page.ts";
+import { fetchSinglePage, sayIfGarbled, sayWhyNoPage, type SinglePage, withinTreeLimit } from "./single_page.ts";
 import { formatTime, printText, say } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
@@ -43,7 +43,8 @@ async function readSavedPage(path: string, url: string, options: Partial<CrawlOp
     purpose: options.purpose,
     fetch: () => new Response(bytes, { headers }),
   });
-  return { result: await fetcher.fetch(url, { cache: "no-store" }), settings: pageSettingsOf(options) };
+  const result = await fetcher.fetch(url, { cache: "no-store" });
+  return { result: withinTreeLimit(result, options), settings: pageSettingsOf(options) };
 }
 
 function loadPage(args: Args, options: Partial<CrawlOptions>, signal: AbortSignal): Promise<SinglePage> {

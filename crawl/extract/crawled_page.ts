@@ -116,6 +116,11 @@ export class CrawledPage implements Page {
     return this.#answer?.headers ?? new Headers();
   }
 
+  /** The hash of the body. */
+  get hash(): string | undefined {
+    return this.#answer?.hash;
+  }
+
   get body(): Uint8Array {
     return this.#answer?.body ?? new Uint8Array();
   }
@@ -148,6 +153,11 @@ export class CrawledPage implements Page {
 
   get isGarbled(): boolean {
     return this.ok && this.#summary.isGarbled;
+  }
+
+  /** See `Summary.nodes`. */
+  get nodes(): number | undefined {
+    return this.#summary.nodes;
   }
 
   /** The links, title and meta tags, from one quick reading of the HTML. */

@@ -58,12 +58,14 @@ function refusalAmong(optOuts: OptOut[], { purposes }: ScreenedHop): Problem | u
 
 export class OptOutScreen {
   readonly #agent: string;
+  readonly #maxBytes?: number;
   readonly #tdmRep: TermsFiles<Reservations>;
   readonly #licences: TermsFiles<RslTerms>;
   /** A page is asked about before it is stored and again afterwards, and is read only once. */
   readonly #signals = new WeakMap<PageResult, OptOut[]>();
 
-  constructor({ userAgent, onNotice = console.error }: FetcherOptions) {
+  constructor({ userAgent, maxBytes, onNotice = console.error }: FetcherOptions) {
+    this.#maxBytes = maxBytes;
     this.#agent = productToken(userAgent);
     this.#tdmRep = new TermsFiles(TDMREP, onNotice);
     this.#licences = new TermsFiles(RSL, onNotice);
@@ -91,7 +93,7 @@ export class OptOutScreen {
   async checkPage(page: PageResult, hop: ScreenedHop): Promise<Problem | undefined> {
     const signalled = this.checkSignals(page, hop);
     if (signalled) return signalled;
-    const { urls, inline } = licencesOfPage(page);
+    const { urls, inline } = licencesOfPage(page, this.#maxBytes);
     const inPage = inline.flatMap((xml) => parseRsl(xml, "RSL licence in the page")(hop.url));
     return refusalAmong(inPage, hop) ?? await this.#checkLinkedLicences(urls, page.url, hop);
   }

@@ -4,6 +4,7 @@
  */
 import { isAscii, isUtf8 } from "node:buffer";
 import { type RawLink, type Scan, scanHtml } from "../../html/scan.ts";
+import { countNodes, LONGEST_SAFE_SOURCE } from "../../html/tree_size.ts";
 import type { PageResult, StoreChoice } from "../../mod.ts";
 
 /** The settings that a summary depends on. */
@@ -20,6 +21,8 @@ export interface Summary {
   /** Whether the page declares no encoding, and is plainly not in the one that it was read in. */
   isGarbled: boolean;
   scan: Scan;
+  /** The size of its tree. Absent unless it is HTML or XML, and so long that this may be too large. */
+  nodes?: number;
 }
 
 /** A summary as it is stored. */
@@ -51,6 +54,10 @@ function isGarbled({ encodingIsDeclared, encoding, body }: PageResult): boolean 
   return encoding === "utf-8" ? !isUtf8(body) : isUtf8(body) && !isAscii(body);
 }
 
+function nodesOf(page: PageResult): number | undefined {
+  return page.body.length > LONGEST_SAFE_SOURCE ? countNodes(page.text()) : undefined;
+}
+
 function scanOf(page: PageResult, contentType: string, maxLinks: number): Scan {
   // UTF-8 can be scanned without being decoded, which takes half the time.
   const source = page.encoding === "utf-8" ? page.body : page.text();
@@ -68,7 +75,8 @@ function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySet
   const isText = isHtml || TEXT_TYPE.test(contentType) || XML_TYPE.test(contentType);
   const scan = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
   const links = scan.links.map((link) => link.rel === "" ? link.href : link);
-  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan: { ...scan, links } };
+  const nodes = isHtml || /xml/i.test(contentType) ? nodesOf(page) : undefined;
+  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan: { ...scan, links }, nodes };
 }
 
 /** For the fetcher's `beforeStore`. */
@@ -77,9 +85,9 @@ export function storeWithSummary(page: PageResult, settings: SummarySettings): S
 }
 
 export function summaryOf(page: PageResult, settings: SummarySettings): Summary {
-  const { isHtml, isText, isGarbled, scan } = noteOf(page, settings);
+  const { isHtml, isText, isGarbled, scan, nodes } = noteOf(page, settings);
   const links = scan.links.map((link) => typeof link === "string" ? { href: link, rel: "" } : link);
-  return { isHtml, isText, isGarbled, scan: { ...scan, links } };
+  return { isHtml, isText, isGarbled, scan: { ...scan, links }, nodes };
 }
 
 /** The number of links that the page's note has, under whichever settings it was made. */
