@@ -2323,9 +2323,9 @@ export class State implements AsyncDisposable {
     this.#commitLimits = mayBeServer ? SERVER_COMMIT_LIMITS : COMMIT_LIMITS;
   }
 
-  /** @internal The most keys that one change may check. */
-  get maxChecks(): number {
-    return this.#commitLimits.checks;
+  /** @internal What one commit may have: checks, writes, bytes of keys, and bytes in all. */
+  get commitLimits(): Readonly<Record<"checks" | "writes" | "keyBytes" | "totalBytes", number>> {
+    return this.#commitLimits;
   }
 
   /** Opens a path (making its folder), `":memory:"`, a KV Connect URL or an open `Deno.Kv`. */

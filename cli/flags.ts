@@ -215,6 +215,17 @@ const FLAGS = Object.values(FLAGS_BY_TASK).flat();
 /** The name of a flag. */
 export type Flag = typeof FLAGS[number]["name"];
 
+const COMMON_FLAGS: Flag[] = [
+  "user-agent",
+  "out",
+  "urls",
+  "depth",
+  "products",
+  "field",
+  "markdown",
+  "name",
+];
+
 const HELP_COLUMN = 29;
 
 function specOf(flag: Flag): FlagSpec {
@@ -234,6 +245,10 @@ function flagHelp(flag: Flag): string {
   const usage = `--${flag} ${placeholderOf(flag)}`;
   const repeat = isRepeatable(flag) ? ". May be repeated" : "";
   return `  ${usage.padEnd(HELP_COLUMN)}${specOf(flag).help}${repeat}`;
+}
+
+export function commonFlagsHelp(): string[] {
+  return ["", "The flags that most people need:", ...COMMON_FLAGS.map(flagHelp)];
 }
 
 /** The help's lines on these flags, under a heading for each task. */

@@ -2,7 +2,7 @@
 import { closest } from "../policy/spelling.ts";
 import { Args, UsageError } from "./args.ts";
 import { type Command, EXIT } from "./command.ts";
-import { flagsHelp } from "./flags.ts";
+import { commonFlagsHelp, flagsHelp } from "./flags.ts";
 import { print, say, StdoutClosed } from "./terminal.ts";
 import { VERSION } from "./version.ts";
 
@@ -28,19 +28,18 @@ const COMMANDS_BY_TASK = {
   "Commands for rules and proof": ["explain", "log", "report", "policy", "keygen"],
 };
 
-const FIRST_SCREEN = `
+const EXAMPLES = `
 Usage: doorstep [COMMAND] [FLAGS]    (or: deno run -A --unstable-kv mod.ts ...)
 
   A row for each page:
     doorstep https://example.com/ --max-pages 50 --out pages.csv
-  Fields, by CSS selectors:
-    doorstep https://example.com/ --field 'price=.price' --out prices.sqlite
+  Prices from a list of any shops' pages:
+    doorstep --urls watch.csv --depth 0 --products --name prices --out prices.sqlite
   The main content of one folder's pages, as Markdown:
-    doorstep https://example.com/docs/ --no-parent --markdown --out docs.jsonl
-  Test a selector on one page:
-    doorstep try https://example.com/ --select '.price'
+    doorstep https://example.com/docs/ --no-parent --markdown --out docs.jsonl`;
 
-Say who you are, with --user-agent "YourBot/1.0 (+https://example.org/bot)".
+const NEXT_STEPS = `
+Test a flag on one page with: doorstep try URL
 Run a crawl again to resume it or to refresh it. Then see: doorstep changes
 Exit codes: 0 finished, 1 error, 2 usage, 3 paused, 4 in doubt, 130 interrupted`;
 
@@ -69,10 +68,12 @@ async function generalHelp(): Promise<string[]> {
   const { flags } = await loadCommand(DEFAULT_COMMAND);
   return [
     `Doorstep ${VERSION}, a polite crawler`,
-    ...FIRST_SCREEN.split("\n"),
+    ...EXAMPLES.split("\n"),
+    ...commonFlagsHelp(),
+    ...NEXT_STEPS.split("\n"),
     ...commands.flat(),
     "",
-    "COMMAND --help lists a command's flags. Those of crawl follow.",
+    "COMMAND --help lists a command's flags. All those of crawl follow.",
     ...flagsHelp(flags),
   ];
 }

@@ -83,12 +83,12 @@ class CrawlRun {
       const assembly = await this.#open(hasLoop);
       while (true) {
         const next = await assembly.scheduler.next();
-        if ("state" in next) {
-          this.#outcome = next;
+        if (next.done) {
+          this.#outcome = next.value;
           await this.counter.addProposals(assembly.proposeSelectors);
           return;
         }
-        yield* this.#handOut(next, assembly);
+        yield* this.#handOut(next.value, assembly);
       }
     } catch (error) {
       failure = { error };

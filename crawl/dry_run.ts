@@ -6,11 +6,11 @@ import { type StartList, startRequestOf, type StartUrls } from "./discovery/star
 import { History } from "./history/history.ts";
 import { listKnownPages, MostUrgent } from "./history/most_urgent.ts";
 import { upgradeCrawl } from "./migrate/mod.ts";
-import { DAY_MS } from "../common/time.ts";
 import type { PassStore } from "./frontier/pass_store.ts";
 import { ScreenedFetcher } from "./extract/screened_fetcher.ts";
 import { planPass, readPass } from "./frontier/pass.ts";
-import { listEntries, requestsIn } from "./frontier/records/queue_entry.ts";
+import { compareEntries, listEntries, type QueueEntry, requestsIn } from "./frontier/records/queue_entry.ts";
+import { Timetable } from "./frontier/timetable.ts";
 import { type CrawlOptions, nameOf, resolveJob } from "./options.ts";
 import { requestKey } from "./request.ts";
 import { hostOf } from "./url_key.ts";
@@ -27,19 +27,10 @@ export interface ScheduledUrl {
   rule?: string;
 }
 
-/** What has been planned for a group: one host, or all the hosts that share a gap and a daily budget. */
-interface GroupPlan {
-  /** The earliest time for the next request. */
-  nextAt: number;
-  /** The day of the last request, in days since 1970 UTC. */
-  day: number;
-  requestsThatDay: number;
-}
-
-/** Gives each request the earliest time that its group's gap and daily budget allow. */
-class Timetable {
+/** Gives each request the earliest time that the fetcher would, going by what that says of its host. */
+class Planner {
   readonly #startAt = Date.now();
-  readonly #groups = new Map<string, GroupPlan>();
+  readonly #timetable = new Timetable();
   /** The origins for which a request for robots.txt has been planned. */
   readonly #robotsPlanned = new Set<string>();
 
@@ -47,38 +38,31 @@ class Timetable {
 
   /** Plans the URL's request after the others of its group, and resolves to its time. */
   async add(url: URL, { reason, readyAt, gapMs }: Explanation): Promise<Date> {
-    const { group = url.host, dailyBudget = Infinity } = await this.options.hostSettings?.(url) ?? {};
-    const plan = this.#groups.get(group) ?? this.#emptyPlan(readyAt);
-    let at = plan.nextAt;
+    const { group = url.host, dailyBudget } = await this.options.hostSettings?.(url) ?? {};
+    // All groups that are ready begin at one time, however long the planning takes.
+    const firstAt = readyAt.getTime() > Date.now() ? readyAt.getTime() : this.#startAt;
+    let at = this.#timetable.nextAt(group, dailyBudget) ?? firstAt;
     // The origin's robots.txt is not stored, so the crawl would ask for that first.
     if (reason === "not-cached" && !this.#robotsPlanned.has(url.origin)) {
       this.#robotsPlanned.add(url.origin);
       at += gapMs;
     }
-    if (plan.requestsThatDay >= dailyBudget) at = Math.max(at, (plan.day + 1) * DAY_MS);
-    const day = Math.floor(at / DAY_MS);
-    const requestsThatDay = day === plan.day ? plan.requestsThatDay + 1 : 1;
-    this.#groups.set(group, { nextAt: at + gapMs, day, requestsThatDay });
+    this.#timetable.book(group, at, gapMs);
     return new Date(at);
-  }
-
-  #emptyPlan(readyAt: Date): GroupPlan {
-    // All groups that are ready begin at one time, however long the planning takes.
-    const mustWait = readyAt.getTime() > Date.now();
-    return { nextAt: mustWait ? readyAt.getTime() : this.#startAt, day: 0, requestsThatDay: 0 };
   }
 }
 
-/** The start URLs, highest priority first. Of a request that is given twice, the first counts. */
+/** The start URLs, in the queue's order. Of a request that is given twice, the first counts. */
 function orderedStartUrls(list: StartList, options: CrawlOptions): string[] {
-  const byKey = new Map<string, { url: string; priority: number }>();
+  const byKey = new Map<string, QueueEntry>();
   for (const start of list.urls) {
     const request = startRequestOf(start, list.render);
     const key = requestKey(request);
     if (byKey.has(key)) continue;
-    byKey.set(key, { url: request.url, priority: request.priority ?? options.priority?.(new URL(request.url)) ?? 0 });
+    const priority = request.priority ?? options.priority?.(new URL(request.url)) ?? 0;
+    byKey.set(key, { url: request.url, priority, depth: 0, seq: byKey.size });
   }
-  return [...byKey.values()].sort((first, second) => second.priority - first.priority).map(({ url }) => url);
+  return [...byKey.values()].sort(compareEntries).map(({ url }) => url);
 }
 
 async function urlsToRevisit(store: PassStore, count: number): Promise<string[]> {
@@ -120,7 +104,7 @@ export async function schedule(urls: StartUrls, givenOptions: CrawlOptions): Pro
   const { state } = opened;
   await using fetcher = await ScreenedFetcher.open({ ...options, state, cookies: undefined, onEvent: undefined });
 
-  const timetable = new Timetable(options);
+  const planner = new Planner(options);
   const pagesByHost = new Map<string, number>();
   const planned: { url: string; at: Date }[] = [];
   const skipped: ScheduledUrl[] = [];
@@ -138,7 +122,7 @@ export async function schedule(urls: StartUrls, givenOptions: CrawlOptions): Pro
       continue;
     }
     pagesByHost.set(target.host, pages + 1);
-    const at = await timetable.add(target, explanation);
+    const at = await planner.add(target, explanation);
     planned.push({ url, at });
   }
 

@@ -12,6 +12,7 @@ import type { QueueEntry } from "./frontier/records/queue_entry.ts";
 import { causeOf, listUrlRecords, readUrlRecord, type UrlRecord } from "./frontier/records/url.ts";
 import { type HostStatus, hostStatuses } from "./status.ts";
 import { upgradeCrawl } from "./migrate/mod.ts";
+import { Timetable } from "./frontier/timetable.ts";
 import { CrawlWorker } from "./frontier/worker.ts";
 
 const DEFAULT_LEASE_MS = 6000;
@@ -59,8 +60,8 @@ export class Frontier implements AsyncDisposable {
   readonly #options: FrontierOptions;
   /** By URL key: what `next` has given out, and `done` has not been told of yet. */
   readonly #handedOut = new Map<string, { host: HostQueue; entry: QueueEntry }>();
-  /** When each host's interval ends, by `performance.now()`. */
-  readonly #intervalEnds = new Map<HostQueue, number>();
+  /** Its times are those of `performance.now()`. */
+  readonly #timetable = new Timetable();
   /** It joins at the first `next`, since a process that only adds or reads URLs needs no share of the hosts. */
   #worker?: Promise<CrawlWorker>;
   #workerError?: unknown;
@@ -159,7 +160,7 @@ export class Frontier implements AsyncDisposable {
     if (!handedOut) throw new TypeError(`${url} was not handed out by next(), or is done already`);
     this.#handedOut.delete(key);
     const { host, entry } = handedOut;
-    this.#intervalEnds.set(host, performance.now() + (this.#options.intervalMs ?? DEFAULT_INTERVAL_MS));
+    this.#timetable.book(host.host, performance.now(), this.#options.intervalMs ?? DEFAULT_INTERVAL_MS);
     await finishEntry(this.#queue, host, entry, { state: failed ? "failed" : "done" });
   }
 
@@ -190,7 +191,7 @@ export class Frontier implements AsyncDisposable {
   }
 
   #readyAt(host: HostQueue): number {
-    return this.#intervalEnds.get(host) ?? 0;
+    return this.#timetable.nextAt(host.host) ?? 0;
   }
 
   /** Of the hosts that this process owns, the one whose interval ends first. */

@@ -2,10 +2,8 @@
  * Whether a host's next entry goes to the fetcher now. This is a decision only, with no I/O. The fetcher alone knows the
  * gaps, holds and breakers; all that is decided here is what a crawl does about its answer.
  */
-import type { Explanation, Problem } from "../../mod.ts";
-
-/** Why a host waits, beyond its usual gap. */
-export type HostProblem = Pick<Problem, "reason" | "message" | "retryAt">;
+import type { Explanation } from "../../mod.ts";
+import { type HostProblem, isDown } from "./host_health.ts";
 
 export type Admission =
   /** `maxInFlight` is how many of the host's entries may be with the fetcher at once from now on. */
@@ -33,11 +31,6 @@ const READ_AHEAD = 8;
 
 export function readAhead(perHost: number): number {
   return READ_AHEAD * perHost;
-}
-
-/** Whether the host is failing, as opposed to asking us to wait. */
-export function isDown({ reason }: Partial<HostProblem>): boolean {
-  return reason === "robots-unreachable" || reason === "breaker-open";
 }
 
 export function admit(

@@ -37,11 +37,12 @@ export class Deliveries {
   }
 
   /** The next visit, or how the run has ended. It throws the error that has ended the run. */
-  async next(): Promise<Delivery | Outcome> {
+  async next(): Promise<IteratorResult<Delivery, Outcome>> {
     while (true) {
       if (this.#failure) throw this.#failure.error;
-      const next = this.#waiting.shift() ?? this.#outcome;
-      if (next) return next;
+      const delivery = this.#waiting.shift();
+      if (delivery) return { done: false, value: delivery };
+      if (this.#outcome) return { done: true, value: this.#outcome };
       await new Promise<void>((resolve) => {
         this.#wakeLoop = resolve;
       });

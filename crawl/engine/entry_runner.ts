@@ -1,5 +1,4 @@
 /** Takes one entry from its host's queue to its end: a result, or back into the queue until the host is ready. */
-import { HOUR_MS } from "../../common/time.ts";
 import type { Scope } from "../discovery/scope.ts";
 import type { Skip, SkipCause } from "../skip.ts";
 import { originOf } from "../url_key.ts";
@@ -7,20 +6,26 @@ import { skipBundles, unpackBundle } from "../frontier/bundles.ts";
 import type { Queue } from "../frontier/queue.ts";
 import { isRequestEntry, type QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { CrawlWorker } from "../frontier/worker.ts";
-import { admit, type HostProblem, isDown, readAhead } from "./admission.ts";
+import { admit, readAhead } from "./admission.ts";
 import type { Deliveries } from "./deliveries.ts";
-import { isForbidden } from "./forbidden_watch.ts";
+import {
+  type HostProblem,
+  isDown,
+  isForbidden,
+  isGivenUp,
+  type Patience,
+  planWait,
+  turnedAway,
+} from "./host_health.ts";
 import type { FinishedVisit, HostSchedule } from "./host_schedule.ts";
 import type { Persistence } from "./retries.ts";
 import { SharedLimits } from "./shared_limits.ts";
 import type { Deferral, Visitor } from "./visitor.ts";
 
 /** Options of {@linkcode EntryRunner}. */
-export interface EntryRunnerOptions {
+export interface EntryRunnerOptions extends Patience {
   perHost: number;
   maxAttempts: number;
-  maxWaitMs: number;
-  giveUpMs: number;
   /** Whether pages may come from the cache whatever their host says. */
   replay: boolean;
   /** Whether no more entries than `perHost` may be with the fetcher, so that few are under way when a login expires. */
@@ -35,8 +40,6 @@ export interface EntryRunnerOptions {
 const RESERVATION_POLL_MS = 50;
 const LONGEST_APPOINTMENT_MS = 1000;
 const SHORTEST_DEFERRAL_MS = 50;
-/** A host that forbids everything is left alone for this long. A later run asks again. */
-const TURNED_AWAY_FOR_MS = HOUR_MS;
 const LONGEST_REASON = 500;
 
 export class EntryRunner {
@@ -172,12 +175,8 @@ export class EntryRunner {
     schedule.maxInFlight = this.options.noReadAhead ? Math.min(count, this.options.perHost) : count;
   }
 
-  #giveUpAt({ queue: { record } }: HostSchedule): number {
-    return (record.downSince ?? Infinity) + this.options.giveUpMs;
-  }
-
-  #isGivenUp(schedule: HostSchedule): boolean {
-    return Date.now() >= this.#giveUpAt(schedule);
+  #isGivenUp({ queue: { record } }: HostSchedule): boolean {
+    return isGivenUp(record.downSince, this.options, Date.now());
   }
 
   #persistence(schedule: HostSchedule): Persistence {
@@ -210,7 +209,7 @@ export class EntryRunner {
   async #fetchAndRecord(schedule: HostSchedule, entry: QueueEntry, settle: FinishedVisit["settle"]): Promise<unknown> {
     const number = schedule.forbidden.nextNumber();
     const visit = await this.visitor.visit(entry, () => this.#persistence(schedule));
-    if ("plan" in visit) return this.#deferEntry(schedule, entry, visit, settle);
+    if (visit.kind === "deferred") return this.#deferEntry(schedule, entry, visit, settle);
 
     const { page, result: { state, why, hops } } = visit;
     if (state === "done" && isForbidden(page?.status) && !this.options.replay) {
@@ -218,7 +217,7 @@ export class EntryRunner {
     }
     const { method, headers } = hops?.at(-1) ?? entry;
     if (state === "done" && page?.ok && !method && !headers) schedule.forbidden.workingUrl = page.url;
-    if (state === "done") schedule.errorStreak = undefined;
+    if (state === "done") schedule.errors.end();
 
     // The steps start in this order, so that earlier 403s are stored before this visit.
     const steps: Promise<void>[] = [];
@@ -258,10 +257,7 @@ export class EntryRunner {
   async #deferHost(schedule: HostSchedule, entry: QueueEntry, problem: HostProblem): Promise<void> {
     const host = schedule.queue;
     const now = Date.now();
-    const retryAt = problem.retryAt?.getTime() ?? now;
-    const downSince = host.record.downSince ?? (isDown(problem) ? now : undefined);
-    const wakeAt = isDown(problem) ? Math.min(retryAt, downSince! + this.options.giveUpMs) : retryAt;
-    const isParked = wakeAt - now > this.options.maxWaitMs;
+    const { retryAt, wakeAt, downSince, isParked } = planWait(problem, host.record.downSince, this.options, now);
     // The pages that no link has led to come last, and keep no pass waiting. Their rows are stale, and say why.
     if (entry.asked === "directly" && (isParked || isDown(problem))) {
       schedule.askingEndedBy = problem;
@@ -276,17 +272,11 @@ export class EntryRunner {
     await this.#queue.updateHost(host, { heldUntil: retryAt, heldWhy, downSince });
   }
 
-  /** A site that answers everything with a 429, or a short Retry-After, trips no breaker. That is one long hold. */
   async #countError(schedule: HostSchedule, entry: QueueEntry, httpError: string): Promise<void> {
     // One broken URL that is tried again and again says nothing about its host.
     if (schedule.queue.record.downSince || entry.failedAt !== undefined) return;
-    schedule.errorStreak ??= { count: 0, since: performance.now() };
-    schedule.errorStreak.count++;
-    const { count, since } = schedule.errorStreak;
-    const patienceMs = Math.max(this.options.maxWaitMs, this.options.giveUpMs) + 1000;
-    if (count < 2 || performance.now() - since < patienceMs) return;
-    const message = `It has given nothing but errors for a long time. ${httpError}`;
-    await this.#deferHost(schedule, entry, { reason: "held", message, retryAt: new Date(Date.now() + patienceMs) });
+    const problem = schedule.errors.add(httpError, this.options);
+    if (problem) await this.#deferHost(schedule, entry, problem);
   }
 
   async #holdForbidden(schedule: HostSchedule, held: FinishedVisit, number: number): Promise<void> {
@@ -307,10 +297,8 @@ export class EntryRunner {
       forbidden.checkPassed();
       return await this.releaseForbidden(schedule);
     }
-    const message = `It answers ${held.visit.page!.status} for everything, even for ${url}`;
-    const retryAt = new Date(Date.now() + TURNED_AWAY_FOR_MS);
     await Promise.all([
-      this.#deferHost(schedule, held.entry, { reason: "blocked", message, retryAt }),
+      this.#deferHost(schedule, held.entry, turnedAway(held.visit.page!.status!, url, Date.now())),
       ...forbidden.release().map(({ entry, settle }) => this.#requeue(schedule, entry, {}, settle)),
     ]);
   }

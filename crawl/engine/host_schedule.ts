@@ -2,8 +2,7 @@
 import type { HostQueue } from "../frontier/host_queue.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { Transaction } from "../frontier/transaction.ts";
-import type { HostProblem } from "./admission.ts";
-import { ForbiddenWatch } from "./forbidden_watch.ts";
+import { ErrorStreak, ForbiddenStreak, type HostProblem } from "./host_health.ts";
 import type { Handled } from "./page_reader.ts";
 
 /** A visit that has been made, and is not recorded yet. */
@@ -44,11 +43,10 @@ export class HostSchedule {
   probes = 0;
   /** Whether robots.txt has been asked for one last time before the host is given up. */
   hadLastChance = false;
-  /** How many of its URLs in a row have ended in an error status, and since when, by `performance.now()`. */
-  errorStreak?: { count: number; since: number };
   /** Set once the host's trouble has ended the asking for pages that no link has led to. */
   askingEndedBy?: HostProblem;
-  readonly forbidden = new ForbiddenWatch<FinishedVisit>();
+  readonly errors = new ErrorStreak();
+  readonly forbidden = new ForbiddenStreak<FinishedVisit>();
   #timer?: ReturnType<typeof setTimeout>;
 
   constructor(readonly queue: HostQueue, readonly onWake: (schedule: HostSchedule) => void) {}

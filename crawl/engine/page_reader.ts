@@ -32,6 +32,8 @@ import { SitemapReader } from "./sitemap_reader.ts";
 
 /** What came of an entry. */
 export interface Handled {
+  /** It tells this from a `Deferral`. */
+  kind?: "handled";
   result: EntryResult;
   /** Absent for a skip and for a sitemap. Its `items` are those that the user is given. */
   page?: CrawledPage;

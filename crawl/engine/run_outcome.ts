@@ -2,8 +2,8 @@
 import type { HostQueue } from "../frontier/host_queue.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import type { Obstacle } from "../history/visit.ts";
-import { isDown } from "./admission.ts";
 import type { Outcome } from "./deliveries.ts";
+import { isDown } from "./host_health.ts";
 import type { HostSchedule } from "./host_schedule.ts";
 
 /** A host that has work left. */

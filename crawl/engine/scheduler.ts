@@ -67,7 +67,7 @@ export class Scheduler {
   }
 
   /** The next visit, or how the run has ended. Nothing more is fetched while the visits under way aren't taken. */
-  next(): Promise<Delivery | Outcome> {
+  next(): Promise<IteratorResult<Delivery, Outcome>> {
     return this.#deliveries.next();
   }
 

@@ -115,7 +115,8 @@ Deno.test("a later pass that has lain interrupted for 12 hours begins anew, with
     [clock.shiftMs, price] = [DAY, 2];
     const missed = await stopAfter(36);
     [clock.shiftMs, price] = [2 * DAY, 3];
-    const { paths } = await crawled(urls, { ...job, resumeOnly });
+    // With a gap, pages go one by one, and so come in the queue's order.
+    const { paths } = await crawled(urls, { ...job, resumeOnly, intervalMs: 1 });
     same(paths.slice(0, 4).sort(), missed);
     same(prices(), resumeOnly ? [["2", "interrupted", 36], ["3", null, 4]] : [["3", null, 40]]);
 

@@ -13,11 +13,10 @@ import { liveReadingOf, type PageBelief } from "../history/belief.ts";
 import type { History } from "../history/history.ts";
 import type { Rendering } from "../rendering.ts";
 import { type CrawlRequest, isRepeatable, redirectedRequest } from "../request.ts";
-import type { HostProblem } from "./admission.ts";
 import { type Answer, visitsOf } from "./answer.ts";
 import { kindOf, meaningOf } from "./answers.ts";
 import type { Archiver } from "./archiver.ts";
-import { isForbidden } from "./forbidden_watch.ts";
+import { type HostProblem, isForbidden } from "./host_health.ts";
 import type { Login } from "./login.ts";
 import type { Handled, PageReader } from "./page_reader.ts";
 import type { ReadGuard } from "./read_guard.ts";
@@ -26,6 +25,7 @@ import { type Persistence, planLaterTry, planRetry, type RetryPlan } from "./ret
 
 /** An entry that goes back into its queue. */
 export interface Deferral {
+  kind: "deferred";
   plan: RetryPlan;
   /** Set if the whole host must wait, and not only this entry. */
   hostProblem?: HostProblem;
@@ -129,7 +129,7 @@ export class Visitor {
       : await this.#fetch(entry, false);
     const visit = await this.#conclude(entry, answer, persistence());
     const { archiver } = this.options;
-    if (!archiver || "plan" in visit) return visit;
+    if (!archiver || visit.kind === "deferred") return visit;
     return await archiver.withCaptures(visit, entry, answer, this.discovery.queue);
   }
 
@@ -239,7 +239,7 @@ export class Visitor {
     const { result, hops, refusal } = answer;
     if (refusal?.isUndecided) {
       const plan = isRepeatable(entry) ? planLaterTry(entry, persistence.giveUpMs, Date.now()) : undefined;
-      return plan && { plan };
+      return plan && { kind: "deferred", plan };
     }
     if (!result.reason) return undefined;
     const target = hops.at(-1);
@@ -259,6 +259,7 @@ export class Visitor {
     }
     const mustWait = meaningOf(kindOf(result)).retry === "host" || reason === "blocked";
     return {
+      kind: "deferred",
       plan,
       hostProblem: mustWait ? { reason: reason!, message: message!, retryAt } : undefined,
       httpError: reason === "http-error" ? message : undefined,

@@ -1,5 +1,9 @@
-/** How many changes to a crawl fit in one commit. */
+/**
+ * How many changes to a crawl fit in one commit. This is the only place in a crawl that decides it, by the state's limits.
+ * A change is applied to the records before it can be measured, so this goes by the most that each may write.
+ */
 import { Buffer } from "node:buffer";
+import type { State } from "../../mod.ts";
 import type { QueueEntry } from "./records/queue_entry.ts";
 
 /** Names a record that a change reads or writes: a URL's record or, without a key, just the host's. */
@@ -15,12 +19,16 @@ export interface ChangeSize {
   bytes: number;
 }
 
-/** What Deno.Kv allows in one commit, less room for the crawl's, the worker's and the output's records. */
-const LIMITS = { refs: 280, keyBytes: 70_000, bytes: 640_000 };
+/** The crawl whose commits they are. A `PassStore` is one. */
+interface Committer {
+  state: State;
+  name: string;
+}
+
+/** Room that each commit leaves for the crawl's, the worker's and the outputs' records. */
+const RESERVED = { checks: 2, writes: 160, keyBytes: 11_000, totalBytes: 178_000 };
 /** A host's record can take 3 kB, with why it is held and its session parameters. */
 const BYTES_PER_HOST = 3000;
-/** Besides its hosts, each commit checks the crawl's record and the worker's. */
-const OTHER_CHECKS = 2;
 /** A URL's record, a queue entry that is removed, and one that is added. */
 const KEYS_PER_REF = 3;
 /** A host's record is checked and written. */
@@ -38,29 +46,26 @@ export function bytesForEntry(entry: Omit<QueueEntry, "seq">): number {
   return bytesForUrl(url) + linkedFrom.length + requestedUrl.length + parent.length + body.length + jsonBytes;
 }
 
-/** The most hosts that one commit may change. `maxChecks` is the state's limit. */
-export function mostHostsInCommit(maxChecks: number): number {
-  return maxChecks - OTHER_CHECKS;
-}
-
 /** How many of the changes, from the first on, fit in one commit. It is always at least one. */
-export function countThatFit(changes: ChangeSize[], crawlName: string, maxChecks: number): number {
+export function countThatFit(changes: ChangeSize[], { state: { commitLimits }, name }: Committer): number {
   // Each key holds the name, at up to three bytes a character, and some short parts.
-  const bytesInEveryKey = 3 * crawlName.length + 40;
+  const bytesInEveryKey = 3 * name.length + 40;
   const hosts = new Set<string>();
-  const total = { refs: 0, keyBytes: 0, bytes: 0 };
+  const total = { ...RESERVED };
   let count = 0;
   for (const { refs, bytes } of changes) {
     for (const { host, key = "" } of refs) {
-      const keys = hosts.has(host) ? KEYS_PER_REF : KEYS_PER_REF + KEYS_PER_HOST;
-      if (!hosts.has(host)) total.bytes += BYTES_PER_HOST;
+      const isNewHost = !hosts.has(host);
       hosts.add(host);
+      const keys = isNewHost ? KEYS_PER_REF + KEYS_PER_HOST : KEYS_PER_REF;
       total.keyBytes += keys * (bytesInEveryKey + host.length) + key.length;
+      if (isNewHost) total.totalBytes += BYTES_PER_HOST;
     }
-    total.refs += refs.length;
-    total.bytes += bytes;
-    if (hosts.size > mostHostsInCommit(maxChecks) || total.refs > LIMITS.refs) break;
-    if (total.keyBytes > LIMITS.keyBytes || total.bytes > LIMITS.bytes) break;
+    total.checks = RESERVED.checks + hosts.size;
+    total.writes += KEYS_PER_REF * refs.length;
+    total.totalBytes += bytes;
+    if (total.checks > commitLimits.checks || total.writes > commitLimits.writes) break;
+    if (total.keyBytes > commitLimits.keyBytes || total.totalBytes > commitLimits.totalBytes) break;
     count++;
   }
   return Math.max(count, 1);

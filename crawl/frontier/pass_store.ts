@@ -134,7 +134,7 @@ export class PassStore {
 
   async #commitPending(): Promise<void> {
     while (this.#pending.length) {
-      const group = this.#pending.splice(0, countThatFit(this.#pending, this.name, this.state.maxChecks));
+      const group = this.#pending.splice(0, countThatFit(this.#pending, this));
       try {
         if (this.#failure) throw this.#failure;
         let committed = false;

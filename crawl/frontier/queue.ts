@@ -1,6 +1,6 @@
 /** A queue for each host: adding URLs, and reading the next ones. finish.ts records what became of them. */
 import type { SkipCause } from "../skip.ts";
-import { bytesForEntry, mostHostsInCommit } from "./commit_size.ts";
+import { bytesForEntry, type ChangeSize, countThatFit } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { HostQueueRecord } from "./records/host.ts";
@@ -18,7 +18,6 @@ export interface Candidate extends Omit<QueueEntry, "seq"> {
 
 /** A change is never split over commits, so it must be small enough for one even with the longest URLs. */
 const CANDIDATES_PER_CHANGE = 20;
-const BYTES_PER_CHANGE = 300_000;
 const MOST_IN_FRONT = 500;
 const PROBE_CHOICES = 1000;
 const LOWEST_PRIORITY = -Number.MAX_SAFE_INTEGER;
@@ -45,8 +44,13 @@ export class Queue {
   /** Resolves to the candidates that were new to this pass. */
   async add(candidates: Candidate[]): Promise<Candidate[]> {
     const changes: Promise<Candidate[]>[] = [];
-    const mostHosts = mostHostsInCommit(this.store.state.maxChecks);
-    for (const batch of inBatches(candidates, mostHosts)) changes.push(this.#addBatch(batch));
+    const sizes = candidates.map(sizeOfAdding);
+    let start = 0;
+    while (start < candidates.length) {
+      const end = start + countThatFit(sizes.slice(start, start + CANDIDATES_PER_CHANGE), this.store);
+      changes.push(this.#addBatch(candidates.slice(start, end), sizes.slice(start, end)));
+      start = end;
+    }
     const added = await Promise.all(changes);
     return added.flat();
   }
@@ -166,13 +170,13 @@ export class Queue {
     });
   }
 
-  #addBatch(batch: Candidate[]): Promise<Candidate[]> {
-    const refs = batch.map((candidate) => ({ host: candidate.host, key: keyOfEntry(candidate) }));
-    const bytes = batch.reduce((sum, candidate) => sum + bytesForEntry(candidate), 0);
+  #addBatch(batch: Candidate[], sizes: ChangeSize[]): Promise<Candidate[]> {
+    const refs = sizes.flatMap(({ refs }) => refs);
+    const bytes = sizes.reduce((sum, { bytes }) => sum + bytes, 0);
     return this.store.change(refs, (transaction) => {
       const added: Candidate[] = [];
       for (let i = 0; i < batch.length; i++) {
-        const isNew = this.addCandidate(transaction, batch[i], refs[i].key);
+        const isNew = this.addCandidate(transaction, batch[i], refs[i].key!);
         if (isNew) added.push(batch[i]);
       }
       return added;
@@ -180,24 +184,8 @@ export class Queue {
   }
 }
 
-/** Splits candidates, in order, into lists that each fit in one change. */
-function* inBatches(candidates: Candidate[], mostHosts: number): Generator<Candidate[]> {
-  let batch: Candidate[] = [];
-  let hosts = new Set<string>();
-  let bytes = 0;
-  for (const candidate of candidates) {
-    const tooManyHosts = hosts.size === mostHosts && !hosts.has(candidate.host);
-    if (batch.length === CANDIDATES_PER_CHANGE || bytes > BYTES_PER_CHANGE || tooManyHosts) {
-      yield batch;
-      batch = [];
-      hosts = new Set();
-      bytes = 0;
-    }
-    batch.push(candidate);
-    hosts.add(candidate.host);
-    bytes += bytesForEntry(candidate);
-  }
-  if (batch.length > 0) yield batch;
+function sizeOfAdding(candidate: Candidate): ChangeSize {
+  return { refs: [{ host: candidate.host, key: keyOfEntry(candidate) }], bytes: bytesForEntry(candidate) };
 }
 
 /** Whether a sitemap's date for a page is after its last visit. One that is yet to come would put it first every night. */

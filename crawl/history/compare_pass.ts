@@ -64,8 +64,8 @@ export function sumOf(counts: Iterable<TroubleCount>): TroubleCount {
 function staleTroubleOf(before: Standing | undefined, finding: Finding): Trouble | undefined {
   if (!before || !isTroubled(before, finding)) return undefined;
   return isPassedOver(finding)
-    ? { reason: before.staleReason! }
-    : { reason: finding.reason!, message: finding.message };
+    ? { kind: "stale", reason: before.staleReason! }
+    : { kind: "stale", reason: finding.reason!, message: finding.message };
 }
 
 class PassComparison {
@@ -140,10 +140,13 @@ class PassComparison {
   #troubleOf({ item, finding, winner, suspects }: Assessment): Trouble | undefined {
     const belief = item.believed?.belief;
     if (!belief || !isLive(belief)) return undefined;
-    for (const [field, damage] of suspects) return { field, damage };
+    for (const [field, damage] of suspects) return { kind: "suspect", field, damage };
     const stillSuspect = winner ? suspectNames(belief, winner.mark, suspects) : belief.suspect;
     const isRecent = isNewlySuspect(belief, this.settings.now) && finding.kind !== "out-of-scope";
-    return staleTroubleOf(belief, finding) ?? (isRecent && stillSuspect ? { field: stillSuspect[0] } : undefined);
+    const suspicion: Trouble | undefined = isRecent && stillSuspect
+      ? { kind: "suspect", field: stillSuspect[0] }
+      : undefined;
+    return staleTroubleOf(belief, finding) ?? suspicion;
   }
 
   /** A row is an item with a key. In a crawl without keys it is a page, which is troubled if any of its items is. */
@@ -195,7 +198,7 @@ class PassComparison {
     const { pass } = this.settings.hosts.get(host)!;
     totals.troubled++;
     if ((since ?? pass) === pass) totals.newlyTroubled++;
-    const name = "field" in trouble ? `${trouble.damage} ${trouble.field}` : trouble.reason;
+    const name = trouble.kind === "suspect" ? `${trouble.damage} ${trouble.field}` : trouble.reason;
     const counted = totals.troubles.get(name) ?? { trouble, count: 0, example: url };
     counted.count++;
     totals.troubles.set(name, counted);

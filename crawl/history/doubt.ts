@@ -9,7 +9,9 @@ import type { Damage } from "./marks.ts";
 import type { StaleReason } from "../skip.ts";
 
 /** What troubles a row: a suspect field, or the reason for which it is stale. */
-export type Trouble = { field: string; damage?: Damage } | { reason: StaleReason; message?: string };
+export type Trouble =
+  | { kind: "suspect"; field: string; damage?: Damage }
+  | { kind: "stale"; reason: StaleReason; message?: string };
 
 /** What a pass has found on one host, added up. */
 export interface HostTotals extends TroubleCount {
@@ -118,7 +120,7 @@ function unmetExpectations(totals: HostTotals, { expect = {}, isWhole }: RulingC
 }
 
 function describeTrouble(trouble: Trouble, share: string, hasReadNothing: boolean): Sign {
-  if ("field" in trouble) {
+  if (trouble.kind === "suspect") {
     return { kind: "field", message: `${trouble.field} is ${trouble.damage ?? "suspect"} in ${share}` };
   }
   const words = WORDS_FOR_REASON[trouble.reason];

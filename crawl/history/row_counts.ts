@@ -1,6 +1,6 @@
 /** The figures of one comparison, for the statistics. */
 import { addTo, type TrapCuts } from "../stats.ts";
-import { isLive, type ItemBelief, type News, type PageBelief, recentNews } from "./belief.ts";
+import { isLive, type ItemBelief, type News, recentNews, type Standing } from "./belief.ts";
 import type { PageVerdict } from "./compare_pass.ts";
 import type { PassSettings } from "./known.ts";
 
@@ -32,19 +32,22 @@ export function newRowCounts(): RowCounts {
   return { changes, gonePages: 0, stale: {}, unlisted: 0, suspect: 0, unwritten: {}, unreadPages: 0 };
 }
 
-function countRow(counts: RowCounts, row: PageBelief | ItemBelief, { page, finding }: PageVerdict): void {
+/** `isWritten` says whether a text output has the row even if it is stale. */
+function countRow(counts: RowCounts, row: Standing, isWritten: boolean, { finding }: PageVerdict): void {
   if (!isLive(row)) return;
   const { staleReason } = row;
   if (staleReason) addTo(counts.stale, staleReason);
   if (row.unlistedSince !== undefined) counts.unlisted++;
-  if ("suspect" in row && row.suspect) counts.suspect++;
-  const reading = page.visit?.reading;
-  // A page's row tells of a failure too, and a stale copy gives the items. Suspect values are given as they were read.
-  const isWritten = "route" in row
-    ? reading !== undefined
-    : reading?.outcome === "stale" || staleReason === "suspect" || staleReason === "interrupted";
   const reason = finding.kind === "unvisited" ? "not-revisited" : staleReason;
   if (reason && !isWritten) addTo(counts.unwritten, reason);
+}
+
+function countItem(counts: RowCounts, item: ItemBelief, verdict: PageVerdict): void {
+  // A stale copy gives the items, and suspect values are given as they were read.
+  const isFromStaleCopy = verdict.page.visit?.reading?.outcome === "stale";
+  const isWritten = isFromStaleCopy || item.staleReason === "suspect" || item.staleReason === "interrupted";
+  countRow(counts, item, isWritten, verdict);
+  if (isLive(item) && item.suspect) counts.suspect++;
 }
 
 function countDispute(counts: RowCounts, { key, alsoOn }: ItemBelief, url: string): void {
@@ -67,13 +70,14 @@ export function countVerdict(counts: RowCounts, verdict: PageVerdict, settings: 
     if (change) counts.changes[change]++;
   }
   if (settings.items === "none") {
-    if (belief.kind === "page") countRow(counts, belief, verdict);
+    // A page's row tells of a failure too.
+    if (belief.kind === "page") countRow(counts, belief, page.visit?.reading !== undefined, verdict);
     return;
   }
   const { outcome, reading } = page.visit ?? {};
   if (!page.belief && outcome?.kind === "unread" && reading?.outcome !== "stale") counts.unreadPages++;
   for (const item of items) {
-    countRow(counts, item, verdict);
+    countItem(counts, item, verdict);
     if (item.disputedSince === hosts.get(page.host)!.pass) countDispute(counts, item, page.url);
   }
 }
