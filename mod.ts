@@ -864,7 +864,8 @@ function blockInHead({ status, fields }: ResponseHead): Problem | undefined {
 
 /** The problem, if the body is a challenge page. Some vendors send those with status 200 and no special header. */
 function blockInBody({ fields }: ResponseHead, body: Uint8Array): Problem | undefined {
-  if (body.length > LARGEST_BLOCK_PAGE_BYTES || !/html/i.test(fields["content-type"] ?? "html")) return undefined;
+  if (body.length === 0 || body.length > LARGEST_BLOCK_PAGE_BYTES) return undefined;
+  if (!/html/i.test(fields["content-type"] ?? "html")) return undefined;
   // A string is searched many times faster than a `Buffer`.
   const html = asLatin1(body, body.length);
   const sign = BLOCK_PAGES.find(({ word, markup }) => html.includes(word) && markup.test(html));
@@ -2742,8 +2743,11 @@ function newId(): string {
   return idPrefix(Date.now()) + serial + PROCESS_ID;
 }
 
+/** That of a 304's body, and of a redirect's. */
+const HASH_OF_NOTHING = "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+
 function hashOf(data: Uint8Array | string): string {
-  return "sha256:" + digest("sha256", data);
+  return data.length === 0 ? HASH_OF_NOTHING : "sha256:" + digest("sha256", data);
 }
 
 /** A body as it is stored. It stays compressed, since many callers never look at it. */
@@ -3183,7 +3187,7 @@ const LINGER_MS = 25;
 /** With so many hosts, handing each back between two of its requests would be a third of the state's work. */
 const MANY_HOSTS = 600;
 /** So many waiters are prepared ahead, for each request that may be under way. */
-const PREPARED_AHEAD = 8;
+const PREPARED_AHEAD = 16;
 
 /** One fetcher's line of requests for one host, or for one group of hosts. It gives out permits at the host's pace. */
 class HostLimiter {

@@ -80,6 +80,10 @@ export function throughGate<Options extends Partial<CrawlOptions>>(
     if (given.ignoreNofollow) settings.rule = [settings.rule, "nofollow is ignored"].filter(Boolean).join("; ");
     return settings;
   }
+  async function logAndTell(event: FetcherEvent): Promise<void> {
+    await logEvent(event);
+    await given.onEvent?.(event);
+  }
   return {
     ...given,
     state,
@@ -88,9 +92,6 @@ export function throughGate<Options extends Partial<CrawlOptions>>(
     onNotice: given.onNotice ?? say,
     // The hook is called several times for each URL, so it is left out where it has nothing to say.
     hostSettings: args.has("policy") || given.hostSettings || given.ignoreNofollow ? joinedSettings : undefined,
-    async onEvent(event: FetcherEvent): Promise<void> {
-      await logEvent(event);
-      await given.onEvent?.(event);
-    },
+    onEvent: given.onEvent ? logAndTell : logEvent,
   };
 }

@@ -88,7 +88,9 @@ class CrawlRun {
           await this.counter.addProposals(assembly.proposeSelectors);
           return;
         }
-        yield* this.#handOut(next.value, assembly);
+        await this.#saveBody(next.value);
+        if (hasLoop) yield* next.value.pages;
+        this.#finish(next.value, assembly);
       }
     } catch (error) {
       failure = { error };
@@ -119,14 +121,16 @@ class CrawlRun {
     });
   }
 
-  /** The page's rows are written, and it is recorded as done, only once the loop has come back for more. */
-  async *#handOut(delivery: Delivery, { outputs, archiver }: Assembly): AsyncGenerator<Page> {
-    const { pages, visit } = delivery;
+  #saveBody({ visit }: Delivery): Promise<unknown> | undefined {
     const { save, changedOnly } = this.job.options;
     const page = visit?.page;
-    if (save !== undefined && page?.ok && (page.changed || !changedOnly)) await saveBody(save, page);
-    yield* pages;
+    const isSaved = save !== undefined && page?.ok && (page.changed || !changedOnly);
+    return isSaved ? saveBody(save, page) : undefined;
+  }
 
+  /** The page's rows are written, and it is recorded as done, only once the loop has come back for more. */
+  #finish(delivery: Delivery, { outputs, archiver }: Assembly): void {
+    const { pages, visit } = delivery;
     const rows = pages.flatMap(({ items }) => items);
     const checkpoints = outputs.flatMap((output) => output.write?.(rows) ?? []);
     if (archiver && visit) checkpoints.push(...archiver.write(visit.captures ?? [], outputs));

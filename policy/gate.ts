@@ -1,7 +1,7 @@
 /** The gate joins a policy, the log and the alerts into options for a fetcher or a crawl. */
 import { type FetcherEvent, type FetcherOptions, type HostSettings, State } from "../mod.ts";
 import { hostSettingsFor } from "./host_settings.ts";
-import { Recorder } from "./log/recorder.ts";
+import { type IntentEvent, Recorder } from "./log/recorder.ts";
 import { parsePolicy, type Policy, type PolicyDocument } from "./policy.ts";
 import { type Alert, HealthMonitor } from "./report/health.ts";
 
@@ -77,12 +77,16 @@ export async function openGate(options: GateOptions): Promise<Gate> {
   const recorder = new Recorder(state, { policy, use, userAgent, crawlName: () => gate.crawl });
   const health = new HealthMonitor(options.onAlert);
 
-  async function onEvent(event: FetcherEvent): Promise<void> {
+  async function logIntent(event: IntentEvent): Promise<void> {
+    await recorder.recordIntent(event);
+    return options.onEvent?.(event);
+  }
+
+  function onEvent(event: FetcherEvent): void | Promise<void> {
     switch (event.type) {
       case "intent":
         // The fetcher holds the request back until this resolves, so no request can leave without a trace.
-        await recorder.recordIntent(event);
-        break;
+        return logIntent(event);
       case "withdrawal":
         recorder.recordWithdrawal(event);
         break;
@@ -98,7 +102,7 @@ export async function openGate(options: GateOptions): Promise<Gate> {
         // This fails to compile when the fetcher gains a type of event, until someone decides how to log it.
         event satisfies never;
     }
-    await options.onEvent?.(event);
+    return options.onEvent?.(event);
   }
 
   const gate: Gate = {

@@ -12,7 +12,7 @@ import type { TrapCounters } from "../link_notes.ts";
 import { requestOf } from "../request.ts";
 import { TimeSlice } from "../time_slice.ts";
 import { isRelativePath } from "./folders.ts";
-import { HandledLinks, linkIdsFor } from "./handled_links.ts";
+import { HandledLinks, type HandledLinksOfPage } from "./handled_links.ts";
 import { IndexPages } from "./index_pages.ts";
 import { isLogoutUrl, labelledLogoutUrls } from "./logout.ts";
 import type { Scope } from "./scope.ts";
@@ -66,8 +66,8 @@ interface FoundLink {
 /** A page's links that no earlier page has had. */
 interface NewLinks {
   candidates: Candidate[];
-  /** Those of them that have an id. See handled_links.ts. */
-  byId: Map<string, Candidate>;
+  /** The same, by their `href`. */
+  byHref: Map<string, Candidate>;
   /** The limit that has left some of the page's links out, if one has. */
   cutBy?: string;
 }
@@ -147,11 +147,12 @@ export class Discovery {
 
   /** Follows all the links of a page. */
   async fromPage(page: CrawledPage, key: string, entry: QueueEntry): Promise<void> {
-    const { candidates, byId, cutBy } = await this.#newLinksOf(page, entry);
+    const handled = this.#handled.onPage(page.base);
+    const { candidates, byHref, cutBy } = await this.#newLinksOf(page, entry, handled);
     await this.traps.judgeLinks(page, entry, candidates);
     await this.#twins.merge(candidates, page.url);
-    for (const [id, candidate] of byId) {
-      if (isSameOnEveryPage(candidate)) this.#handled.add(id, candidate.depth);
+    for (const [href, candidate] of byHref) {
+      if (isSameOnEveryPage(candidate)) handled.add(href, candidate.depth);
     }
     page.linksWereCut = cutBy !== undefined;
     if (cutBy) this.options.onSkip({ url: page.url, reason: "trap", rule: cutBy });
@@ -228,19 +229,16 @@ export class Discovery {
     return count;
   }
 
-  async #newLinksOf(page: CrawledPage, entry: QueueEntry): Promise<NewLinks> {
+  async #newLinksOf(page: CrawledPage, entry: QueueEntry, handled: HandledLinksOfPage): Promise<NewLinks> {
     const { base, nofollow: pageNofollow, scan } = page;
     const { linksPerPage } = this.scope.traps;
     const source = this.#sourceOf(page, entry);
     const depth = entry.depth + 1;
-    const idOf = linkIdsFor(base);
-    const links: NewLinks = { candidates: [], byId: new Map(), cutBy: limitOnLinks(page) };
+    const links: NewLinks = { candidates: [], byHref: new Map(), cutBy: limitOnLinks(page) };
     const slice = new TimeSlice();
     let charactersLeft = CHARACTERS_PER_LINK * Math.max(linksPerPage, TRAP_LIMITS.linksPerPage);
-    this.#handled.trim();
     for (const { href, rel } of scan.links) {
-      const id = idOf(href);
-      if (id && this.#handled.has(id, depth)) continue;
+      if (handled.has(href, depth)) continue;
       if (slice.isOver) await slice.next();
       const url = webUrl(href, base);
       charactersLeft -= url?.href.length ?? 0;
@@ -249,9 +247,12 @@ export class Discovery {
       const nofollow = pageNofollow ?? (hasRel(rel, "nofollow") ? REL_NOFOLLOW : undefined);
       const candidate = url &&
         this.#linkCandidate({ url, href, priority: this.#linkPriority(url, rel), nofollow }, source);
-      if (candidate) links.candidates.push(candidate);
-      if (id && candidate) links.byId.set(id, candidate);
-      else if (id) this.#handled.add(id, depth);
+      if (!candidate) {
+        handled.add(href, depth);
+        continue;
+      }
+      links.candidates.push(candidate);
+      links.byHref.set(href, candidate);
     }
     return links;
   }

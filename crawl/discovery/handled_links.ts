@@ -2,52 +2,70 @@
 import { originOf } from "../url_key.ts";
 
 const MOST_REMEMBERED = 200_000;
-/** Each id has a copy of its folder, and a map is slow with long keys. */
-const LONGEST_FOLDER = 300;
 const SLASH = "/".charCodeAt(0);
 const QUESTION_MARK = "?".charCodeAt(0);
 const SPACE = " ".charCodeAt(0);
 
-/**
- * Returns a function that gives a link's id: text that stands for the same URL on whichever page it is found.
- * `base` is what the page's links are resolved against. A link has no id if only parsing it can tell where it leads.
- */
-export function linkIdsFor(base: string): (href: string) => string | undefined {
-  const origin = originOf(base);
-  const withoutQuery = base.split("?", 1)[0];
-  const folder = withoutQuery.slice(0, withoutQuery.lastIndexOf("/"));
-  return (href) => {
-    // An empty link and `?page=2` depend on the page's own name, not just on its folder.
-    if (href === "") return undefined;
-    const first = href.charCodeAt(0);
-    if (first === QUESTION_MARK) return undefined;
-    if (first === SLASH) return origin + href;
-    if (href.startsWith("http://") || href.startsWith("https://")) return href;
-    // Leading white space or a scheme could hide any of the cases above.
-    if (first <= SPACE || href.includes(":")) return undefined;
-    if (folder.length > LONGEST_FOLDER) return undefined;
-    return `${folder}\n${href}`;
-  };
+/** By `href`: the least depth at which the link has been handled. */
+type Depths = Map<string, number>;
+
+/** The handled links, as one page spells them. */
+export interface HandledLinksOfPage {
+  /** A link that is met at a lesser depth must be handled again, since it may now be within the limit on depth. */
+  has(href: string, depth: number): boolean;
+  add(href: string, depth: number): void;
+}
+
+/** What a link is resolved against. It is nothing that we can name if only parsing the link can tell where it leads. */
+function anchorOf(href: string): "none" | "origin" | "folder" | undefined {
+  // An empty link and `?page=2` depend on the page's own name, not just on its folder.
+  if (href === "") return undefined;
+  const first = href.charCodeAt(0);
+  if (first === QUESTION_MARK) return undefined;
+  if (first === SLASH) return "origin";
+  if (href.startsWith("http://") || href.startsWith("https://")) return "none";
+  // Leading white space or a scheme could hide any of the cases above.
+  return first <= SPACE || href.includes(":") ? undefined : "folder";
 }
 
 /** The links that have been queued or skipped. Forgetting one costs only time, since the queue finds repeats too. */
 export class HandledLinks {
-  /** By link id: the least depth at which the link has been handled. */
-  readonly #depths = new Map<string, number>();
+  /** By the origin or the folder that the links are resolved against. Whole URLs are under "". */
+  readonly #depthsByAnchor = new Map<string, Depths>();
+  #count = 0;
 
-  /** A link that is met at a lesser depth must be handled again, since it may now be within the limit on depth. */
-  has(id: string, depth: number): boolean {
-    const handledAt = this.#depths.get(id);
-    return handledAt !== undefined && handledAt <= depth;
+  /** `base` is what the page's links are resolved against. */
+  onPage(base: string): HandledLinksOfPage {
+    if (this.#count > MOST_REMEMBERED) this.#forgetAll();
+    const withoutQuery = base.split("?", 1)[0];
+    const anchors = {
+      none: "",
+      origin: originOf(base),
+      folder: withoutQuery.slice(0, withoutQuery.lastIndexOf("/") + 1),
+    };
+    return {
+      has: (href, depth) => {
+        const anchor = anchorOf(href);
+        const handledAt = anchor && this.#depthsByAnchor.get(anchors[anchor])?.get(href);
+        return handledAt !== undefined && handledAt <= depth;
+      },
+      add: (href, depth) => {
+        const anchor = anchorOf(href);
+        if (anchor) this.#add(anchors[anchor], href, depth);
+      },
+    };
   }
 
-  add(id: string, depth: number): void {
-    // The id may be a slice of the page's text, which would keep the whole page in memory. A clone is not.
-    this.#depths.set(structuredClone(id), depth);
+  #add(anchor: string, href: string, depth: number): void {
+    const depths = this.#depthsByAnchor.get(anchor) ?? new Map();
+    if (depths.size === 0) this.#depthsByAnchor.set(structuredClone(anchor), depths);
+    // The link may be a slice of the page's text, which would keep the whole page in memory. A clone is not.
+    depths.set(structuredClone(href), depth);
+    this.#count++;
   }
 
-  /** Forgets all links once there are too many. */
-  trim(): void {
-    if (this.#depths.size > MOST_REMEMBERED) this.#depths.clear();
+  #forgetAll(): void {
+    this.#depthsByAnchor.clear();
+    this.#count = 0;
   }
 }

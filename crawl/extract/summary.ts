@@ -3,7 +3,7 @@
  * an unchanged page need not be unpacked or scanned.
  */
 import { isAscii, isUtf8 } from "node:buffer";
-import { type RawLink, type Scan, scanHtml } from "../../html/scan.ts";
+import { type Scan, scanHtml } from "../../html/scan.ts";
 import { countNodes, LONGEST_SAFE_SOURCE } from "../../html/tree_size.ts";
 import type { PageResult, StoreChoice } from "../../mod.ts";
 
@@ -29,14 +29,19 @@ export interface Summary {
 interface Note extends Omit<Summary, "scan"> {
   /** Stands for all besides the body that it was made from. A note with another stamp is not used. */
   stamp: string;
-  /** A link without a `rel` is only its `href`, which takes half the room. */
-  scan: Omit<Scan, "links"> & { links: (string | RawLink)[] };
+  scan: Omit<Scan, "links">;
+  /** Each link's `href`, with `END_OF_HREF` after it. One text is several times quicker to write and read than a list. */
+  hrefs: string;
+  /** By its place, the `rel` of each link that has one. */
+  rels: Record<number, string | undefined>;
 }
 
 /** The default for `maxLinks`. */
 export const MOST_LINKS = 50_000;
 /** Raise it with any change to what this file or html/scan.ts makes of a page. */
-const VERSION = 3;
+const VERSION = 4;
+/** No `href` holds it, since the scan drops fragments. */
+const END_OF_HREF = "#";
 /** The end of the subtype decides: that of a Word file has "xml" in its middle. */
 export const XML_TYPE = /^[^;]*[/+]xml\s*(?:[;,]|$)/i;
 const TEXT_TYPE = /^text\/|^[^;]*(?:jsonl?|javascript|yaml)\s*(?:[;,]|$)/i;
@@ -64,6 +69,18 @@ function scanOf(page: PageResult, contentType: string, maxLinks: number): Scan {
   return scanHtml(source, maxLinks, { xml: /xhtml\+xml/i.test(contentType) });
 }
 
+function packLinks(links: Scan["links"]): Pick<Note, "hrefs" | "rels"> {
+  const rels: Note["rels"] = {};
+  for (const [place, { rel }] of links.entries()) {
+    if (rel !== "") rels[place] = rel;
+  }
+  return { hrefs: [...links.map(({ href }) => href), ""].join(END_OF_HREF), rels };
+}
+
+function unpackLinks({ hrefs, rels }: Pick<Note, "hrefs" | "rels">): Scan["links"] {
+  return hrefs.split(END_OF_HREF).slice(0, -1).map((href, place) => ({ href, rel: rels[place] ?? "" }));
+}
+
 /** The note that the page has come with, if that is still right, and else a new one. */
 function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySettings): Note {
   const contentType = page.headers.get("content-type") ?? "";
@@ -73,10 +90,9 @@ function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySet
 
   const isHtml = contentType ? /html/i.test(contentType) : STARTS_LIKE_HTML.test(page.text().slice(0, 500));
   const isText = isHtml || TEXT_TYPE.test(contentType) || XML_TYPE.test(contentType);
-  const scan = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
-  const links = scan.links.map((link) => link.rel === "" ? link.href : link);
+  const { links, ...scan } = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
   const nodes = isHtml || /xml/i.test(contentType) ? nodesOf(page) : undefined;
-  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan: { ...scan, links }, nodes };
+  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan, ...packLinks(links), nodes };
 }
 
 /** For the fetcher's `beforeStore`. */
@@ -85,12 +101,13 @@ export function storeWithSummary(page: PageResult, settings: SummarySettings): S
 }
 
 export function summaryOf(page: PageResult, settings: SummarySettings): Summary {
-  const { isHtml, isText, isGarbled, scan, nodes } = noteOf(page, settings);
-  const links = scan.links.map((link) => typeof link === "string" ? { href: link, rel: "" } : link);
-  return { isHtml, isText, isGarbled, scan: { ...scan, links }, nodes };
+  const note = noteOf(page, settings);
+  const { isHtml, isText, isGarbled, scan, nodes } = note;
+  return { isHtml, isText, isGarbled, scan: { ...scan, links: unpackLinks(note) }, nodes };
 }
 
 /** The number of links that the page's note has, under whichever settings it was made. */
 export function notedLinkCount({ note }: PageResult): number {
-  return (note as Note | undefined)?.scan?.links.length ?? 0;
+  const { hrefs = "" } = note as Partial<Note> | undefined ?? {};
+  return unpackLinks({ hrefs, rels: {} }).length;
 }

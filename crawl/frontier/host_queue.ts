@@ -1,7 +1,7 @@
 /** What one process has in memory about one host of a crawl. */
 import type { HostQueueRecord } from "./records/host.ts";
 import { compareEntries, type QueueEntry } from "./records/queue_entry.ts";
-import type { UrlRecord } from "./records/url.ts";
+import type { ListedUrl, UrlRecord } from "./records/url.ts";
 
 /** A host's record, some of its URL records, and the front of its queue. */
 export class HostQueue {
@@ -19,6 +19,16 @@ export class HostQueue {
   leaving = false;
 
   constructor(readonly host: string, public record: HostQueueRecord) {}
+
+  /** Its URL records in the order of their keys, if they are all in memory. */
+  allUrls(): ListedUrl[] | undefined {
+    const listed: ListedUrl[] = [];
+    for (const [key, record] of this.urls) {
+      if (record) listed.push({ host: this.host, key, url: record.url ?? key, record });
+    }
+    if (this.version === undefined || listed.length !== this.record.known) return undefined;
+    return listed.sort((first, second) => first.key < second.key ? -1 : 1);
+  }
 
   /** Takes the next entry that is in memory. It stays in the stored queue until it is finished. */
   take(): QueueEntry | undefined {

@@ -1,6 +1,6 @@
 /** Reads what the comparison is given: the beliefs of some hosts, with the visits of their latest pass. */
 import type { PassStore } from "../frontier/pass_store.ts";
-import { causeOf, type ListedUrl, listUrlRecordsOfHosts, type UrlRecord } from "../frontier/records/url.ts";
+import { causeOf, type ListedUrl, type UrlRecord } from "../frontier/records/url.ts";
 import type { TrapCuts } from "../stats.ts";
 import type { History } from "./history.ts";
 import type { KnownPage, PageItems } from "./known.ts";
@@ -71,7 +71,7 @@ export async function loadPass(
 
   const unmet: LoadedPass["unmet"] = [];
   const trapCuts: LoadedPass["trapCuts"] = new Map();
-  for await (const { host, key, url, record } of listUrlRecordsOfHosts(store.state, store.name, hosts)) {
+  for (const { host, key, url, record } of await store.urlsOf(hosts)) {
     const pages = byHost.get(host)!;
     if (record.pass !== store.host(host).record.pass) {
       unmet.push({ host, key });

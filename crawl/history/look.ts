@@ -28,13 +28,6 @@ const GREATER_THAN = ">".charCodeAt(0);
 const SPACE = " ".charCodeAt(0);
 const LOWER_CASE_BIT = 0x20;
 
-/** What begins so holds no text for a reader. */
-const NOT_TEXT = [
-  { start: "<script", end: "</script" },
-  { start: "<style", end: "</style" },
-  { start: "<!--", end: "-->" },
-];
-
 const ID_LABEL = "request|req|ray|trace|incident|reference|ref|correlation|transaction|support|event|session|error";
 const VARIABLE_PARTS = [
   // `Request ID: 17`, `ref #a81`
@@ -79,12 +72,12 @@ function indexOfWord(html: Uint8Array, word: string, from: number): number {
   return position < 0 ? html.length : position;
 }
 
-/** Where the text goes on after the markup that begins at `position`. */
+/** Where the text goes on after the markup that begins at `position`. Scripts, styles and comments are no text. */
 function endOfMarkup(html: Uint8Array, position: number): number {
   let end = position;
-  for (const element of NOT_TEXT) {
-    if (startsWith(html, position, element.start)) end = indexOfWord(html, element.end, position);
-  }
+  if (startsWith(html, position, "<script")) end = indexOfWord(html, "</script", position);
+  else if (startsWith(html, position, "<style")) end = indexOfWord(html, "</style", position);
+  else if (startsWith(html, position, "<!--")) end = indexOfWord(html, "-->", position);
   while (end < html.length && html[end] !== GREATER_THAN) end++;
   return end + 1;
 }

@@ -3,7 +3,7 @@
  * a line of JSON, its `Header`, and then the text. A long text is compressed, and is at `[shelf-part, name, host, id, n]`.
  */
 import { Buffer } from "node:buffer";
-import { zstdCompressSync, zstdDecompressSync } from "node:zlib";
+import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import type { State, StateKey } from "../../mod.ts";
 
 /**
@@ -27,6 +27,7 @@ export interface StoredText extends Header {
 /** A record of this size fits in one page of the database. */
 const LONGEST_INLINE_TEXT = 3800;
 const PART_BYTES = 60_000;
+const FASTEST_COMPRESSION = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
 const NEWLINE = "\n".charCodeAt(0);
 const utf8 = new TextDecoder();
 
@@ -54,7 +55,7 @@ export class TextShelf {
       await this.state.commit({ write: [[key, Buffer.from(`${JSON.stringify(header)}\n${text}`)]] });
       return;
     }
-    const packed = zstdCompressSync(text);
+    const packed = zstdCompressSync(text, FASTEST_COMPRESSION);
     header.parts = Math.ceil(packed.length / PART_BYTES);
     // The header goes first, so that a sweep can find the parts that a crash has left behind.
     const commits = [this.state.commit({ write: [[key, Buffer.from(`${JSON.stringify(header)}\n`)]] })];

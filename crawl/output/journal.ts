@@ -25,6 +25,7 @@ import { type Output, outputError, type OutputOptions } from "./output.ts";
 
 /** A checkpoint has a hash of this many of the file's last bytes, to tell whether it is still the same file. */
 const TAIL_BYTES = 128;
+const MOST_UNWRITTEN_BYTES = 64 * 1024;
 
 function hashTail(tail: Uint8Array): string {
   return hash("sha1", tail, "base64url");
@@ -44,12 +45,16 @@ export class Journal implements Output {
   #size = 0;
   #tail: Uint8Array = new Uint8Array();
 
+  /** The bytes at the journal's end that are not in the file yet. Many rows then share one write. */
+  #unwritten: Uint8Array[] = [];
+  #unwrittenBytes = 0;
   /** The length up to which the journal is known to be on the disk. */
   #syncedSize = 0;
 
   readonly #sync = async (): Promise<void> => {
     const size = this.#size;
     if (size === this.#syncedSize) return;
+    this.#flush();
     await this.#file.syncData().catch((error) => {
       throw outputError(this.path, error);
     });
@@ -94,11 +99,9 @@ export class Journal implements Output {
 
   /** The bytes stay only if the checkpoint is committed. */
   append(bytes: Uint8Array): OutputCheckpoint {
-    try {
-      writeAll(this.#file, bytes);
-    } catch (error) {
-      throw outputError(this.path, error);
-    }
+    this.#unwritten.push(bytes);
+    this.#unwrittenBytes += bytes.length;
+    if (this.#unwrittenBytes > MOST_UNWRITTEN_BYTES) this.#flush();
     this.#size += bytes.length;
     const lastBytes = bytes.length < TAIL_BYTES ? Buffer.concat([this.#tail, bytes]) : bytes;
     this.#tail = lastBytes.subarray(-TAIL_BYTES);
@@ -115,6 +118,17 @@ export class Journal implements Output {
       if (!this.#render) return;
       await convert(this.#file, this.path, this.#render, this.#options.layout);
       if (complete) Deno.removeSync(this.#journalPath);
+    } catch (error) {
+      throw outputError(this.path, error);
+    }
+  }
+
+  #flush(): void {
+    const bytes = this.#unwritten.length === 1 ? this.#unwritten[0] : Buffer.concat(this.#unwritten);
+    this.#unwritten = [];
+    this.#unwrittenBytes = 0;
+    try {
+      writeAll(this.#file, bytes);
     } catch (error) {
       throw outputError(this.path, error);
     }

@@ -6,7 +6,7 @@ import { storePolicy } from "../versions.ts";
 import type { LogEntry, LogOutcome } from "./entry.ts";
 import { LogWriter } from "./writer.ts";
 
-type IntentEvent = Exclude<FetcherEvent, { type: "request" | "refusal" }>;
+export type IntentEvent = Exclude<FetcherEvent, { type: "request" | "refusal" }>;
 type RefusalEvent = Extract<FetcherEvent, { type: "refusal" }>;
 /** The fields of an entry that depend on what happened. The recorder adds the others. */
 type Facts = Partial<LogEntry> & { outcome: LogOutcome };
@@ -73,6 +73,7 @@ export class Recorder {
   readonly #job: Job;
   readonly #writer: LogWriter;
   #policyStored?: Promise<void>;
+  #lastTime = { ms: NaN, iso: "" };
 
   constructor(state: State, job: Job) {
     this.#state = state;
@@ -81,11 +82,12 @@ export class Recorder {
   }
 
   /** Resolves once the intent, and the policy that allows the request, would survive a crash. */
-  async recordIntent(event: IntentEvent): Promise<void> {
+  recordIntent(event: IntentEvent): Promise<unknown> {
     const { id, url, time, kind } = event;
     this.#storePolicyOnce();
     const entry = this.#entry(url, time, { outcome: "unconfirmed", kind, method: methodToLog(event) });
-    await Promise.all([this.#policyStored, this.#writer.announce(id, entry)]);
+    const stored = this.#writer.announce(id, entry);
+    return this.#policyStored ? Promise.all([this.#policyStored, stored]) : stored;
   }
 
   recordWithdrawal({ id }: IntentEvent): void {
@@ -129,6 +131,12 @@ export class Recorder {
     this.#policyStored.catch(() => {});
   }
 
+  /** Entries come in bursts, many to a millisecond. */
+  #isoTime(time: Date): string {
+    if (time.getTime() !== this.#lastTime.ms) this.#lastTime = { ms: time.getTime(), iso: time.toISOString() };
+    return this.#lastTime.iso;
+  }
+
   #entry(url: string, time: Date, facts: Facts): LogEntry {
     const { policy, use, crawlName } = this.#job;
     const host = hostOf(url);
@@ -136,7 +144,7 @@ export class Recorder {
     const userAgent = rules?.user_agent ?? this.#job.userAgent;
     const isRequest = facts.kind !== undefined;
     return {
-      time: time.toISOString(),
+      time: this.#isoTime(time),
       url: url.slice(0, LONGEST.url),
       host,
       ...facts,

@@ -2,13 +2,14 @@
 import type { State } from "../../mod.ts";
 import { BlockBuilder, MOST_BLOCK_ENTRIES } from "./blocks.ts";
 import type { LogEntry } from "./entry.ts";
-import { intentDeletions, storeIntent } from "./intents.ts";
+import { Intents } from "./intents.ts";
 
 const GATHER_MS = 100;
 
 /** One job's writer. */
 export class LogWriter {
   readonly #state: State;
+  readonly #intents: Intents;
   /** Begins each block's id, so that two jobs never choose the same key. */
   readonly #writerId = crypto.randomUUID().slice(0, 8);
   #blocksWritten = 0;
@@ -20,11 +21,12 @@ export class LogWriter {
 
   constructor(state: State) {
     this.#state = state;
+    this.#intents = new Intents(state);
   }
 
   /** Notes that a request is about to be sent. The request must wait until this resolves. */
-  announce(intentId: string, entry: LogEntry): Promise<void> {
-    return storeIntent(this.#state, intentId, entry);
+  announce(intentId: string, entry: LogEntry): Promise<unknown> {
+    return this.#intents.store(intentId, entry);
   }
 
   /** Takes back the note of a request that was not sent after all. */
@@ -61,7 +63,7 @@ export class LogWriter {
   #commit(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const write = intentDeletions(this.#endedIntents);
+    const write = this.#intents.end(this.#endedIntents);
     this.#endedIntents = [];
     if (this.#block.size > 0) {
       write.push(...this.#block.writes(this.#writerId + this.#blocksWritten.toString(36)));
