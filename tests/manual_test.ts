@@ -116,7 +116,7 @@ const LEFT_OUT = /^(Tip: tell sites how to reach you|.*without its sandbox).*\n/
 const UNSTEADY = /\d{4}-\d\d-\d\dT[\d:.]+Z|(?<=after )[\d.]+ s\b|[\d.]+ (ms|kB|B)\b|\b[0-9a-f]{8,}\b/g;
 
 function steady(text) {
-  return text.replace(LEFT_OUT, "").replace(UNSTEADY, "#").replace(/(?<=\S) +/g, " ");
+  return text.replaceAll("\r\n", "\n").replace(LEFT_OUT, "").replace(UNSTEADY, "#").replace(/(?<=\S) +/g, " ");
 }
 
 function patternOf(shown) {
