@@ -3187,7 +3187,7 @@ const LINGER_MS = 25;
 /** With so many hosts, handing each back between two of its requests would be a third of the state's work. */
 const MANY_HOSTS = 600;
 /** So many waiters are prepared ahead, for each request that may be under way. */
-const PREPARED_AHEAD = 16;
+const PREPARED_AHEAD = 8;
 
 /** One fetcher's line of requests for one host, or for one group of hosts. It gives out permits at the host's pace. */
 class HostLimiter {

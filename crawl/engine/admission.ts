@@ -27,7 +27,7 @@ const LEAD_MS = 250;
 /** A host is woken a little inside the lead, so that rounding can't send it to sleep again. */
 const WAKE_MARGIN_MS = 10;
 /** Where there is no gap, so many entries are under way for each request, since each waits for several commits. */
-const READ_AHEAD = 16;
+const READ_AHEAD = 8;
 
 export function readAhead(perHost: number): number {
   return READ_AHEAD * perHost;

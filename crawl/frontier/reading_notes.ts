@@ -22,7 +22,7 @@ export class ReadingNotes {
   constructor(readonly store: PassStore, readonly storeWorker: () => Promise<void>) {}
 
   get ids(): string[] {
-    return this.#ids.values().take(MOST_IDS).toArray();
+    return [...this.#ids].slice(0, MOST_IDS);
   }
 
   get hasSuspects(): boolean {

@@ -54,6 +54,7 @@ export class CrawlWorker {
   /** Until then, a record that stays unchanged doesn't show that its worker is dead. */
   #graceUntil = 0;
   #nextRenewalAt = 0;
+  #plannedRenewal?: Promise<void>;
   #nextRescanAt = 0;
   #timer?: ReturnType<typeof setTimeout>;
   #lastTick?: Promise<void>;
@@ -211,18 +212,20 @@ export class CrawlWorker {
     }, Math.min(leaseMs / TICKS_PER_LEASE, LONGEST_TICK_MS));
   }
 
+  /** Each page asks for this twice. All who ask before the record is made share one change. */
   #renewLease(): Promise<void> {
-    const { outputs } = this.options;
     this.#nextRenewalAt = performance.now() + this.options.leaseMs / RENEWALS_PER_LEASE;
-    const leaseMs = this.options.leaseMs + this.#stallMs;
-    const record: WorkerRecord = { until: Date.now() + leaseMs, leaseMs, outputs };
-    return this.#store.change([], (transaction) => {
-      transaction.setWorker(this.id, { ...record, reading: this.notes.ids });
+    this.#plannedRenewal ??= this.#store.change([], (transaction) => {
+      this.#plannedRenewal = undefined;
+      const { outputs } = this.options;
+      const leaseMs = this.options.leaseMs + this.#stallMs;
+      transaction.setWorker(this.id, { until: Date.now() + leaseMs, leaseMs, outputs, reading: this.notes.ids });
       const { touchedAt, activeAt = touchedAt } = transaction.readCrawl() ?? {};
       if (Date.now() - activeAt > ACTIVITY_NOTED_EVERY_MS && !this.#store.outdated) {
         transaction.editCrawl().activeAt = Date.now();
       }
     });
+    return this.#plannedRenewal;
   }
 
   async #rescan(): Promise<void> {
