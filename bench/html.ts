@@ -3,9 +3,11 @@ import { existsSync, readdirSync } from "node:fs";
 import process from "node:process";
 import { parseHtml } from "../html/mod.ts";
 import { HAS_DATA, type Score, scoreSelectors, scoreTrees } from "../tests/html_data.ts";
+import { firstLineOf } from "./runs.ts";
 
 const MANUAL = "/usr/share/doc/python3.11/html";
-const PYTHON = "/usr/bin/python3";
+/** The first on the PATH, which must have parsel. */
+const PYTHON = "python3";
 const SELECTORS = ["a[href]", "div.body section > p", "dl.py.function > dt[id] span.sig-name"];
 const ROUNDS = 5;
 
@@ -23,6 +25,8 @@ for page in pages:
         matches[i] += len(document.css(selector))
 print(json.dumps({"seconds": time.process_time() - start, "matches": matches}))
 `;
+
+const VERSION_PROGRAM = 'import lxml, parsel; print("parsel", parsel.__version__, "with lxml", lxml.__version__)';
 
 interface Timing {
   /** Of CPU, in all threads. Reading the files is not counted. */
@@ -76,7 +80,9 @@ function showScores(): void {
 }
 
 function compareWithParsel(): void {
-  if (!existsSync(MANUAL)) return console.log("No timing: it needs Debian's python3.11-doc and python3-parsel.");
+  if (!existsSync(MANUAL)) return console.log("No timing: it needs Debian's python3.11-doc.");
+  const peer = firstLineOf(`${PYTHON} -c '${VERSION_PROGRAM}'`);
+  if (!peer) return console.log(`No timing: the ${PYTHON} on the PATH has no parsel.`);
   const paths = manualPaths();
   const ours: Timing[] = [];
   const parsel: Timing[] = [];
@@ -87,6 +93,7 @@ function compareWithParsel(): void {
   console.log(`CPU to parse ${paths.length} pages and run ${SELECTORS.length} selectors, median of ${ROUNDS}:`);
   showTimings("Doorstep", ours);
   showTimings("parsel", parsel);
+  console.log(`  That is ${peer}.`);
 }
 
 if (Deno.args.includes("--one-round")) {

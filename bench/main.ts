@@ -1,10 +1,10 @@
-/** `deno task bench [WORK...] [--against CHECKOUT]`. docs/benchmarks.md gives the method. */
+/** `deno task bench [WORK...] [--against CHECKOUT] [--no-peers]`. docs/benchmarks.md gives the method. */
 import { parseArgs } from "node:util";
 import { Bench } from "./bench.ts";
 import { benchExtraction, benchManuals } from "./manuals.ts";
 import { benchNeighbours } from "./neighbours.ts";
 import { benchMillion, benchNightly } from "./nightly.ts";
-import { benchBroad, benchDeep, benchDeeper, benchQueue, benchSitemaps, benchWide } from "./scale.ts";
+import { benchBroad, benchDeep, benchDeeper, benchQueue, benchRepetitive, benchSitemaps, benchWide } from "./scale.ts";
 
 const WORKS: Record<string, (bench: Bench) => Promise<void>> = {
   manuals: benchManuals,
@@ -14,6 +14,7 @@ const WORKS: Record<string, (bench: Bench) => Promise<void>> = {
   broad: benchBroad,
   wide: benchWide,
   deep: benchDeep,
+  repetitive: benchRepetitive,
   deeper: benchDeeper,
   queue: benchQueue,
   sitemaps: benchSitemaps,
@@ -21,11 +22,13 @@ const WORKS: Record<string, (bench: Bench) => Promise<void>> = {
 };
 
 const known = Object.keys(WORKS);
-const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });
+const options = { "against": { type: "string" }, "no-peers": { type: "boolean" } } as const;
+const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const names = positionals.length > 0 ? positionals : known;
 if (names.some((name) => !known.includes(name))) throw new Error(`The works are ${known.join(", ")}`);
 
-using bench = new Bench(values.against);
+using bench = new Bench(values.against, { hasPeers: !values["no-peers"] });
+console.log(bench.describeVersions());
 for (const name of names) {
   console.log(name);
   await WORKS[name](bench);

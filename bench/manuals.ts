@@ -1,11 +1,8 @@
 /** The works on two real manuals, at full speed. */
-import { type Bench, FULL_SPEED, pagesOf, show } from "./bench.ts";
-import { Rounds } from "./rounds.ts";
+import { type Bench, FULL_SPEED, pagesOf, SCRAPY_FULL_SPEED, show } from "./bench.ts";
+import { ROUNDS, Rounds } from "./rounds.ts";
 import { COMMANDS, folder, installed, measure } from "./runs.ts";
 import { hasManuals, manuals, type Sites } from "./sites.ts";
-
-const ROUNDS = 3;
-const SCRAPY_SETTINGS = "CONCURRENT_REQUESTS=16 CONCURRENT_REQUESTS_PER_DOMAIN=8 DOWNLOAD_DELAY=0";
 
 async function startManuals(bench: Bench): Promise<Sites> {
   if (!installed("nginx") || !hasManuals()) throw new Error("This needs nginx, python3.11-doc and postgresql-doc-15");
@@ -27,11 +24,15 @@ export async function benchManuals(bench: Bench): Promise<void> {
     const pageUrls = [...pagesOf(rounds.median("Doorstep"))].map((page) => "http://" + page.replace("/", `:${port}/`));
     rounds.add("bare", await bench.measureFresh(sites, COMMANDS.bare(), pageUrls));
     rounds.add("floor", await bench.measureFresh(sites, COMMANDS.floor()));
-    if (installed("wget2")) rounds.add("wget2", await bench.measureFresh(sites, COMMANDS.wget2("--max-threads 16")));
+    if (bench.hasPeer("wget2")) {
+      rounds.add("wget2", await bench.measureFresh(sites, COMMANDS.wget2("--max-threads 16")));
+    }
+    if (bench.hasPeer("scrapy")) {
+      rounds.add("Scrapy", await bench.measureFresh(sites, COMMANDS.scrapy(SCRAPY_FULL_SPEED)));
+    }
   }
-  if (installed("scrapy")) rounds.add("Scrapy", await bench.measureFresh(sites, COMMANDS.scrapy(SCRAPY_SETTINGS)));
   rounds.show();
-  if (!installed("wget")) return;
+  if (!bench.hasPeer("wget")) return;
   const wget = await bench.measureFresh(sites, COMMANDS.wget());
   const differences = [...pagesOf(wget).symmetricDifference(pagesOf(rounds.median("Doorstep")))];
   show("wget", wget, `pages that only one of the two got: ${differences.length} ${differences.slice(0, 5).join(" ")}`);
@@ -47,8 +48,8 @@ export async function benchExtraction(bench: Bench): Promise<void> {
       const markdown = COMMANDS.doorstep(`${FULL_SPEED} --markdown`, checkout);
       rounds.add(`${name}, Markdown`, await bench.measureFresh(sites, markdown));
     }
+    const scrapy = COMMANDS.scrapy(SCRAPY_FULL_SPEED, "-a extract=1");
+    if (bench.hasPeer("scrapy")) rounds.add("Scrapy, three selectors", await bench.measureFresh(sites, scrapy));
   }
-  const scrapy = COMMANDS.scrapy(SCRAPY_SETTINGS, "-a extract=1");
-  if (installed("scrapy")) rounds.add("Scrapy, three selectors", await bench.measureFresh(sites, scrapy));
   rounds.show();
 }

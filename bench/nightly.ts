@@ -1,10 +1,9 @@
 /** The nightly price job: lists of ten items with a key, into SQLite. A first night, and then one with no change. */
 import { type Bench, FULL_SPEED, show } from "./bench.ts";
-import { Rounds } from "./rounds.ts";
+import { ROUNDS, Rounds } from "./rounds.ts";
 import { COMMANDS, folder, measure } from "./runs.ts";
 import { serve, type Sites } from "./sites.ts";
 
-const ROUNDS = 3;
 const ITEMS_PER_PAGE = 10;
 const LINKS_PER_PAGE = 10;
 const JOB = "--each article --field sku=.sku --field name=h3 --field price=.price --key sku --compare items";

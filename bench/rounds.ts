@@ -1,6 +1,8 @@
 /** Runs by name. The crawlers take turns in each round, so that a busy spell of the machine slows them all alike. */
-import { isPage, show } from "./bench.ts";
+import { isPage, OTHER_VERSION, show, THIS_VERSION } from "./bench.ts";
 import { median, type Run } from "./runs.ts";
+
+export const ROUNDS = 3;
 
 export class Rounds {
   readonly #runs = new Map<string, Run[]>();
@@ -16,6 +18,18 @@ export class Rounds {
   /** Shows the medians. `noteOn` may add to a line. */
   show(noteOn: (run: Run) => string = confirmedPages): void {
     for (const name of this.#runs.keys()) show(name, this.median(name), noteOn(this.median(name)));
+    for (const name of this.#runs.keys()) this.#showRatio(name);
+  }
+
+  /** For a run of this version that the other version has made too. */
+  #showRatio(name: string): void {
+    const otherName = name.replace(THIS_VERSION, OTHER_VERSION);
+    if (otherName === name || !this.#runs.has(otherName)) return;
+    const ours = this.median(name);
+    const theirs = this.median(otherName);
+    const time = (ours.seconds / theirs.seconds).toFixed(2);
+    const cpu = (ours.cpuSeconds / theirs.cpuSeconds).toFixed(2);
+    console.log(`  ${name} takes ${time} of the other version's time, and ${cpu} of its CPU`);
   }
 }
 

@@ -47,6 +47,12 @@ export function installed(program: string): boolean {
   return new Deno.Command("sh", { args: ["-c", `command -v ${program}`] }).outputSync().success;
 }
 
+/** The first line that a command prints, if the program is there. */
+export function firstLineOf(command: string): string | undefined {
+  const { success, stdout, stderr } = new Deno.Command("sh", { args: ["-c", command] }).outputSync();
+  return success ? new TextDecoder().decode(stdout.length > 0 ? stdout : stderr).split("\n")[0] : undefined;
+}
+
 /** A new folder with a list of start URLs. */
 export function folder(root: string, urls: string[]): string {
   const dir = Deno.makeTempDirSync({ dir: root });

@@ -1,18 +1,23 @@
 /** The works on generated sites: many hosts, many pages and long lists. */
-import { type Bench, FULL_SPEED, isPage, shortGaps, show } from "./bench.ts";
-import { Rounds } from "./rounds.ts";
-import { COMMANDS, folder, installed, measure } from "./runs.ts";
+import { type Bench, FULL_SPEED, isPage, SCRAPY_FULL_SPEED, shortGaps, show } from "./bench.ts";
+import { ROUNDS, Rounds } from "./rounds.ts";
+import { COMMANDS, folder, measure } from "./runs.ts";
 import { generated, type Sites } from "./sites.ts";
 
 /** After robots.txt, each of a host's ten pages takes a gap of 1 s and 20 ms to answer. No polite crawler is faster. */
 const LIMIT_SECONDS = 10.2;
 
-const ROUNDS = 3;
-
 interface Crawler {
   name: string;
   command: string[];
 }
+
+const SCRAPY_POLITE =
+  "DOWNLOAD_DELAY=1 RANDOMIZE_DOWNLOAD_DELAY=0 CONCURRENT_REQUESTS=128 CONCURRENT_REQUESTS_PER_DOMAIN=1";
+const POLITE_PEERS: Crawler[] = [
+  { name: "wget2", command: COMMANDS.wget2("--wait 1 --max-threads 128") },
+  { name: "Scrapy", command: COMMANDS.scrapy(SCRAPY_POLITE) },
+];
 
 async function crawlPolitely(bench: Bench, hosts: number, peers: Crawler[]): Promise<void> {
   await using sites = generated({ hosts, pages: 10, links: 10, bytes: 2000, latencyMs: 20 });
@@ -21,36 +26,42 @@ async function crawlPolitely(bench: Bench, hosts: number, peers: Crawler[]): Pro
     for (const { name, checkout } of bench.versions) {
       rounds.add(name, await bench.measureFresh(sites, COMMANDS.doorstep("", checkout)));
     }
+    for (const { name, command } of peers) {
+      if (bench.hasPeer(command[0])) rounds.add(name, await bench.measureFresh(sites, command));
+    }
   }
-  for (const { name, command } of peers) {
-    if (installed(command[0])) rounds.add(name, await bench.measureFresh(sites, command));
-  }
+  console.log(`  ${hosts} hosts`);
   rounds.show((run) => `${(run.seconds / LIMIT_SECONDS).toFixed(2)} × the limit, ${shortGaps(run)} short gaps`);
 }
 
 /** 500 small hosts at a polite pace, beside other crawlers. */
 export function benchBroad(bench: Bench): Promise<void> {
-  const scrapySettings =
-    "DOWNLOAD_DELAY=1 RANDOMIZE_DOWNLOAD_DELAY=0 CONCURRENT_REQUESTS=128 CONCURRENT_REQUESTS_PER_DOMAIN=1";
-  return crawlPolitely(bench, 500, [
-    { name: "Doorstep, store 5 ms away", command: COMMANDS.slowStore() },
-    { name: "wget2", command: COMMANDS.wget2("--wait 1 --max-threads 128") },
-    { name: "Scrapy", command: COMMANDS.scrapy(scrapySettings) },
-  ]);
+  const slowStore = { name: "Doorstep, store 5 ms away", command: COMMANDS.slowStore() };
+  return crawlPolitely(bench, 500, [slowStore, ...POLITE_PEERS]);
 }
 
 /** The same with 1,000 hosts and with 2,000. */
 export async function benchWide(bench: Bench): Promise<void> {
-  for (const hosts of [1000, 2000]) await crawlPolitely(bench, hosts, []);
+  for (const hosts of [1000, 2000]) await crawlPolitely(bench, hosts, POLITE_PEERS);
 }
 
-function oneLargeHost(pages: number): Sites {
-  return generated({ hosts: 1, pages, links: 50, bytes: 20_000, latencyMs: 0 });
+function oneLargeHost(pages: number, { isRepetitive = false } = {}): Sites {
+  return generated({ hosts: 1, pages, links: 50, bytes: 20_000, latencyMs: 0, isRepetitive });
 }
 
 /** One large host: a first pass, and one of 304s. */
 export async function benchDeep(bench: Bench): Promise<void> {
   await using site = oneLargeHost(10_000);
+  await crawlTwice(bench, site);
+}
+
+/** The same with bodies that compress to almost nothing, which shows the size of the rest of the state. */
+export async function benchRepetitive(bench: Bench): Promise<void> {
+  await using site = oneLargeHost(10_000, { isRepetitive: true });
+  await crawlTwice(bench, site);
+}
+
+async function crawlTwice(bench: Bench, site: Sites): Promise<void> {
   const rounds = new Rounds();
   for (let round = 0; round < ROUNDS; round++) {
     for (const { name, checkout } of bench.versions) {
@@ -58,7 +69,10 @@ export async function benchDeep(bench: Bench): Promise<void> {
       rounds.add(name, await measure(site, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
       rounds.add(`${name} again`, await measure(site, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
     }
-    if (installed("wget2")) rounds.add("wget2", await bench.measureFresh(site, COMMANDS.wget2("--max-threads 8")));
+    if (bench.hasPeer("wget2")) rounds.add("wget2", await bench.measureFresh(site, COMMANDS.wget2("--max-threads 8")));
+    if (bench.hasPeer("scrapy")) {
+      rounds.add("Scrapy", await bench.measureFresh(site, COMMANDS.scrapy(SCRAPY_FULL_SPEED)));
+    }
   }
   rounds.show();
 }
