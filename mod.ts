@@ -1102,12 +1102,6 @@ function readContentUsage(text: string): UsageRule["refuses"] {
   return new Map([["search", saysNo("search")], ["ai-input", saysNo("ai-use")], ["ai-train", saysNo("train-ai")]]);
 }
 
-/** @internal The purposes that a response header refuses. Its value is that of the line in robots.txt, without a path. */
-export function refusedByHeader(name: "Content-Signal" | "Content-Usage", value: string): Purpose[] {
-  const refuses = name === "Content-Signal" ? readContentSignal(value) : readContentUsage(value);
-  return [...refuses.keys()].filter((purpose) => refuses.get(purpose));
-}
-
 function toUsageRule(line: RobotsLine): UsageRule {
   const path = /^\/\S*/.exec(line.value)?.[0] ?? "";
   const text = line.value.slice(path.length);
@@ -2315,7 +2309,7 @@ export class State implements AsyncDisposable {
   /** Where our commits to a server leave their receipt. See `#commitOnce`. */
   readonly #receiptKey = [RECEIPTS, newId()];
   #receiptsWritten = 0;
-  /** @internal Told when a call has long been waiting for another process. */
+  /** Told when a call has long been waiting for another process. */
   onNotice: (message: string) => void = (message) => console.error(message);
 
   private constructor(name: string, mayBeServer: boolean) {
@@ -2324,7 +2318,7 @@ export class State implements AsyncDisposable {
     this.#commitLimits = mayBeServer ? SERVER_COMMIT_LIMITS : COMMIT_LIMITS;
   }
 
-  /** @internal What one commit may have: checks, writes, bytes of keys, and bytes in all. */
+  /** What one commit may have: checks, writes, bytes of keys, and bytes in all. */
   get commitLimits(): Readonly<Record<"checks" | "writes" | "keyBytes" | "totalBytes", number>> {
     return this.#commitLimits;
   }
@@ -2348,7 +2342,7 @@ export class State implements AsyncDisposable {
     return state;
   }
 
-  /** @internal For `await using`: opens `source` unless it is a `State`, and closes only what it has opened. */
+  /** For `await using`: opens `source` unless it is a `State`, and closes only what it has opened. */
   static async use(source: string | Deno.Kv | State | undefined): Promise<{ state: State } & AsyncDisposable> {
     if (source instanceof State) return { state: source, [Symbol.asyncDispose]: () => Promise.resolve() };
     const state = await State.open(source);
@@ -3319,15 +3313,23 @@ class HostLimiter {
     while (true) {
       this.#prepareWaiters();
       const mustHandOver = lease.isOwner && this.#active === 0 && lease.mustYield();
-      if (mustHandOver || performance.now() >= lease.syncDueAt) await lease.sync();
+      if (mustHandOver || performance.now() >= this.#syncDueAt) await lease.sync();
       const now = performance.now();
       const nextLookAt = this.#serveFirst(now);
       if (nextLookAt <= now) continue;
-      const isIdle = this.#waiters.length === 0 && this.#active === 0;
-      lingerUntil = isIdle ? Math.min(lingerUntil, now + this.#lingerMs()) : Infinity;
-      if (isIdle && (this.#closing || lingerUntil <= now)) return;
-      await this.#sleepUnlessWoken(Math.min(nextLookAt, lingerUntil, lease.syncDueAt));
+      lingerUntil = this.#hasRequests ? Infinity : Math.min(lingerUntil, now + this.#lingerMs());
+      if (!this.#hasRequests && (this.#closing || lingerUntil <= now)) return;
+      await this.#sleepUnlessWoken(Math.min(nextLookAt, lingerUntil, this.#syncDueAt));
     }
+  }
+
+  get #hasRequests(): boolean {
+    return this.#waiters.length > 0 || this.#active > 0;
+  }
+
+  /** Lingering ends before the lease does, so it needs no renewal. */
+  get #syncDueAt(): number {
+    return this.#hasRequests ? this.#lease.syncDueAt : Infinity;
   }
 
   /** A job that is killed leaves its leases to run out. So a lease is kept over a gap only where that saves much. */

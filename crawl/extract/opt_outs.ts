@@ -1,6 +1,6 @@
 /** What a page's headers and meta tags say that it may not be used for. The fetcher reads the same in robots.txt. */
 import type { Scan } from "../../html/scan.ts";
-import { type OptOut, type Purpose, refusedByHeader } from "../../mod.ts";
+import { type OptOut, parseRobots, type Purpose } from "../../mod.ts";
 import { headerRules, metaRules } from "./nofollow.ts";
 
 export const PURPOSES: Purpose[] = ["search", "ai-input", "ai-train", "tdm"];
@@ -19,6 +19,12 @@ const LONGEST_QUOTE = 200;
 
 function refusing(purposes: Purpose[], rule: string): OptOut[] {
   return purposes.map((purpose) => ({ purpose, rule }));
+}
+
+/** Such a header has the value of the line of its name in robots.txt, without a path. */
+function refusedByHeader(name: string, value: string): Purpose[] {
+  const robots = parseRobots(`User-agent: *\n${name}: / ${value}`, "*");
+  return robots.optOuts("/").map(({ purpose }) => purpose);
 }
 
 function inUsageHeaders(headers: Headers): OptOut[] {

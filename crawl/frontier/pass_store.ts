@@ -228,7 +228,7 @@ export class PassStore {
   async #rereadAfterConflict(hosts: HostQueue[]): Promise<void> {
     const fence = this.#fence;
     const [workerVersion] = await Promise.all([
-      fence && readWorkerVersion(this.state, this.name, fence.workerId),
+      fence ? readWorkerVersion(this.state, this.name, fence.workerId) : undefined,
       this.#readCrawl(),
       ...hosts.map((host) => this.#readHost(host)),
     ]);
