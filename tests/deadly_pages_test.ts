@@ -92,6 +92,15 @@ Deno.test("a URL that two dead runs were reading is given up, and no other, unti
   deepStrictEqual([rowsIn(dir).length, failuresAmong(rowsIn(dir))], [30, []]);
 });
 
+Deno.test("a page within the limit on nodes that exhausts a small heap is given up too", async () => {
+  await using site = startFakeSite({ routes: { "/dense": { body: "<p>".repeat(900_000) }, ...tree(10) } });
+  using dir = scratch();
+  const args = [`${site.url}/dense`, `${site.url}/0`, ...QUIET, "--markdown", "--out", "out.jsonl"];
+  const env = { DENO_V8_FLAGS: "--max-old-space-size=64" };
+  for (const isMeantToDie of [true, true, false]) strictEqual((await run(dir, args, { env })).code !== 0, isMeantToDie);
+  deepStrictEqual([rowsIn(dir).length, failuresAmong(rowsIn(dir))], [11, [["/dense", "crashed"]]]);
+});
+
 Deno.test("a nightly job that begins a new pass after a death still gets past the page", async () => {
   await using site = startFakeSite({ routes: tree(3) });
   using dir = scratch();

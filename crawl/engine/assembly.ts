@@ -320,6 +320,7 @@ class Assembler {
       hostSettings: this.#options.hostSettings,
       maxBytes: this.#options.maxBytes,
       readers: { loop: hasLoop, stream: outputs.some(({ write }) => write), table: outputs.some(({ table }) => table) },
+      onNotice: this.#onNotice,
       onSitemap(): void {
         stats.sitemaps++;
       },
@@ -332,7 +333,8 @@ class Assembler {
   }
 
   #visitor(worker: CrawlWorker, fetcher: ScreenedFetcher, rendering: Rendering, reader: PageReader): Visitor {
-    const { cache, maxBytes, sitemaps } = this.#options;
+    const { cache, maxBytes, sitemaps, spider } = this.#options;
+    const runsUserCode = spider !== undefined || !this.parts.extractor.pipeline.isEmpty;
     return new Visitor(fetcher, reader.discovery, reader, {
       cache,
       acceptsSoleCopy: this.#options.storedPages,
@@ -341,7 +343,7 @@ class Assembler {
       login: this.#login,
       archiver: this.#archiver,
       rendering,
-      guard: new ReadGuard(worker.notes, this.#onNotice),
+      guard: new ReadGuard(worker.notes, { runsUserCode, onNotice: this.#onNotice }),
       headersFor: (url) => this.#headersFor(url),
       signal: this.parts.stop.signal,
     });

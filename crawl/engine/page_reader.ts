@@ -55,6 +55,7 @@ export interface PageReaderOptions extends Pick<FetcherOptions, "hostSettings" |
   /** Whether the run takes only the pages that a crawl has stored, and follows no link. */
   storedPages?: boolean;
   onSitemap(): void;
+  onNotice(message: string): void;
   onError(error: unknown, url: string): void;
 }
 
@@ -117,7 +118,7 @@ export class PageReader {
     readonly recorder: Recorder,
     readonly options: PageReaderOptions,
   ) {
-    this.#sitemaps = new SitemapReader(discovery, options.onSitemap);
+    this.#sitemaps = new SitemapReader(discovery, options);
   }
 
   async read(entry: QueueEntry, answer: Answer): Promise<Handled> {

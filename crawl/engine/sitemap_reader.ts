@@ -23,7 +23,10 @@ function cutOf({ cut }: Sitemap, answer: Answer): Obstacle | undefined {
 }
 
 export class SitemapReader {
-  constructor(readonly discovery: Discovery, readonly onSitemap: () => void) {}
+  constructor(
+    readonly discovery: Discovery,
+    readonly options: { onSitemap(): void; onNotice(message: string): void },
+  ) {}
 
   /** Resolves to `undefined` if the entry is to be read as a page. `givesItems` says whether a start list is one too. */
   async read(
@@ -40,7 +43,8 @@ export class SitemapReader {
     // A start URL's record is that of the end of its redirects, and a sitemap's is that of its own URL.
     const key = keyOfEntry(entry.kind === "sitemap" ? entry : hops.at(-1) ?? entry);
     const urlCount = sitemap ? await this.discovery.fromSitemap(sitemap, { url: page.url, key }, entry.depth + 1) : 0;
-    if (urlCount > 0) this.onSitemap();
+    if (urlCount > 0) this.options.onSitemap();
+    if (sitemap?.cut) this.options.onNotice(`Warning: the sitemap ${page.url} was read only in part. ${sitemap.cut}.`);
     if (sitemap && entry.kind === "start" && await givesItems?.(sitemap)) return undefined;
     if (sitemap && urlCount > 0) {
       const visits = visitsOf(entry, answer, { outcome: { kind: "sitemap", cut: cutOf(sitemap, answer) } });

@@ -139,7 +139,7 @@ export class Visitor {
     const { hasPage, outcome, reason, url } = answer.result;
     const hostHasAnswered = hasPage || outcome === "refused" && kindOf({ reason }) === "left-out";
     if (hostHasAnswered || reason === "not-cached") await this.#findSitemaps(entry, url);
-    return await this.options.guard.watch(entry, () => this.reader.read(entry, answer));
+    return await this.options.guard.watch(entry, answer.result, () => this.reader.read(entry, answer));
   }
 
   #fetchOptions({ url, method, body, headers: ownHeaders, idempotent }: CrawlRequest): FetchOptions {

@@ -29,6 +29,8 @@ export interface Summary {
 interface Note extends Omit<Summary, "scan"> {
   /** Stands for all besides the body that it was made from. A note with another stamp is not used. */
   stamp: string;
+  /** The length of the body. */
+  bytes: number;
   /** A link without a `rel` is only its `href`, which takes half the room. */
   scan: Omit<Scan, "links"> & { links: (string | RawLink)[] };
 }
@@ -76,7 +78,15 @@ function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySet
   const scan = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
   const links = scan.links.map((link) => link.rel === "" ? link.href : link);
   const nodes = isHtml || /xml/i.test(contentType) ? nodesOf(page) : undefined;
-  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan: { ...scan, links }, nodes };
+  return {
+    stamp,
+    bytes: page.body.length,
+    isHtml,
+    isText,
+    isGarbled: isText && isGarbled(page),
+    scan: { ...scan, links },
+    nodes,
+  };
 }
 
 /** For the fetcher's `beforeStore`. */
@@ -93,4 +103,9 @@ export function summaryOf(page: PageResult, settings: SummarySettings): Summary 
 /** The number of links that the page's note has, under whichever settings it was made. */
 export function notedLinkCount({ note }: PageResult): number {
   return (note as Note | undefined)?.scan?.links.length ?? 0;
+}
+
+/** The length of the body. With a note, a stored body need not be unpacked for that. */
+export function sizeOf(page: PageResult): number {
+  return (page.note as Note | undefined)?.bytes ?? page.body.length;
 }

@@ -1,7 +1,7 @@
 /** Sets a page's items against what is believed, as soon as the page is read. It uses the comparison's own rules. */
 import type { Expectations } from "../extract/spider.ts";
 import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
-import { itemHasChanged } from "./changed.ts";
+import { hasOtherOptOuts, itemHasChanged } from "./changed.ts";
 import type { History } from "./history.ts";
 import type { PageMarks } from "./marks.ts";
 import { findSuspects, suspectNames } from "./suspects.ts";
@@ -31,7 +31,8 @@ export class BelievedItems {
   /** One preview for each mark. */
   async preview(host: string, page: PageBelief | undefined, now: Reading, given: PageMarks): Promise<Preview[]> {
     const before = liveReadingOf(page);
-    if (before && before.marks === now.marks && !page!.hasMarkedItems) return given.marks.map(() => UNCHANGED);
+    const hasSameItems = before !== undefined && before.marks === now.marks && !hasOtherOptOuts(before, now);
+    if (hasSameItems && !page!.hasMarkedItems) return given.marks.map(() => UNCHANGED);
     const beliefs = await this.#beliefsFor(host, page, given);
     const context = {
       given,

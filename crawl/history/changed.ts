@@ -98,6 +98,11 @@ export function hasOtherSpider(before: Reader, now: Reader): boolean {
   return before.spider !== now.spider || before.data !== now.data;
 }
 
+/** Whether the `opt_out` of a page's rows has changed. An earlier release did not record it. */
+export function hasOtherOptOuts(before: Reading | undefined, now: Reading): boolean {
+  return before !== undefined && before.version === now.version && before.optOuts !== now.optOuts;
+}
+
 function hasSameBody(before: Reading, now: Reading): boolean {
   return before.hash === now.hash || !isReadAlike(before, now) && now.readsAsBefore === true;
 }
@@ -112,7 +117,7 @@ export function contentDiffers(before: Reading, now: Reading): boolean {
 /** The `changed` of a page that was read. With another spider or other data, its items may have changed. */
 export function pageHasChanged(belief: PageBelief | undefined, now: Reading): boolean {
   const before = liveReadingOf(belief);
-  return !before || contentDiffers(before, now) || hasOtherSpider(before, now);
+  return !before || contentDiffers(before, now) || hasOtherSpider(before, now) || hasOtherOptOuts(before, now);
 }
 
 /** The `changed` of an answer that is no page, such as a 404. Error pages often hold the time, so only the status counts. */
@@ -131,6 +136,7 @@ export interface ItemSource {
 
 /** Whether an item is new, or differs from what was believed under its key. */
 export function itemHasChanged(belief: ItemBelief | undefined, mark: ItemMark, { before, now }: ItemSource): boolean {
+  if (hasOtherOptOuts(before, now)) return true;
   const isSamePage = before !== undefined && hasSameBody(before, now) && !hasOtherSpider(before, now);
   // The site gives what it gave before, and only our way of reading it has changed.
   if (isSamePage && (!isReadAlike(before, now) || before.keying !== now.keying)) return false;

@@ -1,6 +1,7 @@
 /** Makes the reading of each answer, and stores what that names. It changes no belief. */
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { Extraction } from "../extract/item_extractor.ts";
+import { purposesIn } from "../extract/opt_outs.ts";
 import type { Item } from "../extract/page.ts";
 import { type ItemKey, keyOf } from "../extract/pipeline.ts";
 import { contentOf } from "../extract/provenance.ts";
@@ -73,6 +74,7 @@ export class Recorder {
       return reading;
     }
     Object.assign(reading, { spider: spider?.version, keying: this.#keying, data, method, version: READING_VERSION });
+    if (page.optOuts.length > 0) reading.optOuts = purposesIn(page.optOuts).join();
     const before = liveReadingOf(belief);
     const hasSameBody = before !== undefined && before.hash === hash && before.version === READING_VERSION;
     reading.look = hasSameBody ? before.look : lookOf(page, hash!);

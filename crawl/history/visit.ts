@@ -50,6 +50,8 @@ export interface Reader {
 export interface Reading extends Stamp, Reader {
   /** Present for a text of any kind. */
   look?: Look;
+  /** The purposes that it refuses, joined, if there are any. They may change while the body does not. */
+  optOuts?: string;
   /** The hash of its text or of its items, if those are compared. A text is stored under this id. */
   compared?: string;
   /** Set if the believed reading was made in another way, and its body gives the same when it is read as this one was. */
