@@ -29,6 +29,8 @@ export interface Summary {
 interface Note extends Omit<Summary, "scan"> {
   /** Stands for all besides the body that it was made from. A note with another stamp is not used. */
   stamp: string;
+  /** The length of the body. */
+  bytes: number;
   scan: Omit<Scan, "links">;
   /** Each link's `href`, with `END_OF_HREF` after it. One text is several times quicker to write and read than a list. */
   hrefs: string;
@@ -92,7 +94,8 @@ function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySet
   const isText = isHtml || TEXT_TYPE.test(contentType) || XML_TYPE.test(contentType);
   const { links, ...scan } = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
   const nodes = isHtml || /xml/i.test(contentType) ? nodesOf(page) : undefined;
-  return { stamp, isHtml, isText, isGarbled: isText && isGarbled(page), scan, ...packLinks(links), nodes };
+  const bytes = page.body.length;
+  return { stamp, bytes, isHtml, isText, isGarbled: isText && isGarbled(page), scan, ...packLinks(links), nodes };
 }
 
 /** For the fetcher's `beforeStore`. */
@@ -110,4 +113,9 @@ export function summaryOf(page: PageResult, settings: SummarySettings): Summary 
 export function notedLinkCount({ note }: PageResult): number {
   const { hrefs = "" } = note as Partial<Note> | undefined ?? {};
   return unpackLinks({ hrefs, rels: {} }).length;
+}
+
+/** The length of the body. With a note, a stored body need not be unpacked for that. */
+export function sizeOf(page: PageResult): number {
+  return (page.note as Note | undefined)?.bytes ?? page.body.length;
 }
