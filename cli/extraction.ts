@@ -4,7 +4,7 @@ import type { CrawledPage } from "../crawl/extract/crawled_page.ts";
 import type { FollowRequest } from "../crawl/extract/follow.ts";
 import type { ItemExtractor } from "../crawl/extract/item_extractor.ts";
 import type { Item } from "../crawl/extract/page.ts";
-import { PRODUCT_FIELDS } from "../crawl/extract/products.ts";
+import { PRODUCT_FIELDS, whyNoProduct } from "../crawl/extract/products.ts";
 import { webUrl } from "../crawl/url_key.ts";
 import { readProduct } from "../html/facts/product.ts";
 import type { Source } from "../html/facts/sources.ts";
@@ -38,9 +38,10 @@ function requestLine(page: CrawledPage, { url, method = "GET", callback, data, b
   return parts.join("  ");
 }
 
-export function sayNoProduct({ url, ok, status }: CrawledPage): void {
-  if (!ok) say(`${url} has no product: the site answered ${status}.`);
-  else say(`${url} has no main product. It may be a list, or its scripts may add the product: try --render.`);
+export function sayNoProduct(page: CrawledPage): void {
+  const mayNeedScripts = page.ok && page.row.requested_url === undefined;
+  const advice = mayNeedScripts ? " It may be a list, or its scripts may add the product: try --render." : "";
+  say(`No product. ${whyNoProduct(page)}.${advice}`);
 }
 
 function sayProductSources(page: CrawledPage, selectors: Record<string, string>): void {
@@ -75,7 +76,7 @@ export async function printExtraction(
   }
   if (!extractor.spider) return EXIT.ok;
   const { fields, products } = extractor.options;
-  say(`${plural(items.length, "item")}, ${plural(links.length, "request")}`);
+  say(`${plural(items.length, "item")}, ${plural(links.length, "request")} to follow`);
   if (products) sayProductSources(page, fields ?? {});
   const { drops } = extractor.counts;
   if (Object.keys(drops).length > 0) say(`Dropped: ${formatCounts(drops)}`);

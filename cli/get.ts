@@ -1,12 +1,12 @@
 /** The `get` command. */
-import { CrawledPage } from "../crawl/extract/crawled_page.ts";
+import type { CrawledPage } from "../crawl/extract/crawled_page.ts";
 import { ItemExtractor } from "../crawl/extract/item_extractor.ts";
 import { type Args, asUsage, UsageError } from "./args.ts";
 import { type Command, EXIT, exitCodeFor } from "./command.ts";
 import { itemOptions } from "./crawl/options.ts";
 import { printItems, sayNoProduct } from "./extraction.ts";
 import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
-import { fetchSinglePage, sayIfGarbled, sayWhyNoPage } from "./single_page.ts";
+import { fetchSinglePage, pageOf, sayIfGarbled, sayWhyNoPage } from "./single_page.ts";
 import { formatTime, printText, say, writeOut } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
@@ -50,7 +50,7 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   }
   if (result.outcome === "stale") say(`This is the copy of ${formatTime(result.fetchedAt)}. ${result.message}`);
   else if (!args.has("quiet")) say(`${result.status} ${result.outcome} ${result.url}`);
-  const page = new CrawledPage(result, { ...settings, url: result.url, depth: 0 });
+  const page = pageOf({ result, settings });
   if (options.products || options.metadata) return await printFacts(page, extractor);
   if (args.has("text") || args.has("markdown")) return printMainContent(page, args);
   printBody(page);

@@ -5,7 +5,15 @@ const AMOUNT_FIELDS = ["price", "regular_price"];
 /** A change's first line has these, or they go with an amount. */
 const FIELDS_SHOWN_ELSEWHERE = ["url", "name", "currency", "is_variant"];
 const AMOUNT = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 8, useGrouping: false });
-const PERCENT = new Intl.NumberFormat("en", { style: "percent", signDisplay: "exceptZero", useGrouping: false });
+/** Whole numbers, but a change of under 1% keeps one digit. */
+const PERCENT = new Intl.NumberFormat("en", {
+  style: "percent",
+  signDisplay: "exceptZero",
+  useGrouping: false,
+  maximumFractionDigits: 0,
+  maximumSignificantDigits: 1,
+  roundingPriority: "morePrecision",
+});
 
 /** Variants often share a name. */
 export function productLabel({ name, sku, is_variant: isVariant }: Item): string | undefined {

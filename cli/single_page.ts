@@ -4,6 +4,7 @@ import type { Login } from "../crawl/engine/login.ts";
 import { CrawledPage, type PageSettings, pageSettingsOf } from "../crawl/extract/crawled_page.ts";
 import { ScreenedFetcher, withheldPageOf } from "../crawl/extract/screened_fetcher.ts";
 import { treeFailureOf } from "../crawl/extract/tree_limit.ts";
+import type { Item } from "../crawl/extract/page.ts";
 import type { CrawlOptions } from "../crawl/options.ts";
 import { checkRenderOptions, Rendering, type RenderingParts } from "../crawl/rendering.ts";
 import type { FetchResult } from "../mod.ts";
@@ -24,6 +25,10 @@ export interface SinglePage {
 export function withinTreeLimit(result: FetchResult, options: Partial<CrawlOptions>): FetchResult {
   const page = new CrawledPage(result, { ...pageSettingsOf(options), url: result.url, depth: 0 });
   return treeFailureOf(page, result, options.maxBytes) ?? result;
+}
+
+export function pageOf({ result, settings }: SinglePage, data?: Item): CrawledPage {
+  return new CrawledPage(result, { ...settings, url: result.url, depth: 0, data, requestedUrl: result.redirects[0] });
 }
 
 export function sayWhyNoPage({ url, message, rule, retryAt, attempts }: FetchResult): void {

@@ -1,6 +1,6 @@
 /** The `try` command: what a selector, some fields or a spider give for one page. It touches no crawl. */
 import { extname } from "node:path";
-import { CrawledPage, pageSettingsOf } from "../crawl/extract/crawled_page.ts";
+import { type CrawledPage, pageSettingsOf } from "../crawl/extract/crawled_page.ts";
 import { ItemExtractor } from "../crawl/extract/item_extractor.ts";
 import type { Item } from "../crawl/extract/page.ts";
 import { isItem } from "../crawl/extract/pipeline.ts";
@@ -16,7 +16,14 @@ import { printExtraction } from "./extraction.ts";
 import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
 import { withFileErrors } from "./files.ts";
 import { RENDER_FLAGS } from "./rendering.ts";
-import { fetchSinglePage, sayIfGarbled, sayWhyNoPage, type SinglePage, withinTreeLimit } from "./single_page.ts";
+import {
+  fetchSinglePage,
+  pageOf,
+  sayIfGarbled,
+  sayWhyNoPage,
+  type SinglePage,
+  withinTreeLimit,
+} from "./single_page.ts";
 import { formatTime, printText, say } from "./terminal.ts";
 import { urlArgument } from "./url_list.ts";
 
@@ -99,7 +106,7 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   const data = dataOf(args);
   checkFlags(args, extractor);
   const loaded = await loadPage(args, options, signal);
-  const { result, settings } = loaded;
+  const { result } = loaded;
   if (!result.hasPage) {
     sayWhyNoPage(result);
     return exitCodeFor(result);
@@ -108,7 +115,7 @@ async function run(args: Args, signal: AbortSignal): Promise<number> {
   if (loaded.loadedJson?.length) {
     say("The page loaded this JSON. Asking for it directly, without --render, is lighter:", ...loaded.loadedJson);
   }
-  const page = new CrawledPage(result, { ...settings, url: result.url, depth: 0, data });
+  const page = pageOf(loaded, data);
   sayIfGarbled(page);
 
   const selector = args.text("select");

@@ -50,8 +50,8 @@ export interface CrawlStats {
   unreadableJsonLd: number;
   /** Pages that declare no encoding and are not in `defaultEncoding`: how many, and the first few. */
   garbled: { count: number; urls: string[] };
-  /** With `products`: the start URLs whose page has none. How many, and the first few. */
-  withoutProduct: { count: number; urls: string[] };
+  /** With `products`: the start URLs that gave none. How many, and the first few. */
+  withoutProduct: { count: number; pages: { url: string; why: string }[] };
   /** With `text` or `markdown`: the files that have none, such as PDFs. */
   withoutText: number;
   /** Pages on which the spider or the pipeline threw. */
@@ -169,7 +169,7 @@ export function newStats(name: string): CrawlStats {
     emptyFields: [],
     unreadableJsonLd: 0,
     garbled: { count: 0, urls: [] },
-    withoutProduct: { count: 0, urls: [] },
+    withoutProduct: { count: 0, pages: [] },
     withoutText: 0,
     spiderErrors: 0,
     requests: 0,

@@ -146,7 +146,10 @@ function checkSite(site, { table, tableBefore, isFull }) {
     if (isMarked || !isFull && !served.has(key)) continue;
     // What a row had in the first place, right or wrong, has no past to be checked against.
     const before = tableBefore.get(id);
-    const hasSoundPast = site.wasRight.has(key) && before?.value !== GONE;
+    // A short text that one page has shown for a week, in words that we don't know, is what that page now says.
+    const isRewritten = site.fault?.kind === "database" && site.fault.age >= NIGHTS_UNTIL_GONE - 1 &&
+      key.startsWith("/");
+    const hasSoundPast = site.wasRight.has(key) && before?.value !== GONE && !isRewritten;
     if (value === site.truthOf(key)) site.wasRight.add(key);
     else if (hasSoundPast) same(value, site.truthOf(key), `${id} is not marked`);
     else site.wasRight.delete(key);
@@ -161,7 +164,12 @@ function fallIll(site, { hasItems }) {
   const paths = [...site.reachable().keys()];
   const share = site.pick([0, 0.1, 0.3, 0.6, 1]);
   const ill = new Set([site.pick(paths), ...paths.filter(() => site.random() < share)]);
-  site.fault = { kind, hits: (path) => share === 1 || ill.has(path), nightsLeft: site.pick([1, 1, 1, 2, 3, 9, 30]) };
+  site.fault = {
+    kind,
+    age: 0,
+    hits: (path) => share === 1 || ill.has(path),
+    nightsLeft: site.pick([1, 1, 1, 2, 3, 9, 30]),
+  };
 }
 
 /**
@@ -204,7 +212,9 @@ export async function simulateNights({ sites, nights, random, hasItems, isEventf
       if (!error.message.includes("killed")) throw error;
       figures.kills++;
       // The kill may have come after the pass had ended. A script runs `changes` whatever became of the crawl.
-      if (table.size > 0) await applyChanges();
+      await applyChanges().catch((error) => {
+        if (!error.message.startsWith("There is no crawl")) throw error;
+      });
     });
   }
 
@@ -242,6 +252,7 @@ export async function simulateNights({ sites, nights, random, hasItems, isEventf
     clock.shiftMs = number * DAY;
     for (const site of number > 1 ? sites : []) {
       site.nextDay();
+      if (site.fault) site.fault.age++;
       if (site.fault && --site.fault.nightsLeft === 0) site.fault = undefined;
       if (isEventful && !site.fault && random() < 0.07) fallIll(site, { hasItems });
     }

@@ -25,19 +25,19 @@ Deno.test("a list of products is watched with no selectors, and its changes are 
   let kettle = productPage("Steel kettle", "24.00", { availability: "OutOfStock" });
   const routes = { "/kettle": () => kettle, "/about": { body: "<h1>About us</h1><p>We sell kettles." } };
   await using site = startFakeSite({ routes });
-  Deno.writeTextFileSync(dir("watch.csv"), `url,shelf,sku\n${site.url}/kettle,A1,ours-7\n${site.url}/about,,\n`);
+  Deno.writeTextFileSync(dir("watch.csv"), `url,shelf,SKU\n${site.url}/kettle,A1,ours-7\n${site.url}/about,,\n`);
   const job = ["--urls", "watch.csv", "--depth", 0, "--products", "--name", "prices", "--interval", 0, "--quiet"];
   const night = () => run(dir, [...job, "--out", "prices.sqlite", "--out", "prices.jsonl"]);
 
   const first = await night();
   is(first.code, 0);
-  match(first.stderr, new RegExp(`no product was found on 1 start page.*\n  ${site.url}/about\n$`));
-  const [{ url, name, price, currency, sku, shelf, item_sku }] = jsonLines(Deno.readTextFileSync(dir("prices.jsonl")));
+  match(first.stderr, new RegExp(`1 start URL gave no product.\n  ${site.url}/about: The page has no main product\n$`));
+  const [{ url, name, price, currency, sku, shelf, item_SKU }] = jsonLines(Deno.readTextFileSync(dir("prices.jsonl")));
   same([url, name, price, currency], [`${site.url}/kettle`, "Steel kettle", 24, "GBP"]);
-  same([sku, shelf, item_sku], ["SKU-12", "A1", "ours-7"]);
+  same([sku, shelf, item_SKU], ["SKU-12", "A1", "ours-7"]);
 
   kettle = productPage("Steel kettle", "19.99");
-  match((await night()).stderr, /no product was found on 1 start page/);
+  match((await night()).stderr, /1 start URL gave no product/);
   const lines = [
     `changed  Steel kettle  (${site.url}/kettle)`,
     "  price: 24.00 -> 19.99 GBP (-17%)",
@@ -86,7 +86,9 @@ Deno.test("the end of a sale, or a column less in the list, puts nothing in doub
 
 Deno.test("get and try take --products, and try says where each value came from", async () => {
   using dir = scratch();
-  await using site = startFakeSite({ routes: { "/kettle": productPage("Steel kettle", "24.00", { was: "30.00" }) } });
+  await using site = startFakeSite({
+    routes: { "/kettle": productPage("Steel kettle", "24.00", { was: "30.00" }), "/old": { redirect: "/about" } },
+  });
   const command = (name, path) => run(dir, [name, site.url + path, "--products", "--interval", 0]);
   const [got, tried] = [await command("get", "/kettle"), await command("try", "/kettle")];
   same(jsonLines(got.stdout), jsonLines(tried.stdout));
@@ -94,7 +96,8 @@ Deno.test("get and try take --products, and try says where each value came from"
   match(tried.stderr, /price: from JSON-LD\n.*regular_price: from the visible page/s);
   const about = await command("get", "/about");
   same([about.code, about.stdout], [1, ""]);
-  match(about.stderr, /has no main product/);
+  match(about.stderr, /The page has no main product/);
+  match((await command("try", "/old")).stderr, /It leads to \S+\/about, which has no main product/);
 });
 
 Deno.test("options that don't go with products are refused", () => {

@@ -174,13 +174,13 @@ function dataWarnings({ stats: { garbled, emptyFields, blocked }, options }: End
 
 /** A shop's home page, given as the start of a crawl, need not have a product itself. */
 function productWarnings(
-  { stats: { withoutProduct: { count, urls }, wholePass }, options, hasList }: Ending,
+  { stats: { withoutProduct: { count, pages }, wholePass }, options, hasList }: Ending,
 ): string[] {
   const leadsToProducts = options.depth !== 0 && !hasList && wholePass.items > 0;
   if (count === 0 || leadsToProducts) return [];
-  const more = count > urls.length ? [`  and ${count - urls.length} more`] : [];
-  const heading = `Warning: no product was found on ${plural(count, "start page")}. See why with: try URL --products`;
-  return [heading, ...urls.map((url) => `  ${url}`), ...more];
+  const heading = `Warning: ${plural(count, "start URL")} gave no product.`;
+  const more = count > pages.length ? [`  and ${count - pages.length} more`] : [];
+  return [heading, ...pages.map(({ url, why }) => `  ${url}: ${why}`), ...more];
 }
 
 /** What the user must be told, even with `--quiet`. There is nothing after a crawl that went well. */

@@ -5,6 +5,7 @@ import type { History } from "../history/history.ts";
 import type { RowCounts } from "../history/row_counts.ts";
 import type { Skip } from "../skip.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
+import { whyNoProduct } from "../extract/products.ts";
 import type { PassStore } from "../frontier/pass_store.ts";
 import { doubtsOf } from "../status.ts";
 import { type CrawlOptions, isReplay } from "../options.ts";
@@ -14,11 +15,6 @@ import type { Delivery, Outcome } from "./deliveries.ts";
 
 const MOST_URLS_NAMED = 10;
 const MOST_HOSTS_NAMED = 20;
-
-function addNamed(pages: { count: number; urls: string[] }, url: string): void {
-  pages.count++;
-  if (pages.urls.length < MOST_URLS_NAMED) pages.urls.push(url);
-}
 
 export class RunCounter {
   readonly stats: CrawlStats;
@@ -182,7 +178,7 @@ export class RunCounter {
     }
     if (page && result.countsAsPage) {
       this.#countPage(page);
-      if (start && this.options.products && !result.items) addNamed(this.stats.withoutProduct, entry.url);
+      if (start && this.options.products && !result.items) this.#countLackOfProduct(entry.url, page);
     } else if (result.why) {
       this.countSkip({
         url: entry.url,
@@ -192,6 +188,12 @@ export class RunCounter {
         ...entry.data && { data: entry.data },
       });
     }
+  }
+
+  #countLackOfProduct(url: string, page: CrawledPage): void {
+    const { withoutProduct } = this.stats;
+    withoutProduct.count++;
+    if (withoutProduct.pages.length < MOST_URLS_NAMED) withoutProduct.pages.push({ url, why: whyNoProduct(page) });
   }
 
   #countPage(page: CrawledPage): void {
@@ -205,7 +207,10 @@ export class RunCounter {
     stats.cache[outcome as keyof CrawlStats["cache"]]++;
     stats.unreadableJsonLd += page.unreadableJsonLd;
     if (page.microdataWasCut) addTo(stats.counters, "pages with more microdata than is read");
-    if (page.isGarbled) addNamed(stats.garbled, page.url);
+    if (page.isGarbled) {
+      stats.garbled.count++;
+      if (stats.garbled.urls.length < MOST_URLS_NAMED) stats.garbled.urls.push(page.url);
+    }
     const wantsText = this.options.text || this.options.markdown;
     if (wantsText && page.ok && !page.isText) stats.withoutText++;
     if (!page.changed) stats.unchanged++;

@@ -1,6 +1,7 @@
 /** The spider that `products` stands for. It gives an item for each product, on any site, with no selectors. */
 import type { Product, Variant } from "../../html/mod.ts";
 import type { Item, Page } from "./page.ts";
+import { PROVENANCE_FIELDS } from "./provenance.ts";
 import type { Expectations } from "./spider.ts";
 
 /** By field of an item: the property of a product that it holds. */
@@ -30,6 +31,14 @@ function productUrlOf({ url, canonical = url }: Page): string {
   return pathname === "/" && search === "" ? url : canonical;
 }
 
+/** Why a URL has given no product, for a message. */
+export function whyNoProduct({ ok, status, url, row }: Page): string {
+  if (!ok) return row.message ?? `The site answered ${status}`;
+  return row.requested_url === undefined
+    ? "The page has no main product"
+    : `It leads to ${url}, which has no main product`;
+}
+
 function fieldsOf(product: Product, variant: Variant | undefined): Item {
   const values = { ...product, ...variant };
   const fields = Object.entries(PRODUCT_FIELDS).map(([field, property]) => [field, values[property] ?? null]);
@@ -38,8 +47,10 @@ function fieldsOf(product: Product, variant: Variant | undefined): Item {
 
 /** A column of the start list that has the name of one of the item's fields is kept as `item_NAME`. */
 function withColumns(item: Item, columns: Item): Item {
+  // SQLite tells no columns apart by their letter case.
+  const taken = new Set([...Object.keys(item), ...PROVENANCE_FIELDS].map((name) => name.toLowerCase()));
   const renamed = Object.entries(columns).map(([name, value]) => {
-    return [Object.hasOwn(item, name) ? `item_${name}` : name, value];
+    return [taken.has(name.toLowerCase()) ? `item_${name}` : name, value];
   });
   return { ...item, ...Object.fromEntries(renamed) };
 }

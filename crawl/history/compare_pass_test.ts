@@ -82,6 +82,9 @@ const onDay = (day, answer, more) => ({ night: { day, ...more }, answer });
 const LISTS = { "/1": page({ A: 1, B: 2 }), "/2": page({ C: 3, D: 4 }) };
 const lines = (count, mark) => Array.from({ length: count }, (_, n) => `S${n} ${mark}`);
 
+const SHORTER_LISTS = { "/1": page({ A: 1, B: 2 }), "/2": page({ C: 3, D: 4 }) };
+const FULL_LISTS = { ...SHORTER_LISTS, "/1": page({ A: 1, B: 2, E: 5 }) };
+
 const CASES = {
   "a page that answers is current": [one(A), []],
   "another price is a change": [one(page({ A: 11 })), ["A changed"]],
@@ -191,6 +194,22 @@ const CASES = {
   "a winner that can't be read leaves its item stale": [[{ "/z": A, ...LISTS }, { "/z": unread(), ...LISTS }], [
     "A http-error",
   ]],
+  "but a week of notices there doesn't remove what a list still gives": [
+    [{ "/z": A, ...LISTS }, { "/z": notice, ...LISTS }, { "/z": notice, ...LISTS, day: 8 }],
+    ["A notice"],
+  ],
+  "and once that page has gone, the list wins": [
+    [{ "/z": A, ...LISTS }, ...[1, 8, 9].map((day) => ({ "/z": notice, ...LISTS, day }))],
+    [],
+  ],
+  "a list that fails for a night doesn't restart the week of an item that had left it": [
+    [FULL_LISTS, SHORTER_LISTS, { ...SHORTER_LISTS, "/1": unread() }, { ...SHORTER_LISTS, day: 8 }],
+    ["E gone"],
+  ],
+  "nor does it keep that item from another list": [
+    [FULL_LISTS, SHORTER_LISTS, { "/1": unread(), "/2": page({ C: 3, D: 4, E: 5 }) }],
+    ["A http-error", "B http-error"],
+  ],
 };
 
 function answersOn(count, answer) {

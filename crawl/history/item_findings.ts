@@ -46,6 +46,19 @@ function isUnreadable({ kind, link }: Finding): boolean {
   return (kind === "unread" || kind === "notice") && link !== "unlisted";
 }
 
+/** Whether an earlier pass found that the item's page no longer gives it. */
+function hasLeft({ unlistedSince }: ItemBelief, { belief: page }: KnownPage): boolean {
+  return unlistedSince !== undefined && page?.unlistedSince === undefined;
+}
+
+/**
+ * An item takes the finding of a page that was not read. But if the item had left its page already, a link to that page
+ * doesn't show it to be back. So one failure of a list doesn't make the weeks of its lost items begin anew.
+ */
+function unseen(ofPage: Finding, item: ItemBelief, page: KnownPage): Finding {
+  return hasLeft(item, page) && ofPage.link === "linked" ? { ...ofPage, link: "unknown" } : ofPage;
+}
+
 export class ItemFindings {
   readonly #lists = new Map<string, Lists>();
   /** The ids of keys that stand for no one item. */
@@ -67,13 +80,8 @@ export class ItemFindings {
     const [winner, ...losers] = this.rankedGivers(item);
     const believed = isLive(item.believed?.belief) ? item.believed : undefined;
     const lastWinner = believed && believed.page !== winner?.page ? believed.page : undefined;
-    if (winner && lastWinner && this.#keepsItem(lastWinner, winner)) {
-      const finding = this.pages.of(lastWinner);
-      // Its page was left alone, but another page, which used to agree with it, shows that it may have changed.
-      const { fields, disputedSince } = believed!.belief;
-      const isContradicted = finding.kind === "unvisited" && disputedSince === undefined &&
-        winner.mark.fields !== fields;
-      return { finding: isContradicted ? { ...finding, kind: "limit", reason: "not-revisited" } : finding, losers: [] };
+    if (winner && lastWinner && !hasLeft(believed!.belief, lastWinner) && this.#keepsItem(lastWinner, winner)) {
+      return { finding: this.#outOfSight(believed!.belief, lastWinner, winner), losers: [] };
     }
     if (winner) return { finding: { ...this.pages.of(winner.page), kind: "read" }, winner, losers };
     return this.#fromFailure(item) ?? { finding: this.#absence(item), losers: [] };
@@ -113,7 +121,16 @@ export class ItemFindings {
   #keepsItem(lastWinner: KnownPage, rival: Giver): boolean {
     const finding = this.pages.of(lastWinner);
     const isOutOfSight = isUnreadable(finding) || finding.kind === "unvisited" || finding.kind === "limit";
-    return isOutOfSight && this.#compare(lastWinner, rival.page) < 0;
+    return isOutOfSight && isLive(lastWinner.belief) && this.#compare(lastWinner, rival.page) < 0;
+  }
+
+  /** For an item that stays with its last winner. Since a rival gives it, nothing here counts towards its being gone. */
+  #outOfSight({ fields, disputedSince }: ItemBelief, lastWinner: KnownPage, rival: Giver): Finding {
+    const finding = { ...this.pages.of(lastWinner), link: this.pages.of(rival.page).link };
+    if (finding.kind === "notice") return { ...finding, kind: "unread" };
+    // Its page was left alone, but another page, which used to agree with it, shows that it may have changed.
+    const isContradicted = finding.kind === "unvisited" && disputedSince === undefined && rival.mark.fields !== fields;
+    return isContradicted ? { ...finding, kind: "limit", reason: "not-revisited" } : finding;
   }
 
   /** What a stale copy or `onFailure` gives makes a row of its own, but never replaces what a page has given. */
@@ -133,10 +150,10 @@ export class ItemFindings {
     const { belief, page } = believed;
     const own = this.pages.of(page);
     if (page.visit?.outcome.kind === "withheld" && own.kind === "read") return { ...own, kind: "forgotten" };
-    if (own.kind !== "read" && own.kind !== "shrunk" && own.kind !== "removed") return own;
+    if (own.kind !== "read" && own.kind !== "shrunk" && own.kind !== "removed") return unseen(own, belief, page);
     const others = (belief.alsoOn ?? []).flatMap((key) => this.pages.page(key) ?? []);
     const unreadable = others.map((other) => this.pages.of(other)).find(isUnreadable);
-    if (unreadable) return unreadable;
+    if (unreadable) return unseen(unreadable, belief, page);
     if (own.kind === "removed") return isOrWasList(page) ? this.#vanished(belief, page) : own;
     return this.#absenceFromReadPage(belief, page, own);
   }
