@@ -200,7 +200,7 @@ const CASES = {
   ],
   "and once that page has gone, the list wins": [
     [{ "/z": A, ...LISTS }, ...[1, 8, 9].map((day) => ({ "/z": notice, ...LISTS, day }))],
-    [],
+    ["A changed"],
   ],
   "a list that fails for a night doesn't restart the week of an item that had left it": [
     [FULL_LISTS, SHORTER_LISTS, { ...SHORTER_LISTS, "/1": unread() }, { ...SHORTER_LISTS, day: 8 }],
