@@ -98,11 +98,11 @@ Deno.test("no request leaves before the log's note of it is stored, however slow
   const commit = state.commit.bind(state);
   // Only the notes are slow, so that no other write can hold the request back in their place.
   state.commit = async (change) => {
-    const note = change.write.map(([_key, value]) => value).find((value) => value?.outcome === "unconfirmed");
-    if (!note) return await commit(change);
+    const notes = change.write.flatMap(([_key, value]) => value).filter((value) => value?.outcome === "unconfirmed");
+    if (notes.length === 0) return await commit(change);
     await delay(200);
     const version = await commit(change);
-    noted.add(note.url);
+    for (const { url } of notes) noted.add(url);
     return version;
   };
   const sent = [];

@@ -58,14 +58,14 @@ async function measure(state) {
   return { bytes, logEntries: logEntries.length };
 }
 
-Deno.test("thirty nights leave the live size level once retention sets in, and disuse empties it", async () => {
+Deno.test("sixty nights leave the live size level once retention sets in, and disuse empties it", async () => {
   using clock = shiftedClock();
   await using state = await State.open(":memory:");
   const policy = policyOf({ retain_raw_html_days: 5, retain_log_days: 7 });
   const random = seeded(1);
   const newBody = () => Uint8Array.from({ length: 2000 }, () => 256 * random()).toHex();
   const nights = [];
-  for (let day = 100; day < 130; day++) {
+  for (let day = 100; day < 160; day++) {
     // Each night has ten new pages, ten pages gone, and new bodies for the rest.
     const home = links(...Array.from({ length: 20 }, (_, i) => `/${day * 10 + i}`)).body;
     await night(state, policy, pretend((url) => url.endsWith("/") ? home : newBody()));
@@ -75,7 +75,8 @@ Deno.test("thirty nights leave the live size level once retention sets in, and d
   for (const figure of ["bytes", "logEntries"]) {
     const sizes = nights.map((measured) => measured[figure]);
     ok(sizes[5] > 2 * sizes[0], `${figure} should grow at first: ${sizes}`);
-    const level = sizes.slice(10);
+    // A page that has gone is remembered for some weeks.
+    const level = sizes.slice(45);
     ok(Math.max(...level) < 1.05 * Math.min(...level), `${figure} should then stay level: ${sizes}`);
   }
 

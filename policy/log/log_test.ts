@@ -143,3 +143,23 @@ Deno.test("a block of many hosts is found by each of its hosts and URLs, and lea
   await pruneBlocks(state, () => true, { before: Infinity });
   deepStrictEqual(await Array.fromAsync(state.list(["log-index"])), []);
 });
+
+Deno.test("intents that share a record end one by one, so a kill leaves each request in the log once", async () => {
+  await using state = await State.open(":memory:");
+  const writer = new LogWriter(state);
+  const entries = Array.from({ length: 40 }, (_, i) => entry(i, { url: `http://h/${i}` }));
+  await Promise.all(entries.map((one, i) => writer.announce(`id${i}`, { ...one, outcome: "unconfirmed" })));
+  const records = await Array.fromAsync(state.list(["intent"]));
+  ok(records.length > 1 && records.length < 5, `${records.length} records`);
+
+  const expected = entries.map(() => "unconfirmed");
+  for (const remainder of [0, 1, 2]) {
+    for (let i = remainder; i < entries.length; i += 3) {
+      writer.add(entries[i], `id${i}`);
+      expected[i] = "fetched";
+    }
+    await writer.flush();
+    deepStrictEqual(await Array.fromAsync(readLog(state), ({ outcome }) => outcome), expected);
+  }
+  deepStrictEqual(await Array.fromAsync(state.list(["intent"])), []);
+});
