@@ -37,15 +37,24 @@ const NUMERAL = new RegExp(
   "gu",
 );
 
-/** How much of the text after a number is read to tell what it is. */
+/** How much of the text after a number, and before it, is read to tell what it is. */
 const REACH = 14;
+const REACH_BACK = 40;
 
 const SIGN_BEFORE = new RegExp(String.raw`(?<=((?<!\p{L})(?:${CURRENCY_CANDIDATE})|\p{Sc})(\.?\s{0,2}))`, "uy");
 /** A dash may stand for no cents: `50,- Kč`. */
 const SIGN_AFTER = new RegExp(String.raw`(?:[.,]?[-–—]{1,2}|[.,])?\s{0,2}(${CURRENCY_CANDIDATE})`, "uy");
 
 /** What makes a number a share, a time, a fraction, or short for a larger one. */
-const OTHER_MEANING = /^(?: ?[%万億]|[:/]\d|(?:[kKmMB]|bn| (?:million|billion|Mio|lakh|crore))(?!\p{L}))/u;
+const OTHER_MEANING =
+  /^(?: ?[%万億]|[百千萬亿백천만억]|[:/]\d|(?:[kKmMB]|bn| (?:million|billion|Mio|lakh|crore))(?!\p{L}))/u;
+/** What makes a number the rest of a larger one, as in `1万2000`. */
+const LARGER_PART = /\d ?[百千万萬億亿백천만억]{1,2} ?$/;
+/** A day and a month, as in `12.05.` */
+const DAY_AND_MONTH = /^(?:0?[1-9]|[12]\d|3[01])\.(?:0?[1-9]|1[0-2])\.(?!-)/;
+/** A number with no currency that follows three words is part of a sentence, unless they lead up to a price. */
+const SENTENCE = /\p{L} \p{L}+ \p{L}+ $/u;
+const PRICE_WORD = /pri[cjsx]|pre[icçzț]|cena|цена|cost|\b(?:for|only|now|just|from|vat|tax) $/i;
 /** What makes a number with no currency a measure or a count: `16.00 ft`, `3 left`. */
 const UNIT = /^ ?(?:[kmc]?[gml]|ft|in|oz|lbs?|[kMGT]B|k?W|V|x|stars?|out of)(?![\p{L}\d])/u;
 /** An abbreviation is no such word: it may be a currency that is not known here. */
@@ -142,6 +151,7 @@ function hasCents({ digits }: Numeral): boolean {
 function amountOf(numeral: Numeral, text: string, hint: string | undefined): Amount | undefined {
   const { sign } = numeral;
   if (OTHER_MEANING.test(text.slice(numeral.end, numeral.end + REACH)) && sign?.start !== numeral.end) return undefined;
+  if (LARGER_PART.test(textBefore(numeral, text))) return undefined;
   if (!sign && !mayBeMoney(numeral, text)) return undefined;
   const value = valueOf(numeral.digits, currencyWithHint(sign?.currency, hint));
   if (value === undefined) return undefined;
@@ -151,12 +161,19 @@ function amountOf(numeral: Numeral, text: string, hint: string | undefined): Amo
   return { value, currency: sign?.currency, start, end, isInRange: false };
 }
 
+function textBefore({ start }: Numeral, text: string): string {
+  return text.slice(Math.max(0, start - REACH_BACK), start);
+}
+
 /** For a number with no currency. */
 function mayBeMoney(numeral: Numeral, text: string): boolean {
   const before = text.slice(Math.max(0, numeral.start - 2), numeral.start);
   const after = text.slice(numeral.end, numeral.end + REACH);
   const isPartOfCode = /[\p{L}#^]$|\d[:/]$/u.test(before);
   if (isPartOfCode || UNIT.test(after)) return false;
+  if (DAY_AND_MONTH.test(numeral.digits + after)) return false;
+  const words = textBefore(numeral, text);
+  if (SENTENCE.test(words) && !PRICE_WORD.test(words)) return false;
   if (hasCents(numeral)) return true;
   // As in a phone number or a power.
   const isAmongDigits = /\d $/.test(before) || /^[ ^]\d/.test(after);

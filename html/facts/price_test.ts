@@ -117,3 +117,14 @@ Deno.test("of an element's amounts, the one to pay is taken", () => {
 Deno.test("an element that shows no amount gives that of its content", () => {
   strictEqual(priceIn(parseHtml(`<meta content="19.990">`).querySelector("meta")!)?.amount, 19.99);
 });
+
+Deno.test("a part of a number that is written with words is no price", () => {
+  const texts = ["1万2000円", "1万 2,000円", "¥1万2000", "1億2000万円", "¥2千", "3千500円", "3만 5000원", "1萬2000元"];
+  deepStrictEqual(texts.filter((text) => parsePrice(text) !== undefined), []);
+});
+
+Deno.test("a day, or a number that ends a sentence about something else, is no price", () => {
+  const texts = ["Back in stock 12.05.", "Lieferbar ab 1.6.", "Back in stock 12.05", "Back in stock on May 12"];
+  deepStrictEqual(texts.filter((text) => parsePrice(text) !== undefined), []);
+  check([["It costs £12.05.", 12.05, "GBP"], ["Only 19.99.", 19.99], ["Our very best price 12.05", 12.05]]);
+});
