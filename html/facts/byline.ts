@@ -31,6 +31,8 @@ const REACH = {
   near: 500,
 };
 
+const NO_BYLINE: Byline = { authors: [], published: undefined, modified: undefined };
+
 const LONGEST_LINE = 120;
 
 const AUTHOR_NAME = /author|byline|\bautor|auteur|writer|posted-by|user-?name/;
@@ -53,7 +55,18 @@ const PUBLISHED_NAME = /publish|pubdate|posted|(?:entry|post|article)-(?:meta-)?
 
 /** Reads the byline of the text that `heading` begins. */
 export function readByline(page: Declarations, heading: Element, language: string | undefined): Byline {
-  const reader = new BylineReader(page, heading, language);
+  return bylineOf(new BylineReader(page, heading, "heading", language));
+}
+
+/** For a page with no heading. A date at its top may be that of anything, so it counts only with an author. */
+export function readBylineAtTop(page: Declarations, language: string | undefined): Byline {
+  const content = page.document.querySelector("main") ?? page.document.body;
+  if (!content) return NO_BYLINE;
+  const byline = bylineOf(new BylineReader(page, content, "content", language));
+  return byline.authors.length > 0 ? byline : NO_BYLINE;
+}
+
+function bylineOf(reader: BylineReader): Byline {
   const dates = reader.dates();
   return {
     authors: reader.authors(),
@@ -68,10 +81,12 @@ class BylineReader {
   readonly #heading: Span;
   readonly #language: string | undefined;
 
-  constructor(page: Declarations, heading: Element, language: string | undefined) {
-    this.#passage = Passage.around(heading, REACH);
-    this.#places = new Places(page, heading);
-    this.#heading = this.#passage.spanOf(heading) ?? { start: 0, end: 0 };
+  /** The text begins with `first`, which is either its heading or all of its content. */
+  constructor(page: Declarations, first: Element, kind: "heading" | "content", language: string | undefined) {
+    this.#passage = Passage.around(first, REACH);
+    this.#places = new Places(page, first);
+    const { start, end } = this.#passage.spanOf(first) ?? { start: 0, end: 0 };
+    this.#heading = { start, end: kind === "heading" ? end : start };
     this.#language = language;
   }
 

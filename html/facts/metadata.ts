@@ -2,7 +2,7 @@
 import { DAY_MS } from "../../common/time.ts";
 import type { Document } from "../nodes.ts";
 import { namesIn } from "./author_names.ts";
-import { type Byline, readByline } from "./byline.ts";
+import { type Byline, readByline, readBylineAtTop } from "./byline.ts";
 import { dateInUrl, dateOfData } from "./dates.ts";
 import { Declarations } from "./declarations.ts";
 import { findHeadline } from "./headline.ts";
@@ -72,8 +72,6 @@ const MODIFIED_METAS = [
   "last-modified",
 ];
 
-const NO_BYLINE: Byline = { authors: [], published: undefined, modified: undefined };
-
 /**
  * A page's headline, author, dates, language, description and canonical URL, from its markup and its visible byline.
  *
@@ -92,7 +90,7 @@ export function pageMetadata(document: Document): PageMetadata {
   const webPages = [...page.jsonLd, ...microdata].filter((thing) => thing.is(PAGE_TYPE));
   const language = languageOf(page, [...works, ...webPages]);
   const headline = findHeadline(page, firstText(works, "headline"));
-  const byline = headline.element ? readByline(page, headline.element, language) : NO_BYLINE;
+  const byline = headline.element ? readByline(page, headline.element, language) : readBylineAtTop(page, language);
   const firstDate = (...written: (string | undefined)[]): string | undefined =>
     written.map((text) => dateOfData(text, language)).find((date) => date !== undefined);
 

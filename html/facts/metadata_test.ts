@@ -140,3 +140,11 @@ Deno.test("a page with no date gets none", () => {
   ];
   for (const other of others) check(HEADING + other, { published: undefined });
 });
+
+Deno.test("a page with no heading has the byline near its top, if that names an author", () => {
+  const byline = "<i>Written by Mary Major, 6 March 2026</i>";
+  const expected = { author: "Mary Major", published: "2026-03-06" };
+  check(`${byline}${PROSE}`, expected);
+  check(`<nav>${"<a href=/>Home</a> ".repeat(200)}</nav><main><p>${byline}</p>${PROSE}</main>`, expected);
+  check(`<p>6 March 2026</p>${PROSE}`, { published: undefined });
+});
