@@ -7,7 +7,7 @@ import { type Box, boxesWithin, type Outline } from "./outline.ts";
 const MAX_LENGTH = 80;
 
 /** In some widely used languages. A button in any other is still watched, unless it looks like furniture. */
-const AVAILABILITY = new RegExp(
+export const AVAILABILITY = new RegExp(
   [
     "add to (?:cart|bag|basket|trolley)|buy (?:it )?now|sold out|(?:in|out of|low) stock|(?:pre|back)-?order",
     "only \\d+ left|currently unavailable|no longer available",
@@ -39,7 +39,8 @@ function isFrame(box: Box, heading: Box | undefined): boolean {
   return isSiteHeader || box.declared === "furniture" || box.is("comments") || box.is("reviews");
 }
 
-function tellsAvailability(box: Box): boolean {
+/** Whether a box is a button that buys, or one line about stock. */
+export function tellsAvailability(box: Box): boolean {
   if (box.name === "input") return isButton(box) && AVAILABILITY.test(box.element.getAttribute("value") ?? "");
   // One line is taken, so that what stands beside it stays out.
   const isOneLine = box.length > 0 && box.length <= MAX_LENGTH && box.lineLength === box.length;

@@ -10,6 +10,7 @@ import type { Style } from "../style.ts";
 import { writeText } from "../text.ts";
 import { findAvailability } from "./availability.ts";
 import { removeBoilerplate } from "./boilerplate.ts";
+import { findPricedAsides, termsIn } from "./buy_box.ts";
 import { removeClutter } from "./clutter.ts";
 import { copyParts } from "./copy.ts";
 import { findLandmarks, type Landmarks } from "./landmarks.ts";
@@ -29,18 +30,32 @@ export function watchedText(page: Document): string {
   if (!document.body) return "";
   const outline = new Outline(document.body);
   const landmarks = findLandmarks(document, outline);
-  const availability = findOwnAvailability(outline, landmarks);
+  const terms = findTermsOfSale(outline, landmarks);
   const parts = selectParts(outline, landmarks);
   if (parts.every((part) => part.length === 0)) return writeText(document.body, stateNotation);
 
   const content = copyParts(document, outline, parts);
-  const inParts = boxesWithin(parts, availability);
-  for (const { element } of availability.filter((box) => box.removed || !inParts.has(box))) {
+  const inParts = boxesWithin(parts, terms);
+  for (const { element } of terms.filter((box) => box.removed || !inParts.has(box))) {
     const line = createElement(document, "div");
     appendChild(line, cloneTree(element));
     appendChild(content, line);
   }
   return writeText(content, stateNotation);
+}
+
+/** The subject's buttons and lines about stock, and the prices in its buy box, in document order. */
+function findTermsOfSale(outline: Outline, landmarks: Landmarks): Box[] {
+  const { buyBoxes, others } = findPricedAsides(outline, landmarks);
+  const availability = findOwnAvailability(outline, landmarks);
+  const inOthers = boxesWithin(others, availability);
+  const inBuyBoxes = boxesWithin(buyBoxes, availability);
+  const elsewhere = availability.filter((box) => !inOthers.has(box) && !inBuyBoxes.has(box));
+  // A subject with its own price and button needs no sidebar to sell it.
+  const isSoldElsewhere = landmarks.price !== undefined && elsewhere.length > 0;
+  const inDoubt = isSoldElsewhere ? [] : inOthers;
+  const terms = [...buyBoxes.flatMap((box) => termsIn(outline, box)), ...elsewhere, ...inDoubt];
+  return terms.sort((first, second) => first.index - second.index);
 }
 
 function findOwnAvailability(outline: Outline, { heading, kind }: Landmarks): Box[] {

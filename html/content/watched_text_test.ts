@@ -65,3 +65,39 @@ Deno.test("the text can be read in a diff", () => {
   strictEqual(textOf("<footer>Closed</footer>"), "Closed");
   strictEqual(textOf("<frameset></frameset>"), "");
 });
+
+Deno.test("a buy box in an aside is watched", () => {
+  const boxes = [
+    (price: string, button: string) => `<aside><p>${price}</p>${button}</aside>`,
+    (price: string, button: string) => `<aside>Our price: ${price} ${button}</aside>`,
+    (price: string, button: string) =>
+      `<div class="sidebar"><h2>Kettle</h2><p>${price}</p>${button}<a href="/delivery">Delivery</a></div>`,
+  ];
+  for (const box of boxes) {
+    const text = (price: string, words: string) =>
+      textOf(`<main><h1>Kettle</h1>${PROSE}${box(price, `<button>${words}</button>`)}</main>`);
+    notStrictEqual(text("£24", "Add to basket"), text("£19", "Add to basket"));
+    notStrictEqual(text("£24", "Add to basket"), text("£24", "Sold out"));
+  }
+  const beside = (minutes: number) =>
+    `<main><h1>Kettle</h1>${PROSE}<aside><p>£24</p><button>Buy now</button><p>Order within ${minutes} minutes</p>
+    <div class="ad">Tea for £${minutes}</div></aside></main>`;
+  strictEqual(textOf(beside(5)), textOf(beside(6)));
+});
+
+Deno.test("an advert or other products in an aside of the main part are no change", () => {
+  const asides = [
+    (offer: string) => `<aside class="ad">${offer}</aside>`,
+    (offer: string) => `<aside><p>Toaster</p>${offer}</aside>`,
+    (offer: string) => `<aside><a href="/t"><img src="t.png"></a>${offer}</aside>`,
+    (offer: string) => `<aside>${offer}<h3><a href="/t">Toaster</a></h3></aside>`,
+    (offer: string) => `<aside><ul>${`<li><a href="/t">Toaster</a>${offer}`.repeat(2)}</ul></aside>`,
+    (offer: string) => `<aside><ul>${`<li>${offer}<a href="/t">Toaster</a>`.repeat(2)}</ul></aside>`,
+  ];
+  for (const start of ["<h1>Kettle</h1>", `${HEADING}<button>Add to basket</button>`]) {
+    for (const aside of asides) {
+      const text = (offer: string) => textOf(`<main>${start}${PROSE}${aside(offer)}</main>`);
+      strictEqual(text("<p>£9</p><button>Buy now</button>"), text("<p>£8</p><button>Sold out</button>"), aside(""));
+    }
+  }
+});
