@@ -55,7 +55,7 @@ function sayProductSources(page: CrawledPage, selectors: Record<string, string>)
   }
   for (const [field, selector] of Object.entries(selectors)) origins.set(field, `the selector ${selector}`);
   say(...origins.entries().map(([field, origin]) => `  ${field}: from ${origin}`));
-  if (variants.length > 0) say("Each variant's own values are from the page's structured data.");
+  if (variants.length > 0) say("Each variant's own values are from structured data, checked against the page.");
   if (priceNote) say(priceNote);
 }
 

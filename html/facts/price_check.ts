@@ -1,6 +1,6 @@
 /** Decides a product's price from what its markup says and what its page shows. A wrong price is worse than none. */
 import { isUnavailable } from "./availability.ts";
-import { currencyWithHint } from "./currencies.ts";
+import { currencyWithHint, mayBeSameCurrency } from "./currencies.ts";
 import type { Declarations } from "./declarations.ts";
 import type { ShownAmount } from "./price_roles.ts";
 import type { DeclaredProduct, Offer } from "./product_markup.ts";
@@ -29,7 +29,7 @@ export interface AgreedPrice {
  * | no price                          | the markup's, unless the markup contradicts itself     |
  */
 export function agreedPrice(page: Declarations, declared: DeclaredProduct[], shown: ShownProduct): AgreedPrice {
-  const offers = inOrderOfChoice(page, declared);
+  const offers = inOrderOfChoice(page, declared, shown.price?.currency);
   const apparent = shown.price?.isInRange ? undefined : shown.price;
   if (offers.length === 0) return priceOf(undefined, apparent, shown);
 
@@ -67,19 +67,29 @@ function rivalOf(chosen: Offer, offers: Offer[]): Offer | undefined {
 }
 
 /** The offers with a price: by syntax, and then the one that the address asks for, those in stock, and the cheapest. */
-function inOrderOfChoice(page: Declarations, declared: DeclaredProduct[]): Offer[] {
+function inOrderOfChoice(page: Declarations, declared: DeclaredProduct[], currency: string | undefined): Offer[] {
   const priced = declared.flatMap(({ offers }) => offers).filter(({ price }) => price !== undefined);
-  const asked = URL.parse(page.document.URL)?.search;
-  const isAskedFor = ({ url }: Offer): boolean => Boolean(asked) && URL.parse(page.webUrl(url) ?? "")?.search === asked;
-  const askedFor = new Set(priced.filter(isAskedFor));
+  const askedFor = new Set(offersAskedFor(page, priced));
   const rank = (offer: Offer): number => {
     if (askedFor.has(offer)) return 0;
     return isUnavailable(offer.availability) ? 2 : 1;
   };
   const bySyntax = Map.groupBy(priced, ({ syntax }) => syntax);
   return [...bySyntax.values()].flatMap((offers) =>
-    offers.sort((first, second) => rank(first) - rank(second) || first.price! - second.price!)
+    inCurrency(offers, currency).sort((first, second) => rank(first) - rank(second) || first.price! - second.price!)
   );
+}
+
+/** The offers that the query of the page's address asks for, as `?size=m` does. */
+export function offersAskedFor(page: Declarations, offers: Offer[]): Offer[] {
+  const asked = URL.parse(page.document.URL)?.search;
+  return asked ? offers.filter(({ url }) => URL.parse(page.webUrl(url) ?? "")?.search === asked) : [];
+}
+
+/** The offers in a currency, or all of them if none is. */
+export function inCurrency(offers: Offer[], currency: string | undefined): Offer[] {
+  const matching = offers.filter((offer) => mayBeSameCurrency(offer.currency, currency));
+  return matching.length > 0 ? matching : offers;
 }
 
 /** What the page shows comes first, and the offer fills the gaps. */

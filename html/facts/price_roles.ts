@@ -103,8 +103,24 @@ function settlePair(first: ShownAmount, second: ShownAmount, passage: Passage): 
   else if (SALE_LABEL.test(lower.label.before) || isCalledRegular(higher, passage)) higher.role = "former";
 }
 
+/** Of two prices that stand side by side with no words, the higher is the old one. Only a style sheet says so. */
+export function markBarePairs(amounts: ShownAmount[], text: string): void {
+  const touch = (first?: ShownAmount, second?: ShownAmount): boolean =>
+    first !== undefined && second !== undefined && arePair(first, second) &&
+    text.slice(first.end, second.start).trim() === "";
+  const pairs = amounts.flatMap((first, index) => {
+    const second = amounts[index + 1];
+    const isRow = touch(amounts[index - 1], first) || touch(second, amounts[index + 2]);
+    return touch(first, second) && !isRow && second.label.after.trim() === "" ? [[first, second]] : [];
+  });
+  for (const [first, second] of pairs) {
+    const higher = first.value > second.value ? first : second;
+    higher.role = "former";
+  }
+}
+
 /** Whether two different prices stand side by side, with nothing but a label between them. */
-export function arePair(first: ShownAmount, second: ShownAmount): boolean {
+function arePair(first: ShownAmount, second: ShownAmount): boolean {
   if (first.role !== "current" || second.role !== "current" || first.value === second.value) return false;
   if (first.isInRange || !mayBeSameCurrency(first.currency, second.currency)) return false;
   return second.start - first.end <= LIMITS.lettersBeside;

@@ -1,6 +1,6 @@
 /** Finds the product that a page is about, by checking its markup and what it shows against each other. */
 import type { Document } from "../nodes.ts";
-import { type Availability, isUnavailable } from "./availability.ts";
+import { type Availability, availabilityOfText, isUnavailable } from "./availability.ts";
 import { hasBuyButton } from "./buy_button.ts";
 import { Declarations } from "./declarations.ts";
 import { findHeadline } from "./headline.ts";
@@ -18,7 +18,7 @@ import { similarity } from "./wording.ts";
 export interface Product extends Variant {
   /** Its brand, or else its maker. */
   brand: string | undefined;
-  /** The variants that have their own SKU and price. Most products have none. */
+  /** The variants that have their own SKU. Most products have none. */
   variants: Variant[];
 }
 
@@ -66,6 +66,7 @@ export function mainProduct(document: Document): Product | undefined {
 export function readProduct(document: Document): ProductReading | undefined {
   const evidence = gatherEvidence(new Declarations(document));
   const { page, declared, shown } = evidence;
+  if (isNoticeOfRemoval(evidence)) return undefined;
   if (declared.length === 0 && !showsProduct(evidence)) return undefined;
 
   const price = agreedPrice(page, declared, shown);
@@ -86,7 +87,7 @@ export function readProduct(document: Document): ProductReading | undefined {
     image: take("image", imageOf(evidence)),
     variants: [],
   };
-  if (!price.isMarkupWrong) product.variants = variantsOf(page, declared, product);
+  product.variants = variantsOf(page, declared, { product, shown, isMarkupWrong: price.isMarkupWrong });
   return { product, sources, priceNote: price.note, canonicalUrl: page.canonicalUrl };
 }
 
@@ -96,14 +97,22 @@ function gatherEvidence(page: Declarations): Evidence {
   const names = new Set(described.flatMap(({ name }) => name ?? []));
   // Among many names, that of a recommended product could lead to the wrong heading.
   const headline = findHeadline(page, names.size === 1 ? [...names][0] : undefined);
-  const currency = [...described, tagged].find((product) => product?.offers[0]?.currency)?.offers[0].currency;
+  const currency = [...described, tagged].flatMap((product) => product?.offers ?? []).find((one) => one.currency)
+    ?.currency;
   const shown = headline.element ? shownProduct(page, headline.element, currency) : NOTHING_SHOWN;
   const declared = ownProducts(page, described, tagged, headline.text, shown);
   return { page, headline: headline.text, declared, shown };
 }
 
+/** A heading such as "This product is no longer available" names no product. "Kettle (sold out)" may. */
+function isNoticeOfRemoval({ headline = "", declared, shown }: Evidence): boolean {
+  if (!isUnavailable(availabilityOfText(headline)) || shown.price !== undefined) return false;
+  return !declared.some(({ name }) => similarity(name ?? "", headline) >= NAME_LIKENESS);
+}
+
 /** For a page with no markup. An article may name a price too, and a listing has buttons. */
 function showsProduct({ page, shown }: Evidence): boolean {
+  if (shown.leadsWithSoldOut) return true;
   const hasSku = shown.skus.length > 0;
   const hasStock = shown.availability !== undefined;
   if (!shown.leadsWithList && (shown.isPriceClear || hasSku || (hasStock && shown.hasBuyButton))) return true;
@@ -131,9 +140,7 @@ function nameOf({ page, declared, headline }: Evidence): Found<string> | undefin
 
 function availabilityOf({ page, declared, shown }: Evidence, price: AgreedPrice): Found<Availability> | undefined {
   const offer = [price.offer, ...declared.flatMap(({ offers }) => offers)].find((one) => one?.availability);
-  // Markup often says InStock whatever the stock. But themes also keep a hidden "Sold out" beside a working button.
-  const isShownSoldOut = isUnavailable(shown.availability) && !shown.hasBuyButton;
-  const isContradicted = isShownSoldOut && !isUnavailable(offer?.availability);
+  const isContradicted = shown.isSoldOut && !isUnavailable(offer?.availability);
   if (offer && !isContradicted) return found(offer.availability, offer.syntax);
   if (shown.availability) return found(shown.availability, "page");
   const canBeBought = price.amount !== undefined && (shown.hasBuyButton || hasBuyButton(page));

@@ -61,9 +61,8 @@ function productsOf(things: Thing[], syntax: Syntax): DeclaredProduct[] {
 
 function readProduct(product: Thing, offers: Thing[], syntax: Syntax): DeclaredProduct {
   const variants = product.things("hasVariant");
-  const variantOffers = variants.flatMap((variant) =>
-    readOffers(variant.things("offers"), syntax, identityOf(variant))
-  );
+  const isSoldAsWhole = offers.length > 0 && variants.every((variant) => variant.things("offers").length === 0);
+  const variantOffers = isSoldAsWhole ? [] : variants.flatMap((variant) => offersOfVariant(variant, syntax));
   return {
     ...identityOf(product),
     syntax,
@@ -71,6 +70,15 @@ function readProduct(product: Thing, offers: Thing[], syntax: Syntax): DeclaredP
     offers: variantOffers.length > 0 ? variantOffers : readOffers(offers, syntax, undefined),
     isGroup: variantOffers.length > 0,
   };
+}
+
+/** A size that has sold out may lose its offer. It gets one that says nothing, so that it is still a variant. */
+function offersOfVariant(variant: Thing, syntax: Syntax): Offer[] {
+  const identity = identityOf(variant);
+  const offers = readOffers(variant.things("offers"), syntax, identity);
+  if (offers.length > 0 || identity.sku === undefined) return offers;
+  const unknown = { price: undefined, regularPrice: undefined, currency: undefined, availability: undefined };
+  return [{ ...identity, ...unknown, syntax, isSummary: false }];
 }
 
 function identityOf(thing: Thing): Identity {

@@ -1,12 +1,13 @@
 /** Reads what a page shows around a product's name: prices, stock, codes and the button that buys it. */
 import type { Element } from "../nodes.ts";
 import type { Amount } from "./amounts.ts";
-import { type Availability, availabilityOfText } from "./availability.ts";
+import { type Availability, availabilityOfText, isUnavailable } from "./availability.ts";
 import { isBuyButton } from "./buy_button.ts";
 import type { Declarations } from "./declarations.ts";
+import { otherProducts } from "./other_products.ts";
 import { Passage } from "./passage.ts";
 import { kindOf, type Place, Places } from "./places.ts";
-import { arePair, moneyIn, type ShownAmount, withRoles } from "./price_roles.ts";
+import { markBarePairs, moneyIn, type ShownAmount, withRoles } from "./price_roles.ts";
 import { gtinOf, labelledCodes, markedSkus, type ShownCode } from "./product_codes.ts";
 import { anyPhrase, namesOf } from "./wording.ts";
 
@@ -21,6 +22,10 @@ export interface ShownProduct {
   /** Whether cards, filters or a list of prices come before any price of its own, as on a listing. */
   leadsWithList: boolean;
   availability?: Availability;
+  /** Whether it says that the product can't be bought, and has no button that buys it. */
+  isSoldOut: boolean;
+  /** Whether it says so right under the heading, where the price would be. */
+  leadsWithSoldOut: boolean;
   hasBuyButton: boolean;
   /** The codes that a label or a class calls its SKU. */
   skus: string[];
@@ -29,11 +34,18 @@ export interface ShownProduct {
   gtin?: string;
 }
 
+interface Line {
+  text: string;
+  start: number;
+}
+
 /** For a page with no heading. */
 export const NOTHING_SHOWN: ShownProduct = {
   amounts: [],
   isPriceClear: false,
   leadsWithList: false,
+  isSoldOut: false,
+  leadsWithSoldOut: false,
   hasBuyButton: false,
   skus: [],
 };
@@ -52,6 +64,9 @@ const REACH = {
 
 const LONGEST_SHORT_LINE = 70;
 
+/** A line with little beside the words about stock. A filter has a count, and a subtitle has more words. */
+const BARE_STATEMENT = /^\D{1,25}$/;
+
 /** A line that counts, sorts or filters the entries of a listing. */
 const LIST_TOOL = anyPhrase(
   `^(?:\\d+ (?:products|results|produkte|ergebnisse|produits|résultats|productos|resultados|prodotti)$
@@ -64,34 +79,53 @@ export function shownProduct(page: Declarations, heading: Element, currency: str
   const headingEnd = passage.spanOf(heading)?.end;
   if (headingEnd === undefined) return NOTHING_SHOWN;
   const places = new Places(page, heading);
-  const placeAt = (position: number): Place => places.of(passage.elementAt(position));
-
   const amounts = moneyIn(passage, currency).filter(({ value }) => value > 0);
+  const lines = shortLinesOf(passage.text, headingEnd);
+  const stockLines = lines.filter(({ text, start }) => {
+    const element = passage.elementAt(start);
+    return availabilityOfText(text) !== undefined && places.of(element) === "own" && speaksOfProduct(element);
+  });
+  const others = otherProducts({
+    passage,
+    places,
+    headline: heading,
+    amounts: amounts.filter(({ start }) => start >= headingEnd && places.of(passage.elementAt(start)) === "own"),
+    soldOutAt: soldOutAt(passage, heading, stockLines[0]),
+  });
+  const isOthers = (position: number): boolean => others.some(({ start, end }) => position >= start && position < end);
+  const placeAt = (position: number): Place => {
+    const place = places.of(passage.elementAt(position));
+    return place === "own" && isOthers(position) ? "card" : place;
+  };
+
   const isOwn = ({ start }: Amount): boolean => placeAt(start) === "own" && !places.isInLink(passage.elementAt(start));
   const own = withRoles(amounts.filter(isOwn), passage);
   markBarePairs(own, passage.text);
   const listed = listedAmounts(own, passage);
   const cardsStart = amounts.find(({ start }) => start >= headingEnd && placeAt(start) === "card")?.start ?? Infinity;
   const firstListed = own.find((amount) => amount.start >= headingEnd && listed.has(amount));
-  const lines = shortLinesOf(passage.text, headingEnd);
   const firstListTool = lines.find(({ text, start }) => LIST_TOOL.test(text) && placeAt(start) === "own");
   const listStart = Math.min(cardsStart, firstListed?.start ?? Infinity, firstListTool?.start ?? Infinity);
   const price = findPrice(own.filter(({ start }) => start < listStart), headingEnd);
 
   const ownCodes = (found: ShownCode[]): string[] =>
     found.filter(({ start }) => placeAt(start) === "own").map(({ code }) => code);
-  const hasBuyButton = [...passage.elements()].some((element) => isBuyButton(element) && places.of(element) === "own");
-  const stockLine = lines.find(({ text, start }) => {
-    if (start >= cardsStart || availabilityOfText(text) === undefined) return false;
-    return placeAt(start) === "own" && speaksOfProduct(passage.elementAt(start));
-  });
+  const hasBuyButton = [...passage.elements()].some((element) =>
+    isBuyButton(element) && places.of(element) === "own" && !isOthers(passage.spanOf(element)!.start)
+  );
+  const stockLine = stockLines.find(({ start }) => start < cardsStart && placeAt(start) === "own");
+  const availability = stockLine && availabilityOfText(stockLine.text);
+  // Markup often says InStock whatever the stock. But themes also keep a hidden "Sold out" beside a working button.
+  const isSoldOut = isUnavailable(availability) && !hasBuyButton;
   return {
     amounts: own,
     price,
     isPriceClear: price !== undefined && price.isCalledPrice && !price.isInRange &&
       follows(price, headingEnd, REACH.near),
     leadsWithList: price === undefined && listStart < Infinity,
-    availability: stockLine && availabilityOfText(stockLine.text),
+    availability,
+    isSoldOut,
+    leadsWithSoldOut: isSoldOut && stockLine!.start <= headingEnd + 1 && BARE_STATEMENT.test(stockLine!.text),
     hasBuyButton,
     skus: ownCodes([...labelledCodes(passage.text, "sku"), ...markedSkus(passage)]),
     reference: ownCodes(labelledCodes(passage.text, "reference"))[0],
@@ -99,20 +133,11 @@ export function shownProduct(page: Declarations, heading: Element, currency: str
   };
 }
 
-/** Of two prices that stand side by side with no words, the higher is the old one. Only a style sheet says so. */
-function markBarePairs(amounts: ShownAmount[], text: string): void {
-  const touch = (first?: ShownAmount, second?: ShownAmount): boolean =>
-    first !== undefined && second !== undefined && arePair(first, second) &&
-    text.slice(first.end, second.start).trim() === "";
-  const pairs = amounts.flatMap((first, index) => {
-    const second = amounts[index + 1];
-    const isRow = touch(amounts[index - 1], first) || touch(second, amounts[index + 2]);
-    return touch(first, second) && !isRow && second.label.after.trim() === "" ? [[first, second]] : [];
-  });
-  for (const [first, second] of pairs) {
-    const higher = first.value > second.value ? first : second;
-    higher.role = "former";
-  }
+/** Where the heading, or else the first line about stock, says that the product can't be bought. */
+function soldOutAt(passage: Passage, heading: Element, stockLine: Line | undefined): number {
+  const headline = { text: passage.textOf(heading), start: passage.spanOf(heading)!.start };
+  const soldOut = [headline, stockLine].find((line) => line && isUnavailable(availabilityOfText(line.text)));
+  return soldOut?.start ?? Infinity;
 }
 
 /**
@@ -159,7 +184,7 @@ export function formerPriceOf(price: ShownAmount, { amounts }: ShownProduct): nu
 }
 
 /** The short lines of a text, from a position on. */
-function shortLinesOf(text: string, from: number): { text: string; start: number }[] {
+function shortLinesOf(text: string, from: number): Line[] {
   const lines = Array.from(text.slice(from).matchAll(/.+/g), (line) => ({ text: line[0], start: from + line.index }));
   return lines.filter((line) => line.text.length <= LONGEST_SHORT_LINE);
 }

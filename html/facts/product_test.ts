@@ -2,6 +2,7 @@
 import { deepStrictEqual, match, strictEqual } from "node:assert";
 import { parseHtml } from "../parse.ts";
 import { type Product, type ProductReading, readProduct } from "./product.ts";
+import type { Variant } from "./variants.ts";
 
 const URL_OF_PAGE = "https://shop.example.com/kettle";
 const HEADING = "<h1>Steel kettle</h1>";
@@ -139,7 +140,7 @@ Deno.test("where the page clearly shows another price than the markup, it is the
   const sentence = "<p>A matching tea pot is sold apart for £24 in all of our shops.</p>";
   check(`${kettle(offer(24))}${HEADING}<p class="price">£19.99</p>${sentence}`, { price: 19.99 });
   const stale = `${kettle([offer(16, { sku: "S" }), offer(17, { sku: "L" })])}${HEADING}<p class="price">£19.99</p>`;
-  check(stale, { price: 19.99, variants: [] });
+  check(stale, { price: 19.99 });
   match(read(stale)!.priceNote!, /says 16, but the page shows 19.99/);
 });
 
@@ -295,4 +296,126 @@ Deno.test("a code in the address is the SKU only if the page uses it too", () =>
   const url = "https://shop.example.com/item/K0012345";
   check(`${html}<input type="hidden" name="id" value="K0012345">`, { sku: "K0012345" }, url);
   check(html, { sku: undefined }, url);
+});
+
+const TOASTER = `<a href="/toaster">Toaster</a> <span class="price">£9.00</span>${BUTTON}`;
+
+/** Ways to offer one other product, with no picture and no telling class. */
+const NEIGHBOURS = [
+  `<section><h2>You may also like</h2><div>${TOASTER}</div></section>`,
+  `<h2>Passt dazu</h2><div>${TOASTER}</div>`,
+  `<h2>Related products</h2>${TOASTER}`,
+  `<h2>You may also like</h2><p>Toaster</p><p class="price">£9.00</p>${BUTTON}`,
+  `<ul><li>${TOASTER}</ul>`,
+  `<div class="product-card">${TOASTER}</div>`,
+  `<table><tr><td>${TOASTER}</table>`,
+  `<h2>Passt dazu</h2>${TOASTER}`,
+  `<h2>Passt dazu</h2><div><h3>Toaster</h3><p class="price">£9.00</p>${BUTTON}</div>`,
+  `<h2>Passt dazu</h2><div><a href="/toaster"><img alt="Toaster"></a><p class="price">£9.00</p>${BUTTON}</div>`,
+  `<div>You may also like</div><div>${TOASTER}</div>`,
+  `<div><h2><a href="/toaster">Toaster</a></h2><p class="price">£9.00</p>${BUTTON}</div>`,
+];
+
+Deno.test("a lone neighbour lends neither its price nor its button", () => {
+  const afterSoldOut = [`<h2>Passt dazu</h2><p>Toaster</p><p class="price">£9.00</p>${BUTTON}`, `<p>${TOASTER}</p>`];
+  for (const neighbour of [...NEIGHBOURS, ...afterSoldOut]) {
+    const expected = { name: "Steel kettle", price: undefined, availability: "OutOfStock" } as const;
+    check(`${HEADING}<p>Sold out</p>${neighbour}`, expected);
+    check(`${kettle(offer(24))}${HEADING}<p>Sold out</p>${neighbour}`, { ...expected, price: 24 });
+  }
+  for (const neighbour of NEIGHBOURS) {
+    check(`${kettle({})}${HEADING}<p>Call us for a price</p>${neighbour}`, { price: undefined });
+    check(`${HEADING}<p class="price">£24</p><p>Sold out</p>${neighbour}`, { price: 24, availability: "OutOfStock" });
+  }
+  check(`${HEADING}<p>Sold out</p><h2>Details</h2><p>SKU: K-100</p>${NEIGHBOURS[0]}`, { sku: "K-100" });
+});
+
+Deno.test("a subtitle, a brand or a link to reviews doesn't part a product from its price", () => {
+  const price = `<span class="price">£24.00</span>${BUTTON}`;
+  const pages = [
+    `<h2>Boils in a minute</h2><div>${price}</div>`,
+    `<h2><a href="/acme">Acme</a></h2><div>${price}</div>`,
+    `<div class="product-info"><a href="/acme">Acme</a> ${price}</div>`,
+    `<h2>Boils in a minute</h2><div><a href="/brands/acme">Acme</a> <a href="/reviews/7">12 reviews</a> ${price}</div>`,
+    `<p>Sold out</p><h2>£24.00</h2>${BUTTON}`,
+    `<table><tr><td>${price} <a href="/delivery">Delivery</a> + £4.00</table>`,
+    `<h2>Also great for camping</h2>${price}`,
+    `<div><h3>Also in red</h3></div><div>${price}</div>`,
+    `<ul><li>${price} <a href="/delivery">Delivery</a></ul>`,
+  ];
+  for (const page of pages) check(HEADING + page, { price: 24 });
+});
+
+Deno.test("a listing of one product, and a notice that a product is gone, give no product", () => {
+  const headings = ["Kettles", "Page not found", "Sorry, this product is no longer available"];
+  const pages = headings.flatMap((heading) => NEIGHBOURS.map((neighbour) => `<h1>${heading}</h1>${neighbour}`));
+  pages.push(`<h1>Kettles</h1><ul><li><p>Sold out</p>${TOASTER}</ul>`);
+  pages.push(`<h1>No longer available</h1><p>This item is sold out.</p>`);
+  pages.push(`<h1>No longer available</h1><h2>Passt dazu</h2><p>Toaster</p><p class="price">£9.00</p>`);
+  pages.push(`${kettle(offer(24))}<h1>Sorry, this product is no longer available</h1>`);
+  pages.push(`<h1>Kettles</h1><p>Out of stock (3)</p>`, `<h1>News</h1><p>Why kettles are sold out everywhere</p>`);
+  deepStrictEqual(pages.filter((html) => read(html) !== undefined), []);
+  check(`<h1>Steel kettle (sold out)</h1><p class="price">£24.00</p>`, { price: 24 });
+});
+
+/** A group with a variant for each SKU, which has these offers. */
+function sizes(offersBySku: Record<string, object | undefined>): string {
+  const hasVariant = Object.entries(offersBySku).map(([sku, offers]) => ({ "@type": "Product", sku, offers }));
+  return jsonLd({ "@type": "ProductGroup", name: "Steel kettle", hasVariant }) + HEADING;
+}
+
+function checkVariants(html: string, field: keyof Variant, expected: Record<string, unknown>, url?: string): void {
+  const { variants } = read(html, url)!.product;
+  deepStrictEqual(Object.fromEntries(variants.map((variant) => [variant.sku, variant[field]])), expected, html);
+}
+
+const SOLD_OUT = { availability: "OutOfStock" };
+
+Deno.test("a variant stays when it loses its price", () => {
+  const shown = `<p class="price">£9.00</p>${BUTTON}`;
+  checkVariants(sizes({ S: offer(9), L: SOLD_OUT }) + shown, "price", { S: 9, L: undefined });
+  checkVariants(sizes({ S: offer(9), L: undefined }) + shown, "price", { S: 9, L: undefined });
+  checkVariants(kettle([offer(9, { sku: "S" }), { sku: "L", ...SOLD_OUT }]), "price", { S: 9, L: undefined });
+  const allGone = `${sizes({ S: offer(0, SOLD_OUT), L: offer(0, SOLD_OUT) })}<p>Sold out</p>`;
+  checkVariants(allGone, "availability", { S: "OutOfStock", L: "OutOfStock" });
+  checkVariants(`${sizes({ S: undefined, L: undefined })}<p>Sold out</p>`, "price", { S: undefined, L: undefined });
+  // Here the sizes are not sold apart.
+  check(sizes({ S: undefined, L: undefined }) + shown, { price: 9, variants: [] });
+});
+
+Deno.test("variants whose price the page contradicts have the page's if they had one price, or else none", () => {
+  const sale = `<p class="price"><del>£24.00</del> £19.00</p>`;
+  const alike = sizes({ S: offer(24), L: offer(24) });
+  checkVariants(alike + sale, "price", { S: 19, L: 19 });
+  checkVariants(alike + sale, "regularPrice", { S: 24, L: 24 });
+  checkVariants(sizes({ S: offer(24), L: offer(26) }) + sale, "price", { S: undefined, L: undefined });
+  checkVariants(`${alike}<p>£19.00</p>`, "price", { S: undefined, L: undefined });
+});
+
+Deno.test("variants have their prices in the currency that the page shows", () => {
+  const dollars = (price: number): object => offer(price, { priceCurrency: "USD" });
+  const markup = sizes({ S: [dollars(30), offer(24)], M: [dollars(33), offer(26)], L: dollars(36) });
+  checkVariants(`${markup}<p class="price">£24.00</p>`, "price", { S: 24, M: 26, L: undefined });
+  checkVariants(`${markup}<p class="price">$30.00</p>`, "price", { S: 30, M: 33, L: 36 });
+  checkVariants(`${sizes({ S: dollars(24), M: dollars(24) })}<p class="price">£24</p>`, "currency", {
+    S: "GBP",
+    M: "GBP",
+  });
+  checkVariants(`${sizes({ S: dollars(24), M: dollars(24) })}<p class="price">£24</p>`, "price", { S: 24, M: 24 });
+  // That a price in dollars has the same number confirms nothing.
+  checkVariants(`${markup}<p class="price">£30.00</p>`, "price", { S: undefined, M: undefined, L: undefined });
+});
+
+Deno.test("a page that is sold out speaks for the variant that it shows, and puts the others in doubt", () => {
+  const shown = `<p class="price">£24.00</p><p>Out of stock</p><button disabled>Sold out</button>`;
+  const alike = sizes({ S: offer(24, { url: "?size=s" }), L: offer(24, { url: "?size=l" }) }) + shown;
+  const checkStock = (html: string, S: string | undefined, L: string | undefined, url?: string): void =>
+    checkVariants(html, "availability", { S, L }, url);
+  checkStock(alike, undefined, undefined);
+  checkStock(alike, undefined, "OutOfStock", `${URL_OF_PAGE}?size=l`);
+  checkStock(sizes({ S: offer(24), L: offer(26) }) + shown, "OutOfStock", undefined);
+  checkStock(sizes({ S: offer(24), L: offer(26, SOLD_OUT) }) + shown, "OutOfStock", "OutOfStock");
+  checkStock(sizes({ S: offer(24, SOLD_OUT), L: offer(24) }) + shown, "OutOfStock", "InStock");
+  const labelled = `${sizes({ "K-100": offer(24), "K-200": offer(24) })}${shown}<p>SKU: K-200</p>`;
+  checkVariants(labelled, "availability", { "K-100": undefined, "K-200": "OutOfStock" });
 });

@@ -1,7 +1,10 @@
 /** Lists the sizes and colours of a product that are sold under their own SKU. */
-import type { Availability } from "./availability.ts";
+import { type Availability, isUnavailable } from "./availability.ts";
+import { mayBeSameCurrency } from "./currencies.ts";
 import type { Declarations } from "./declarations.ts";
+import { inCurrency, offersAskedFor } from "./price_check.ts";
 import type { DeclaredProduct, Offer } from "./product_markup.ts";
+import type { ShownProduct } from "./product_page.ts";
 import { wordsOf } from "./wording.ts";
 
 /** What can be bought: a product, or one size or colour of it. What the page doesn't say is undefined. */
@@ -24,26 +27,88 @@ export interface Variant {
   image: string | undefined;
 }
 
-/**
- * The variants in the first syntax that has some. They are the members of a `ProductGroup`, or else offers or products
- * that differ in their SKU. A variant takes its name, currency and picture from `product` if it has none.
- */
-export function variantsOf(page: Declarations, declared: DeclaredProduct[], product: Variant): Variant[] {
-  for (const products of Map.groupBy(declared, ({ syntax }) => syntax).values()) {
-    const offers = offersBySku(products);
-    // A group that is down to one size keeps it as a variant, so that its item keeps its key.
-    const fewest = products.some(({ isGroup }) => isGroup) ? 1 : 2;
-    if (offers.length >= fewest) return offers.map((offer) => variantOf(page, offer, product));
-  }
-  return [];
+/** What the variants in a page's markup are checked against. */
+export interface Findings {
+  product: Variant;
+  shown: ShownProduct;
+  /** Whether the page shows that the markup's prices can't be trusted. */
+  isMarkupWrong: boolean;
 }
 
-/** The first offer with a price for each SKU. The only offer of a product is for that product's SKU. */
-function offersBySku(products: DeclaredProduct[]): Offer[] {
+/**
+ * The members of a `ProductGroup`, or else offers or products that differ in their SKU. A variant takes its name,
+ * currency and picture from the product if it has none. One whose price is unknown is a variant still, since a crawl
+ * would take it to be gone.
+ */
+export function variantsOf(page: Declarations, declared: DeclaredProduct[], findings: Findings): Variant[] {
+  const declaredOffers = variantOffers(declared, findings.product);
+  const offers = withCheckedPrices(withCheckedStock(page, declaredOffers, findings), findings);
+  return offers.map((offer) => variantOf(page, offer, findings.product));
+}
+
+/** An offer for each variant, from the first syntax that has variants. One that has their prices comes before others. */
+function variantOffers(declared: DeclaredProduct[], product: Variant): Offer[] {
+  const lists = [...Map.groupBy(declared, ({ syntax }) => syntax).values()].flatMap((products) => {
+    const offers = offersBySku(products, product.currency);
+    // A group that is down to one size keeps it as a variant, so that its item keeps its key.
+    const fewest = products.some(({ isGroup }) => isGroup) ? 1 : 2;
+    return offers.length >= fewest ? [offers] : [];
+  });
+  const offers = lists.find((list) => list.some(hasPrice)) ?? lists[0] ?? [];
+  // Bare codes must not take the place of a product that has a price.
+  const areBare = offers.every((offer) => !hasPrice(offer) && offer.availability === undefined);
+  return areBare && product.price !== undefined ? [] : offers;
+}
+
+/** One offer for each SKU: in `currency` and with a price, if there is one. A product's only offer is for its SKU. */
+function offersBySku(products: DeclaredProduct[], currency: string | undefined): Offer[] {
   const withSkus = products.filter(({ offers }) => offers.length > 1 && offers.some(({ sku }) => sku !== undefined));
   const offers = withSkus.length > 0 ? withSkus.flatMap(({ offers }) => offers) : products.flatMap(onlyOffer);
-  const usable = offers.filter(({ sku, price, isSummary }) => sku !== undefined && price !== undefined && !isSummary);
-  return [...Map.groupBy(usable, ({ sku }) => sku).values()].map(([first]) => first);
+  const usable = offers.filter(({ sku, isSummary }) => sku !== undefined && !isSummary);
+  return [...Map.groupBy(usable, ({ sku }) => sku).values()].map((ofSku) => {
+    const candidates = inCurrency(ofSku, currency);
+    return candidates.find(hasPrice) ?? candidates[0];
+  });
+}
+
+function hasPrice({ price }: Offer): boolean {
+  return price !== undefined;
+}
+
+/** Where the page contradicts the markup, its price holds for all variants only if the markup gives all one price. */
+function withCheckedPrices(offers: Offer[], { product, isMarkupWrong }: Findings): Offer[] {
+  const { price, regularPrice, currency } = product;
+  const [first] = offers;
+  const haveOnePrice = offers.every((offer) =>
+    hasPrice(offer) && offer.price === first.price && offer.currency === first.currency
+  );
+  return offers.map((offer) => {
+    if (!isMarkupWrong && mayBeSameCurrency(offer.currency, currency)) return offer;
+    if (haveOnePrice) return { ...offer, price, regularPrice, currency };
+    return { ...offer, price: undefined, regularPrice: undefined, currency };
+  });
+}
+
+/**
+ * "Sold out" on the page may speak only of the variant that is chosen. If the markup has that one in stock, it can't be
+ * trusted to have any other in stock.
+ */
+function withCheckedStock(page: Declarations, offers: Offer[], { shown }: Findings): Offer[] {
+  if (!shown.isSoldOut) return offers;
+  const chosen = mayBeChosen(page, offers, shown);
+  if (chosen.some(({ availability }) => isUnavailable(availability))) return offers;
+  return offers.map((offer) => {
+    if (isUnavailable(offer.availability)) return offer;
+    const isChosen = chosen.length === 1 && offer === chosen[0];
+    return { ...offer, availability: isChosen ? shown.availability : undefined };
+  });
+}
+
+/** The variants that the page may be showing, by its address, or else its SKU, or else its price. */
+function mayBeChosen(page: Declarations, offers: Offer[], shown: ShownProduct): Offer[] {
+  const bySku = offers.filter(({ sku }) => shown.skus.includes(sku!));
+  const byPrice = offers.filter((offer) => hasPrice(offer) && offer.price === shown.price?.value);
+  return [offersAskedFor(page, offers), bySku, byPrice].find((matches) => matches.length > 0) ?? offers;
 }
 
 function onlyOffer({ offers, name, sku, gtin, image }: DeclaredProduct): Offer[] {
