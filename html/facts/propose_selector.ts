@@ -1,6 +1,8 @@
 /** Proposes a selector for a field that has stopped matching, by looking for its last values in today's pages. */
 import type { Document, Element, ParentNode } from "../nodes.ts";
 import { type Candidate, selectorsFor } from "./element_selectors.ts";
+import { isFormerPrice } from "./former_price.ts";
+import { parsePrice } from "./price.ts";
 import { amountOf, holdersOf, PRICE_ENDING } from "./value_holders.ts";
 
 /** A page as it is now, and the value that the field last had on it. A page of many items may have many samples. */
@@ -41,6 +43,8 @@ const ENDING_PENALTY = 20;
 /**
  * The selector that finds the most of the last values, and of those the shortest and steadiest. It is undefined if no
  * selector finds one. With `each`, the selector is for use inside the matches of that one.
+ *
+ * When a sale begins, the last price is found struck out. A selector that gives such a price is never proposed.
  */
 export function proposeSelector(samples: Sample[], options: { each?: string } = {}): Proposal | undefined {
   const pages = pagesOf(samples, options.each);
@@ -48,7 +52,7 @@ export function proposeSelector(samples: Sample[], options: { each?: string } = 
   for (const candidate of candidatesFrom(pages)) {
     const toBeat = best?.misses ?? pages.reduce((count, { values }) => count + values.length, 0);
     const misses = countMisses(candidate, pages, toBeat);
-    if (misses < toBeat) best = { candidate, misses };
+    if (misses < toBeat && !pages.some((page) => givesFormerPrice(page, candidate))) best = { candidate, misses };
   }
   if (!best) return undefined;
   const { candidate } = best;
@@ -115,4 +119,15 @@ function missesOn({ roots, values }: Page, { selector, ending }: FieldCandidate)
   }
   const found = new Set<unknown>(roots.map((root) => root.get(selector + ending)));
   return values.filter((value) => !found.has(value)).length;
+}
+
+function givesFormerPrice({ roots }: Page, { selector, ending }: FieldCandidate): boolean {
+  return roots.slice(0, LIMITS.itemsOfPage).some((root) => {
+    const value: string | number | undefined = root.get(selector + ending);
+    const amount = typeof value === "number" ? value : parsePrice(value)?.amount;
+    if (amount === undefined) return false;
+    // A query finds only what is inside the root, so a selector that gives a value and finds nothing means the root.
+    const element = root.querySelector(selector) ?? root as Element;
+    return isFormerPrice(amount, element, root);
+  });
 }

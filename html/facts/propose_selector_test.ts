@@ -64,3 +64,26 @@ Deno.test("nothing is proposed if the values are gone", () => {
   strictEqual(propose([""], () => `<p class="price"></p>`), undefined);
   strictEqual(proposeSelector([]), undefined);
 });
+
+Deno.test("a former price is never proposed", () => {
+  const sales = [
+    (old: string) => `<del class="a">${old}</del><span class="b">£3.00</span>`,
+    (old: string) => `<del><b class="a">${old}</b></del> <ins>£3.00</ins>`,
+    (old: string) => `<p>Was <b class="a">${old}</b></p><p>Now <b class="b">£3.00</b></p>`,
+    (old: string) => `<p><b class="old-price">${old}</b></p>`,
+    (old: string) => `<p><b class="a">${old}</b> <b class="b">£3.00</b></p>`,
+    (old: string) => `<p class="buy" data-price="${old}"><s>${old}</s> £3.00</p>`,
+  ];
+  for (const sale of sales) {
+    strictEqual(propose(PRICES, sale), undefined, sale("£5"));
+    strictEqual(propose([20, 21], (amount) => sale(`£${amount}.00`)), undefined, sale("£5"));
+  }
+});
+
+Deno.test("a selector that gives the former price on the pages with a sale is passed over", () => {
+  const page = (amount: number): string => {
+    const old = `<b class="sum">£${amount}</b>`;
+    return `<p class="cost">${amount === 20 ? old : `<del>${old}</del> <b class="sum">£3</b>`}</p>`;
+  };
+  deepStrictEqual(propose([20, 21, 22], page), { selector: ".cost::price", pages: 1 });
+});
