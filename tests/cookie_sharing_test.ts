@@ -3,7 +3,7 @@ import { deepStrictEqual as same, doesNotMatch, match, strictEqual as is } from 
 import { CookieJar } from "../client/mod.ts";
 import { startFakeSite } from "../fake_site.ts";
 import { PoliteFetcher } from "../mod.ts";
-import { crawled, links, QUICK, run, scratch, shiftedClock } from "./helpers.ts";
+import { crawled, links, QUICK_FETCHER, run, scratch, shiftedClock } from "./helpers.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -52,7 +52,7 @@ Deno.test("a host that the user allows gets the start host's Domain cookie", asy
 
 Deno.test("a lone jar shares a Domain cookie with a sibling only after a redirect between them", async () => {
   await using hosts = startHosts();
-  await using fetcher = await PoliteFetcher.open({ ...QUICK, fetch: hosts.fetch, cookies: new CookieJar() });
+  await using fetcher = await PoliteFetcher.open({ ...QUICK_FETCHER, fetch: hosts.fetch, cookies: new CookieJar() });
   await fetcher.fetch("http://login.site.test/set?domain=site.test&to=http://shop.site.test/");
   await fetcher.fetch("http://other.site.test/");
   same([hosts.cookies["shop.site.test"], hosts.cookies["other.site.test"]], ["id=1", null]);

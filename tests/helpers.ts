@@ -91,8 +91,9 @@ export function all(items) {
   return Object.assign(items, { [Symbol.asyncDispose]: () => Promise.all(items.map((item) => item.close())) });
 }
 
-/** Options for a quick crawl of a fake site. */
-export const QUICK = { userAgent: AGENT, state: ":memory:", intervalMs: 0, giveUpMs: 0 };
+/** Options for a quick fetcher, and for a quick crawl, of a fake site. */
+export const QUICK_FETCHER = { userAgent: AGENT, state: ":memory:", intervalMs: 0 };
+export const QUICK = { ...QUICK_FETCHER, giveUpMs: 0 };
 export const pathOf = (url) => url.slice(url.indexOf("/", 8));
 
 /** Runs a crawl of the library, and gives all that came of it. */

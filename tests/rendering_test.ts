@@ -45,7 +45,9 @@ Deno.test("the single-page shop gives its items, with every request through the 
   site.routes["/api/product/1"] = [503, 200];
   const quickly = { ...options, intervalMs: 0, perHost: 4, changedOnly: true, maxAttempts: 1 };
   const second = await crawled(site.url, { ...quickly, giveUpMs: 300 });
-  deepStrictEqual(pricesOf(second.items), { "DS-1002": undefined, "DS-1004": "€ 32.49", "DS-1005": "€ 40.99" });
+  deepStrictEqual(pricesOf(second.items), { "DS-1004": "€ 32.49", "DS-1005": "€ 40.99" });
+  // Only the product's data answers 404. Its page is there and empty, so the row is stale until a week has passed.
+  deepStrictEqual([second.stats.rows.stale, second.stats.rows.unlisted], [{ notice: 1 }, 1]);
   deepStrictEqual([second.stats.failed, second.stats.rendering.failures], [0, {}]);
 
   // The listing's data fails. That is no change, and the products behind it have not gone.

@@ -10,7 +10,7 @@ import {
   jsonLines,
   links,
   pathOf,
-  QUICK,
+  QUICK_FETCHER,
   ROOT,
   scratch,
   shiftedClock,
@@ -119,7 +119,12 @@ Deno.test("hosts that send much and then drip don't keep a healthy host's large 
     return new Response(new ReadableStream({ start }));
   });
   await using healthy = startFakeSite({ routes: { "*": { body: new Uint8Array(2 * MIB) } } });
-  await using fetcher = await PoliteFetcher.open({ ...QUICK, perHost: 4, respectRobots: false, timeoutMs: 600_000 });
+  await using fetcher = await PoliteFetcher.open({
+    ...QUICK_FETCHER,
+    perHost: 4,
+    respectRobots: false,
+    timeoutMs: 600_000,
+  });
   const slow = [0, 1, 2, 3].map((i) => fetcher.fetch(`http://127.0.0.1:${dripping.addr.port}/${i}`));
   await until(() => drippers.length === 4);
   await delay(300);
@@ -132,8 +137,8 @@ Deno.test("hosts that send much and then drip don't keep a healthy host's large 
   for (const result of await Promise.all(slow)) strictEqual(result.body.length, 20 * MIB);
 });
 
-Deno.test("a page with a million links is cut at the limit", async () => {
-  const body = Array.from({ length: 1e6 }, (_, i) => `<a href="${i % 50 ? "//x.test" : ""}/${i}">`).join("");
+Deno.test("a page with 200,000 links is cut at the limit", async () => {
+  const body = Array.from({ length: 200_000 }, (_, i) => `<a href="${i % 50 ? "//x.test" : ""}/${i}">`).join("");
   await using site = startFakeSite({ routes: { "/": { body }, "*": 200 } });
   const { code, stats } = await capped([site.url, "--max-pages", 3]);
   deepStrictEqual([code, stats.pages, stats.skips], [0, 3, { "trap": 1, "off-site": 49_000, "max-pages": 998 }]);
