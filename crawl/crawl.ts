@@ -134,7 +134,9 @@ class CrawlRun {
     const rows = pages.flatMap(({ items }) => items);
     const checkpoints = outputs.flatMap((output) => output.write?.(rows) ?? []);
     if (archiver && visit) checkpoints.push(...archiver.write(visit.captures ?? [], outputs));
-    for (const { table } of visit?.firstRows ? outputs : []) table?.showFirst(visit!.firstRows!);
+    if (visit?.firstRows) {
+      for (const { table } of outputs) table?.showFirst(visit.firstRows);
+    }
     delivery.finish(checkpoints);
     this.counter.countDelivery(delivery);
   }

@@ -62,7 +62,7 @@ async function deleteExpiredPayloads(
 }
 
 async function isUnused(state: State, name: string, record: CrawlRecord, unusedMs: number): Promise<boolean> {
-  const lastUsedAt = Math.max(record.finishedAt ?? Infinity, record.touchedAt);
+  const lastUsedAt = Math.max(record.finishedAt ?? Infinity, record.touchedAt, record.replayedAt ?? 0);
   const isOld = lastUsedAt + unusedMs <= Date.now();
   if (!isOld) return false;
   const store = await readPass(state, name);

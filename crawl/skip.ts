@@ -33,6 +33,7 @@ export type SkipReason =
 export type StaleReason =
   | SkipReason
   | "notice"
+  | "cut-short"
   | "redirect"
   | "no-item"
   | "suspect"

@@ -50,21 +50,35 @@ Deno.test("a product is known by its canonical URL, and a variant by its SKU too
   const canonical = (path) => ({ head: `<link rel=canonical href=${path}>` });
   const sizes = [offer(10, { sku: "T-S", name: "Small" }), offer(12, { sku: "T-L", name: "Large" })];
   const routes = {
-    "/": links("/sale/kettle", "/kettle", "/shirt", "/cup", "/pot"),
+    "/": links(
+      "/sale/kettle",
+      "/kettle",
+      "/shirt",
+      "/cup",
+      "/pot",
+      "/mugs/red",
+      "/show.php?id=1",
+      "/kettle?colour=grey",
+    ),
     "/sale/kettle": productPage("Steel kettle", "24.00", canonical("/kettle")),
     "/kettle": productPage("Steel kettle", "24.00"),
     "/shirt": { body: `${jsonLd({ "@type": "Product", name: "Shirt", offers: sizes })}<h1>Shirt</h1><p>£10.00` },
     "/cup": productPage("Cup", "3.00", canonical("/")),
-    "/pot": productPage("Tea pot", "9.00", canonical("/")),
+    "/pot": productPage("Tea pot", "9.00", canonical("/en/")),
+    "/mugs/red": productPage("Red mug!", "4.00", canonical("/mugs")),
+    "/show.php?id=1": productPage("Tray", "5.00", canonical("/show.php")),
+    "/kettle?colour=grey": productPage("Steel kettle", "24.00", canonical("/kettle")),
   };
   await using site = startFakeSite({ routes });
   const { items } = await crawled(site.url, { products: true, changedOnly: true, fields: { size: ".size" } });
   same(items.map(({ url, sku, price, size }) => [pathOf(url), sku, price, size]).sort(), [
     ["/cup", "SKU-3", 3, "1.7 l"],
     ["/kettle", "SKU-12", 24, "1.7 l"],
+    ["/mugs/red", "SKU-8", 4, "1.7 l"],
     ["/pot", "SKU-7", 9, "1.7 l"],
     ["/shirt", "T-L", 12, null],
     ["/shirt", "T-S", 10, null],
+    ["/show.php?id=1", "SKU-4", 5, "1.7 l"],
   ]);
 });
 

@@ -164,3 +164,37 @@ Deno.test("--no-links keeps a link's words, and needs --markdown", async () => {
   is((await run(dir, ["get", site.url, "--markdown", "--no-links", "--interval", 0])).stdout, "See the manual.\n");
   throws(() => crawl(site.url, { ...QUICK, noLinks: true }), /is for Markdown/);
 });
+
+const CARDS = { each: "li", fields: { sku: "b", price: "i" }, key: "sku", compare: "items" };
+const list = (...cards) => cards.map(([sku, price]) => `<li><b>${sku}</b><i>${price}</i></li>`).join("");
+
+Deno.test("half a page or half a feed replaces no value and removes no item", async () => {
+  const html = `<html><body>${list(["A", 1297], ["B", 2])}</body></html>`;
+  const xml = `<rss><channel>${list(["A", 1297], ["B", 2])}</channel></rss>`;
+  const answers = [
+    [html, html.slice(0, html.indexOf("97"))],
+    [xml, xml.slice(0, xml.indexOf("<li><b>B"))].map((body) => typed("application/rss+xml", body)),
+  ];
+  for (const [whole, half] of answers) {
+    const { changes, stats } = await nights([whole, half], CARDS);
+    same([changes, Object.values(stats.rows.stale)], [[], [2]]);
+    same((await nights([whole, half, whole], CARDS)).changes, []);
+  }
+});
+
+Deno.test("items that have lost their key are not taken for new ones", async () => {
+  const good = list(["A", 1], ["B", 2]);
+  const { changes, items } = await nights([good, good.replaceAll("b>", "u>")], { ...CARDS, changedOnly: true });
+  same([changes, items], [[], []]);
+});
+
+Deno.test("a key that a page gives with two values is told of, and their order is no change", async () => {
+  match((await nights([list(["A", 10], ["A", 7])], CARDS)).notices.join(), /For A, \S+ has it twice/);
+  same((await nights([list(["A", 10], ["A", 7]), list(["A", 7], ["A", 10])], CARDS)).changes, []);
+});
+
+Deno.test("where text is compared, a page has changed if an item that is written out has", async () => {
+  const answers = [12, 13].map((price) => page(`<p data-price=${price}>Kettle</p>${PROSE}`));
+  const options = { fields: { name: "p", price: "p::attr(data-price)" }, key: "name", compare: "text" };
+  same((await nights(answers, options)).changes.map(({ change }) => change), ["changed"]);
+});

@@ -122,16 +122,18 @@ export class Scope {
     return isIncluded ? undefined : { reason: "excluded", rule: "no include matches" };
   }
 
-  /** Whether a page that was found at this depth would be followed to. */
-  reaches(depth: number): boolean {
-    return depth <= this.#maxDepth;
+  /** Whether a known page is within the crawl's bounds, which may have changed since it was found by this route. */
+  stillCovers(url: URL, { kind, depth = 0 }: { kind?: "start" | "sitemap"; depth?: number }): boolean {
+    if (!this.coversWithWww(url)) return false;
+    // The globs and the depth apply only to links.
+    return kind !== undefined || depth <= this.#maxDepth && !this.checkGlobs(url);
   }
 
   /** Why the globs, the limit on depth or a limit on traps leaves a link out, if they do. */
   checkLink(url: URL, depth: number, counters: TrapCounters | undefined): SkipCause | undefined {
     const excluded = this.checkGlobs(url);
     if (excluded) return excluded;
-    if (!this.reaches(depth)) return { reason: "depth", rule: `depth ${this.#maxDepth}` };
+    if (depth > this.#maxDepth) return { reason: "depth", rule: `depth ${this.#maxDepth}` };
     const limit = exceededTrapLimit(url, counters, this.traps);
     return limit && trapCause(limit, this.traps);
   }

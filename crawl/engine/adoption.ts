@@ -83,9 +83,9 @@ export class Adoption {
   async #adopt(host: string): Promise<void> {
     const { table, isReplay, spider, spiderVersion } = this.options;
     const pages = new Map(await this.history.pagesOf(host));
-    for (const [key, page] of isReplay ? pages : []) {
+    for (const [key, page] of pages) {
       const hasOtherItems = table !== undefined || page.reading?.spider !== spiderVersion;
-      if (hasOtherItems) pages.set(key, { ...page, items: undefined });
+      if (isReplay && hasOtherItems) pages.set(key, { ...page, items: undefined });
     }
     for (const tablePage of table?.pagesOf(host) ?? []) {
       const known = pages.get(tablePage.belief.key);
@@ -142,7 +142,7 @@ export class Adoption {
     return /#\d+$/.test(key) ? "place" : undefined;
   }
 
-  /** The table has these values anyway, so they are stored only until the comparison has ended. */
+  /** Their id differs from that of the same rows as a page gave them, which may have a retention. */
   async #storeRows(host: string, text: string): Promise<string> {
     const id = idOfText(`${text}\nfrom a table`);
     await this.#writes.add(this.history.payloads.write(host, id, text));

@@ -1,5 +1,6 @@
 /** What an answer means for a crawl's queue. These are decisions only, with no I/O. */
 import type { FetchResult, Reason } from "../../mod.ts";
+import { isMissing } from "../history/visit.ts";
 
 /** The kinds of answer that a crawl tells apart. */
 export type AnswerKind = keyof typeof MEANINGS;
@@ -61,7 +62,7 @@ const KIND_OF_REASON: Record<Reason, AnswerKind> = {
 export function kindOf({ reason, status = 0 }: Pick<FetchResult, "reason" | "status">): AnswerKind {
   if (reason) return KIND_OF_REASON[reason];
   if (status >= 200 && status < 300) return "page";
-  return status === 404 || status === 410 ? "missing" : "error-page";
+  return isMissing(status) ? "missing" : "error-page";
 }
 
 export function meaningOf(kind: AnswerKind): Meaning {

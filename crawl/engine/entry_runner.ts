@@ -208,9 +208,10 @@ export class EntryRunner {
   /** It returns its last promise without awaiting it, so that the page's body can be freed while that is pending. */
   async #fetchAndRecord(schedule: HostSchedule, entry: QueueEntry, settle: FinishedVisit["settle"]): Promise<unknown> {
     const number = schedule.forbidden.nextNumber();
-    const visit = await this.visitor.visit(entry, () => this.#persistence(schedule));
-    if (visit.kind === "deferred") return this.#deferEntry(schedule, entry, visit, settle);
+    const turn = await this.visitor.visit(entry, () => this.#persistence(schedule));
+    if (turn.kind === "deferred") return this.#deferEntry(schedule, entry, turn, settle);
 
+    const { visit } = turn;
     const { page, result: { state, why, hops } } = visit;
     if (state === "done" && isForbidden(page?.status) && !this.options.replay) {
       return this.#holdForbidden(schedule, { entry, visit, settle }, number);

@@ -17,7 +17,7 @@ import { liveReadingOf, type PageBelief } from "../history/belief.ts";
 import { lookOf } from "../history/look.ts";
 import type { Answered, Recorder } from "../history/recorder.ts";
 import { plainlyShownAs, setMark } from "../history/rows.ts";
-import type { Obstacle, Reading, Visit, VisitOutcome } from "../history/visit.ts";
+import { isMissing, type Obstacle, type Reading, type Visit, type VisitOutcome } from "../history/visit.ts";
 import type { FirstRows } from "../output/output.ts";
 import type { Capture } from "../output/warc/capture.ts";
 import { type CrawlRequest, dataHash } from "../request.ts";
@@ -32,8 +32,6 @@ import { SitemapReader } from "./sitemap_reader.ts";
 
 /** What came of an entry. */
 export interface Handled {
-  /** It tells this from a `Deferral`. */
-  kind?: "handled";
   result: EntryResult;
   /** Absent for a skip and for a sitemap. Its `items` are those that the user is given. */
   page?: CrawledPage;
@@ -85,7 +83,7 @@ const LINKS_WERE_CUT: Obstacle = { reason: "trap", message: "A page has more lin
 /** A stale copy is no good if the site has since removed the page, or if the copy is one that was not believed. */
 function withoutWrongCopy(result: FetchResult, belief: PageBelief | undefined): FetchResult {
   if (result.outcome !== "stale" || !belief) return result;
-  const wasMissing = belief.removal !== undefined || belief.reading?.status === 404 || belief.reading?.status === 410;
+  const wasMissing = belief.removal !== undefined || isMissing(belief.reading?.status);
   const isDisbelieved = belief.distrustsCache && result.hash !== belief.reading?.hash;
   if (!wasMissing && !isDisbelieved) return result;
   const { url, redirects, attempts, reason, message } = result;
@@ -308,9 +306,10 @@ export class PageReader {
     const extraction = hasNothingToRun
       ? { items: [], filled: {}, links: [] }
       : await this.#extract(page, { callback: entry.callback, items: use });
-    if (begun.look?.sign !== "not-found" || extraction.items.length > 0 && !page.changed) {
-      await this.#follow(page, arrival, extraction.links);
-    }
+    // A "Not found" page has no links to follow. One that gives the items that it always gave only reads like one.
+    const givesUsualItems = extraction.items.length > 0 && !page.changed;
+    const isNotFound = begun.look?.sign === "not-found" && !givesUsualItems;
+    if (!isNotFound) await this.#follow(page, arrival, extraction.links);
     if (extraction.failure) return { extraction };
     if (use === "unwanted") return { extraction, reading: this.recorder.reuse(answered, begun) };
     const mustKeepRows = this.#isRemoval(arrival);

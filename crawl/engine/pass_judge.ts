@@ -64,16 +64,24 @@ export class PassJudge {
     for (const hosts of batches.filter((hosts) => hosts.some((host) => this.#mustAsk(host)))) {
       asked += await this.#ask(hosts, await load(hosts));
     }
-    // A doubt may depend on the whole crawl's count, so with several batches that is made first.
-    const counts: TroubleCount[] = [];
-    for (const hosts of asked === 0 && batches.length > 1 ? batches : []) {
-      counts.push(comparePass((await load(hosts)).pages, this.#settings(hosts)).count);
-    }
-    for (const [i, hosts] of asked === 0 ? batches.entries() : []) {
-      await this.#compare(hosts, await load(hosts), { elsewhere: sumOf(counts.toSpliced(i, 1)), touchedAt });
+    if (asked === 0) {
+      // A doubt may depend on the whole crawl's count, so with several batches that is made first.
+      const counts = batches.length > 1 ? await this.#countTroubles(batches, load) : [];
+      for (const [i, hosts] of batches.entries()) {
+        await this.#compare(hosts, await load(hosts), { elsewhere: sumOf(counts.toSpliced(i, 1)), touchedAt });
+      }
     }
     await this.worker.allowStall(0);
     return asked === 0;
+  }
+
+  async #countTroubles(batches: string[][], load: (hosts: string[]) => Promise<LoadedPass>): Promise<TroubleCount[]> {
+    const counts: TroubleCount[] = [];
+    for (const hosts of batches) {
+      const { pages } = await load(hosts);
+      counts.push(comparePass(pages, this.#settings(hosts)).count);
+    }
+    return counts;
   }
 
   /** The hosts in order. They stay together if a row of one may depend on a page of another. */
@@ -135,12 +143,10 @@ export class PassJudge {
   #isInScope({ url: href, belief, visit }: KnownPage): boolean {
     const { scope, sitemaps, isReplay } = this.options;
     if (isReplay) return true;
-    const { kind, depth = 0 } = (belief ?? visit)!.route;
-    const url = new URL(href);
-    if (!scope.coversWithWww(url)) return false;
+    const { route } = (belief ?? visit)!;
     // A sitemap at depth 0 is one that robots.txt names.
-    if (kind === "sitemap") return sitemaps || depth > 0;
-    return kind === "start" || scope.reaches(depth) && !scope.checkGlobs(url);
+    const isUnwantedSitemap = route.kind === "sitemap" && !route.depth && !sitemaps;
+    return !isUnwantedSitemap && scope.stillCovers(new URL(href), route);
   }
 
   #mustAsk(host: string): boolean {

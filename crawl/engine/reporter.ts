@@ -48,8 +48,8 @@ export class Reporter {
     const gone = due.filter(({ isGone }) => isGone);
     const named = gone.filter((row) => this.#hasOwnReport(row.belief as ItemBelief));
     const hasLostAll = gone.length > named.length && !belief.hasLiveItems;
-    const isGonePageOfNoKeys = page.row.gone && this.options.changedOnly && !this.#hasOwnReport({ keyedBy: "place" }) &&
-      this.extractor.spider.key === undefined;
+    const itemsArePartsOfPage = this.extractor.spider.key === undefined && this.options.showing.compare !== "items";
+    const isGonePageOfNoKeys = page.row.gone && this.options.changedOnly && itemsArePartsOfPage;
     if (hasLostAll || isGonePageOfNoKeys) page.items.push({ ...this.extractor.provenanceOf(page), gone: true });
     const reports = named.map((row) => this.#goneItemPage(belief, row));
     return isDue || page.items.length > 0 ? [page, ...reports] : reports;

@@ -6,22 +6,21 @@ import type { Scope } from "../discovery/scope.ts";
 import type { Queue } from "../frontier/queue.ts";
 import { isLive, type PageBelief } from "../history/belief.ts";
 import type { History } from "../history/history.ts";
+import { isMissing } from "../history/visit.ts";
 import { candidateOf, listKnownPages, MostUrgent, type RankedPage } from "../history/most_urgent.ts";
 import { LONGEST_WAIT_DAYS } from "../history/revisit.ts";
 
 /** Whether the site has said what is at a URL. A sitemap is read in every pass, and a URL that failed is tried again. */
 function isSettled(page: PageBelief): boolean {
-  if (page.kind === "error") return isLive(page) && (page.reading?.status === 404 || page.reading?.status === 410);
+  if (page.kind === "error") return isLive(page) && isMissing(page.reading?.status);
   return isLive(page) && page.kind !== "sitemap";
 }
 
 /** Makes the queue pass over links to the known pages. */
 export async function passOverKnownPages(queue: Queue, history: History): Promise<void> {
   const lastVisits = new Map<string, number>();
-  for (const host of history.ledgers.keys()) {
-    for (const page of (await history.pagesOf(host)).values().filter(isSettled)) {
-      lastVisits.set(page.key, page.history?.at ?? 0);
-    }
+  for await (const page of history.allPages()) {
+    if (isSettled(page)) lastVisits.set(page.key, page.history?.at ?? 0);
   }
   queue.lastVisitOf = (key) => lastVisits.get(key);
 }
@@ -34,12 +33,6 @@ export async function queueKnownSitemaps(queue: Queue, history: History): Promis
       await queue.add([{ host, url, depth: route.depth ?? 0, parent: route.from, priority: 0, kind: "sitemap" }]);
     }
   }
-}
-
-/** The crawl's bounds may have changed since a page was found. Globs don't apply to start URLs. */
-function isInScope(scope: Scope, { url: href, belief }: RankedPage): boolean {
-  const url = new URL(href);
-  return scope.coversWithWww(url) && (belief.route.kind === "start" || !scope.checkGlobs(url));
 }
 
 function isOverdue({ belief, urgency }: RankedPage): boolean {
@@ -57,7 +50,7 @@ export async function queueMostUrgent(
   const chosen = new MostUrgent(count);
   let overdue = 0;
   for await (const page of listKnownPages(store, history)) {
-    if (!isInScope(scope, page)) continue;
+    if (!scope.stillCovers(new URL(page.url), page.belief.route)) continue;
     chosen.add(page);
     if (isOverdue(page)) overdue++;
   }

@@ -114,11 +114,10 @@ export class RunCounter {
     }
     if (!counts.disputes) return;
     const { count, key, urls: [winner, ...others] } = counts.disputes;
-    this.#notify(
-      `Warning: pages of ${host} disagree about ${count} of its items. For ${key}, ${winner} counts, and not ${
-        others[0]
-      }.`,
-    );
+    const outcome = others[0] === winner
+      ? `${winner} has it twice, and only one counts`
+      : `${winner} counts, and not ${others[0]}`;
+    this.#notify(`Warning: pages of ${host} disagree about ${count} of its items. For ${key}, ${outcome}.`);
   }
 
   /** A start host that has never given a page can't be in doubt, and the other hosts' rows hide that it is missing. */

@@ -45,15 +45,18 @@ export class SitemapReader {
     const urlCount = sitemap ? await this.discovery.fromSitemap(sitemap, { url: page.url, key }, entry.depth + 1) : 0;
     if (urlCount > 0) this.options.onSitemap();
     if (sitemap?.cut) this.options.onNotice(`Warning: the sitemap ${page.url} was read only in part. ${sitemap.cut}.`);
-    if (sitemap && entry.kind === "start" && await givesItems?.(sitemap)) return undefined;
-    if (sitemap && urlCount > 0) {
+    const hasItems = sitemap !== undefined && entry.kind === "start" && await givesItems?.(sitemap) === true;
+    if (hasItems && !sitemap.cut) return undefined;
+    if (sitemap && urlCount > 0 && !hasItems) {
       const visits = visitsOf(entry, answer, { outcome: { kind: "sitemap", cut: cutOf(sitemap, answer) } });
       return { state: "done", hops, served: result.outcome !== "stale", visits };
     }
     if (!sitemap && entry.kind !== "sitemap") return undefined;
 
     // A web page or an empty list in the place of a sitemap says nothing of the pages that it used to list.
-    const rule = page.ok ? whyNoUrls(sitemap) : troubleOf(answer);
+    // Nor can the items of half a feed be trusted.
+    const whyUnusable = hasItems ? sitemap.cut! : whyNoUrls(sitemap);
+    const rule = page.ok ? whyUnusable : troubleOf(answer);
     const isMissing = kindOf(result) === "missing";
     const outcome: VisitOutcome = isMissing
       ? { kind: "missing" }

@@ -33,6 +33,9 @@ export interface Deferral {
   httpError?: string;
 }
 
+/** What came of an entry's turn. */
+export type Turn = { kind: "finished"; visit: Handled } | Deferral;
+
 /** Options of {@linkcode Visitor}. */
 export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes" | "acceptsSoleCopy"> {
   signal: AbortSignal;
@@ -120,26 +123,27 @@ export class Visitor {
   }
 
   /** `persistence` is asked once the answer is there, since the host may have been given up meanwhile. */
-  async visit(entry: QueueEntry, persistence: () => Persistence): Promise<Handled | Deferral> {
+  async visit(entry: QueueEntry, persistence: () => Persistence): Promise<Turn> {
     const { login, guard } = this.options;
     const whyGivenUp = await guard.giveUp(entry);
-    if (whyGivenUp) return await this.reader.read(entry, givenUp(entry, whyGivenUp));
+    if (whyGivenUp) return { kind: "finished", visit: await this.reader.read(entry, givenUp(entry, whyGivenUp)) };
     const answer = login
       ? await login.whileLoggedIn(entry.url, (isRepeat) => this.#fetch(entry, isRepeat))
       : await this.#fetch(entry, false);
-    const visit = await this.#conclude(entry, answer, persistence());
+    const turn = await this.#conclude(entry, answer, persistence());
     const { archiver } = this.options;
-    if (!archiver || visit.kind === "deferred") return visit;
-    return await archiver.withCaptures(visit, entry, answer, this.discovery.queue);
+    if (!archiver || turn.kind === "deferred") return turn;
+    return { kind: "finished", visit: await archiver.withCaptures(turn.visit, entry, answer, this.discovery.queue) };
   }
 
-  async #conclude(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Handled | Deferral> {
+  async #conclude(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Turn> {
     const deferred = await this.#defer(entry, answer, persistence);
     if (deferred) return deferred;
     const { hasPage, outcome, reason, url } = answer.result;
     const hostHasAnswered = hasPage || outcome === "refused" && kindOf({ reason }) === "left-out";
     if (hostHasAnswered || reason === "not-cached") await this.#findSitemaps(entry, url);
-    return await this.options.guard.watch(entry, answer.result, () => this.reader.read(entry, answer));
+    const visit = await this.options.guard.watch(entry, answer.result, () => this.reader.read(entry, answer));
+    return { kind: "finished", visit };
   }
 
   #fetchOptions({ url, method, body, headers: ownHeaders, idempotent }: CrawlRequest): FetchOptions {
@@ -235,7 +239,7 @@ export class Visitor {
   }
 
   /** Resolves to `undefined` if the answer is final. */
-  async #defer(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Handled | Deferral | undefined> {
+  async #defer(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Turn | undefined> {
     const { result, hops, refusal } = answer;
     if (refusal?.isUndecided) {
       const plan = isRepeatable(entry) ? planLaterTry(entry, persistence.giveUpMs, Date.now()) : undefined;
@@ -254,7 +258,7 @@ export class Visitor {
       const parent = keyOfEntry(before.hops.at(-1) ?? entry);
       const queued = await queueRedirectTarget(this.discovery.queue, { ...entry, ...plan }, target, parent);
       const visits = visitsOf(entry, before, { outcome: { kind: "moved", ...answer.redirects.at(-1)! } });
-      if (queued) return { result: { state: "redirected", hops: before.hops, visits } };
+      if (queued) return { kind: "finished", visit: { result: { state: "redirected", hops: before.hops, visits } } };
       if (!isRepeatable(entry)) return undefined;
     }
     const mustWait = meaningOf(kindOf(result)).retry === "host" || reason === "blocked";

@@ -142,6 +142,10 @@ export class CrawledPage implements Page {
     return this.#summary.isHtml;
   }
 
+  get isXml(): boolean {
+    return !this.isHtml && XML_TYPE.test(this.#contentType);
+  }
+
   get isText(): boolean {
     return this.#summary.isText;
   }
@@ -320,7 +324,7 @@ export class CrawledPage implements Page {
   #parse(): Document {
     const options = { url: this.url };
     if (this.isHtml) return parsePage(this.text(), options);
-    return XML_TYPE.test(this.#contentType) ? parseXml(this.text(), options) : parsePage("", options);
+    return this.isXml ? parseXml(this.text(), options) : parsePage("", options);
   }
 
   #main(): Element {

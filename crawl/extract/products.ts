@@ -25,10 +25,25 @@ export function keyOfProduct({ url, sku, is_variant: isVariant }: Item): string 
   return isVariant ? `${url}#${sku}` : `${url}`;
 }
 
-/** Some shops name their home page as the canonical URL of every product, which would make all of them one item. */
+/** `/`, `/en/` or `/de-ch/index.php`. */
+const HOME_PAGE = /^\/(?:[a-z]{2}(?:[-_][a-z]{2})?(?:\/|$))?(?:index\.\w+)?$/i;
+/** The name of a parameter that says which product a page shows, such as `id`, `products_id` or `sku`. */
+const PRODUCT_PARAMETER =
+  /^(?:p|pid|id|sku|asin|ean|(?:prod(?:uct)?s?|item|art(?:icle|ikel)?)[_-]?(?:id|no|nr|code)?)$/i;
+
+/** Whether a canonical URL would fit any of the shop's products: the home page, a folder above, or a script without its id. */
+function isTooGeneral(canonical: URL, page: URL): boolean {
+  if (canonical.pathname === page.pathname) {
+    return page.searchParams.keys().some((name) => PRODUCT_PARAMETER.test(name) && !canonical.searchParams.has(name));
+  }
+  if (canonical.search !== "") return false;
+  const folder = canonical.pathname.replace(/\/?$/, "/");
+  return HOME_PAGE.test(canonical.pathname) || page.pathname.startsWith(folder) && page.pathname !== folder;
+}
+
+/** A mistaken canonical URL would make many products one item, which is worse than one product twice. */
 function productUrlOf({ url, canonical = url }: Page): string {
-  const { pathname, search } = new URL(canonical);
-  return pathname === "/" && search === "" ? url : canonical;
+  return isTooGeneral(new URL(canonical), new URL(url)) ? url : canonical;
 }
 
 /** Why a URL has given no product, for a message. */

@@ -103,9 +103,10 @@ export async function openPass(
 
 /** Keeps a crawl that is only replayed from being pruned as unused. One write a day is enough for that. */
 export async function markReplayed({ state, crawl }: PassStore): Promise<void> {
-  if (Date.now() - crawl.value.touchedAt < DAY_MS) return;
+  const { touchedAt, replayedAt = touchedAt } = crawl.value;
+  if (Date.now() - replayedAt < DAY_MS) return;
   // If the check fails, another job is using the crawl.
-  await state.commit({ check: [crawl], write: [[crawl.key, { ...crawl.value, touchedAt: Date.now() }]] });
+  await state.commit({ check: [crawl], write: [[crawl.key, { ...crawl.value, replayedAt: Date.now() }]] });
 }
 
 /** A pass of the named crawl in a state that has none, with the given number. */

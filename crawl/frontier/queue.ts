@@ -21,7 +21,7 @@ const CANDIDATES_PER_CHANGE = 20;
 const MOST_IN_FRONT = 500;
 const PROBE_CHOICES = 1000;
 const LOWEST_PRIORITY = -Number.MAX_SAFE_INTEGER;
-/** What a pass that was given up had not got to goes before its equals, and after all that has a higher priority. */
+/** Added for a page that the last pass was interrupted before reading. Priorities are whole, so it only breaks a tie. */
 const MISSED_PRIORITY = 0.5;
 /** An entry that has failed goes behind every other request. */
 export const RETRY_PRIORITY = LOWEST_PRIORITY + 1;

@@ -1,7 +1,10 @@
-/** Sets a page's items against what is believed, as soon as the page is read. It uses the comparison's own rules. */
+/**
+ * Sets a page's items against what is believed, as soon as the page is read. It uses the comparison's own rules,
+ * less what only the whole pass shows: that many items have taken one value, or that an expected share was missed.
+ */
 import type { Expectations } from "../extract/spider.ts";
 import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
-import { hasOtherOptOuts, itemHasChanged } from "./changed.ts";
+import { hasOtherOptOuts, hasOtherSpider, itemHasChanged } from "./changed.ts";
 import type { History } from "./history.ts";
 import type { PageMarks } from "./marks.ts";
 import { findSuspects, suspectNames } from "./suspects.ts";
@@ -36,7 +39,7 @@ export class BelievedItems {
     const beliefs = await this.#beliefsFor(host, page, given);
     const context = {
       given,
-      spiderWasEdited: before?.spider !== now.spider,
+      spiderWasEdited: hasOtherSpider(before ?? {}, now),
       mayBeEmpty: (name: string) => Object.hasOwn(this.expect.fields ?? {}, name),
     };
     return given.marks.map((mark) => {

@@ -4,7 +4,7 @@ import type { Item } from "../extract/page.ts";
 import { shortHash } from "../../common/short_hash.ts";
 import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
 import { canonicalJson, type ItemMark } from "./marks.ts";
-import type { Reader, Reading } from "./visit.ts";
+import { isMissing, type Reader, type Reading } from "./visit.ts";
 
 /** The options that say what counts as a change. */
 export interface CompareOptions {
@@ -125,7 +125,7 @@ export function errorHasChanged(belief: PageBelief | undefined, { status, outcom
   // A failure says nothing about the page, and a stale copy is nothing new.
   if (outcome === "failed" || outcome === "stale") return false;
   const statusBefore = (belief?.removal ?? belief?.reading)?.status;
-  return status !== (status === 404 || status === 410 ? statusBefore : belief?.errorStatus ?? statusBefore);
+  return status !== (isMissing(status) ? statusBefore : belief?.errorStatus ?? statusBefore);
 }
 
 /** The two readings of the page that gives an item. */

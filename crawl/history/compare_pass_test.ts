@@ -202,6 +202,19 @@ const CASES = {
     [{ "/z": A, ...LISTS }, ...[1, 8, 9].map((day) => ({ "/z": notice, ...LISTS, day }))],
     ["A changed"],
   ],
+  "a page that breaks off is not believed": [[{ "/1": page({ A: 1297, B: 2 }, { ending: "closed" }) }, {
+    "/1": page({ A: 12 }, { ending: "open" }),
+  }], ["A cut-short", "B cut-short", "DOUBT"]],
+  "a host's only list that turns into one new item may only have changed its form": [
+    [{ "/1": page({ A: 1, B: 2 }) }, { "/1": page({ C: 1 }) }],
+    ["A unlisted (unlisted)", "B unlisted (unlisted)"],
+  ],
+  "an amount inside an object is judged too": [
+    [{ "/1": page({ A: { amount: 5, in: "EUR" }, B: { amount: 6, in: "EUR" }, C: 1 }) }, {
+      "/1": page({ A: { amount: 0, in: "EUR" }, B: { amount: null, in: "EUR" }, C: 1 }),
+    }],
+    ["A (suspect) changed", "B (suspect) changed"],
+  ],
   "a list that fails for a night doesn't restart the week of an item that had left it": [
     [FULL_LISTS, SHORTER_LISTS, { ...SHORTER_LISTS, "/1": unread() }, { ...SHORTER_LISTS, day: 8 }],
     ["E gone"],

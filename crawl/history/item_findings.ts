@@ -26,6 +26,7 @@ interface Lists {
 
 /** So many items with one new key have lost their own keys, as when every SKU reads "N/A". */
 const LEAST_COLLISIONS = 5;
+const FORGOTTEN: Finding = { kind: "forgotten", link: "unknown" };
 const VANISHED: Finding = { kind: "unlisted", link: "unlisted", reason: "unlisted" };
 
 function itemsGiven({ visit }: KnownPage): number {
@@ -41,6 +42,13 @@ function isOrWasList(page: KnownPage): boolean {
   return isList(page) || page.belief?.wasList === true;
 }
 
+/** A page that has one new item in the place of all its old ones may only have changed its form. */
+function isStillTheList(page: KnownPage): boolean {
+  if (isList(page)) return true;
+  const { believed, marks: [only] } = page.items();
+  return believed.some((item) => isLive(item) && item.key === only?.key);
+}
+
 /** Whether the page may well give its items, though we can't see them. */
 function isUnreadable({ kind, link }: Finding): boolean {
   return (kind === "unread" || kind === "notice") && link !== "unlisted";
@@ -53,7 +61,8 @@ function hasLeft({ unlistedSince }: ItemBelief, { belief: page }: KnownPage): bo
 
 /**
  * An item takes the finding of a page that was not read. But if the item had left its page already, a link to that page
- * doesn't show it to be back. So one failure of a list doesn't make the weeks of its lost items begin anew.
+ * doesn't show it to be back. Example: A left /list on Monday, and /list fails on Wednesday. A's week still counts
+ * from Monday.
  */
 function unseen(ofPage: Finding, item: ItemBelief, page: KnownPage): Finding {
   return hasLeft(item, page) && ofPage.link === "linked" ? { ...ofPage, link: "unknown" } : ofPage;
@@ -83,16 +92,32 @@ export class ItemFindings {
     if (winner && lastWinner && !hasLeft(believed!.belief, lastWinner) && this.#keepsItem(lastWinner, winner)) {
       return { finding: this.#outOfSight(believed!.belief, lastWinner, winner), losers: [] };
     }
+    if (winner && !believed && this.#hasLostItsKey(winner)) return { finding: FORGOTTEN, losers: [] };
     if (winner) return { finding: { ...this.pages.of(winner.page), kind: "read" }, winner, losers };
     return this.#fromFailure(item) ?? { finding: this.#absence(item), losers: [] };
   }
 
-  /** The pages that gave the item and are believed, each once, with the winner first. */
-  rankedGivers({ givers }: KnownItem): Giver[] {
+  /**
+   * The pages that gave the item and are believed, with the winner first. A page comes again only with other values. Of
+   * those, the believed ones win, so that a list in another order is no change.
+   */
+  rankedGivers({ givers, believed }: KnownItem): Giver[] {
     const believable = givers.filter(({ page }) => this.#isBelievable(page));
     if (believable.length <= 1) return believable;
-    believable.sort((first, second) => this.#compare(first.page, second.page) || first.index - second.index);
-    return believable.filter(({ page }, i) => page !== believable[i - 1]?.page);
+    const rankOnPage = ({ mark, index }: Giver): number => mark.fields === believed?.belief.fields ? -1 : index;
+    believable.sort((first, second) =>
+      this.#compare(first.page, second.page) || rankOnPage(first) - rankOnPage(second)
+    );
+    return believable.filter(({ page, mark }, i) => {
+      const previous = believable[i - 1];
+      return page !== previous?.page || mark.fields !== previous.mark.fields;
+    });
+  }
+
+  /** An item without a key, where the page's keyed items have all vanished, is one of those under a broken selector. */
+  #hasLostItsKey({ page, mark }: Giver): boolean {
+    if (mark.keyedBy !== "place" || page.visit!.reading!.keying !== page.belief?.reading?.keying) return false;
+    return !this.#hasSoundItems(page) && page.items().believed.some((item) => isLive(item) && !item.keyedBy);
   }
 
   #isBelievable(page: KnownPage): boolean {
@@ -146,7 +171,7 @@ export class ItemFindings {
 
   /** For an item that no page has given. */
   #absence({ believed }: KnownItem): Finding {
-    if (!believed) return { kind: "forgotten", link: "unknown" };
+    if (!believed) return FORGOTTEN;
     const { belief, page } = believed;
     const own = this.pages.of(page);
     if (page.visit?.outcome.kind === "withheld" && own.kind === "read") return { ...own, kind: "forgotten" };
@@ -166,15 +191,15 @@ export class ItemFindings {
     if (this.#hasSoundItems(page)) {
       const hasAnotherKey = page.belief?.reading?.keying !== page.visit!.reading!.keying;
       if (hasAnotherKey && page.belief?.reading?.keying !== undefined) return { kind: "forgotten", link };
-      const cannotHaveSlid = lists.count === 1 && page.belief?.wasList && !lists.hasUnread;
-      return cannotHaveSlid ? { kind: "removed", link } : this.#vanished(belief, page);
+      const isOnlyList = lists.count === 1 && page.belief?.wasList && !lists.hasUnread;
+      return isOnlyList && isStillTheList(page) ? { kind: "removed", link } : this.#vanished(belief, page);
     }
     const isEmptyAmongOthers = isOrWasList(page) && itemsGiven(page) === 0 && lists.withItems > 0;
     if (isEmptyAmongOthers) return this.#vanished(belief, page);
     return { kind: "no-item", link, reason: kind === "shrunk" ? "notice" : "no-item" };
   }
 
-  /** The item may have slid to a list that the user has had us leave alone since. Its week doesn't end until that is read. */
+  /** The item may have slid to a list that `revisit` or a limit has passed over. It isn't gone until that list is read. */
   #vanished({ unlistedSince = 0 }: ItemBelief, { host }: KnownPage): Finding {
     return this.#lists.get(host)!.oldestReadAt < unlistedSince ? { ...VANISHED, link: "unknown" } : VANISHED;
   }

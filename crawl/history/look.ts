@@ -16,11 +16,15 @@ export interface Look {
   heading?: string;
   /** Present if the page reads like a notice. */
   sign?: Sign;
+  /** For markup. `closed`: it ends with its root's end tag. `open`: it ends in a text or inside a tag. */
+  ending?: "closed" | "open";
 }
 
 /** No notice is as long as this, even with its menus. */
 const MOST_TEXT_BYTES = 12_000;
 const MOST_HEADING_BYTES = 200;
+/** Servers add comments and scripts after the end tag. */
+const ENDING_BYTES = 500;
 const MOST_BODY_BYTES = 512 * 1024;
 
 const LESS_THAN = "<".charCodeAt(0);
@@ -125,17 +129,27 @@ function headingOf(body: Uint8Array): string {
   return leadingText(html.subarray(start, end), MOST_HEADING_BYTES);
 }
 
+function endingOf({ body, isHtml, isXml }: CrawledPage): Look["ending"] {
+  if (!isHtml && !isXml) return undefined;
+  const end = Buffer.from(body.subarray(-ENDING_BYTES)).toString("latin1").trimEnd();
+  if (/<\/html>/i.test(end)) return "closed";
+  if (!end.endsWith(">")) return "open";
+  return isXml ? "closed" : undefined;
+}
+
 /** For a page with a 2xx status. A file that is no text has no look. */
 export function lookOf(page: CrawledPage, bodyHash: string): Look | undefined {
   if (!page.isText && page.body.length > 0) return undefined;
   const text = leadingText(page.body, MOST_TEXT_BYTES);
+  const ending = endingOf(page);
   // Long pages may differ only past the text that was read.
-  if (text.length >= MOST_TEXT_BYTES) return { text: bodyHash.slice(-8), size: text.length };
+  if (text.length >= MOST_TEXT_BYTES) return { text: bodyHash.slice(-8), size: text.length, ending };
   const heading = headingOf(page.body);
   return {
     text: hashOfText(text),
     size: text.length,
     heading: heading ? hashOfText(heading) : undefined,
     sign: signOf(page, { text, heading }),
+    ending,
   };
 }

@@ -1,6 +1,7 @@
 /** A mark is enough to compare an item without its values, which may not be kept. */
 import { crc32 } from "node:zlib";
 import { isFilled, type Item } from "../extract/page.ts";
+import { isItem } from "../extract/pipeline.ts";
 
 /** One item, as one page gave it. */
 export interface ItemMark {
@@ -35,9 +36,16 @@ function readsAsNumber(text: string): boolean {
   return /\p{Sc}/u.test(text) || (text.match(/\p{L}/gu)?.length ?? 0) <= MOST_LETTERS_IN_NUMBER;
 }
 
+/** An object is of the first of these kinds that one of its values has. So `{ amount: 0, currency: "EUR" }` is zero. */
+function kindOfObject(object: Item): string {
+  const kinds = Object.values(object).map(kindOf);
+  return [KINDS.number, KINDS.zero, KINDS.other, KINDS.text].find((kind) => kinds.includes(kind)) ?? KINDS.empty;
+}
+
 function kindOf(value: unknown): string {
   if (!isFilled(value)) return KINDS.empty;
   if (typeof value === "number") return value === 0 ? KINDS.zero : KINDS.number;
+  if (isItem(value)) return kindOfObject(value);
   if (typeof value !== "string") return KINDS.other;
   if (!/\d/.test(value)) return KINDS.text;
   if (!readsAsNumber(value)) return KINDS.other;

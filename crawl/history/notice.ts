@@ -69,6 +69,11 @@ export function hasShrunk(before: Look | undefined, { size = 0 }: Look): boolean
   return size < sizeBefore / 4 && sizeBefore - size >= LEAST_LOSS;
 }
 
+/** A script that dies half way still sends a whole answer. Its last price may then read 12 for 1297. */
+export function hasBrokenOff(before: Look | undefined, now: Look): boolean {
+  return before?.ending === "closed" && now.ending === "open";
+}
+
 /** Whether an item has lost none of its values, and has kept at least one as it was. */
 function isIntact(before: Map<string, string>, now: Map<string, string>): boolean {
   if (before.entries().some(([name, mark]) => damageOf(mark, now.get(name)) === "empty")) return false;

@@ -1,7 +1,7 @@
 /** Trials, replays and other runs between two nights, which must not spoil a shop's table. */
 import { deepStrictEqual as same, match, strictEqual as is } from "node:assert";
 import { State } from "../../mod.ts";
-import { QUICK, shiftedClock } from "../../tests/helpers.ts";
+import { crawled, pretend, QUICK, scratch, shiftedClock } from "../../tests/helpers.ts";
 import { expectDoubt, openShop, spider, status } from "../../tests/small_shop.ts";
 import { crawl, listChanges, pruneCrawls } from "../mod.ts";
 
@@ -114,4 +114,36 @@ Deno.test("an item that a replay's spider doesn't give is stale, until a later r
   same([shop.pricesKept(), shop.staleSkus()], [40, ["S7"]]);
   await shop.night({ cache: "only-if-cached" });
   same([shop.pricesKept(), shop.staleSkus()], [40, []]);
+});
+
+Deno.test("a table that is read in after the state was lost gives no change for a page that opts out", async () => {
+  using dir = scratch();
+  const headers = { "content-type": "text/html", "tdm-reservation": "1" };
+  const job = {
+    name: "job",
+    out: dir("o.sqlite"),
+    changedOnly: true,
+    fetch: pretend(() => new Response("Tea", { headers })),
+  };
+  await crawled("http://shop.test/", job);
+  same((await crawled("http://shop.test/", job)).items, []);
+});
+
+Deno.test("a pass that revisits keeps to a new limit on depth", async () => {
+  using dir = scratch();
+  const fetch = pretend((url) => url.endsWith("/2") ? "End" : `<a href=/${url.endsWith("/1") ? 2 : 1}>next</a>`);
+  const job = { name: "job", state: dir("s.db"), fetch };
+  await crawled("http://shop.test/", job);
+  same((await crawled("http://shop.test/", { ...job, depth: 1, revisit: 10 })).paths.sort(), ["/", "/1"]);
+});
+
+Deno.test("a replay doesn't make an interrupted pass look recent", async () => {
+  using dir = scratch();
+  using clock = shiftedClock();
+  const job = { name: "job", state: dir("s.db"), fetch: pretend(() => "<a href=/1>next</a>") };
+  await crawled("http://shop.test/", job);
+  for await (const _page of crawl("http://shop.test/", { ...QUICK, ...job })) break;
+  clock.shiftMs = 2 * 86_400_000;
+  await crawled("http://shop.test/", { ...job, cache: "only-if-cached" });
+  same((await crawled("http://shop.test/", job)).stats.resumed, false);
 });

@@ -2,13 +2,13 @@
 import { LONG_BREAK_MS } from "../frontier/pass.ts";
 import { isLive } from "./belief.ts";
 import type { KnownPage, PassSettings } from "./known.ts";
-import { givesOwnItem, hasGainedSign, hasShrunk } from "./notice.ts";
+import { givesOwnItem, hasBrokenOff, hasGainedSign, hasShrunk } from "./notice.ts";
 import { type Finding, isWeekOld } from "./standing.ts";
 import type { StaleReason } from "../skip.ts";
 import type { Obstacle, Visit, VisitOutcome } from "./visit.ts";
 
 /** A finding without the question of links. */
-type Answer = Omit<Finding, "link">;
+type Evidence = Omit<Finding, "link">;
 
 /** An obstacle that is not here makes a page `unread`. */
 const KIND_OF_OBSTACLE: Partial<Record<StaleReason, Finding["kind"]>> = {
@@ -26,25 +26,26 @@ const KIND_OF_OBSTACLE: Partial<Record<StaleReason, Finding["kind"]>> = {
   "duplicate": "forgotten",
 };
 
-const READ: Answer = { kind: "read" };
-const READ_LONG_AGO: Answer = { kind: "read", reason: "interrupted", message: "It was read before a long break" };
-const REMOVED: Answer = { kind: "removed" };
-const UNVISITED: Answer = { kind: "unvisited" };
-const FORGOTTEN: Answer = { kind: "forgotten" };
-const NOTICE: Answer = { kind: "notice", reason: "notice", message: "The site shows a notice in its place" };
-const SHRUNK: Answer = { kind: "shrunk", reason: "notice", message: "It has lost most of its text" };
-const DETOUR: Answer = { kind: "notice", reason: "redirect", message: "It redirects for now" };
-const UNLISTED: Answer = { kind: "unlisted", reason: "unlisted", message: "Nothing links to it" };
-const OUT_OF_SCOPE: Answer = {
+const READ: Evidence = { kind: "read" };
+const READ_LONG_AGO: Evidence = { kind: "read", reason: "interrupted", message: "It was read before a long break" };
+const REMOVED: Evidence = { kind: "removed" };
+const UNVISITED: Evidence = { kind: "unvisited" };
+const FORGOTTEN: Evidence = { kind: "forgotten" };
+const NOTICE: Evidence = { kind: "notice", reason: "notice", message: "The site shows a notice in its place" };
+const SHRUNK: Evidence = { kind: "shrunk", reason: "notice", message: "It has lost most of its text" };
+const BROKEN_OFF: Evidence = { kind: "unread", reason: "cut-short", message: "It breaks off before its end tag" };
+const DETOUR: Evidence = { kind: "notice", reason: "redirect", message: "It redirects for now" };
+const UNLISTED: Evidence = { kind: "unlisted", reason: "unlisted", message: "Nothing links to it" };
+const OUT_OF_SCOPE: Evidence = {
   kind: "out-of-scope",
   reason: "out-of-scope",
   message: "It is not in the crawl's scope",
 };
-const NOT_FOLLOWED: Answer = { kind: "limit", reason: "nofollow", message: "It is linked only with nofollow" };
+const NOT_FOLLOWED: Evidence = { kind: "limit", reason: "nofollow", message: "It is linked only with nofollow" };
 /** The fetcher follows fewer, so a longer chain is a circle. */
 const LONGEST_REDIRECT_CHAIN = 50;
 
-function answerOfObstacle({ reason, message }: Obstacle): Answer {
+function answerOfObstacle({ reason, message }: Obstacle): Evidence {
   return { kind: KIND_OF_OBSTACLE[reason] ?? "unread", reason, message };
 }
 
@@ -75,9 +76,9 @@ export class PageFindings {
   /** By host and text: the text that its pages had before. It is `null` if they had different ones. */
   readonly #formerTexts = new Map<string, string | undefined | null>();
   /** By host: the answer of the first page that could not be read, although it could before. */
-  readonly #firstUnread = new Map<string, Answer>();
-  readonly #answers = new Map<KnownPage, Answer | undefined>();
-  readonly #absences = new Map<KnownPage, Answer>();
+  readonly #firstUnread = new Map<string, Evidence>();
+  readonly #answers = new Map<KnownPage, Evidence | undefined>();
+  readonly #absences = new Map<KnownPage, Evidence>();
 
   constructor(pages: KnownPage[], readonly settings: PassSettings) {
     this.#pages = new Map(pages.map((page) => [page.key, page]));
@@ -118,24 +119,24 @@ export class PageFindings {
   }
 
   /** What the page has answered, or `undefined` if it was not asked. */
-  #answerOf(page: KnownPage, redirects = 0): Answer | undefined {
-    if (!this.#answers.has(page)) this.#answers.set(page, page.visit && this.#judgeVisit(page, page.visit, redirects));
+  #answerOf(page: KnownPage): Evidence | undefined {
+    if (!this.#answers.has(page)) this.#answers.set(page, page.visit && this.#judgeVisit(page, page.visit));
     return this.#answers.get(page);
   }
 
-  #judgeVisit(page: KnownPage, visit: Visit, redirects: number): Answer {
+  #judgeVisit(page: KnownPage, visit: Visit): Evidence {
     const { outcome, reading } = visit;
     if (this.#isOutdatedCopy(page, visit)) return UNVISITED;
     switch (outcome.kind) {
       case "page":
-        return this.#noticeOn(page) ?? this.#confirmation(page, visit);
+        return this.#noticeOn(page) ?? this.#breakIn(page) ?? this.#confirmation(page, visit);
       case "sitemap":
         return READ;
       case "withheld":
         // A notice is often marked `noindex`. That is not the page's own word, so the page keeps its rows.
         return reading && this.#noticeOn(page) === NOTICE ? NOTICE : READ;
       case "moved":
-        return this.#judgeRedirect(page, outcome, redirects);
+        return this.#judgeRedirect(page, outcome);
       case "missing":
         if (wasPage(page)) return REMOVED;
         return reading ? READ : FORGOTTEN;
@@ -153,13 +154,13 @@ export class PageFindings {
   }
 
   /** A page that was read has new values. But they are not current if they were read long ago, or only from the cache. */
-  #confirmation({ host, belief }: KnownPage, { at, reading }: Visit): Answer {
+  #confirmation({ host, belief }: KnownPage, { at, reading }: Visit): Evidence {
     const isOldCopy = this.settings.visits === "stored" && reading!.fetchedAt === belief?.reading?.fetchedAt;
     if (isOldCopy) return { kind: "read", reason: belief!.staleReason, message: belief!.message };
     return at! < this.#breakEnds.get(host)! ? READ_LONG_AGO : READ;
   }
 
-  #noticeOn(page: KnownPage): Answer | undefined {
+  #noticeOn(page: KnownPage): Evidence | undefined {
     const before = page.belief?.reading;
     const { look, hash, items = 0 } = page.visit!.reading!;
     if (!wasPage(page) || !look || hash === before?.hash || look.text === before?.look?.text) return undefined;
@@ -174,11 +175,17 @@ export class PageFindings {
     return isAccepted || hasStayedSo ? undefined : SHRUNK;
   }
 
+  #breakIn({ host, belief, visit }: KnownPage): Evidence | undefined {
+    const { look } = visit!.reading!;
+    const isBroken = look !== undefined && hasBrokenOff(belief?.reading?.look, look);
+    return isBroken && !this.settings.hosts.get(host)!.isAccepted ? BROKEN_OFF : undefined;
+  }
+
   /** A page has moved only if there is a page where it leads. A move to a failure or a notice is that failure or notice. */
-  #judgeRedirect(page: KnownPage, { to, isPermanent }: VisitOutcome & { kind: "moved" }, redirects: number): Answer {
+  #judgeRedirect(page: KnownPage, { to, isPermanent }: VisitOutcome & { kind: "moved" }): Evidence {
     if (hadContent(page)) {
-      const target = to === undefined || redirects > LONGEST_REDIRECT_CHAIN ? undefined : this.#pages.get(to);
-      const obstacle = target && this.#obstacleAt(target, redirects + 1);
+      const target = to === undefined ? undefined : this.#pages.get(to);
+      const obstacle = target && this.#obstacleAt(target, 1);
       if (obstacle) return obstacle;
       const isUsualRedirect = page.belief!.kind === "redirect" && page.belief!.to === to;
       if (!isPermanent && !isUsualRedirect) return DETOUR;
@@ -187,7 +194,7 @@ export class PageFindings {
   }
 
   /** Why the target of a redirect is no page, if it is none. */
-  #obstacleAt(target: KnownPage, redirects: number): Answer | undefined {
+  #obstacleAt(target: KnownPage, redirects: number): Evidence | undefined {
     const { outcome, reading } = target.visit ?? {};
     if (outcome?.kind === "unread") {
       const answer = answerOfObstacle(outcome);
@@ -198,15 +205,16 @@ export class PageFindings {
       const next = outcome.to === undefined ? undefined : this.#pages.get(outcome.to);
       return next && redirects <= LONGEST_REDIRECT_CHAIN ? this.#obstacleAt(next, redirects + 1) : undefined;
     }
-    const answer = this.#answerOf(target, redirects);
+    const answer = this.#answerOf(target);
     return answer?.kind === "notice" ? answer : undefined;
   }
 
   /** What keeps us from seeing all the links of a page that was met, if anything does. */
-  #hiddenBy(page: KnownPage): Answer | undefined {
+  #hiddenBy(page: KnownPage): Evidence | undefined {
     const outcome = page.visit?.outcome;
     if (!outcome) return NOT_FOLLOWED;
-    if ("cut" in outcome && outcome.cut) return answerOfObstacle(outcome.cut);
+    const hasLinks = outcome.kind === "page" || outcome.kind === "sitemap" || outcome.kind === "withheld";
+    if (hasLinks && outcome.cut) return answerOfObstacle(outcome.cut);
     const answer = this.#answerOf(page)!;
     if (answer.kind === "notice") return { ...answer, kind: "unread" };
     const hidesLinks = answer.kind === "unread" || answer.kind === "limit" || answer.kind === "out-of-scope";
@@ -218,9 +226,9 @@ export class PageFindings {
    * Example: /list/2 led to /list/3, and that to /p/31. If /list/2 was read, both are unlisted. If it answered 403, both
    * are unread. That is a loop and no recursion, since a chain of "next" links may be 10,000 long.
    */
-  #absenceOf(page: KnownPage): Answer {
+  #absenceOf(page: KnownPage): Evidence {
     const chain = new Set<KnownPage>();
-    let found: Answer | undefined;
+    let found: Evidence | undefined;
     for (let next: KnownPage | undefined = page; !found; next = this.#parentOf(next!)) {
       // Pages of different passes may name each other as their parent.
       if (!next || chain.has(next)) break;
@@ -233,7 +241,7 @@ export class PageFindings {
   }
 
   /** Where linked pages were left unvisited, any of them may lead to a page that seems unlisted. */
-  #underCut({ host }: KnownPage, absence: Answer): Answer {
+  #underCut({ host }: KnownPage, absence: Evidence): Evidence {
     const { cutBy } = this.settings.hosts.get(host)!;
     return absence.kind === "unlisted" && cutBy ? answerOfObstacle(cutBy) : absence;
   }
@@ -244,7 +252,7 @@ export class PageFindings {
   }
 
   /** It is `undefined` if the page's parent was not linked either, and so has the answer. */
-  #ownAbsence(page: KnownPage): Answer | undefined {
+  #ownAbsence(page: KnownPage): Evidence | undefined {
     const { route } = (page.belief ?? page.visit)!;
     if (!this.settings.isInScope(page)) return OUT_OF_SCOPE;
     if (this.settings.visits !== "all") return UNVISITED;

@@ -49,7 +49,7 @@ export interface Answered {
   readsAsBefore?: boolean;
 }
 
-export function keyingOf(key: ItemKey | undefined): string | undefined {
+function keyingOf(key: ItemKey | undefined): string | undefined {
   return key === undefined ? undefined : shortHash(String(key), 6);
 }
 

@@ -27,7 +27,7 @@ function daysSince(time: number, now: number): number {
   return Math.max(0, now - time) / DAY_MS;
 }
 
-/** Four digits are enough, and keep each URL's record short. */
+/** Four digits are enough, and keep each page's belief short. */
 function rounded(value: number): number {
   return Number(value.toPrecision(4));
 }

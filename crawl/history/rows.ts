@@ -23,7 +23,7 @@ export interface RowMarks {
 export interface ShownRow extends RowMarks {
   key: string;
   belief: PageBelief | ItemBelief;
-  /** Absent if they were not stored, or are past their retention. */
+  /** Absent if they were not stored, or have been deleted for their retention. */
   values?: Item;
 }
 
@@ -85,8 +85,8 @@ function marksOf(belief: PageBelief | ItemBelief): RowMarks {
   };
 }
 
-function isUnmarked({ isGone, staleReason, isUnlisted, suspect }: RowMarks): boolean {
-  return !isGone && !staleReason && !isUnlisted && !suspect;
+export function hasMarks({ isGone, staleReason, isUnlisted, suspect }: RowMarks): boolean {
+  return isGone || isUnlisted || staleReason !== undefined || suspect !== undefined;
 }
 
 /** The `shownAs` of a page whose rows are just those of its payload, as they are in a first pass. */
@@ -101,11 +101,11 @@ export function shownAs(page: PageBelief, items: ItemBelief[], kind: RowKind): s
     const reading = page.removal && !isLive(page) ? page.removal : page.reading;
     if (!reading) return undefined;
     const plain = plainlyShownAs(reading.payload, reading, kind);
-    return isUnmarked(marksOf(page)) ? plain : shortHash(JSON.stringify([plain, marksOf(page)]));
+    return hasMarks(marksOf(page)) ? shortHash(JSON.stringify([plain, marksOf(page)])) : plain;
   }
   if (items.length === 0) return undefined;
   const { reading } = page;
-  const isPlain = (item: ItemBelief): boolean => item.payload === reading?.payload && isUnmarked(marksOf(item));
+  const isPlain = (item: ItemBelief): boolean => item.payload === reading?.payload && !hasMarks(marksOf(item));
   if (reading?.payload && items.length === reading.items && items.every(isPlain)) {
     return plainlyShownAs(reading.payload, reading, kind);
   }

@@ -49,6 +49,10 @@ function isNewlyGone(before: Standing | undefined, after: Standing): boolean {
   return isLive(before) && !isLive(after);
 }
 
+function takesNewValues({ kind }: Finding, after: Standing): boolean {
+  return kind === "read" && isLive(after) && after.waitsSince === undefined;
+}
+
 function hasListingChanged(before: Standing | undefined, after: Standing): boolean {
   return isLive(after) && (before?.unlistedSince === undefined) !== (after.unlistedSince === undefined);
 }
@@ -111,7 +115,7 @@ export function itemAfter(
   if (finding.kind === "forgotten") return undefined;
   const before = believed?.belief;
   const standing = standingAfter(before ?? {}, finding, circumstances);
-  const isRead = finding.kind === "read" && isLive(standing) && standing.waitsSince === undefined;
+  const isRead = takesNewValues(finding, standing);
   const values = isRead ? valuesRead(assessment, winner!, circumstances) : valuesKept(believed!, finding);
   if (isExpired(standing, finding, values.stamp?.fetchedAt, settings.now)) return undefined;
   if (circumstances.isAccepted) values.suspectAt = undefined;
@@ -129,7 +133,7 @@ export function itemAfter(
   const valuesBefore = isLive(before) ? { payload: before!.payload, index: before!.index } : undefined;
   const news = newsAfter(before?.news, { change, unlisted, before: valuesBefore }, settings);
 
-  // What `onFailure` yields is given out at once. Unless items are compared, a page that has changed gives all of its.
+  // What `onFailure` yields is given out at once. Unless items are compared, all the items of a changed page are.
   const isOfFailure = isRead && page.visit!.outcome.kind !== "page";
   const hasPageChanged = source && settings.compare !== "items" && pageHasChanged(page.belief, source.now);
   const isWritten = isOfFailure || isRead && page.visit!.isWritten;
@@ -148,7 +152,9 @@ function contentRead({ belief }: KnownPage, { outcome, reading }: Visit): Partia
 function contentKept({ belief, visit }: KnownPage, { kind: found }: Finding): Partial<PageBelief> {
   const { kind, reading, to, wasList } = belief!;
   const saysMissing = visit?.outcome.kind === "missing" && found === "removed";
-  const removal = saysMissing ? visit.reading : isLive(belief) && found !== "removed" ? undefined : belief!.removal;
+  const isStillRemoved = !isLive(belief) || found === "removed";
+  const earlierRemoval = isStillRemoved ? belief!.removal : undefined;
+  const removal = saysMissing ? visit.reading : earlierRemoval;
   return { kind, reading, to, wasList, removal };
 }
 
@@ -164,22 +170,29 @@ function visitsAfter(
   }
   const { at, outcome, reading } = visit;
   const isErrorPage = outcome.kind === "unread" && reading?.outcome !== "failed" && reading?.outcome !== "stale";
-  const isDisbelieved = ["notice", "shrunk", "suspect", "removed"].includes(finding.kind);
+  const lastErrorStatus = isErrorPage ? reading?.status : errorStatus;
+  const isDisbelieved = ["notice", "shrunk", "suspect", "removed", "unread"].includes(finding.kind);
   return {
     visitedAt: at,
     askedAt: isLinked ? undefined : at,
     history: at === visitedAt ? history : historyAfterVisit(history, hasNewContent, at),
-    errorStatus: outcome.kind !== "unread" ? undefined : isErrorPage ? reading?.status : errorStatus,
+    errorStatus: outcome.kind === "unread" ? lastErrorStatus : undefined,
     distrustsCache: outcome.kind === "unread" ? distrustsCache : isDisbelieved || undefined,
   };
 }
 
-function changeOfPage({ belief, visit }: KnownPage, isRead: boolean, standing: Standing): News["change"] {
+/** `hasChangedItems` counts only if the body is another: what is written out of a page is compared too. */
+function changeOfPage(
+  { belief, visit }: KnownPage,
+  standing: Standing,
+  { isRead, hasChangedItems }: { isRead: boolean; hasChangedItems: boolean },
+): News["change"] {
   const before = liveReadingOf(belief);
   if (before && !isLive(standing)) return "gone";
   if (!isRead || visit!.outcome.kind !== "page") return undefined;
   if (!before) return "added";
-  return contentDiffers(before, visit!.reading!) ? "changed" : undefined;
+  const now = visit!.reading!;
+  return contentDiffers(before, now) || hasChangedItems && before.hash !== now.hash ? "changed" : undefined;
 }
 
 function hasChanged({ belief, visit }: KnownPage): boolean {
@@ -198,19 +211,24 @@ export function pageAfter(
   const { key, url, belief: before, visit } = page;
   if (finding.kind === "forgotten" || !before && finding.kind !== "read") return undefined;
   const standing = standingAfter(before ?? {}, finding, circumstances);
-  const isRead = finding.kind === "read" && isLive(standing) && standing.waitsSince === undefined;
+  const isRead = takesNewValues(finding, standing);
   const content = isRead ? contentRead(page, visit!) : contentKept(page, finding);
   const isRow = content.kind === "page" || content.kind === "error";
   const isPast = isRow ? isExpired(standing, finding, content.reading?.fetchedAt, settings.now) : !isLive(standing);
-  if (isPast && items.length === 0 && !(isRow && page.isLinked)) return undefined;
+  const isStillNeeded = items.length > 0 || isRow && page.isLinked;
+  if (isPast && !isStillNeeded) return undefined;
 
-  const change = changeOfPage(page, isRead, standing);
+  const hasChangedItems = settings.compare === "text" &&
+    items.some(({ news }) => news?.pass === settings.pass && news.change);
+  const change = changeOfPage(page, standing, { isRead, hasChangedItems });
   const isRelisted = content.kind === "page" && hasListingChanged(before, standing);
   const unlisted = isRelisted && standing.unlistedSince !== undefined || undefined;
   const textBefore = { payload: liveReadingOf(before)?.compared };
   const isNewVisit = visit?.at !== undefined && visit.at !== before?.visitedAt;
   const isChanged = isRead && isNewVisit && hasChanged(page);
-  const hasRowToGive = isChanged && !visit!.isWritten || isRow && isNewlyGone(before, standing) || isRelisted;
+  const hasNewRow = isChanged && !visit!.isWritten;
+  const hasLostRow = isRow && isNewlyGone(before, standing);
+  const hasRowToGive = hasNewRow || hasLostRow || isRelisted;
   const rowWaits = isNewVisit ? visit.rowWaits : undefined;
   const hasReport = hasRowToGive || rowWaits || items.some(({ reportedAt }) => reportedAt === settings.now);
   return {

@@ -99,3 +99,8 @@ export interface Visit {
 export function stampOf({ status, hash, fetchedAt, outcome }: Stamp): Stamp {
   return { status, hash, fetchedAt, outcome };
 }
+
+/** Whether a status says that there is no such page. */
+export function isMissing(status: number | undefined): boolean {
+  return status === 404 || status === 410;
+}

@@ -11,8 +11,9 @@ export interface CrawlRecord {
   changesSince: number;
   startedAt: number;
   finishedAt?: number;
-  /** When a run last began, resumed or replayed the pass. */
+  /** When a run last began or resumed the pass, and when one last replayed it, to within a day. */
   touchedAt: number;
+  replayedAt?: number;
   /** When a worker last showed that it was alive, to within some minutes. */
   activeAt?: number;
   /** When a run first ended with hosts left waiting, and whether the last run did so rather than being stopped. */

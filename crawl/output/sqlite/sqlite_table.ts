@@ -7,6 +7,7 @@ import type { Item } from "../../extract/page.ts";
 import { isLive, type PageBelief } from "../../history/belief.ts";
 import type { History } from "../../history/history.ts";
 import {
+  hasMarks,
   isChangedPage,
   type RowMarks,
   RowReader,
@@ -14,6 +15,7 @@ import {
   type ShownRow,
   stampFields,
 } from "../../history/rows.ts";
+import type { Reading } from "../../history/visit.ts";
 import { type FirstRows, outputError, type OutputOptions, type Table, type TablePage } from "../output.ts";
 import { Database } from "./database.ts";
 import { type RowRef, RowTable } from "./row_table.ts";
@@ -41,16 +43,23 @@ const NO_MARKS: RowMarks = { isGone: false, isUnlisted: false };
 const NOT_KNOWN: RowMarks = { ...NO_MARKS, staleReason: "out-of-scope", message: "The crawl no longer gives this row" };
 const NOT_STORED = { staleReason: "not-cached", message: "Its latest values were not stored" } as const;
 
+/** The parts of a reading that differ each night, or that name what the state has stored. */
+const OF_ONE_STATE: Partial<Reading> = {
+  fetchedAt: undefined,
+  outcome: undefined,
+  items: undefined,
+  marks: undefined,
+  payload: undefined,
+  expires: undefined,
+  recipe: undefined,
+  readsAsBefore: undefined,
+};
+
 /** What is needed to compare with the page again if the state is lost. It leaves out what differs each night. */
 function lastingPartOf({ key, url, route, kind, to, wasList, reading, goneAt }: PageBelief): string | null {
   if (goneAt !== undefined) return null;
-  const { status, hash, look, compared, spider, keying, data, method, version } = reading ?? {};
-  const lasting = reading && { status, hash, look, compared, spider, keying, data, method, version };
+  const lasting = reading && { ...reading, ...OF_ONE_STATE };
   return JSON.stringify({ key, url, route, kind, to, wasList, reading: lasting });
-}
-
-function hasMarks({ isGone, staleReason, isUnlisted, suspect }: RowMarks): boolean {
-  return isGone || isUnlisted || staleReason !== undefined || suspect !== undefined;
 }
 
 export class SqliteTable implements Table {
