@@ -56,7 +56,9 @@ class Finder {
   constructor(page: Surroundings) {
     this.#page = page;
     this.#headline = this.#partOf(page.headline);
-    const elements = [...page.passage.elements()];
+    // A name that follows all the amounts is the name of none, and links take long to resolve.
+    const lastAmount = page.amounts.at(-1)?.start ?? -1;
+    const elements = [...page.passage.elements()].filter((element) => page.passage.spanOf(element)!.end <= lastAmount);
     this.#headings = this.#otherNames(elements.filter((element) => isHeading(element, page.passage)));
     this.#links = this.#otherNames(elements.filter((element) => leadsToProduct(element, page.places)));
   }
