@@ -61,7 +61,6 @@ async function runToEnd(pages: Crawl, printsItems: boolean): Promise<void> {
 async function reportStats(args: Args, stats: CrawlStats, alerts: Alert[]): Promise<void> {
   const hasBegun = stats.pass > 0;
   if (hasBegun && !args.has("quiet")) say(...summaryLines(stats, alerts));
-  if (stats.state === "stopped" && stats.queued) say("Run the same command again to go on from here.");
   const statsPath = args.text("stats");
   if (statsPath) await writeFile(statsPath, JSON.stringify({ ...stats, alerts }, null, 2) + "\n");
 }
@@ -105,6 +104,11 @@ export async function runCrawl(
   } finally {
     await pruning;
     await reportStats(args, pages.stats, gate.alerts());
+    const isUnfinished = pages.stats.state === "stopped" && pages.stats.queued > 0;
+    // After an error, such as a wrong password, the same command would only fail again.
+    if (isUnfinished) {
+      say(signal.aborted ? "Run the same command again to go on from here." : "The unfinished pass is kept.");
+    }
   }
 
   const ending = {

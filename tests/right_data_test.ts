@@ -266,7 +266,7 @@ Deno.test("2 of 20 pages answer 500: a run with a CSV says that 2 rows are missi
   job.answer = withFault(shopOf(20), 2, () => 500);
   const { code, stderr } = await job.night();
   same([code, Deno.readTextFileSync(job.dir("o.csv")).trim().split("\n").length - 1], [0, 18]);
-  match(stderr, /2 known rows are missing from the output: .*http-error/);
+  match(stderr, /2 known rows are missing from \S+\.csv: .*http-error/);
 });
 
 Deno.test("a healthy shop's change is listed on a night when another shop is in doubt", async () => {
@@ -287,5 +287,5 @@ Deno.test("a page turns into a not-found page: the table keeps its text, and a t
   job.answer = withFault(shopOf(6), 1, () => ({ body: "<title>404 Not Found</title><h1>Page not found</h1>" }));
   const { code, stderr } = await job.night();
   same([code, await job.changes(), job.count("outcome = 'stale' AND text LIKE 'Product 0%'", "pages")], [0, [], 1]);
-  match(stderr, /in 1 row of the output, a notice/);
+  match(stderr, /in 1 row of o.jsonl, a notice/);
 });

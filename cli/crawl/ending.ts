@@ -88,14 +88,15 @@ function doubtMessages({ stats: { doubts, changes, name }, commandLine }: Ending
 
 /** A text output has only what this pass read, and can't mark what it lacks. */
 function missingRowWarnings({ stats: { state, rows }, options, printsItems }: Ending): string[] {
-  const hasTextOutput = printsItems || outputsOf(options).some((path) => !isTable(path) && !isArchive(path));
-  if (!hasTextOutput || options.changedOnly || state !== "finished") return [];
+  const textFiles = outputsOf(options).filter((path) => !isTable(path) && !isArchive(path));
+  const output = [...textFiles, ...printsItems ? ["the output"] : []].join(" and ");
+  if (output === "" || options.changedOnly || state !== "finished") return [];
   const messages: string[] = [];
   const missing = Object.values(rows.unwritten).reduce((sum, count) => sum + count, 0);
   if (missing > 0) {
     const are = missing === 1 ? "is" : "are";
     messages.push(
-      `Warning: ${plural(missing, "known row")} ${are} missing from the output: ${formatCounts(rows.unwritten)}.`,
+      `Warning: ${plural(missing, "known row")} ${are} missing from ${output}: ${formatCounts(rows.unwritten)}.`,
     );
   }
   if (rows.unreadPages > 0) {
@@ -105,11 +106,11 @@ function missingRowWarnings({ stats: { state, rows }, options, printsItems }: En
   }
   // A notice gives no item, but it does give a page's row.
   if (rows.stale.notice && !givesItems(options)) {
-    const what = `${plural(rows.stale.notice, "row")} of the output`;
+    const what = `${plural(rows.stale.notice, "row")} of ${output}`;
     messages.push(`Warning: in ${what}, a notice such as "Back soon" stands in the place of the page.`);
   }
   if (rows.stale.interrupted) {
-    const what = `${plural(rows.stale.interrupted, "row")} of the output may be out of date`;
+    const what = `${plural(rows.stale.interrupted, "row")} of ${output} may be out of date`;
     messages.push(`Warning: ${what}, since the pass read them before a break of 12 hours or more.`);
   }
   return messages;

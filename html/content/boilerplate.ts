@@ -4,7 +4,7 @@ import { isFolded } from "../visibility/folded.ts";
 import { isSpokenTwin } from "../visibility/twins.ts";
 import { findCardLists } from "./cards.ts";
 import type { Clue, Hint } from "./hints.ts";
-import { holdsLandmark, type Landmarks } from "./landmarks.ts";
+import { holdsLandmark, isPageFooter, type Landmarks } from "./landmarks.ts";
 import { type Box, type Outline, total } from "./outline.ts";
 import { isShop } from "./page_kind.ts";
 
@@ -40,8 +40,6 @@ const LIMITS = {
   /** A header after the heading belongs to a section, unless it has this many links and they are this much of it. */
   headerLinks: 3,
   headerLinkShare: 0.3,
-  /** No more than a line or two follow a site's footer, so it ends at this share of the page's text or later. */
-  footerEnd: 0.97,
   /** At least this much of a menu is links. */
   menuLinkShare: 0.3,
 };
@@ -108,9 +106,8 @@ function isSkipLink({ name, element, parent }: Box): boolean {
 
 /** A page that says little may have more prose in its footer than anywhere else. */
 function isClosingFooter(box: Box, outline: Outline, { heading }: Landmarks): boolean {
-  const endsPage = box.offset + box.length >= LIMITS.footerEnd * outline.pageLength;
-  if (!endsPage || !heading || box.index < heading.index) return false;
-  return box.clues.some(({ word }) => word === "footer") && isExpendable(box.weight, "closingFooter", outline.body);
+  if (!heading || box.index < heading.index) return false;
+  return isPageFooter(box, outline) && isExpendable(box.weight, "closingFooter", outline.body);
 }
 
 function isSiteHeader(box: Box, { heading }: Landmarks): boolean {

@@ -16,6 +16,9 @@ const PRICE = {
 /** An amount with a currency's sign or code on either side. */
 const AMOUNT = /(?:\p{Sc}|\b[A-Z]{3})\s?\d+[.,]\d|\p{Sc}\s?\d|\d\s?(?:\p{Sc}|円|元|원|zł|Kč|kr\b|EUR|USD|CHF)/u;
 
+/** No more than a line or two follow a site's footer, so it ends at this share of the page's text or later. */
+const FOOTER_END = 0.97;
+
 const MAIN = {
   /** A `<main>` without the heading, and with less of the page's weight than this, is misplaced. */
   minShare: 0.1,
@@ -83,12 +86,17 @@ function findPrice(outline: Outline, heading: Box): Box | undefined {
   while (index < outline.boxes.length) {
     const box = outline.boxes[index];
     const isNear = box.offset - heading.offset - heading.length <= PRICE.maxDistance || box.parent === heading.parent;
-    const isElsewhere = !isNear || box.inLink || box.inCode || standsApart(box);
+    const isElsewhere = !isNear || box.inLink || box.inCode || standsApart(box) || isPageFooter(box, outline);
     const isShort = box.length <= PRICE.maxLineLength;
     if (!isElsewhere && isShort && isPrice(box)) return box;
     index = isElsewhere || isShort ? box.end : index + 1;
   }
   return undefined;
+}
+
+/** Whether a box is called a footer, and ends the page. */
+export function isPageFooter({ clues, offset, length }: Box, { pageLength }: Outline): boolean {
+  return offset + length >= FOOTER_END * pageLength && clues.some(({ word }) => word === "footer");
 }
 
 /** An amount in the middle of a sentence is no product's price. */

@@ -220,3 +220,9 @@ Deno.test("what a class hides is left out, unless it may unfold", () => {
     { has: ["For desks", "the answer"], lacks: ["For phones", "Try again"] },
   );
 });
+
+Deno.test("a footer that names an amount is still a footer", () => {
+  const prose = "<p>Coffee tastes better when it is freshly ground, and when the water has stopped boiling.".repeat(3);
+  const page = parseHtml(`<article><h1>Water</h1>${prose}</article><div id=footer>Delivery from £4.90</div>`);
+  strictEqual(toText(mainContent(page)).includes("Delivery"), false);
+});

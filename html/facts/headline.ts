@@ -138,7 +138,8 @@ function elementWithText(page: Declarations, text: string): Element | undefined 
   while (body && node) {
     const isSimilar = node.nodeType === TEXT_NODE && Math.abs(node.data.trim().length - text.length) <= 4 &&
       similarity(node.data.trim(), text) === 1;
-    if (isSimilar) return node.parentElement ?? undefined;
+    // A menu's link may have the words of a title that a whole section shares.
+    if (isSimilar && !namesOtherPage(node.parentElement!, page)) return node.parentElement!;
     const isPassed = node.nodeType === ELEMENT_NODE && (node.localName === "nav" || displayOf(node) === "none");
     node = isPassed ? nextNodeOutside(node, body) : nextNode(node, body);
   }

@@ -148,3 +148,8 @@ Deno.test("a page with no heading has the byline near its top, if that names an 
   check(`<nav>${"<a href=/>Home</a> ".repeat(200)}</nav><main><p>${byline}</p>${PROSE}</main>`, expected);
   check(`<p>6 March 2026</p>${PROSE}`, { published: undefined });
 });
+
+Deno.test("a title that a section shares, and that only its menu shows, gives way to the heading", () => {
+  const source = "<title>Blog | Shop</title><ul><li><a href=/blog/>Blog</a></ul><article><h1>Water</h1></article>";
+  deepStrictEqual(pageMetadata(parseHtml(source, { url: "https://example.com/blog/water" })).headline, "Water");
+});
