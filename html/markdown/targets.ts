@@ -15,7 +15,7 @@ const UNSAFE_SCHEMES = nameSet("javascript vbscript data blob");
 const LENGTHS = { ordinary: 300, allowance: 4_000_000 };
 
 /** A fragment that resolving leaves as it is, and that changes nothing before it. */
-const PLAIN_FRAGMENT = /(?<![^!-~])#[\w.-]+$/;
+const PLAIN_FRAGMENT = /(?<![^!-~])#[\w.-]+$/y;
 
 /** The targets of one page. */
 export class Targets {
@@ -58,12 +58,18 @@ export class Targets {
     if (reference.startsWith("data:")) return undefined;
     const title = element.getAttribute("title") ?? "";
     if (!this.#spend(element.baseURI.length + reference.length + title.length)) return undefined;
-    const fragment = PLAIN_FRAGMENT.exec(reference)?.[0] ?? "";
+    const fragment = plainFragmentOf(reference);
     const page = reference.slice(0, reference.length - fragment.length);
     if (!this.#urls.has(page)) this.#urls.set(page, safeUrl(page, element.baseURI));
     const url = this.#urls.get(page);
     return url === undefined ? undefined : { url: url + fragment, title: collapseSpace(title) };
   }
+}
+
+function plainFragmentOf(reference: string): string {
+  const start = reference.indexOf("#");
+  PLAIN_FRAGMENT.lastIndex = start;
+  return start >= 0 && PLAIN_FRAGMENT.test(reference) ? reference.slice(start) : "";
 }
 
 function safeUrl(reference: string, base: string): string | undefined {

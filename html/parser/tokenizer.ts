@@ -112,7 +112,7 @@ export class Tokenizer {
     const length = end - start;
     const place = (31 * source.charCodeAt(start) + 7 * source.charCodeAt(end - 1) + 131 * length) % RECENT_NAMES.length;
     const recent = RECENT_NAMES[place];
-    if (recent.length === length && source.startsWith(recent, start)) return recent;
+    if (recent.length === length && isAt(source, start, recent)) return recent;
     const name = asciiLowerCase(this.#text(start, end));
     if (SHORT_ASCII.test(name)) RECENT_NAMES[place] = name;
     return name;
@@ -270,4 +270,12 @@ export class Tokenizer {
     this.position = end + "]]>".length;
     return characters(this.#source.slice(start, end));
   }
+}
+
+/** For a short word, this is quicker than `startsWith`. */
+function isAt(source: string, start: number, word: string): boolean {
+  for (let i = 0; i < word.length; i++) {
+    if (source.charCodeAt(start + i) !== word.charCodeAt(i)) return false;
+  }
+  return true;
 }
