@@ -15,6 +15,7 @@ import {
   tree,
   until,
 } from "../tests/helpers.ts";
+import { runWarm } from "../tests/warm.ts";
 
 const FAST = ["--interval", 0, "--user-agent", AGENT];
 
@@ -57,14 +58,14 @@ Deno.test("get and explain give the body, the rule and the time to come back", a
   await using site = startFakeSite({
     routes: { "/raw": { body: "a\r\n\x1b" }, "/busy": { status: 429, retryAfter: 3600 } },
   });
-  strictEqual((await run(dir, ["get", `${site.url}/raw`, ...FAST])).stdout, "a\r\n\x1b");
-  failed(await run(dir, ["get", `${site.url}/cart`, ...FAST]), 1, /robots.txt line 2: Disallow: \/cart/);
-  failed(await run(dir, ["get", `${site.url}/busy`, ...FAST]), 3, /Try again at 20/);
-  const { code, stdout } = await run(dir, ["explain", `${site.url}/raw`, ...FAST]);
+  strictEqual((await runWarm(dir, ["get", `${site.url}/raw`, ...FAST])).stdout, "a\r\n\x1b");
+  failed(await runWarm(dir, ["get", `${site.url}/cart`, ...FAST]), 1, /robots.txt line 2: Disallow: \/cart/);
+  failed(await runWarm(dir, ["get", `${site.url}/busy`, ...FAST]), 3, /Try again at 20/);
+  const { code, stdout } = await runWarm(dir, ["explain", `${site.url}/raw`, ...FAST]);
   strictEqual(code, 3);
   match(stdout, /Not now. The site answered 429 with Retry-After[^]*History[^]*fetched +200/);
-  failed(await run(dir, [site.url, ...FAST]), 3, /Paused.*429[^]*again at 20/);
-  match((await run(dir, ["status"])).stdout, /Z +The site answered 429/);
+  failed(await runWarm(dir, [site.url, ...FAST]), 3, /Paused.*429[^]*again at 20/);
+  match((await runWarm(dir, ["status"])).stdout, /Z +The site answered 429/);
   deepStrictEqual(pagePaths(site), ["/raw", "/busy"]);
 });
 
@@ -89,12 +90,12 @@ Deno.test("a mistake gets a message and its exit code, and no stack trace", asyn
     [[url, "--spider", "empty.js"], 1, /exports no parse/],
     [[url, "--max-attempts", 1], 1, /No start URL could be fetched.*robots.txt/],
   ];
-  await Promise.all(cases.map(async ([args, code, message]) => failed(await run(dir, args), code, message)));
+  for (const [args, code, message] of cases) failed(await runWarm(dir, args), code, message);
   ok(!existsSync(dir("typo.db")));
-  const { stdout: help } = await run(dir, ["--help"]);
+  const { stdout: help } = await runWarm(dir, ["--help"]);
   match(help.split("\n").slice(0, 24).join("\n"), /\n +doorstep https[^]*--field[^]*--markdown[^]*Exit codes/);
   match(help, /explain URL[^]*Choosing pages:[^]*--max-pages N[^]*Being polite:/);
-  const { stderr: warnings } = await run(dir, [
+  const { stderr: warnings } = await runWarm(dir, [
     url,
     "--depth",
     1,
@@ -105,7 +106,7 @@ Deno.test("a mistake gets a message and its exit code, and no stack trace", asyn
     "--dry-run",
   ]);
   match(warnings, /--depth is given more than once[^]*allows the whole host/);
-  match((await run(dir, ["--version"])).stdout, /^doorstep \d+\.\d+\.\d+\n$/);
+  match((await runWarm(dir, ["--version"])).stdout, /^doorstep \d+\.\d+\.\d+\n$/);
 });
 
 Deno.test("a list of URLs is read as people keep it, and a dry run sends nothing", async () => {
@@ -133,7 +134,7 @@ Deno.test("a spider's exception is reported with its URL, and shows in the exit 
       yield { text: page.plainText, group: page.url.endsWith("/about") };
     }`;
   Deno.writeTextFileSync(dir("spider.js"), spider);
-  const result = await run(dir, [site.url, "--spider", "spider.js", "--redact", "--dedupe", "group", ...FAST]);
+  const result = await runWarm(dir, [site.url, "--spider", "spider.js", "--redact", "--dedupe", "group", ...FAST]);
   failed(result, 1, /threw on http:.*\/offers: Error: no price \(at spider.js:3[^]*15 duplicate[^]*1 redacted emails/);
   const [, about] = jsonLines(result.stdout);
   match(`${about.text} ${about.spider_version}`, /Write to \[email\] or ring \[phone\]. spider.js@\w{12}$/);
@@ -169,42 +170,42 @@ Deno.test("Ctrl-C, a closed pipe and a full disk each stop cleanly, and the craw
 Deno.test("after a policy is tightened, one command lists what was collected under the old one", async () => {
   using dir = scratch();
   await using site = startFakeSite();
-  const draft = JSON.parse((await run(dir, ["policy", "draft", site.url, "--user-agent", AGENT])).stdout);
+  const draft = JSON.parse((await runWarm(dir, ["policy", "draft", site.url, "--user-agent", AGENT])).stdout);
   const save = (rules) =>
     Deno.writeTextFileSync(
       dir("p.json"),
       JSON.stringify({ ...draft, defaults: { ...draft.defaults, max_rps: 500, ...rules } }),
     );
-  const crawl = (url) => run(dir, [url, "--policy", "p.json", "--use", "resale", "--depth", 0]);
+  const crawl = (url) => runWarm(dir, [url, "--policy", "p.json", "--use", "resale", "--depth", 0]);
   save({});
   const [row] = jsonLines((await crawl(`${site.url}/about`)).stdout);
   save({ allowed_use: ["metrics"] });
   failed(await crawl(`${site.url}/offers`), 1, /is skipped \(policy\).*allows 127.0.0.1 for metrics/);
   for (const filter of [["--except-policy", "p.json"], ["--policy-version", row.policy_version]]) {
-    const { stdout } = await run(dir, ["log", ...filter, "--outcome", "fetched", "--json"]);
+    const { stdout } = await runWarm(dir, ["log", ...filter, "--outcome", "fetched", "--json"]);
     deepStrictEqual(jsonLines(stdout).map(({ url, use_case }) => `${pathOf(url)} ${use_case}`), [
       "/robots.txt resale",
       "/about resale",
     ]);
   }
   strictEqual(
-    JSON.parse((await run(dir, ["policy", "show", row.policy_version.slice(-12, -6)])).stdout).defaults.allowed_use,
+    JSON.parse((await runWarm(dir, ["policy", "show", row.policy_version.slice(-12, -6)])).stdout).defaults.allowed_use,
     undefined,
   );
   match(
-    (await run(dir, ["explain", `${site.url}/about`, "--policy", "p.json"])).stdout,
+    (await runWarm(dir, ["explain", `${site.url}/about`, "--policy", "p.json"])).stdout,
     /No. The policy allows[^]*entry 127.0.0.1/,
   );
   save({ retain_raw_html_days: 0 });
-  match((await run(dir, ["prune", "--policy", "p.json"])).stdout, /bodies 1 /);
+  match((await runWarm(dir, ["prune", "--policy", "p.json"])).stdout, /bodies 1 /);
 });
 
 Deno.test("a failing host shows in the summary, and makes report --check fail", async () => {
   using dir = scratch();
   await using site = startFakeSite({ routes: { "/": links("/1", "/2", "/3", "/4", "/5"), "*": 403 } });
-  await run(dir, [site.url, "--depth", 0, ...FAST]);
-  deepStrictEqual(await run(dir, ["report", "--check"]), { code: 0, stdout: "", stderr: "" });
-  failed(await run(dir, [site.url, ...FAST]), 0, /Failing .*403/);
-  failed(await run(dir, ["report", "--check", "--html", "r.html"]), 1, /Compare with curl/);
+  await runWarm(dir, [site.url, "--depth", 0, ...FAST]);
+  deepStrictEqual(await runWarm(dir, ["report", "--check"]), { code: 0, stdout: "", stderr: "" });
+  failed(await runWarm(dir, [site.url, ...FAST]), 0, /Failing .*403/);
+  failed(await runWarm(dir, ["report", "--check", "--html", "r.html"]), 1, /Compare with curl/);
   match(Deno.readTextFileSync(dir("r.html")), /<svg/);
 });

@@ -1,7 +1,8 @@
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { countEvent, newStats } from "../crawl/stats.ts";
 import { startFakeSite } from "../fake_site.ts";
-import { AGENT, jsonLines, links, pathOf, run, scratch } from "../tests/helpers.ts";
+import { AGENT, jsonLines, links, pathOf, scratch } from "../tests/helpers.ts";
+import { runWarm } from "../tests/warm.ts";
 import { Args } from "./args.ts";
 import { summaryLines } from "./crawl/summary.ts";
 import { FETCH_FLAGS, fetchOptions } from "./fetch_options.ts";
@@ -13,21 +14,21 @@ Deno.test("the log is filtered by status, from 1970 on, and by the lack of a pol
   using dir = scratch();
   const routes = { "/": links("/lost", "/gone", "/secret", "/a.zip"), "/lost": 404, "/gone": 410, "/secret": 401 };
   await using site = startFakeSite({ robots: "", routes });
-  await run(dir, [site.url, "--exclude", "*.zip", ...FAST]);
+  await runWarm(dir, [site.url, "--exclude", "*.zip", ...FAST]);
   Deno.writeTextFileSync(dir("p.json"), JSON.stringify({ defaults: { user_agent: AGENT } }));
   async function logged(...flags) {
-    const { stdout } = await run(dir, ["log", "--json", ...flags]);
+    const { stdout } = await runWarm(dir, ["log", "--json", ...flags]);
     return jsonLines(stdout).map(({ url }) => pathOf(url)).sort();
   }
   deepStrictEqual(await logged("--status", "404, 410", "--since", "1970-01-01"), ["/gone", "/lost"]);
   deepStrictEqual(await logged("--status", "4XX"), ["/gone", "/lost", "/secret"]);
   deepStrictEqual(await logged("--except-policy", "p.json", "--status", 200), ["/", "/robots.txt"]);
-  const mistyped = await run(dir, ["log", "--status", "40"]);
+  const mistyped = await runWarm(dir, ["log", "--status", "40"]);
   strictEqual(mistyped.code, 2);
   match(mistyped.stderr, /such as 4xx, not "40"/);
-  match((await run(dir, ["log"])).stdout, /skipped .*\/a.zip .*excluded.*linked from http:\S+\/\)$/m);
+  match((await runWarm(dir, ["log"])).stdout, /skipped .*\/a.zip .*excluded.*linked from http:\S+\/\)$/m);
 
-  const { stdout } = await run(dir, ["report"]);
+  const { stdout } = await runWarm(dir, ["report"]);
   ok(stdout.split("\n").every((line) => line.length <= 80), stdout);
   match(stdout, /Requests[^]*Saved[^]*Budget used[^]*127.0.0.1:\d+ +1 +excluded/);
 });
@@ -60,7 +61,7 @@ Deno.test("an entry fits a terminal with nothing lost, and is one line in a pipe
 Deno.test("explain names the line that sets the gap, and says that robots.txt was cut", async () => {
   using dir = scratch();
   await using site = startFakeSite({ robots: "User-agent: *\nCrawl-delay: 2\n" + "# padding\n".repeat(110_000) });
-  const { stdout } = await run(dir, ["explain", site.url, ...FAST]);
+  const { stdout } = await runWarm(dir, ["explain", site.url, ...FAST]);
   match(stdout, /^Gap .*crawl-delay \(.*line 2: Crawl-delay: 2\)/m);
   match(stdout, /^robots.txt .*cut at the size limit/m);
 });

@@ -2,7 +2,8 @@
 import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:assert";
 import { Buffer } from "node:buffer";
 import { startFakeSite } from "../fake_site.ts";
-import { jsonLines, pagePaths, run, scratch } from "../tests/helpers.ts";
+import { jsonLines, pagePaths, scratch } from "../tests/helpers.ts";
+import { runWarm } from "../tests/warm.ts";
 import { progressLine } from "./progress.ts";
 
 const FAST = ["--interval", 0, "--user-agent", "TestBot/1"];
@@ -19,7 +20,7 @@ Deno.test("--field gives items, follows links, and names a field that never matc
   const fields = ["name=h3", "price=.price", "url=h3 a::url", "colour=a[rel=colour]"].flatMap((
     field,
   ) => ["--field", field]);
-  const { code, stderr } = await run(dir, [
+  const { code, stderr } = await runWarm(dir, [
     site.url,
     "--each",
     "article.product",
@@ -49,7 +50,7 @@ Deno.test("mistakes in fields and globs are usage errors, before any request", a
     [["--max-bytes", "2X"], /500k or 2M/],
   ];
   await Promise.all(mistakes.map(async ([flags, message]) => {
-    const { code, stderr } = await run(dir, [site.url, ...flags, ...FAST, "--state", ":memory:"]);
+    const { code, stderr } = await runWarm(dir, [site.url, ...flags, ...FAST, "--state", ":memory:"]);
     is(code, 2);
     match(stderr, message);
   }));
@@ -59,12 +60,12 @@ Deno.test("mistakes in fields and globs are usage errors, before any request", a
 Deno.test("--markdown and --text give the main content, in a crawl and with get", async () => {
   using dir = scratch();
   await using site = startFakeSite({ routes: { "/": { body: POST } } });
-  const [row] = jsonLines((await run(dir, [site.url, "--markdown", "--text", ...FAST])).stdout);
+  const [row] = jsonLines((await runWarm(dir, [site.url, "--markdown", "--text", ...FAST])).stdout);
   same([row.text, row.markdown.trim()], [
     "Tea\nSteep it for 2^2 minutes.\na\n\tb",
     "# Tea\n\nSteep it for 2^2 minutes.\n\n```\na\n\tb\n```",
   ]);
-  is((await run(dir, ["get", site.url, "--markdown", ...FAST])).stdout, `${row.markdown.trim()}\n`);
+  is((await runWarm(dir, ["get", site.url, "--markdown", ...FAST])).stdout, `${row.markdown.trim()}\n`);
 });
 
 Deno.test("the summary names garbled pages, unreadable JSON-LD, and why a crawl ended at its start", async () => {
@@ -74,20 +75,20 @@ Deno.test("the summary names garbled pages, unreadable JSON-LD, and why a crawl 
     "latin1",
   );
   await using site = startFakeSite({ routes: { "/": { body, headers: { "content-type": "text/html" } } } });
-  const { stderr } = await run(dir, [site.url, "--json-ld", ...FAST]);
+  const { stderr } = await runWarm(dir, [site.url, "--json-ld", ...FAST]);
   match(stderr, /1 block could not be read[^]*--default-encoding[^]*:\d+\/\n.*start page.*--ignore-nofollow/);
-  const mended = await run(dir, [site.url, "--default-encoding", "latin1", "--ignore-nofollow", ...FAST]);
+  const mended = await runWarm(dir, [site.url, "--default-encoding", "latin1", "--ignore-nofollow", ...FAST]);
   same([jsonLines(mended.stdout)[0].title, /garbled/.test(mended.stderr)], ["Café", false]);
-  match((await run(dir, ["log", "--json"])).stdout, /nofollow is ignored/);
+  match((await runWarm(dir, ["log", "--json"])).stdout, /nofollow is ignored/);
 });
 
 Deno.test("try asks the site once, reads a saved file, and shows a spider's items, requests and errors", async () => {
   using dir = scratch();
   await using site = startFakeSite({ routes: { "/": { body: card(1) + card(2) } } });
-  is((await run(dir, ["try", site.url, "--select", ".price", ...FAST])).stdout, "€1\n€2\n");
-  is((await run(dir, ["try", site.url, "--field", "name=h3", ...FAST])).stdout, '{"name":"Pot 1"}\n');
+  is((await runWarm(dir, ["try", site.url, "--select", ".price", ...FAST])).stdout, "€1\n€2\n");
+  is((await runWarm(dir, ["try", site.url, "--field", "name=h3", ...FAST])).stdout, '{"name":"Pot 1"}\n');
   same(pagePaths(site), ["/"]);
-  match((await run(dir, ["status"])).stderr, /no such crawl/);
+  match((await runWarm(dir, ["status"])).stderr, /no such crawl/);
 
   Deno.writeTextFileSync(dir("page.html"), card(3));
   Deno.writeTextFileSync(
@@ -101,10 +102,10 @@ Deno.test("try asks the site once, reads a saved file, and shows a spider's item
   );
   const args = ["try", "page.html", "--spider", "s.js", "--callback", "detail", "--base", "https://a.test/"];
   is(
-    (await run(dir, [...args, "--data", '{"n":1}'])).stdout,
+    (await runWarm(dir, [...args, "--data", '{"n":1}'])).stdout,
     '{"n":1,"price":"€3"}\nPOST  https://a.test/p/3  body {"n":1}\n',
   );
-  const failed = await run(dir, [...args, "--data", '{"fail":1}']);
+  const failed = await runWarm(dir, [...args, "--data", '{"fail":1}']);
   ok(failed.code === 1 && /at s\.js:5:/.test(failed.stderr), failed.stderr);
 });
 

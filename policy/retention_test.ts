@@ -58,26 +58,26 @@ async function measure(state) {
   return { bytes, logEntries: logEntries.length };
 }
 
-Deno.test("sixty nights leave the live size level once retention sets in, and disuse empties it", async () => {
+Deno.test("two months of crawls leave the live size level once retention sets in, and disuse empties it", async () => {
   using clock = shiftedClock();
   await using state = await State.open(":memory:");
   const policy = policyOf({ retain_raw_html_days: 5, retain_log_days: 7 });
   const random = seeded(1);
   const newBody = () => Uint8Array.from({ length: 2000 }, () => 256 * random()).toHex();
   const nights = [];
-  for (let day = 100; day < 160; day++) {
-    // Each night has ten new pages, ten pages gone, and new bodies for the rest.
-    const home = links(...Array.from({ length: 20 }, (_, i) => `/${day * 10 + i}`)).body;
+  for (let day = 100; day < 160; day += 2) {
+    // Each crawl finds four new pages, four pages gone, and new bodies for the rest.
+    const home = links(...Array.from({ length: 8 }, (_, i) => `/${day * 2 + i}`)).body;
     await night(state, policy, pretend((url) => url.endsWith("/") ? home : newBody()));
     nights.push(await measure(state));
-    clock.shiftMs += DAY;
+    clock.shiftMs += 2 * DAY;
   }
   for (const figure of ["bytes", "logEntries"]) {
     const sizes = nights.map((measured) => measured[figure]);
     ok(sizes[5] > 2 * sizes[0], `${figure} should grow at first: ${sizes}`);
-    // A page that has gone is remembered for some weeks.
-    const level = sizes.slice(45);
-    ok(Math.max(...level) < 1.05 * Math.min(...level), `${figure} should then stay level: ${sizes}`);
+    // A page that has gone is remembered for some weeks. From then on, the size goes up and down a little in a cycle.
+    const earlierPeak = Math.max(...sizes.slice(-16, -8));
+    ok(Math.max(...sizes.slice(-8)) < 1.02 * earlierPeak, `${figure} should then stay level: ${sizes}`);
   }
 
   // A body that no page names, as a crash leaves one.

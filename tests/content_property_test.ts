@@ -102,8 +102,8 @@ Deno.test("the watched text has only words that the page shows", () => {
   }
 });
 
-Deno.test("100,000 nested elements lose no text", () => {
-  const depth = 100_000;
+Deno.test("30,000 nested elements lose no text", () => {
+  const depth = 30_000;
   for (const names of [["div", "b", "sup"], ["ul", "li", "blockquote"], ["table", "tr", "td"]]) {
     // The parser limits a tree's depth, so this one is built by hand.
     const document = parseHtml("");

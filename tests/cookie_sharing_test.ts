@@ -3,7 +3,8 @@ import { deepStrictEqual as same, doesNotMatch, match, strictEqual as is } from 
 import { CookieJar } from "../client/mod.ts";
 import { startFakeSite } from "../fake_site.ts";
 import { PoliteFetcher } from "../mod.ts";
-import { crawled, links, QUICK_FETCHER, run, scratch, shiftedClock } from "./helpers.ts";
+import { crawled, links, QUICK_FETCHER, scratch, shiftedClock } from "./helpers.ts";
+import { runWarm } from "./warm.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -83,7 +84,7 @@ Deno.test("an expired session is told every night, even with --quiet, and anothe
   const lines = [cookieLine("127.0.0.1", 1600000000, "session"), cookieLine("other.test", 1600000000, "tracker")];
   Deno.writeTextFileSync(dir("c"), lines.join(""));
   for (const command of [["--depth", 0], ["--depth", 0], ["get"]]) {
-    const { stderr } = await run(dir, [...command, site.url, "--cookie-file", "c", "--interval", 0, "--quiet"]);
+    const { stderr } = await runWarm(dir, [...command, site.url, "--cookie-file", "c", "--interval", 0, "--quiet"]);
     match(stderr, /Warning: .*expired.*session \(127\.0\.0\.1\)/);
     doesNotMatch(stderr, /tracker|SECRET/);
   }

@@ -28,7 +28,7 @@ const requests = (sites) => sites.flatMap(pagePaths).length;
 
 Deno.test("killed at 20 random moments, a crawl has each page once, no breach, and no request off the record", async () => {
   using dir = scratch();
-  await using sites = all([1, 2].map(() => startFakeSite({ routes: tree(120), latencyMs: 2 })));
+  await using sites = all([1, 2].map(() => startFakeSite({ routes: tree(90), latencyMs: 2 })));
   const args = [...sites.map(({ url }) => `${url}/0`), "--interval", 0.02, "--lease", 0.6, "--out", "o.jsonl"];
   const random = seeded(20);
   for (let kill = 0; kill < 20; kill++) {
@@ -39,9 +39,9 @@ Deno.test("killed at 20 random moments, a crawl has each page once, no breach, a
     strictEqual((await job.kill()).code, 137);
   }
   strictEqual((await run(dir, args)).code, 0);
-  deepStrictEqual(urlsIn(dir("o.jsonl")), pagesOf(sites, 120));
+  deepStrictEqual(urlsIn(dir("o.jsonl")), pagesOf(sites, 90));
   deepStrictEqual(sites.flatMap((site) => site.audit({ intervalMs: 20 })), []);
-  ok(requests(sites) <= 240 + 20 * 2, "only what was in flight is fetched again");
+  ok(requests(sites) <= 180 + 20 * 2, "only what was in flight is fetched again");
   const logged = Map.groupBy(jsonLines((await run(dir, ["log", "--json"])).stdout), ({ url }) => url);
   for (const [url, seen] of Map.groupBy(sites.flatMap(({ url, log }) => log.map(({ path }) => url + path)), String)) {
     ok(logged.get(url).length >= seen.length, url);

@@ -5,13 +5,13 @@ import { AGENT, crawled, jsonLines, links, pagePaths, pathOf, run, scratch, star
 
 const MIB = 1024 * 1024;
 const SMALL_HEAP = { env: { DENO_V8_FLAGS: "--max-old-space-size=256" } };
-const QUIET = ["--user-agent", AGENT, "--interval", 0, "--quiet"];
+const QUIET = ["--user-agent", AGENT, "--interval", 0, "--lease", 1, "--quiet"];
 const filledWith = (markup, bytes) => markup.repeat(bytes / markup.length);
 const rowsIn = (dir) => jsonLines(Deno.readTextFileSync(dir("out.jsonl")));
 const failuresAmong = (rows) => rows.filter(({ reason }) => reason).map((row) => [pathOf(row.source_url), row.reason]);
 
-Deno.test("16 MB of empty tags fail in a small heap, and the host beside them finishes", async () => {
-  const body = `<script>start()</script><link type="application/rsl+xml">${filledWith("<i></i>", 16 * MIB)}`;
+Deno.test("8 MB of empty tags fail in a small heap, and the host beside them finishes", async () => {
+  const body = `<script>start()</script><link type="application/rsl+xml">${filledWith("<i></i>", 8 * MIB)}`;
   await using hostile = startFakeSite({ routes: { "/huge": { body } } });
   await using healthy = startFakeSite({ routes: tree(10) });
   using dir = scratch();

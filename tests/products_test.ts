@@ -3,7 +3,8 @@ import { deepStrictEqual as same, doesNotMatch, match, strictEqual as is, throws
 import { crawl } from "../crawl/mod.ts";
 import { startFakeSite } from "../fake_site.ts";
 import { State } from "../mod.ts";
-import { crawled, jsonLines, links, pagePaths, pathOf, QUICK, run, scratch } from "./helpers.ts";
+import { crawled, jsonLines, links, pagePaths, pathOf, QUICK, scratch } from "./helpers.ts";
+import { runWarm } from "./warm.ts";
 
 const range = (count) => Array.from({ length: count }, (_, i) => i);
 const jsonLd = (value) => `<script type="application/ld+json">${JSON.stringify(value)}</script>`;
@@ -27,7 +28,7 @@ Deno.test("a list of products is watched with no selectors, and its changes are 
   await using site = startFakeSite({ routes });
   Deno.writeTextFileSync(dir("watch.csv"), `url,shelf,SKU\n${site.url}/kettle,A1,ours-7\n${site.url}/about,,\n`);
   const job = ["--urls", "watch.csv", "--depth", 0, "--products", "--name", "prices", "--interval", 0, "--quiet"];
-  const night = () => run(dir, [...job, "--out", "prices.sqlite", "--out", "prices.jsonl"]);
+  const night = () => runWarm(dir, [...job, "--out", "prices.sqlite", "--out", "prices.jsonl"]);
 
   const first = await night();
   is(first.code, 0);
@@ -43,7 +44,7 @@ Deno.test("a list of products is watched with no selectors, and its changes are 
     "  price: 24.00 -> 19.99 GBP (-17%)",
     "  availability: OutOfStock -> InStock",
   ];
-  is((await run(dir, ["changes", "--name", "prices"])).stdout, lines.join("\n") + "\n");
+  is((await runWarm(dir, ["changes", "--name", "prices"])).stdout, lines.join("\n") + "\n");
 });
 
 Deno.test("a product is known by its canonical URL, and a variant by its SKU too", async () => {
@@ -103,7 +104,7 @@ Deno.test("get and try take --products, and try says where each value came from"
   await using site = startFakeSite({
     routes: { "/kettle": productPage("Steel kettle", "24.00", { was: "30.00" }), "/old": { redirect: "/about" } },
   });
-  const command = (name, path) => run(dir, [name, site.url + path, "--products", "--interval", 0]);
+  const command = (name, path) => runWarm(dir, [name, site.url + path, "--products", "--interval", 0]);
   const [got, tried] = [await command("get", "/kettle"), await command("try", "/kettle")];
   same(jsonLines(got.stdout), jsonLines(tried.stdout));
   is(jsonLines(got.stdout)[0].price, 24);
@@ -152,7 +153,7 @@ Deno.test("a selector is proposed for a field in doubt, from stored pages, and i
   let answer = shop();
   await using site = startFakeSite({ routes: { "/robots.txt": 404, "*": (request) => answer(request) } });
   const fields = ["--field", "sku=b", "--field", "price=.price", "--key", "sku"];
-  const night = () => run(dir, [site.url, ...fields, "--interval", 0, "--quiet", "--out", "o.sqlite"]);
+  const night = () => runWarm(dir, [site.url, ...fields, "--interval", 0, "--quiet", "--out", "o.sqlite"]);
   await night();
   answer = shop("amount-now");
   for (const _night of [2, 3]) {

@@ -4,7 +4,8 @@ import { DatabaseSync } from "node:sqlite";
 import { crawl, dropDuplicates, listChanges, pageFrom } from "../crawl/mod.ts";
 import { startFakeSite } from "../fake_site.ts";
 import { State } from "../mod.ts";
-import { crawled, jsonLines, links, pagePaths, pathOf, QUICK, run, scratch } from "./helpers.ts";
+import { crawled, jsonLines, links, pagePaths, pathOf, QUICK, scratch } from "./helpers.ts";
+import { runWarm } from "./warm.ts";
 
 const PROSE = "<p>This kettle boils a litre of water in two minutes, and its handle stays cool all the while.</p>"
   .repeat(4);
@@ -108,7 +109,15 @@ Deno.test("selectors read a feed as XML, in try and in a crawl alike", async () 
   await using site = startFakeSite({ routes });
   const fields = ["name=title", "link=link", "about=description"].flatMap((field) => ["--field", field]);
   for (const command of ["try", "crawl"]) {
-    const { stdout } = await run(dir, [command, `${site.url}/feed.xml`, "--each", "item", ...fields, "--interval", 0]);
+    const { stdout } = await runWarm(dir, [
+      command,
+      `${site.url}/feed.xml`,
+      "--each",
+      "item",
+      ...fields,
+      "--interval",
+      0,
+    ]);
     const items = jsonLines(stdout).map(({ name, link, about }) => [name, link, about]);
     same(items, [["Tea & cake", `${site.url}/a`, "Now <b>cheap</b>"]], command);
   }
@@ -161,7 +170,7 @@ Deno.test("a body that isn't HTML has its own text, or none", async () => {
 Deno.test("--no-links keeps a link's words, and needs --markdown", async () => {
   using dir = scratch();
   await using site = startFakeSite({ routes: { "/": { body: '<p>See <a href="/manual">the manual</a>.' } } });
-  is((await run(dir, ["get", site.url, "--markdown", "--no-links", "--interval", 0])).stdout, "See the manual.\n");
+  is((await runWarm(dir, ["get", site.url, "--markdown", "--no-links", "--interval", 0])).stdout, "See the manual.\n");
   throws(() => crawl(site.url, { ...QUICK, noLinks: true }), /is for Markdown/);
 });
 

@@ -2,7 +2,8 @@
 import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:assert";
 import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../fake_site.ts";
-import { jsonLines, links, pagePaths, pathOf, run, scratch } from "./helpers.ts";
+import { jsonLines, links, pagePaths, pathOf, scratch } from "./helpers.ts";
+import { runWarm } from "./warm.ts";
 
 const DAY = 86_400_000;
 const FIELDS = ["--field", "sku=.sku", "--field", "price=.price", "--key", "sku", "--compare", "items"];
@@ -22,7 +23,7 @@ function openJob(answer, flags, { sites = 1, starts = ["/"] } = {}) {
     startFakeSite({ routes: { "*": ({ url }) => job.answer(pathOf(url), i) ?? 404 } })
   );
   [job.site] = job.sites;
-  job.command = (args) => run(dir, args, { shiftMs: job.nights * DAY });
+  job.command = (args) => runWarm(dir, args, { shiftMs: job.nights * DAY });
   job.night = async (...more) => {
     job.nights++;
     job.site.log.length = 0;

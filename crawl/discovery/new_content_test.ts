@@ -1,7 +1,8 @@
 /** Whether a chain of links is a trap depends on what its pages hold. */
 import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
 import { startFakeSite } from "../../fake_site.ts";
-import { AGENT, crawled, pagePaths, run, scratch, seeded } from "../../tests/helpers.ts";
+import { AGENT, crawled, pagePaths, scratch, seeded } from "../../tests/helpers.ts";
+import { runWarm } from "../../tests/warm.ts";
 import { anchors, filterSite, range, sessionSite } from "../../tests/trap_sites.ts";
 
 const serve = (answer) => startFakeSite({ routes: { "*": (request) => answer(new URL(request.url), request) } });
@@ -97,7 +98,7 @@ Deno.test("a cut is told even with --quiet, and another spelling of a page is no
   const quietly = async (answer) => {
     await using site = serve(answer);
     const flags = ["--user-agent", AGENT, "--interval", 0, "--quiet", "--trap", "calendar-steps=5"];
-    const { code, stderr } = await run(dir, [site.url, ...flags]);
+    const { code, stderr } = await runWarm(dir, [site.url, ...flags]);
     strictEqual(code, 0);
     return stderr;
   };

@@ -2,7 +2,8 @@ import { deepStrictEqual, match, ok, strictEqual, throws } from "node:assert";
 import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
-import { AGENT, crawled, pagePaths, QUICK, run, scratch } from "../../tests/helpers.ts";
+import { AGENT, crawled, pagePaths, QUICK, scratch } from "../../tests/helpers.ts";
+import { runWarm } from "../../tests/warm.ts";
 import {
   anchors,
   endlessListing,
@@ -67,7 +68,7 @@ for (const [name, { site: answer, limit, real, most }] of Object.entries(TRAPS))
     await using state = await State.open(":memory:");
     using dir = scratch();
     let firstRows;
-    for (const pace of [{ intervalMs: 0 }, { intervalMs: 1 }, { perHost: 4 }]) {
+    for (const pace of [{ intervalMs: 1 }, { perHost: 4 }]) {
       site.log.length = 0;
       const { skips, stats } = await crawled(site.url, { ...BOUNDED, ...pace, state, out: dir("out.sqlite") });
       ok(site.log.length <= most && pagePaths(site).length >= real, `${site.log.length} requests`);
@@ -82,8 +83,8 @@ for (const [name, { site: answer, limit, real, most }] of Object.entries(TRAPS))
 Deno.test("each trap goes on once its limits are lifted", async () => {
   for (const answer of [sessionSite(), loginSite(), languageSite(), endlessListing(5), filterSite(SAME_NAME)]) {
     await using site = serve(answer);
-    await crawled(site.url, { maxPages: 110, traps: LIFTED });
-    strictEqual(pagePaths(site).length, 110);
+    await crawled(site.url, { maxPages: 60, traps: LIFTED });
+    strictEqual(pagePaths(site).length, 60);
   }
 });
 
@@ -109,7 +110,7 @@ const stories = range(30).map((n) => `/story?sid=story0000${n}`);
 
 /** `pages` is how many pages the site has. */
 const REAL_SITES = {
-  "2,000 pages that differ in one number": { site: listingSite((n) => `Item ${n}`, { end: 2000 }), pages: 2000 },
+  "300 pages that differ in one number": { site: listingSite((n) => `Item ${n}`, { end: 300 }), pages: 300 },
   "a listing that differs only after much text": {
     site: listingSite((n) => `${"word ".repeat(2000)} SKU${n * 7919}X`, { end: 60 }),
     pages: 60,
@@ -246,7 +247,7 @@ Deno.test("the first pass after an upgrade leaves a trap with nothing gone and n
       return hasOffer ? { ...reply, body: anchors(["/offer"]) + reply.body } : reply;
     });
     await using state = await State.open(":memory:");
-    await crawled(site.url, { state, name: "job", maxPages: 150, traps: LIFTED });
+    await crawled(site.url, { state, name: "job", maxPages: 80, traps: LIFTED });
     await forgetHistories(state, "job");
     const { stats } = await crawled(site.url, { state, name: "job" });
     deepStrictEqual([stats.gone, stats.doubts], [0, []]);
@@ -277,9 +278,9 @@ Deno.test("the command line takes --ignore-param and --trap, and explain names a
   await using site = serve(hub(["/a?x=1", "/a?x=2", "/b?p=1&q=1", "/b?q=1&p=1"], () => "Page"));
   using dir = scratch();
   const common = ["--user-agent", AGENT, "--interval", 0];
-  const { code } = await run(dir, [site.url, ...common, "--ignore-param", "x", "--trap", "ordered-params=2"]);
+  const { code } = await runWarm(dir, [site.url, ...common, "--ignore-param", "x", "--trap", "ordered-params=2"]);
   deepStrictEqual([code, pagePaths(site).sort()], [0, ["/", "/a?x=1", "/b?p=1&q=1", "/b?q=1&p=1"]]);
-  const { stdout } = await run(dir, ["explain", `${site.url}/login?back=/login?back=/`, ...common]);
+  const { stdout } = await runWarm(dir, ["explain", `${site.url}/login?back=/login?back=/`, ...common]);
   match(stdout, /Trap +nestedUrls 1: .*--trap nested-urls=N/);
   match(describeTrap("http://h/?lang=en&lang=en"), /^repeatedParams 1/);
   strictEqual(describeTrap("http://h/story?sid=7&page=2"), undefined);

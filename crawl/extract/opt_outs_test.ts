@@ -13,10 +13,10 @@ import {
   pagePaths,
   pathOf,
   QUICK,
-  run,
   scratch,
   shiftedClock,
 } from "../../tests/helpers.ts";
+import { runWarm } from "../../tests/warm.ts";
 import { crawl, listChanges, schedule } from "../mod.ts";
 import { optOutsOfPage, purposesIn } from "./opt_outs.ts";
 import { parseTdmRep } from "./tdmrep.ts";
@@ -280,8 +280,16 @@ Deno.test("a sitemap that is marked noindex is still read", async () => {
 Deno.test("the commands obey a purpose, from the flag or a policy, and show the opt-outs", async () => {
   using dir = scratch();
   await using site = startSiteOfAllForms();
-  const doorstep = (...args) => run(dir, [...args, "--interval", 0]);
-  const draft = await run(dir, ["policy", "draft", `${site.url}/in-tdmrep`, "--purpose", "tdm", "--user-agent", AGENT]);
+  const doorstep = (...args) => runWarm(dir, [...args, "--interval", 0]);
+  const draft = await runWarm(dir, [
+    "policy",
+    "draft",
+    `${site.url}/in-tdmrep`,
+    "--purpose",
+    "tdm",
+    "--user-agent",
+    AGENT,
+  ]);
   const { defaults, domains } = JSON.parse(draft.stdout);
   strictEqual(defaults.purpose, "tdm");
   match(domains["127.0.0.1"].notes, /Opts out of: ai-train, tdm \(tdmrep\.json: /);
@@ -292,9 +300,9 @@ Deno.test("the commands obey a purpose, from the flag or a policy, and show the 
   Deno.writeTextFileSync(dir("policy.json"), JSON.stringify(policy));
   const { code, stdout } = await doorstep(site.url, `${site.url}/named`, "--policy", "policy.json");
   deepStrictEqual([code, jsonLines(stdout).map((row) => pathOf(row.source_url)).sort()], [0, ALLOWED]);
-  const logged = jsonLines((await run(dir, ["log", "--json"])).stdout).filter(({ reason }) => reason === "opt-out");
+  const logged = jsonLines((await runWarm(dir, ["log", "--json"])).stdout).filter(({ reason }) => reason === "opt-out");
   deepStrictEqual([logged.length, logged.every(({ rule }) => rule)], [10, true]);
-  match((await run(dir, ["report"])).stdout, / 10 +opt-out\n[^]* 7 +ai-train /);
+  match((await runWarm(dir, ["report"])).stdout, / 10 +opt-out\n[^]* 7 +ai-train /);
 
   const url = `${site.url}/meta-robots`;
   match((await doorstep("get", url)).stdout, /PRIVATE/);

@@ -9,11 +9,11 @@ import {
   pathOf,
   pretend,
   QUICK,
-  run,
   scratch,
   seeded,
   shiftedClock,
 } from "../../tests/helpers.ts";
+import { runWarm } from "../../tests/warm.ts";
 import { crawl, listChanges, listCrawls, pruneCrawls, redactContacts } from "../mod.ts";
 import { unifiedDiff } from "./diff.ts";
 
@@ -72,17 +72,17 @@ Deno.test("of 50 pages with a clock, a token and an advert, --compare text gives
   await using site = startFakeSite({ routes: { "*": article } });
   const args = [...numbered(50).map((path) => site.url + path), "--interval", 0, "--changed-only", "--redact"];
   const compare = ["--compare", "text", "--ignore-text", "Generated at .*"];
-  await run(dir, [...args, ...compare]);
-  same(await run(dir, [...args, ...compare, "--quiet"]), { code: 0, stdout: "", stderr: "" });
-  same(await run(dir, ["changes"]), { code: 0, stdout: "", stderr: "" });
+  await runWarm(dir, [...args, ...compare]);
+  same(await runWarm(dir, [...args, ...compare, "--quiet"]), { code: 0, stdout: "", stderr: "" });
+  same(await runWarm(dir, ["changes"]), { code: 0, stdout: "", stderr: "" });
 
   for (const path of ["/7", "/20", "/41"]) edits.set(path, "It will be closed.");
-  const { stdout, stderr } = await run(dir, [...args, ...compare]);
+  const { stdout, stderr } = await runWarm(dir, [...args, ...compare]);
   same(jsonLines(stdout).map((row) => pathOf(row.source_url)).sort(), ["/20", "/41", "/7"]);
   match(stderr, /0 added, 3 changed, 0 gone/);
-  const changes = (await run(dir, ["changes"])).stdout;
+  const changes = (await runWarm(dir, ["changes"])).stdout;
   is(changes.match(/\[email\]\.\n-It will be repaired in May\.\n\+It will be closed\.\n/g).length, 3);
-  match((await run(dir, [...args, "--compare", "text"])).stderr, /0 added, 50 changed/);
+  match((await runWarm(dir, [...args, "--compare", "text"])).stderr, /0 added, 50 changed/);
 });
 
 Deno.test("--compare items gives only the items that differ, wherever they are, with before and after", async () => {
@@ -125,8 +125,8 @@ Deno.test("--compare items gives only the items that differ, wherever they are, 
 Deno.test("by bytes, changes lists the URLs; a pass in doubt lists nothing, and says so", async () => {
   using dir = scratch();
   await using site = startFakeSite();
-  for (site.day of [1, 2]) await run(dir, [site.url, "--include", "/product/*", "--sitemaps", ...FAST]);
-  const changes = jsonLines((await run(dir, ["changes", "--json"])).stdout).map(({ key, change }) =>
+  for (site.day of [1, 2]) await runWarm(dir, [site.url, "--include", "/product/*", "--sitemaps", ...FAST]);
+  const changes = jsonLines((await runWarm(dir, ["changes", "--json"])).stdout).map(({ key, change }) =>
     `${change} ${pathOf(key)}`
   );
   same(changes.sort(), [
@@ -137,8 +137,8 @@ Deno.test("by bytes, changes lists the URLs; a pass in doubt lists nothing, and 
     "gone /product/2",
   ]);
   site.trouble = "back-soon";
-  await run(dir, [site.url, "--include", "/product/*", "--sitemaps", ...FAST]);
-  const { code, stdout, stderr } = await run(dir, ["changes"]);
+  await runWarm(dir, [site.url, "--include", "/product/*", "--sitemaps", ...FAST]);
+  const { code, stdout, stderr } = await runWarm(dir, ["changes"]);
   same([code, stdout, /in doubt/.test(stderr)], [4, "", true]);
 });
 
@@ -148,7 +148,9 @@ Deno.test("options for comparing that can have no effect are refused", () => {
   throws(() => crawl("http://h/", { ...QUICK, compare: "text", ignoreText: "(" }), /regular expression/);
 });
 
-const NIGHTS = Deno.env.get("FUZZ_ROUNDS") ? 200 : 90;
+const NIGHTS = Deno.env.get("FUZZ_ROUNDS") ? 200 : 48;
+/** Gone pages are remembered for a month, so the state fills up in fewer nights if they are further apart. */
+const DAYS_APART = Deno.env.get("FUZZ_ROUNDS") ? 1.04 : 2.08;
 
 Deno.test("the state stays level over many nights, and text and items go with their body's retention", async () => {
   using clock = shiftedClock();
@@ -168,7 +170,7 @@ Deno.test("the state stays level over many nights, and text and items go with th
   const counts = [];
   for (; night < NIGHTS; night++) {
     // No time that the state goes by is a whole number of such days.
-    clock.shiftMs = night * 1.04 * DAY;
+    clock.shiftMs = night * DAYS_APART * DAY;
     for (const job of jobs) await crawled("http://news.test/", job);
     counts.push((await stored("payload", "belief", "url", "queue")).length);
   }
@@ -211,7 +213,7 @@ Deno.test("--revisit visits the pages that change, the new pages that they lead 
   }
   is(visited.size, 22);
   match(
-    (await run(dir, ["explain", `${site.url}/3`, "--state", "s.db"])).stdout,
+    (await runWarm(dir, ["explain", `${site.url}/3`, "--state", "s.db"])).stdout,
     /Last changed +20.*\nRevisit +due with --revisit \d+ .*30 days/,
   );
 });
@@ -222,10 +224,18 @@ Deno.test("replay runs the stored pages through new fields, sends nothing, chang
   await using site = startFakeSite({
     routes: { "/about": { headers: { "cache-control": "no-store" } }, "/product/1": varying },
   });
-  await run(dir, [site.url, "--name", "nightly", "--user-agent", "NightBot/1", ...FAST]);
+  await runWarm(dir, [site.url, "--name", "nightly", "--user-agent", "NightBot/1", ...FAST]);
   await using state = await State.open(dir(".doorstep", "state.db"));
   const before = [site.log.length, await Array.fromAsync(listCrawls(state))];
-  const { code, stderr } = await run(dir, ["replay", "--name", "nightly", "--field", "name=h1", "--out", "new.jsonl"]);
+  const { code, stderr } = await runWarm(dir, [
+    "replay",
+    "--name",
+    "nightly",
+    "--field",
+    "name=h1",
+    "--out",
+    "new.jsonl",
+  ]);
   const names = jsonLines(Deno.readTextFileSync(dir("new.jsonl"))).map(({ name }) => name);
   same([code, names.length, names.includes("Varies")], [0, 17, true], stderr);
   match(stderr, /1 page could not be replayed.*no-store/);

@@ -2,7 +2,8 @@ import { deepStrictEqual as same, match, notStrictEqual, ok, strictEqual as is }
 import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
-import { all, crawled, jsonLines, links, pathOf, run, scratch, shiftedClock } from "../../tests/helpers.ts";
+import { all, crawled, jsonLines, links, pathOf, scratch, shiftedClock } from "../../tests/helpers.ts";
+import { runWarm } from "../../tests/warm.ts";
 import { pageFrom } from "../mod.ts";
 import { lookOf } from "./look.ts";
 
@@ -135,9 +136,9 @@ Deno.test("doubt is exit 4 with what to do, fails report --check, and can be acc
     "--out",
     "-",
   ];
-  is((await run(dir, args)).code, 0);
+  is((await runWarm(dir, args)).code, 0);
   site.trouble = "price-empty";
-  const { code, stderr } = await run(dir, args);
+  const { code, stderr } = await runWarm(dir, args);
   const { host } = new URL(site.url);
   is(code, 4);
   match(
@@ -145,11 +146,11 @@ Deno.test("doubt is exit 4 with what to do, fails report --check, and can be acc
     new RegExp(`${host}: price is empty in 12 of 12 items. They keep their last values.\\n  See ${site.url}/product/`),
   );
   ok(stderr.endsWith(`doorstep ${args.join(" ")} --accept-host ${host}\n`), stderr);
-  is((await run(dir, ["report", "--check"])).code, 1);
+  is((await runWarm(dir, ["report", "--check"])).code, 1);
 
   site.day = 2;
-  const accepted = await run(dir, [...args, "--accept-host", host]);
+  const accepted = await runWarm(dir, [...args, "--accept-host", host]);
   same([accepted.code, jsonLines(accepted.stdout).filter(({ gone }) => gone).map(({ sku }) => sku)], [0, ["DS-1002"]]);
   same(query(dir("p.sqlite"), "SELECT count(*) FROM items WHERE price = '' AND NOT gone"), [[12]]);
-  same([(await run(dir, ["report", "--check"])).code, (await run(dir, args)).code], [0, 0]);
+  same([(await runWarm(dir, ["report", "--check"])).code, (await runWarm(dir, args)).code], [0, 0]);
 });

@@ -1,8 +1,9 @@
 /** Faults that spare a part of a shop, and must still not spoil its table. */
 import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:assert";
 import { startFakeSite } from "../../fake_site.ts";
-import { crawled, pretend, run, scratch } from "../../tests/helpers.ts";
+import { crawled, pretend, scratch } from "../../tests/helpers.ts";
 import { expectDoubt, openShop, redirect, spider, status } from "../../tests/small_shop.ts";
+import { runWarm } from "../../tests/warm.ts";
 
 const isTeen = (path) => /^\/p\/1\d$/.test(path);
 const NOTICES = [
@@ -54,16 +55,16 @@ Deno.test("keys that have become the same, or are misspelt, raise doubt, and exp
 });
 
 Deno.test("a first pass with no item, or with no key, warns even with --quiet", async () => {
-  using dir = scratch();
   await using site = startFakeSite();
   const spiders = {
     "export const parse = () => [];": /the spider gave no item/,
     "export const key = 'SKU', parse = () => [{ sku: 1 }];": /no item has a value for the key/,
   };
   for (const [source, warning] of Object.entries(spiders)) {
+    using dir = scratch();
     Deno.writeTextFileSync(dir("s.js"), source);
     const args = [site.url, "--spider", "s.js", "--quiet", "--interval", 0, "--state", ":memory:"];
-    match((await run(dir, args)).stderr, warning);
+    match((await runWarm(dir, args)).stderr, warning);
   }
 });
 

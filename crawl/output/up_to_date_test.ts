@@ -4,6 +4,7 @@ import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../../fake_site.ts";
 import { State } from "../../mod.ts";
 import { crawled, jsonLines, links, pathOf, pretend, QUICK, run, scratch, shiftedClock } from "../../tests/helpers.ts";
+import { runWarm } from "../../tests/warm.ts";
 import { crawl, listCrawls } from "../mod.ts";
 
 const read = Deno.readTextFileSync;
@@ -190,9 +191,9 @@ Deno.test("--excel begins a CSV file with a byte order mark, and is refused with
   using dir = scratch();
   await using site = startFakeSite({ routes: { "/": { body: "<h1>Café crème</h1>" } } });
   const args = [site.url, "--interval", 0, "--field", "name=h1", "--excel", "--out"];
-  is((await run(dir, [...args, "o.csv"])).code, 0);
+  is((await runWarm(dir, [...args, "o.csv"])).code, 0);
   same([...Deno.readFileSync(dir("o.csv")).subarray(0, 4)], [0xef, 0xbb, 0xbf, "n".charCodeAt(0)]);
-  is((await run(dir, [...args, "o.jsonl"])).code, 2);
+  is((await runWarm(dir, [...args, "o.jsonl"])).code, 2);
 });
 
 Deno.test("the state counts no row before the file is on the disk, and one sync serves a group of pages", async () => {
