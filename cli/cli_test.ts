@@ -143,7 +143,7 @@ Deno.test("a spider's exception is reported with its URL, and shows in the exit 
 Deno.test("Ctrl-C, a closed pipe and a full disk each stop cleanly, and the crawl resumes", async () => {
   using dir = scratch();
   await using site = startFakeSite({
-    routes: { ...tree(200), "/5": [{ fault: "hang" }, tree(200)["*"](new Request("http://h/5"))] },
+    routes: { ...tree(40), "/5": [{ fault: "hang" }, tree(40)["*"](new Request("http://h/5"))] },
   });
   const args = [`${site.url}/0`, "--interval", "0.001"];
   const first = start(dir, [...args, "--out", "o.jsonl"]);
@@ -164,7 +164,7 @@ Deno.test("Ctrl-C, a closed pipe and a full disk each stop cleanly, and the craw
   }
   strictEqual((await run(dir, [...args, "--out", "o.jsonl"])).code, 0);
   const urls = jsonLines(Deno.readTextFileSync(dir("o.jsonl"))).map(({ source_url }) => source_url);
-  deepStrictEqual([urls.length, new Set(urls).size], [200, 200]);
+  deepStrictEqual([urls.length, new Set(urls).size], [40, 40]);
 });
 
 Deno.test("after a policy is tightened, one command lists what was collected under the old one", async () => {

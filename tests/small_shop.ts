@@ -1,6 +1,7 @@
 /** A shop of 40 products with a nightly job, for tests of what a bad night does to its table. */
 import { match, strictEqual as is } from "node:assert";
 import { DatabaseSync } from "node:sqlite";
+import { State } from "../mod.ts";
 import { crawled, pretend, scratch } from "./helpers.ts";
 
 export const spider = {
@@ -10,8 +11,9 @@ export const spider = {
 };
 
 /** Four listings of ten products. `shop.replace` may give another answer for a path. */
-export function openShop() {
+export async function openShop() {
   const dir = scratch();
+  const state = await State.open(":memory:");
   const shop = { top: "", priceClass: (_n) => "price", sku: (n) => `S${n}`, replace: (_path) => undefined };
   const fetch = pretend((url) => {
     const path = new URL(url).pathname;
@@ -26,7 +28,7 @@ export function openShop() {
     const products = Array.from({ length: 10 }, (_, i) => `<a href="/p/${10 * n + i}">Product ${10 * n + i}</a>`);
     return `<a href="/login">Log in</a>${products.join("")}${n < 3 ? `<a href="/list/${n + 1}">Next</a>` : ""}`;
   });
-  const options = { state: dir("s.db"), spider, fetch, out: dir("p.sqlite"), name: "shop" };
+  const options = { state, spider, fetch, out: dir("p.sqlite"), name: "shop" };
   return Object.assign(shop, {
     options,
     night: (more) => crawled("http://shop.test/list/0", { ...options, ...more }),
@@ -38,7 +40,10 @@ export function openShop() {
       using db = new DatabaseSync(options.out);
       return db.prepare("SELECT * FROM items ORDER BY sku").all().filter((row) => row.stale).map((row) => row.sku);
     },
-    [Symbol.dispose]: dir[Symbol.dispose],
+    async [Symbol.asyncDispose]() {
+      await state.close();
+      dir[Symbol.dispose]();
+    },
   });
 }
 

@@ -1,12 +1,11 @@
 /** Trials, replays and other runs between two nights, which must not spoil a shop's table. */
 import { deepStrictEqual as same, match, strictEqual as is } from "node:assert";
-import { State } from "../../mod.ts";
 import { crawled, pretend, QUICK, scratch, shiftedClock } from "../../tests/helpers.ts";
 import { expectDoubt, openShop, spider, status } from "../../tests/small_shop.ts";
 import { crawl, listChanges, pruneCrawls } from "../mod.ts";
 
 Deno.test("neither a replay nor a crawl with no history empties the table's prices", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   shop.priceClass = () => "amount";
   for (const more of [{}, { cache: "force-cache" }, { name: "new" }]) {
@@ -18,7 +17,7 @@ Deno.test("neither a replay nor a crawl with no history empties the table's pric
 });
 
 Deno.test("a replay with another spider may give fewer items", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   const other = { followLinks: true, parse: (page) => page.url.endsWith("/p/1") ? [{ name: page.get("h1") }] : [] };
   const { stats, items } = await shop.night({ cache: "only-if-cached", spider: other, out: undefined });
@@ -27,7 +26,7 @@ Deno.test("a replay with another spider may give fewer items", async () => {
 });
 
 Deno.test("a pass that is resumed with another spider says so", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   const stop = new AbortController();
   const stopping = { ...spider, pipeline: [(item) => item.sku === "S35" ? stop.abort() ?? item : item] };
   await shop.night({ spider: stopping, signal: stop.signal }).catch(() => {});
@@ -43,7 +42,7 @@ async function stopTrial({ options }) {
 }
 
 Deno.test("a table gets a new pass if it has missed a part of the unfinished one, and other outputs a warning", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   shop.priceClass = (n) => n < 4 ? "sold-out" : "price";
   await stopTrial(shop);
@@ -58,7 +57,7 @@ Deno.test("a table gets a new pass if it has missed a part of the unfinished one
 });
 
 Deno.test("the table's own rows guard it after a trial with another spider or scope, and after the state is lost", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   await shop.night({
     out: undefined,
@@ -74,7 +73,7 @@ Deno.test("the table's own rows guard it after a trial with another spider or sc
 });
 
 Deno.test("a replay puts back no older row, and none that has gone", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night({ cache: "force-cache" });
   shop.replace = (path) => /^\/p\/3\d$/.test(path) ? status(404) : undefined;
   shop.priceClass = (n) => n === 0 ? "sold-out" : "price";
@@ -86,11 +85,11 @@ Deno.test("a replay puts back no older row, and none that has gone", async () =>
 
 Deno.test("a crawl that is only replayed is not pruned as unused", async () => {
   using clock = shiftedClock();
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   clock.shiftMs = 89 * 86_400_000;
   await shop.night({ cache: "only-if-cached" });
-  await using state = await State.open(shop.options.state);
+  const { state } = shop.options;
   for (const [days, pruned] of [[91, 0], [180, 1]]) {
     clock.shiftMs = days * 86_400_000;
     is(await pruneCrawls(state), pruned);
@@ -98,7 +97,7 @@ Deno.test("a crawl that is only replayed is not pruned as unused", async () => {
 });
 
 Deno.test("rows that a narrower scope has left behind raise no doubt when the spider is edited", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   for (const version of ["1", "2"]) {
     same((await shop.night({ depth: 1, spider: { ...spider, version } })).stats.doubts, []);
@@ -107,7 +106,7 @@ Deno.test("rows that a narrower scope has left behind raise no doubt when the sp
 });
 
 Deno.test("an item that a replay's spider doesn't give is stale, until a later replay gives it", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   const faulty = { ...spider, parse: (page) => spider.parse(page).filter(({ sku }) => sku !== "S7") };
   await shop.night({ cache: "only-if-cached", spider: faulty });

@@ -15,7 +15,7 @@ const NOTICES = [
 
 Deno.test("a quarter of the pages turn into a notice, nothing or a login: that is doubt, until it is accepted", async () => {
   for (const notice of NOTICES) {
-    using shop = openShop();
+    await using shop = await openShop();
     await shop.night();
     shop.replace = (path) => isTeen(path) ? notice(path) : undefined;
     await expectDoubt(shop, /10 of 40 items/);
@@ -27,7 +27,7 @@ Deno.test("a quarter of the pages turn into a notice, nothing or a login: that i
 
 Deno.test("the products behind a listing that turns into a notice are asked for, and the run says so", async () => {
   for (const notice of NOTICES) {
-    using shop = openShop();
+    await using shop = await openShop();
     await shop.night();
     shop.replace = (path) => path === "/list/3" ? notice(path) : undefined;
     const { stats, notices } = await shop.night();
@@ -37,7 +37,7 @@ Deno.test("the products behind a listing that turns into a notice are asked for,
 });
 
 Deno.test("a field that a third of the products lack still raises doubt when all lack it", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   shop.priceClass = (n) => n < 14 ? "sold-out" : "price";
   await shop.night();
   shop.priceClass = () => "amount";
@@ -45,7 +45,7 @@ Deno.test("a field that a third of the products lack still raises doubt when all
 });
 
 Deno.test("keys that have become the same, or are misspelt, raise doubt, and expect counts different keys", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   await expectDoubt(shop, /no longer give 40 of/, { spider: { ...spider, key: "SKU" }, out: undefined });
   shop.sku = () => "N/A";
@@ -72,7 +72,7 @@ const LONG_MENU = "<a>Another kind of goods</a>".repeat(200);
 const productUrls = (count) => Array.from({ length: count }, (_, n) => `http://shop.test/p/${n}`);
 
 Deno.test("a long menu or a login box on every page raises no doubt, and hides no notice below it", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   for (const top of ["Sign in <input type=password>", LONG_MENU]) {
     shop.top = top;
@@ -86,7 +86,7 @@ Deno.test("a long menu or a login box on every page raises no doubt, and hides n
 });
 
 Deno.test("a host with only a few pages is in doubt when all of them are a notice", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   const watch = () => crawled(productUrls(3), { ...shop.options, depth: 0 });
   await watch();
   shop.replace = (path) => path.startsWith("/p/") ? "Back soon" : undefined;
@@ -95,7 +95,7 @@ Deno.test("a host with only a few pages is in doubt when all of them are a notic
 });
 
 Deno.test("an outage that was accepted raises no more doubt, but the host is still guarded when it is back", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   shop.replace = () => status(403);
   await expectDoubt(shop, /40 of 40 items could not be read/);
@@ -106,7 +106,7 @@ Deno.test("an outage that was accepted raises no more doubt, but the host is sti
 });
 
 Deno.test("items that a page limit leaves out are stale, and trouble nobody", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   const { stats, items } = await shop.night({ maxPages: 8 });
   same([stats.doubts, stats.rows.stale, shop.staleSkus().length], [
@@ -119,7 +119,7 @@ Deno.test("items that a page limit leaves out are stale, and trouble nobody", as
 });
 
 Deno.test("what was cached and not believed is neither a stale copy nor fresh", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   const forAWeek = { "cache-control": "max-age=604800" };
   await shop.night();
   shop.replace = (path) => path.startsWith("/p/") ? redirect("/maintenance", forAWeek) : undefined;
@@ -134,7 +134,7 @@ Deno.test("what was cached and not believed is neither a stale copy nor fresh", 
 });
 
 Deno.test("a first pass that is blocked on the way pauses, and goes on in the next run", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   let requests = 0;
   shop.replace = () => ++requests > 3 ? status(202, { "x-amzn-waf-action": "challenge" }) : undefined;
   const { stats } = await shop.night({ perHost: 1 });
@@ -146,7 +146,7 @@ Deno.test("a first pass that is blocked on the way pauses, and goes on in the ne
 });
 
 Deno.test("products are not unlisted behind a listing that now redirects to where robots.txt forbids", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   const fetchPage = shop.options.fetch;
   const robots = () => new Response("User-agent: *\nDisallow: /new");
   shop.options.fetch = (url, init) => url.endsWith("/robots.txt") ? robots() : fetchPage(url, init);
