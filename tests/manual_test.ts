@@ -110,8 +110,8 @@ class Shops {
 const isOnPath = (name) => Deno.env.get("PATH").split(":").some((folder) => existsSync(`${folder}/${name}`));
 const HAS_BROWSER = isOnPath("chromium") || isOnPath("google-chrome");
 
-/** The guide says that it leaves out the tip. The warning depends on who runs the tests. */
-const LEFT_OUT = /^(Tip: tell sites how to reach you|.*without its sandbox).*\n/gm;
+/** The guide says that it leaves out the tip. The warning depends on who runs the tests, and progress on how fast. */
+const LEFT_OUT = /^(Tip: tell sites how to reach you|.*without its sandbox|\d+ s: ).*\n/gm;
 /** Times, durations, sizes and hashes. */
 const UNSTEADY = /\d{4}-\d\d-\d\dT[\d:.]+Z|(?<=after )[\d.]+ s\b|[\d.]+ (ms|kB|B)\b|\b[0-9a-f]{8,}\b/g;
 

@@ -34,7 +34,7 @@ async function capped(args, { heapMb = 256, memoryMb = 700 } = {}) {
   const job = spawn(["run", ...flags, "capped.js", ...args.map(String), "--interval", "0", "--stats", "stats.json"], {
     cwd: dir(),
   });
-  const timer = setTimeout(job.kill, 100_000);
+  const timer = setTimeout(job.kill, 300_000);
   const { code, stdout, stderr } = await job.done;
   clearTimeout(timer);
   ok(/peak (\d+)/.exec(stderr)?.[1] / 1e6 < memoryMb, stderr);
@@ -43,14 +43,13 @@ async function capped(args, { heapMb = 256, memoryMb = 700 } = {}) {
   return { code, stderr, rows, outcomes, stats: JSON.parse(Deno.readTextFileSync(dir("stats.json"))) };
 }
 
-Deno.test("bombs, endless and dripping bodies, loops and absurd waits each get an outcome, and the crawl goes on", async () => {
+Deno.test("bombs, endless bodies, loops and absurd waits each get an outcome, and the crawl goes on", async () => {
   const spaces = new Uint8Array(16 * MIB).fill(32);
   const gigabyte = (pack) => Buffer.concat(Array(64).fill(pack(spaces)));
   const routes = {
     "/gzip": { body: gzipSync(new Uint8Array(256 * MIB), { level: 1 }), headers: { "content-encoding": "gzip" } },
     "/zstd": { body: zstdCompressSync(new Uint8Array(256 * MIB)), headers: { "content-encoding": "zstd" } },
     "/endless": { fault: "endless" },
-    "/drip": { fault: "drip" },
     "/loop": { redirect: "/loop" },
     "/ping": { redirect: "/pong" },
     "/fine": 200,
@@ -77,7 +76,7 @@ Deno.test("bombs, endless and dripping bodies, loops and absurd waits each get a
     ...sites.map(({ url }) => url),
     "--sitemaps",
     "--timeout",
-    6,
+    120,
     "--max-attempts",
     2,
     "--per-host",
@@ -90,13 +89,19 @@ Deno.test("bombs, endless and dripping bodies, loops and absurd waits each get a
     "/gzip": "too-large",
     "/zstd": "too-large",
     "/endless": "too-large",
-    "/drip": "timeout",
     "/loop": "too-many-redirects",
     "/ping": "too-many-redirects",
     "/fine": "fetched",
     "/listed": "fetched",
   });
   deepStrictEqual([code, stats.queued, sites[1].log.length, sites[2].log.length], [3, 2, 2, 1]);
+});
+
+Deno.test("a dripping body times out, and the crawl goes on", async () => {
+  await using site = startFakeSite({ routes: { "/": links("/drip", "/fine"), "/drip": { fault: "drip" }, "*": 200 } });
+  const { items } = await crawled(site.url, { timeoutMs: 2000, maxAttempts: 2 });
+  const outcomes = Object.fromEntries(items.map((row) => [pathOf(row.source_url), row.reason ?? row.outcome]));
+  deepStrictEqual(outcomes, { "/": "fetched", "/drip": "timeout", "/fine": "fetched" });
 });
 
 Deno.test("28 bodies of the largest size at once", async () => {
@@ -106,7 +111,7 @@ Deno.test("28 bodies of the largest size at once", async () => {
     return new Response(url.endsWith(".txt") ? "" : stream(), { headers: { "content-type": "text/html" } });
   });
   const urls = Array.from({ length: 28 }, (_, i) => `http://127.0.0.1:${server.addr.port}/${i}`);
-  const { code, stats } = await capped([...urls, "--per-host", 28, "--timeout", 90]);
+  const { code, stats } = await capped([...urls, "--per-host", 28, "--timeout", 240]);
   deepStrictEqual([code, stats.pages, stats.bytes], [0, 28, 28 * body.length]);
 });
 

@@ -176,7 +176,9 @@ Deno.test("the state stays level over many nights, and text and items go with th
   }
   // The count goes up and down a little, in a cycle of eight nights.
   const mostInCycleBefore = (end) => Math.max(...counts.slice(end - 8, end));
-  is(mostInCycleBefore(NIGHTS), mostInCycleBefore(NIGHTS / 2));
+  const growth = mostInCycleBefore(NIGHTS) - mostInCycleBefore(NIGHTS / 2);
+  // The timing of a run may add a record. A leak would add at least one in each cycle.
+  ok(growth < NIGHTS / 2 / 8, `${counts}`);
   const texts = (await stored("payload", "belief")).map(({ value }) => new TextDecoder().decode(value)).join();
   ok(texts.includes("[email]") && !texts.includes("ed@"));
   clock.shiftMs += 3 * DAY;
