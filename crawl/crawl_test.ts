@@ -122,7 +122,7 @@ Deno.test("a held host pauses the crawl with its time, and a dead one ends as fa
 
 Deno.test("URLs stay queued while robots.txt fails, and a host whose pages all fail is given up", async () => {
   await using site = startFakeSite({ routes: { "/robots.txt": 503 } });
-  const { stats } = await crawled(site.url, { maxAttempts: 1 });
+  const { stats } = await crawled(site.url, { maxAttempts: 1, giveUpMs: 60_000 });
   deepStrictEqual([stats.state, stats.queued, pagePaths(site)], ["unreachable", 1, []]);
   await using broken = startFakeSite({
     routes: { "/": links(...Array.from({ length: 40 }, (_, i) => `/p${i}`)), "*": 500 },
