@@ -1,8 +1,9 @@
 /** Faults that spare a part of a shop, and must still not spoil its table. */
 import { deepStrictEqual as same, match, ok, strictEqual as is } from "node:assert";
 import { startFakeSite } from "../../fake_site.ts";
-import { crawled, pretend, run, scratch } from "../../tests/helpers.ts";
+import { crawled, pretend, scratch } from "../../tests/helpers.ts";
 import { expectDoubt, openShop, redirect, spider, status } from "../../tests/small_shop.ts";
+import { runWarm } from "../../tests/warm.ts";
 
 const isTeen = (path) => /^\/p\/1\d$/.test(path);
 const NOTICES = [
@@ -14,7 +15,7 @@ const NOTICES = [
 
 Deno.test("a quarter of the pages turn into a notice, nothing or a login: that is doubt, until it is accepted", async () => {
   for (const notice of NOTICES) {
-    using shop = openShop();
+    await using shop = await openShop();
     await shop.night();
     shop.replace = (path) => isTeen(path) ? notice(path) : undefined;
     await expectDoubt(shop, /10 of 40 items/);
@@ -26,7 +27,7 @@ Deno.test("a quarter of the pages turn into a notice, nothing or a login: that i
 
 Deno.test("the products behind a listing that turns into a notice are asked for, and the run says so", async () => {
   for (const notice of NOTICES) {
-    using shop = openShop();
+    await using shop = await openShop();
     await shop.night();
     shop.replace = (path) => path === "/list/3" ? notice(path) : undefined;
     const { stats, notices } = await shop.night();
@@ -36,7 +37,7 @@ Deno.test("the products behind a listing that turns into a notice are asked for,
 });
 
 Deno.test("a field that a third of the products lack still raises doubt when all lack it", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   shop.priceClass = (n) => n < 14 ? "sold-out" : "price";
   await shop.night();
   shop.priceClass = () => "amount";
@@ -44,7 +45,7 @@ Deno.test("a field that a third of the products lack still raises doubt when all
 });
 
 Deno.test("keys that have become the same, or are misspelt, raise doubt, and expect counts different keys", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   await expectDoubt(shop, /no longer give 40 of/, { spider: { ...spider, key: "SKU" }, out: undefined });
   shop.sku = () => "N/A";
@@ -54,16 +55,16 @@ Deno.test("keys that have become the same, or are misspelt, raise doubt, and exp
 });
 
 Deno.test("a first pass with no item, or with no key, warns even with --quiet", async () => {
-  using dir = scratch();
   await using site = startFakeSite();
   const spiders = {
     "export const parse = () => [];": /the spider gave no item/,
     "export const key = 'SKU', parse = () => [{ sku: 1 }];": /no item has a value for the key/,
   };
   for (const [source, warning] of Object.entries(spiders)) {
+    using dir = scratch();
     Deno.writeTextFileSync(dir("s.js"), source);
     const args = [site.url, "--spider", "s.js", "--quiet", "--interval", 0, "--state", ":memory:"];
-    match((await run(dir, args)).stderr, warning);
+    match((await runWarm(dir, args)).stderr, warning);
   }
 });
 
@@ -71,7 +72,7 @@ const LONG_MENU = "<a>Another kind of goods</a>".repeat(200);
 const productUrls = (count) => Array.from({ length: count }, (_, n) => `http://shop.test/p/${n}`);
 
 Deno.test("a long menu or a login box on every page raises no doubt, and hides no notice below it", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   for (const top of ["Sign in <input type=password>", LONG_MENU]) {
     shop.top = top;
@@ -85,7 +86,7 @@ Deno.test("a long menu or a login box on every page raises no doubt, and hides n
 });
 
 Deno.test("a host with only a few pages is in doubt when all of them are a notice", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   const watch = () => crawled(productUrls(3), { ...shop.options, depth: 0 });
   await watch();
   shop.replace = (path) => path.startsWith("/p/") ? "Back soon" : undefined;
@@ -94,7 +95,7 @@ Deno.test("a host with only a few pages is in doubt when all of them are a notic
 });
 
 Deno.test("an outage that was accepted raises no more doubt, but the host is still guarded when it is back", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   shop.replace = () => status(403);
   await expectDoubt(shop, /40 of 40 items could not be read/);
@@ -105,7 +106,7 @@ Deno.test("an outage that was accepted raises no more doubt, but the host is sti
 });
 
 Deno.test("items that a page limit leaves out are stale, and trouble nobody", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   await shop.night();
   const { stats, items } = await shop.night({ maxPages: 8 });
   same([stats.doubts, stats.rows.stale, shop.staleSkus().length], [
@@ -118,7 +119,7 @@ Deno.test("items that a page limit leaves out are stale, and trouble nobody", as
 });
 
 Deno.test("what was cached and not believed is neither a stale copy nor fresh", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   const forAWeek = { "cache-control": "max-age=604800" };
   await shop.night();
   shop.replace = (path) => path.startsWith("/p/") ? redirect("/maintenance", forAWeek) : undefined;
@@ -133,7 +134,7 @@ Deno.test("what was cached and not believed is neither a stale copy nor fresh", 
 });
 
 Deno.test("a first pass that is blocked on the way pauses, and goes on in the next run", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   let requests = 0;
   shop.replace = () => ++requests > 3 ? status(202, { "x-amzn-waf-action": "challenge" }) : undefined;
   const { stats } = await shop.night({ perHost: 1 });
@@ -145,7 +146,7 @@ Deno.test("a first pass that is blocked on the way pauses, and goes on in the ne
 });
 
 Deno.test("products are not unlisted behind a listing that now redirects to where robots.txt forbids", async () => {
-  using shop = openShop();
+  await using shop = await openShop();
   const fetchPage = shop.options.fetch;
   const robots = () => new Response("User-agent: *\nDisallow: /new");
   shop.options.fetch = (url, init) => url.endsWith("/robots.txt") ? robots() : fetchPage(url, init);
