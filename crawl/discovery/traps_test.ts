@@ -16,6 +16,7 @@ import {
   sessionSite,
 } from "../../tests/trap_sites.ts";
 import { History, ledgerKey } from "../history/history.ts";
+import { PageBeliefs } from "../history/page_beliefs.ts";
 import { crawl } from "../mod.ts";
 import { describeTrap } from "./trap_description.ts";
 
@@ -233,7 +234,7 @@ async function forgetHistories(state, name) {
   const history = await History.open(state, name);
   for (const [host, ledger] of history.ledgers) {
     const pages = (await history.pagesOf(host)).values().map((page) => ({ ...page, history: undefined }));
-    const parts = await history.storePages(host, pages.toArray());
+    const parts = await history.storePages(host, new PageBeliefs(pages));
     await state.commit({ write: [[ledgerKey(name, host), { ...ledger, parts }]] });
   }
 }

@@ -11,6 +11,7 @@ import type { Queue } from "../frontier/queue.ts";
 import { isLive, type ItemBelief, type PageBelief } from "../history/belief.ts";
 import { type History, idOfText, type Ledger, ledgerKey } from "../history/history.ts";
 import { markFields } from "../history/marks.ts";
+import { PageBeliefs } from "../history/page_beliefs.ts";
 import { packRows } from "../history/rows.ts";
 import type { Reading } from "../history/visit.ts";
 import type { Table, TablePage } from "../output/output.ts";
@@ -82,7 +83,8 @@ export class Adoption {
 
   async #adopt(host: string): Promise<void> {
     const { table, isReplay, spider, spiderVersion } = this.options;
-    const pages = new Map(await this.history.pagesOf(host));
+    const believed = await this.history.pagesOf(host);
+    const pages = new Map(believed.values().map((page) => [page.key, page]));
     for (const [key, page] of pages) {
       const hasOtherItems = table !== undefined || page.reading?.spider !== spiderVersion;
       if (isReplay && hasOtherItems) pages.set(key, { ...page, items: undefined });
@@ -102,7 +104,7 @@ export class Adoption {
       linkedRequests: pages.size,
       ...this.history.ledgers.get(host),
       comparedAt: Date.now(),
-      parts: await this.history.storePages(host, [...pages.values()]),
+      parts: await this.history.storePages(host, new PageBeliefs(pages.values())),
       lacksValues: undefined,
     };
     await store.change([], (transaction) => transaction.setRecord(ledgerKey(store.name, host), ledger));

@@ -8,7 +8,7 @@ import { type ChangeSize, countThatFit, type RecordRef } from "./commit_size.ts"
 import { HostQueue } from "./host_queue.ts";
 import { type CrawlRecord, type PassRef, readCrawlRecord } from "./records/crawl.ts";
 import { hostKey, type HostQueueRecord, hostRecordInPass, listHostRecords, readHostRecord } from "./records/host.ts";
-import { type ListedUrl, readUrlRecordsOfHosts } from "./records/url.ts";
+import { type ListedUrl, listUrlRecordsOfHosts } from "./records/url.ts";
 import { readWorkerVersion, workerKey } from "./records/worker.ts";
 import { Transaction } from "./transaction.ts";
 import { UrlCache } from "./url_cache.ts";
@@ -116,10 +116,10 @@ export class PassStore {
   }
 
   /** The URL records of these hosts, which are in order. Those of a crawl that is not large are all in memory. */
-  async urlsOf(hosts: string[]): Promise<ListedUrl[]> {
+  urlsOf(hosts: string[]): Iterable<ListedUrl> | AsyncIterable<ListedUrl> {
     const inMemory = hosts.map((host) => this.host(host).allUrls());
     if (inMemory.every((urls) => urls !== undefined)) return inMemory.flat();
-    return await readUrlRecordsOfHosts(this.state, this.name, hosts);
+    return listUrlRecordsOfHosts(this.state, this.name, hosts);
   }
 
   async #readCrawl(): Promise<void> {

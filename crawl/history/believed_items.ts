@@ -6,6 +6,7 @@ import type { Expectations } from "../extract/spider.ts";
 import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
 import { hasOtherOptOuts, hasOtherSpider, itemHasChanged } from "./changed.ts";
 import type { History } from "./history.ts";
+import { KeyPositions } from "./key_positions.ts";
 import type { PageMarks } from "./marks.ts";
 import { findSuspects, suspectNames } from "./suspects.ts";
 import type { Reading } from "./visit.ts";
@@ -16,18 +17,18 @@ export interface Preview {
   suspect?: string[];
 }
 
-/** A page whose belief holds an item's. */
-interface Holder {
-  host: string;
-  page: PageBelief;
+/** The pages whose beliefs hold items, and which of them may hold a key. */
+interface Holders {
+  pages: { host: string; key: string }[];
+  positions: KeyPositions;
 }
 
 const UNCHANGED: Preview = { hasChanged: false };
 const PAGES_READ_AT_ONCE = 200;
 
 export class BelievedItems {
-  /** By the scope of keys, and then by key. It is read only once an item turns up that its page didn't have. */
-  readonly #holders = new Map<string, Promise<Map<string, Holder>>>();
+  /** By the scope of keys. It is read only once an item turns up that its page didn't have. */
+  readonly #holders = new Map<string, Promise<Holders>>();
 
   constructor(readonly history: History, readonly keyScope: "host" | "crawl", readonly expect: Expectations = {}) {}
 
@@ -59,16 +60,16 @@ export class BelievedItems {
     const beliefs = new Map((await this.history.itemsOf(host, page)).map((item) => [item.key, item]));
     const fromElsewhere = marks.filter(({ key, keyedBy }) => !keyedBy && !beliefs.has(key));
     if (fromElsewhere.length === 0 || this.history.ledgers.size === 0) return beliefs;
-    const holders = await this.#holdersFor(host);
-    for (const holder of new Set(fromElsewhere.flatMap(({ key }) => holders.get(key) ?? []))) {
-      for (const item of await this.history.itemsOf(holder.host, holder.page)) {
+    const { pages, positions } = await this.#holdersFor(host);
+    for (const position of new Set(fromElsewhere.flatMap(({ key }) => positions.positionsOf(key)))) {
+      for (const item of await this.#itemsOf(pages[position])) {
         if (!beliefs.has(item.key)) beliefs.set(item.key, item);
       }
     }
     return beliefs;
   }
 
-  #holdersFor(host: string): Promise<Map<string, Holder>> {
+  #holdersFor(host: string): Promise<Holders> {
     const scope = this.keyScope === "host" ? host : "";
     if (!this.#holders.has(scope)) {
       this.#holders.set(scope, this.#readHolders(scope ? [host] : [...this.history.ledgers.keys()]));
@@ -76,20 +77,26 @@ export class BelievedItems {
     return this.#holders.get(scope)!;
   }
 
-  async #readHolders(hosts: string[]): Promise<Map<string, Holder>> {
-    const holders = new Map<string, Holder>();
+  async #readHolders(hosts: string[]): Promise<Holders> {
+    const pages: Holders["pages"] = [];
     for (const host of hosts) {
-      const pages = (await this.history.pagesOf(host)).values().filter((page) => page.hasLiveItems).toArray();
-      for (let start = 0; start < pages.length; start += PAGES_READ_AT_ONCE) {
-        await Promise.all(
-          pages.slice(start, start + PAGES_READ_AT_ONCE).map(async (page) => {
-            const holder = { host, page };
-            for (const { key } of await this.history.itemsOf(host, page)) holders.set(key, holder);
-          }),
-        );
+      for (const { key, hasLiveItems } of (await this.history.pagesOf(host)).values()) {
+        if (hasLiveItems) pages.push({ host, key });
       }
     }
-    return holders;
+    const positions = new KeyPositions();
+    for (let start = 0; start < pages.length; start += PAGES_READ_AT_ONCE) {
+      const batch = pages.slice(start, start + PAGES_READ_AT_ONCE);
+      const itemsByPage = await Promise.all(batch.map((page) => this.#itemsOf(page)));
+      for (const [i, items] of itemsByPage.entries()) {
+        for (const { key } of items) positions.add(key, start + i);
+      }
+    }
+    return { pages, positions };
+  }
+
+  async #itemsOf({ host, key }: Holders["pages"][number]): Promise<ItemBelief[]> {
+    return await this.history.itemsOf(host, await this.history.pageOf(host, key));
   }
 
   /** Frees the memory, for the comparison. */

@@ -2,8 +2,8 @@
  * Items are stored by page, and are compared by key. This brings together all that is known of each key. Most keys stay
  * on one page, so only those that several pages share are in memory for longer than their page. No I/O.
  */
-import { crc32 } from "node:zlib";
 import type { ItemBelief } from "./belief.ts";
+import { KeyPositions, numberOf } from "./key_positions.ts";
 import type { KnownPage, PassSettings } from "./known.ts";
 import type { ItemMark, PageMarks } from "./marks.ts";
 
@@ -31,11 +31,6 @@ interface Step {
   pages: KnownPage[];
 }
 
-/** A map keeps small integers without boxing them. Two ids with one number only wait for each other. */
-function numberOf(id: string): number {
-  return crc32(id) >>> 2;
-}
-
 function addAt<Value>(lists: Map<number, Value[]>, position: number, value: Value): void {
   const list = lists.get(position);
   if (list) list.push(value);
@@ -43,19 +38,20 @@ function addAt<Value>(lists: Map<number, Value[]>, position: number, value: Valu
 }
 
 export class ItemsByKey {
-  /** By the number of an id that several pages have: the position of the last of them. */
-  readonly #lastPositions = new Map<number, number>();
+  /**
+   * By the number of an id that several pages have: the position of the last of them. Two ids with one number only wait
+   * for each other.
+   */
+  readonly #lastPositions: Map<number, number>;
 
   constructor(readonly pages: KnownPage[], readonly keyScope: PassSettings["keyScope"]) {
-    const firstPositions = new Map<number, number>();
+    const positions = new KeyPositions();
     for (const [position, page] of pages.entries()) {
       const { believed, marks } = page.items();
-      for (const { key } of [...believed, ...marks]) {
-        const number = numberOf(this.idOf(page, key));
-        if (!firstPositions.has(number)) firstPositions.set(number, position);
-        else if (firstPositions.get(number) !== position) this.#lastPositions.set(number, position);
-      }
+      const keys = new Set([...believed, ...marks].map(({ key }) => key));
+      for (const key of keys) positions.add(this.idOf(page, key), position);
     }
+    this.#lastPositions = positions.lastOfShared();
   }
 
   idOf({ host }: KnownPage, key: string): string {

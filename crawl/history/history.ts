@@ -7,6 +7,7 @@ import type { State, StateKey } from "../../mod.ts";
 import { shortHash } from "../../common/short_hash.ts";
 import type { ItemBelief, PageBelief } from "./belief.ts";
 import type { Doubt } from "../stats.ts";
+import { PageBeliefs } from "./page_beliefs.ts";
 import { RequestBodies } from "./request_bodies.ts";
 import type { RowCounts } from "./row_counts.ts";
 import { type StoredText, TextShelf } from "./stored_text.ts";
@@ -58,7 +59,7 @@ export class History {
   readonly bodies: RequestBodies;
   /** Tells which hosts' pages may be dropped from memory. */
   isIdle = (_host: string): boolean => true;
-  readonly #pages = new Map<string, { parts: string[]; loaded: Promise<Map<string, PageBelief>> }>();
+  readonly #pages = new Map<string, { parts: string[]; loaded: Promise<PageBeliefs> }>();
   #pagesLoaded = 0;
 
   /** `base` is for a run that doesn't ask the site: the real crawl's history, which is read and never written. */
@@ -83,7 +84,7 @@ export class History {
   }
 
   /** By key, and in the order of the keys. */
-  pagesOf(host: string): Promise<Map<string, PageBelief>> {
+  pagesOf(host: string): Promise<PageBeliefs> {
     const parts = this.ledgers.get(host)?.parts ?? [];
     const cached = this.#pages.get(host);
     if (cached && (cached.parts === parts || cached.parts.join() === parts.join())) return cached.loaded;
@@ -123,17 +124,20 @@ export class History {
   }
 
   /** Stores a host's pages, and resolves to the `parts` for its next ledger. */
-  async storePages(host: string, pages: PageBelief[]): Promise<string[]> {
-    pages.sort((first, second) => first.key < second.key ? -1 : 1);
-    const size = Math.max(PAGES_PER_PART, Math.ceil(pages.length / MOST_PARTS));
+  async storePages(host: string, pages: PageBeliefs): Promise<string[]> {
+    pages.sortByKey();
+    const size = Math.max(PAGES_PER_PART, Math.ceil(pages.size / MOST_PARTS));
     const parts: string[] = [];
-    for (let start = 0; start < pages.length; start += size) {
-      const text = JSON.stringify(pages.slice(start, start + size));
+    const inOrder = pages.values();
+    for (let start = 0; start < pages.size; start += size) {
+      // `take` would close the iterator.
+      const part = Array.from({ length: Math.min(size, pages.size - start) }, () => inOrder.next().value);
+      const text = JSON.stringify(part);
       const id = idOfText(text);
       await this.beliefs.write(host, id, text);
       parts.push(id);
     }
-    this.#cache(host, parts, Promise.resolve(new Map(pages.map((page) => [page.key, page]))));
+    this.#cache(host, parts, Promise.resolve(pages));
     return parts;
   }
 
@@ -161,17 +165,17 @@ export class History {
     return ids;
   }
 
-  async #readPages(host: string, parts: string[]): Promise<Map<string, PageBelief>> {
-    const pages = new Map<string, PageBelief>();
+  async #readPages(host: string, parts: string[]): Promise<PageBeliefs> {
+    const pages = new PageBeliefs();
     for (const id of parts) {
       const text = await this.readBelief(host, id);
       if (text === undefined) throw new Error(`Another job has changed the crawl ${this.name}. Run this again`);
-      for (const page of JSON.parse(text) as PageBelief[]) pages.set(page.key, page);
+      for (const page of JSON.parse(text) as PageBelief[]) pages.add(page);
     }
     return pages;
   }
 
-  #cache(host: string, parts: string[], loaded: Promise<Map<string, PageBelief>>): Promise<Map<string, PageBelief>> {
+  #cache(host: string, parts: string[], loaded: Promise<PageBeliefs>): Promise<PageBeliefs> {
     const entry = { parts, loaded };
     this.#pages.set(host, entry);
     entry.loaded = loaded.then((pages) => {

@@ -2,9 +2,11 @@
 import type { PassStore } from "../frontier/pass_store.ts";
 import { causeOf, type ListedUrl, type UrlRecord } from "../frontier/records/url.ts";
 import type { TrapCuts } from "../stats.ts";
+import type { PageBelief } from "./belief.ts";
 import type { History } from "./history.ts";
 import type { KnownPage, PageItems } from "./known.ts";
-import { PackedTexts } from "./packed_texts.ts";
+import { PackedList } from "./packed_list.ts";
+import { PageBeliefs } from "./page_beliefs.ts";
 import { countTrapCut } from "./trap_cuts.ts";
 import type { Obstacle, Visit } from "./visit.ts";
 
@@ -18,7 +20,6 @@ export interface LoadedPass {
 }
 
 const NO_ITEMS: PageItems = { believed: [], marks: [], filled: {} };
-const noItems = (): PageItems => NO_ITEMS;
 const PAGES_READ_AT_ONCE = 200;
 
 /** What became of a URL that has had no turn. It is absent if the page may still be asked for directly. */
@@ -29,15 +30,36 @@ function visitWithoutTurn(record: UrlRecord, whyQueued: Obstacle): Visit | undef
   return { route: {}, outcome: { kind: "unread", reason: cause.reason, message: cause.rule } };
 }
 
-function parsedOnce(read: () => string): () => PageItems {
-  const items = JSON.parse(read());
-  return () => items;
+/** Where the pages of one host have their parts. */
+interface Parts {
+  beliefs: PageBeliefs;
+  visits: PackedList<Visit>;
+  items: PackedList<PageItems>;
 }
 
-/** Gives each page its `items`. */
-async function loadItems(history: History, pages: KnownPage[]): Promise<void> {
-  const packed = new PackedTexts();
-  const readers = new Map<KnownPage, () => string>();
+/** A page that only points at its parts, so that those of a large host can stay packed. */
+class LoadedPage implements KnownPage {
+  isLinked = false;
+  visitIndex?: number;
+  itemsIndex?: number;
+
+  constructor(readonly host: string, readonly key: string, public url: string, readonly parts: Parts) {}
+
+  get belief(): PageBelief | undefined {
+    return this.parts.beliefs.get(this.key);
+  }
+
+  get visit(): Visit | undefined {
+    return this.visitIndex === undefined ? undefined : this.parts.visits.at(this.visitIndex);
+  }
+
+  items(): PageItems {
+    return this.itemsIndex === undefined ? NO_ITEMS : this.parts.items.at(this.itemsIndex);
+  }
+}
+
+/** Gives each page its items. */
+async function loadItems(history: History, pages: LoadedPage[]): Promise<void> {
   const read = (host: string, id: string | undefined) => id === undefined ? undefined : history.readBelief(host, id);
   const withItems = pages.filter(({ belief, visit }) => belief?.items ?? visit?.reading?.marks);
   for (let start = 0; start < withItems.length; start += PAGES_READ_AT_ONCE) {
@@ -46,10 +68,9 @@ async function loadItems(history: History, pages: KnownPage[]): Promise<void> {
       return Promise.all([read(host, belief?.items), read(host, visit?.reading?.marks)]);
     }));
     for (const [i, [believed = "[]", given = `{"marks":[],"filled":{}}`]] of texts.entries()) {
-      readers.set(batch[i], packed.add(`{"believed":${believed},${given.slice("{".length)}`));
+      batch[i].itemsIndex = batch[i].parts.items.addJson(`{"believed":${believed},${given.slice("{".length)}`);
     }
   }
-  for (const [page, reader] of readers) page.items = packed.isSmall ? parsedOnce(reader) : () => JSON.parse(reader());
 }
 
 /** `hosts` are in order. `whyQueued` says why a host has URLs left. */
@@ -59,33 +80,37 @@ export async function loadPass(
   hosts: string[],
   whyQueued: (host: string) => Obstacle,
 ): Promise<LoadedPass> {
-  const byHost = new Map<string, Map<string, KnownPage>>();
+  const visits = new PackedList<Visit>();
+  const items = new PackedList<PageItems>();
+  const byHost = new Map<string, { parts: Parts; pages: Map<string, LoadedPage> }>();
   await Promise.all(hosts.map(async (host) => {
-    const pages = new Map<string, KnownPage>();
-    byHost.set(host, pages);
-    if (!history.ledgers.has(host)) return;
-    for (const [key, belief] of await history.pagesOf(host)) {
-      pages.set(key, { host, key, url: belief.url ?? key, belief, isLinked: false, items: noItems });
-    }
+    const beliefs = history.ledgers.has(host) ? await history.pagesOf(host) : new PageBeliefs();
+    const parts = { beliefs, visits, items };
+    const pages = beliefs.values().map(({ key, url = key }) => [key, new LoadedPage(host, key, url, parts)] as const);
+    byHost.set(host, { parts, pages: new Map(pages) });
   }));
 
   const unmet: LoadedPass["unmet"] = [];
   const trapCuts: LoadedPass["trapCuts"] = new Map();
-  for (const { host, key, url, record } of await store.urlsOf(hosts)) {
-    const pages = byHost.get(host)!;
+  for await (const { host, key, url, record } of store.urlsOf(hosts)) {
+    const { parts, pages } = byHost.get(host)!;
     if (record.pass !== store.host(host).record.pass) {
       unmet.push({ host, key });
       continue;
     }
     countTrapCut(trapCuts, { host, key, url, record });
-    const belief = pages.get(key)?.belief;
-    if (!belief && record.visit === undefined) continue;
+    if (!pages.has(key) && record.visit === undefined) continue;
+    const page = pages.get(key) ?? new LoadedPage(host, key, url, parts);
+    pages.set(key, page);
     const visit = record.visit as Visit | undefined ?? visitWithoutTurn(record, whyQueued(host));
-    pages.set(key, { host, key, url, belief, visit, isLinked: !record.isUnlinked, items: noItems });
+    // Most URLs are their own key, and then need no second string.
+    page.url = url === key ? page.key : url;
+    page.visitIndex = visit && visits.add(visit);
+    page.isLinked = !record.isUnlinked;
   }
 
   const byKey = (first: KnownPage, second: KnownPage): number => first.key < second.key ? -1 : 1;
-  const pages = hosts.flatMap((host) => [...byHost.get(host)!.values()].sort(byKey));
+  const pages = hosts.flatMap((host) => [...byHost.get(host)!.pages.values()].sort(byKey));
   await loadItems(history, pages);
   return { pages, unmet, trapCuts };
 }

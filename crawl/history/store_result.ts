@@ -2,16 +2,17 @@
 import { PendingChanges } from "../frontier/pending_changes.ts";
 import { TimeSlice } from "../time_slice.ts";
 import { hostOf } from "../url_key.ts";
-import { isLive, type PageBelief, recentNews } from "./belief.ts";
+import { isLive, recentNews } from "./belief.ts";
 import type { PageVerdict, PassResult } from "./compare_pass.ts";
 import type { History, Ledger } from "./history.ts";
 import type { PassSettings } from "./known.ts";
+import { PageBeliefs } from "./page_beliefs.ts";
 import { countVerdict, newRowCounts, type RowCounts } from "./row_counts.ts";
 import { shownAs } from "./rows.ts";
 
 /** What is gathered of one host while its verdicts are made. */
 interface Draft extends Pick<Ledger, "hasForeignLinks" | "hasExpiry"> {
-  pages: PageBelief[];
+  pages: PageBeliefs;
   counts: RowCounts;
   linkedRequests: number;
   /** Whether a page that could not be read has kept the pass from others. */
@@ -44,7 +45,7 @@ function addToDraft(draft: Draft, verdict: PageVerdict, settings: PassSettings):
   if (!belief) return;
   belief.alsoUses = otherIds(verdict, settings.changesSince);
   belief.shownAs = shownAs(belief, items, settings.items === "none" ? "row" : "item");
-  draft.pages.push(belief);
+  draft.pages.add(belief);
   if (isLive(belief) && verdict.finding.link === "unknown" && verdict.finding.kind !== "out-of-scope") {
     draft.hasHiddenPages = true;
   }
@@ -65,7 +66,7 @@ export async function storeResult(
 ): Promise<Map<string, Ledger>> {
   const drafts = new Map<string, Draft>();
   for (const host of settings.hosts.keys()) {
-    drafts.set(host, { pages: [], counts: newRowCounts(), linkedRequests: 0, hasHiddenPages: false });
+    drafts.set(host, { pages: new PageBeliefs(), counts: newRowCounts(), linkedRequests: 0, hasHiddenPages: false });
   }
   const writes = new PendingChanges();
   const slice = new TimeSlice();
@@ -85,7 +86,7 @@ export async function storeResult(
       const { pages, counts, hasForeignLinks, hasExpiry } = draft;
       const { doubt } = result.rulings.get(host)!;
       const before = history.ledgers.get(host);
-      const isWhole = pages.some(({ kind }) => kind === "page") && !settings.hosts.get(host)!.isUnfinished;
+      const isWhole = pages.values().some(({ kind }) => kind === "page") && !settings.hosts.get(host)!.isUnfinished;
       const hasBeenWhole = before?.hasBeenWhole ?? (isWhole || undefined);
       const isGoodPass = !doubt && !draft.hasHiddenPages && settings.visits === "all";
       const linkedRequests = Math.max(draft.linkedRequests, isGoodPass ? 0 : before?.linkedRequests ?? 0);

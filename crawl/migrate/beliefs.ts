@@ -6,6 +6,7 @@ import type { ItemBelief, News, PageBelief } from "../history/belief.ts";
 import { contentDiffers } from "../history/changed.ts";
 import { type History, idOfText, type Ledger } from "../history/history.ts";
 import { markFields } from "../history/marks.ts";
+import { PageBeliefs } from "../history/page_beliefs.ts";
 import type { Reading } from "../history/visit.ts";
 import { type OldHost, type OldPage, type OldUrl, readContent, type Snapshot } from "./old_records.ts";
 
@@ -75,7 +76,7 @@ export class HostConversion {
       Object.assign(pages.get(key)!, { items: id, hasLiveItems });
     }
     await this.#writes.finish();
-    const parts = await this.history.storePages(host, [...pages.values()]);
+    const parts = await this.history.storePages(host, new PageBeliefs(pages.values()));
     const hasBeenWhole = record.baseline !== undefined || pass > 1 || record.queued === 0 || undefined;
     const facts = { doubt: record.doubt, linkedRequests: pages.size, hasBeenWhole, hasExpiry: this.#hasExpiry };
     return { pass, comparedAt: Date.now(), parts, ...facts, lacksValues: true };

@@ -127,13 +127,11 @@ export async function* listUrlRecords(state: State, name: string, host?: string)
 }
 
 /** The same for several hosts, which are in order. One listing is far cheaper than one for each host. */
-export async function readUrlRecordsOfHosts(state: State, name: string, hosts: string[]): Promise<ListedUrl[]> {
+export async function* listUrlRecordsOfHosts(state: State, name: string, hosts: string[]): AsyncGenerator<ListedUrl> {
   const wanted = new Set(hosts);
   // Numbers sort after all strings.
   const range = { start: [hosts[0]], end: [hosts.at(-1)!, 0] };
-  const listed: ListedUrl[] = [];
   for await (const entry of state.list<UrlRecord>(urlPrefix(name), range)) {
-    if (wanted.has(entry.key[2] as string)) listed.push(listedUrlOf(entry));
+    if (wanted.has(entry.key[2] as string)) yield listedUrlOf(entry);
   }
-  return listed;
 }

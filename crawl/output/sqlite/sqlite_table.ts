@@ -6,6 +6,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Item } from "../../extract/page.ts";
 import { isLive, type PageBelief } from "../../history/belief.ts";
 import type { History } from "../../history/history.ts";
+import type { PageBeliefs } from "../../history/page_beliefs.ts";
 import {
   hasMarks,
   isChangedPage,
@@ -243,7 +244,7 @@ export class SqliteTable implements Table {
   }
 
   /** A page that the crawl has forgotten keeps its rows, which nothing confirms any more. */
-  #markUnknownPages(host: string, known: Map<string, PageBelief>): void {
+  #markUnknownPages(host: string, known: PageBeliefs): void {
     const sql = `SELECT page FROM ${this.#shownTable} WHERE host = ? AND crawl = ?`;
     const unknown = this.#db.all<Shown>(sql, host, this.options.crawlName).filter(({ page }) => !known.has(page));
     if (unknown.length === 0) return;

@@ -1,0 +1,98 @@
+/** A long list of JSON values in little memory. It is quickest to read in the order in which it was made. */
+import { zstdCompressSync, zstdDecompressSync } from "node:zlib";
+
+/** Up to this much JSON nothing is packed, since packing costs time and most crawls are far smaller. */
+const UNPACKED_CHARACTERS = 6_000_000;
+/** What a value counts as, to spare measuring it. It is about the length of a page's belief. */
+const USUAL_CHARACTERS = 600;
+const CHUNK_CHARACTERS = 20_000;
+const MOST_OPEN_CHUNKS = 16;
+
+/** Some values that follow each other, a line of JSON each, compressed. */
+interface Chunk {
+  firstIndex: number;
+  bytes: Uint8Array;
+}
+
+/** A chunk that is being read or filled. Each line is parsed when it is first asked for. */
+interface OpenChunk<Value> {
+  lines: string[];
+  values: (Value | undefined)[];
+}
+
+/** The values must not be changed once they are added, nor those that are given back. */
+export class PackedList<Value extends object> {
+  readonly #unpacked: Value[] = [];
+  #unpackedCharacters = 0;
+  readonly #chunks: Chunk[] = [];
+  readonly #openChunks = new Map<Chunk, OpenChunk<Value>>();
+  #last: OpenChunk<Value> = { lines: [], values: [] };
+  #lastCharacters = 0;
+  #length = 0;
+
+  /** Returns the value's index. */
+  add(value: Value): number {
+    return this.#hasRoom ? this.#addUnpacked(value, USUAL_CHARACTERS) : this.#addLine(JSON.stringify(value));
+  }
+
+  /** The same for a value that is one line of JSON already. */
+  addJson(json: string): number {
+    return this.#hasRoom ? this.#addUnpacked(JSON.parse(json), json.length) : this.#addLine(json);
+  }
+
+  at(index: number): Value {
+    if (index < this.#unpacked.length) return this.#unpacked[index];
+    const lastStart = this.#length - this.#last.lines.length;
+    const chunk = index < lastStart ? this.#chunkOf(index) : undefined;
+    const { lines, values } = chunk ? this.#open(chunk) : this.#last;
+    const place = index - (chunk?.firstIndex ?? lastStart);
+    values[place] ??= JSON.parse(lines[place]);
+    return values[place]!;
+  }
+
+  get #hasRoom(): boolean {
+    return this.#unpackedCharacters < UNPACKED_CHARACTERS;
+  }
+
+  #addUnpacked(value: Value, characters: number): number {
+    this.#unpacked.push(value);
+    this.#unpackedCharacters += characters;
+    this.#length++;
+    return this.#length - 1;
+  }
+
+  #addLine(json: string): number {
+    const { lines } = this.#last;
+    lines.push(json);
+    this.#lastCharacters += json.length;
+    this.#length++;
+    if (this.#lastCharacters >= CHUNK_CHARACTERS) {
+      // The result is a view of a larger buffer, so it is copied.
+      const bytes = new Uint8Array(zstdCompressSync(lines.join("\n")));
+      this.#chunks.push({ firstIndex: this.#length - lines.length, bytes });
+      this.#last = { lines: [], values: [] };
+      this.#lastCharacters = 0;
+    }
+    return this.#length - 1;
+  }
+
+  #chunkOf(index: number): Chunk {
+    let low = 0;
+    let high = this.#chunks.length - 1;
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if (this.#chunks[middle].firstIndex <= index) low = middle;
+      else high = middle - 1;
+    }
+    return this.#chunks[low];
+  }
+
+  #open(chunk: Chunk): OpenChunk<Value> {
+    let open = this.#openChunks.get(chunk);
+    if (open) return open;
+    if (this.#openChunks.size === MOST_OPEN_CHUNKS) this.#openChunks.delete(this.#openChunks.keys().next().value!);
+    open = { lines: zstdDecompressSync(chunk.bytes).toString().split("\n"), values: [] };
+    this.#openChunks.set(chunk, open);
+    return open;
+  }
+}
