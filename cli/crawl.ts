@@ -13,7 +13,6 @@ import { saySpiderError } from "./crawl/spider.ts";
 import { StartSkips } from "./crawl/start_skips.ts";
 import { summaryLines } from "./crawl/summary.ts";
 import { writeFile } from "./files.ts";
-import { limitHeapGrowth } from "./heap.ts";
 import { showProgress } from "./progress.ts";
 import { gateOf, policyOf, throughGate } from "./setup.ts";
 import { printJson, say, StdoutClosed } from "./terminal.ts";
@@ -101,7 +100,6 @@ export async function runCrawl(
     : pruneOldData(gate.options.state, policy, signal);
   try {
     using _progress = args.has("quiet") ? undefined : showProgress(pages, gate, options);
-    using _heapLimit = limitHeapGrowth(pages);
     await runToEnd(pages, printsItems);
   } finally {
     await pruning;

@@ -31,10 +31,10 @@ interface Step {
   pages: KnownPage[];
 }
 
-function addAt<Value>(lists: Map<number, Value[]>, position: number, value: Value): void {
-  const list = lists.get(position);
+function addAt<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
+  const list = lists.get(key);
   if (list) list.push(value);
-  else lists.set(position, [value]);
+  else lists.set(key, [value]);
 }
 
 export class ItemsByKey {
@@ -68,34 +68,42 @@ export class ItemsByKey {
   ): Generator<{ page: KnownPage; results: Result[] }> {
     const waiting = new Map<KnownPage, Result[]>();
     for (const { items, pages } of this.#steps()) {
-      for (const item of items) {
-        const result = judge(item);
-        if (!result) continue;
-        if (!waiting.has(result.page)) waiting.set(result.page, []);
-        waiting.get(result.page)!.push(result);
-      }
+      const results = items.map(judge).filter((result) => result !== undefined);
+      const byPage = Map.groupBy(results, ({ page }) => page);
       for (const page of pages) {
-        yield { page, results: waiting.get(page) ?? [] };
+        yield { page, results: [...waiting.get(page) ?? [], ...byPage.get(page) ?? []] };
         waiting.delete(page);
+        byPage.delete(page);
+      }
+      for (const [page, early] of byPage) {
+        for (const result of early) addAt(waiting, page, result);
       }
     }
   }
 
+  /**
+   * The maps that last hold only what must wait for a later page. V8 keeps all that passes through a long-lived map until
+   * a full collection, which would triple the memory of a large host.
+   */
   *#steps(): Generator<Step> {
     const open = new Map<string, KnownItem>();
     const itemsDue = new Map<number, KnownItem[]>();
     const pagesDue = new Map<number, KnownPage[]>();
     for (const [position, page] of this.pages.entries()) {
+      const own = new Map<string, KnownItem>();
       let pageIsDueAt = position;
       const itemFor = (key: string): KnownItem => {
         const id = this.idOf(page, key);
         const dueAt = this.#lastPositions.size === 0 ? position : this.#lastPositions.get(numberOf(id)) ?? position;
         pageIsDueAt = Math.max(pageIsDueAt, dueAt);
-        let item = open.get(id);
+        let item = own.get(id) ?? open.get(id);
         if (!item) {
           item = { id, givers: [] };
-          open.set(id, item);
-          addAt(itemsDue, dueAt, item);
+          if (dueAt === position) own.set(id, item);
+          else {
+            open.set(id, item);
+            addAt(itemsDue, dueAt, item);
+          }
         }
         return item;
       };
@@ -106,13 +114,14 @@ export class ItemsByKey {
         // An id has two beliefs after a change of the key's scope, or where a table's rows were read in.
         if (item.believed?.belief.fields === undefined) item.believed = { belief, page };
       }
-      addAt(pagesDue, pageIsDueAt, page);
-
-      const step = { items: itemsDue.get(position) ?? [], pages: pagesDue.get(position) ?? [] };
+      const awaited = itemsDue.get(position) ?? [];
+      const pages = pagesDue.get(position) ?? [];
       itemsDue.delete(position);
       pagesDue.delete(position);
-      for (const { id } of step.items) open.delete(id);
-      yield step;
+      for (const { id } of awaited) open.delete(id);
+      if (pageIsDueAt === position) pages.push(page);
+      else addAt(pagesDue, pageIsDueAt, page);
+      yield { items: [...awaited, ...own.values()], pages };
     }
   }
 }

@@ -6,7 +6,7 @@ const UNPACKED_CHARACTERS = 6_000_000;
 /** What a value counts as, to spare measuring it. It is about the length of a page's belief. */
 const USUAL_CHARACTERS = 600;
 const CHUNK_CHARACTERS = 20_000;
-const MOST_OPEN_CHUNKS = 16;
+const OPEN_CHUNKS = 4;
 
 /** Some values that follow each other, a line of JSON each, compressed. */
 interface Chunk {
@@ -20,12 +20,18 @@ interface OpenChunk<Value> {
   values: (Value | undefined)[];
 }
 
+function valueIn<Value>({ lines, values }: OpenChunk<Value>, place: number): Value {
+  values[place] ??= JSON.parse(lines[place]);
+  return values[place]!;
+}
+
 /** The values must not be changed once they are added, nor those that are given back. */
 export class PackedList<Value extends object> {
   readonly #unpacked: Value[] = [];
   #unpackedCharacters = 0;
   readonly #chunks: Chunk[] = [];
-  readonly #openChunks = new Map<Chunk, OpenChunk<Value>>();
+  /** A chunk has the place of its number, modulo their count. */
+  readonly #openChunks: { number: number; chunk: OpenChunk<Value> }[] = [];
   #last: OpenChunk<Value> = { lines: [], values: [] };
   #lastCharacters = 0;
   #length = 0;
@@ -43,11 +49,9 @@ export class PackedList<Value extends object> {
   at(index: number): Value {
     if (index < this.#unpacked.length) return this.#unpacked[index];
     const lastStart = this.#length - this.#last.lines.length;
-    const chunk = index < lastStart ? this.#chunkOf(index) : undefined;
-    const { lines, values } = chunk ? this.#open(chunk) : this.#last;
-    const place = index - (chunk?.firstIndex ?? lastStart);
-    values[place] ??= JSON.parse(lines[place]);
-    return values[place]!;
+    if (index >= lastStart) return valueIn(this.#last, index - lastStart);
+    const number = this.#chunkNumberOf(index);
+    return valueIn(this.#open(number), index - this.#chunks[number].firstIndex);
   }
 
   get #hasRoom(): boolean {
@@ -76,7 +80,7 @@ export class PackedList<Value extends object> {
     return this.#length - 1;
   }
 
-  #chunkOf(index: number): Chunk {
+  #chunkNumberOf(index: number): number {
     let low = 0;
     let high = this.#chunks.length - 1;
     while (low < high) {
@@ -84,15 +88,15 @@ export class PackedList<Value extends object> {
       if (this.#chunks[middle].firstIndex <= index) low = middle;
       else high = middle - 1;
     }
-    return this.#chunks[low];
+    return low;
   }
 
-  #open(chunk: Chunk): OpenChunk<Value> {
-    let open = this.#openChunks.get(chunk);
-    if (open) return open;
-    if (this.#openChunks.size === MOST_OPEN_CHUNKS) this.#openChunks.delete(this.#openChunks.keys().next().value!);
-    open = { lines: zstdDecompressSync(chunk.bytes).toString().split("\n"), values: [] };
-    this.#openChunks.set(chunk, open);
-    return open;
+  #open(number: number): OpenChunk<Value> {
+    const place = number % OPEN_CHUNKS;
+    if (this.#openChunks[place]?.number !== number) {
+      const lines = zstdDecompressSync(this.#chunks[number].bytes).toString().split("\n");
+      this.#openChunks[place] = { number, chunk: { lines, values: [] } };
+    }
+    return this.#openChunks[place].chunk;
   }
 }
