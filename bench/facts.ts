@@ -132,9 +132,15 @@ async function cost(): Promise<void> {
     "parse + mainProduct": mainProduct,
     "parse + pageMetadata": pageMetadata,
   };
-  // They take turns, so that other load on the machine falls on all alike.
-  const rounds = Array.from({ length: TIMED_ROUNDS }, () => Object.values(readers).map((read) => timeOf(rows, read)));
-  const best = Object.keys(readers).map((_, index) => Math.min(...rounds.map((times) => times[index])));
+  const best = Object.keys(readers).map(() => 0);
+  for (const row of rows) {
+    // They take turns on each page, so that other load on the machine falls on all alike.
+    const rounds = Array.from(
+      { length: TIMED_ROUNDS },
+      () => Object.values(readers).map((read) => timeOf([row], read)),
+    );
+    for (const index of best.keys()) best[index] += Math.min(...rounds.map((times) => times[index]));
+  }
   console.log(`cost of a page, best of ${TIMED_ROUNDS} rounds over ${rows.length} pages`);
   for (const [index, name] of Object.keys(readers).entries()) {
     const perPage = (best[index] / rows.length).toFixed(2);
