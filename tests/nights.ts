@@ -48,7 +48,8 @@ function fetchFor(sites) {
     const etag = `"${encodeURIComponent(html)}"`.slice(-2000);
     const isSame = status === 200 && new Headers(init.headers).get("if-none-match") === etag;
     const allHeaders = { "content-type": "text/html", ...status === 200 && { etag }, ...headers };
-    return new Response(isSame ? null : html, { status: isSame ? 304 : status, headers: allHeaders });
+    if (isSame) return new Response(null, { status: 304, headers: allHeaders });
+    return new Response(html, { status, headers: allHeaders });
   };
 }
 

@@ -109,8 +109,8 @@ export class PassJudge {
   }
 
   #settings(hosts: string[]): PassSettings {
-    const { items, keyScope, compare, expect, runStartedAt, isReplay } = this.options;
-    const { pass, changesSince, revisit } = this.#store.crawl.value;
+    const { items, keyScope, compare, expect, runStartedAt } = this.options;
+    const { pass, changesSince } = this.#store.crawl.value;
     const limitElsewhere = this.#store.hosts.values().map(({ host }) => this.#cutOf(host)).find(Boolean);
     const factsOf = (host: string): HostFacts => {
       const { record } = this.#store.host(host);
@@ -128,10 +128,15 @@ export class PassJudge {
     return {
       ...{ items, keyScope, compare, expect, runStartedAt, pass, changesSince },
       now: Date.now(),
-      visits: isReplay ? "stored" : revisit ? "some" : "all",
+      visits: this.#visits(),
       hosts: new Map(hosts.map((host) => [host, factsOf(host)])),
       isInScope: (page) => this.#isInScope(page),
     };
+  }
+
+  #visits(): PassSettings["visits"] {
+    if (this.options.isReplay) return "stored";
+    return this.#store.crawl.value.revisit ? "some" : "all";
   }
 
   #cutOf(host: string): Obstacle | undefined {
@@ -151,8 +156,7 @@ export class PassJudge {
 
   #mustAsk(host: string): boolean {
     const { hasAsked, queued } = this.#store.host(host).record;
-    const visitsAll = !this.options.isReplay && !this.#store.crawl.value.revisit;
-    return visitsAll && !hasAsked && queued === 0 && this.history.ledgers.has(host);
+    return this.#visits() === "all" && !hasAsked && queued === 0 && this.history.ledgers.has(host);
   }
 
   /** How many more pages the limits let the pass ask the host for. */

@@ -37,6 +37,12 @@ function isList(page: KnownPage): boolean {
   return itemsGiven(page) > 1;
 }
 
+/** A page that gave no item in this pass goes by what it gave before. */
+function ranksAsList(page: KnownPage): boolean {
+  if (itemsGiven(page) > 0) return isList(page);
+  return (page.belief?.reading?.items ?? 0) > 1;
+}
+
 /** The last page of a paged list is still a list on the night on which it has one item. */
 function isOrWasList(page: KnownPage): boolean {
   return isList(page) || page.belief?.wasList === true;
@@ -131,15 +137,11 @@ export class ItemFindings {
 
   /** A linked page goes first, then a page that is no list, then the lowest key. The order of arrival never matters. */
   #compare(first: KnownPage, second: KnownPage): number {
-    const rankOf = (page: KnownPage): number => {
-      const isUnlisted = this.pages.of(page).link === "unlisted";
-      const hasListRank = page.visit?.outcome.kind === "page" && itemsGiven(page) > 0
-        ? isList(page)
-        : (page.belief?.reading?.items ?? 0) > 1;
-      return (isUnlisted ? 2 : 0) + (hasListRank ? 1 : 0);
-    };
     if (first === second) return 0;
-    return rankOf(first) - rankOf(second) || (first.key < second.key ? -1 : 1);
+    const isUnlisted = (page: KnownPage): boolean => this.pages.of(page).link === "unlisted";
+    if (isUnlisted(first) !== isUnlisted(second)) return isUnlisted(first) ? 1 : -1;
+    if (ranksAsList(first) !== ranksAsList(second)) return ranksAsList(first) ? 1 : -1;
+    return first.key < second.key ? -1 : 1;
   }
 
   /** Whether last pass's winner, which has not given the item, would win again if we could read it. */

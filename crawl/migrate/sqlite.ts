@@ -99,7 +99,8 @@ function describePages(db: Database, table: TableName): void {
     FROM ${table} WHERE gone IS NOT 1 AND source_url IS NOT NULL GROUP BY _page`);
   for (const { key, url, host, crawl, status, outcome } of pages) {
     const isError = outcome === "failed" || (status ?? 200) >= 300;
-    const belief: PageBelief = { key, url: url === key ? undefined : url, route: {}, kind: isError ? "error" : "page" };
+    const kind = isError ? "error" : "page";
+    const belief: PageBelief = { key, url: url === key ? undefined : url, route: {}, kind };
     const isFirst = firstPassHosts.has(host);
     const sql = `INSERT INTO ${shownTableOf(table)} VALUES (?, ?, ?, NULL, ?, ?)`;
     db.run(sql, key, host, crawl, isFirst ? null : belief, isFirst || null);

@@ -109,5 +109,8 @@ function buttonValue(element: Element): string {
 function stateOf(element: Element): string {
   if (element.localName === "input" && element.getAttribute("type")?.toLowerCase() === "hidden") return "";
   const isDisabled = element.hasAttribute("disabled") || element.getAttribute("aria-disabled") === "true";
-  return (isDisabled ? "(disabled)" : "") + (element.hasAttribute("checked") ? "(checked)" : "");
+  let state = "";
+  if (isDisabled) state += "(disabled)";
+  if (element.hasAttribute("checked")) state += "(checked)";
+  return state;
 }

@@ -150,7 +150,7 @@ class Reader implements Visitor {
     const display = isOnWayIn ? "block" : displayOf(element);
     if (display === "none") return false;
 
-    const edge = display === "block" || element.localName === "br" ? "\n" : display === "inline" ? "" : " ";
+    const edge = edgeOf(element, display);
     this.#edges.push(edge);
     this.#widenGap(edge);
     this.spans.set(element, { start: this.written.length, end: this.written.length });
@@ -202,4 +202,10 @@ class Reader implements Visitor {
 function isMarkedAsCents(element: Element): boolean {
   return element.localName === "sup" ||
     /(?<!per|re)cents?\b|decimal|fraction/i.test(element.getAttribute("class") ?? "");
+}
+
+/** What separates an element's text from the text on either side of it. */
+function edgeOf(element: Element, display: ReturnType<typeof displayOf>): "\n" | " " | "" {
+  if (display === "block" || element.localName === "br") return "\n";
+  return display === "inline" ? "" : " ";
 }
