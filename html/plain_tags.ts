@@ -25,22 +25,39 @@ const WANTED_END_TAGS = ["svg", "template"];
 const MOST_ATTRIBUTES = 16;
 const MOST_TAGS = 500;
 
-/** Attributes in lower case and double quotes, with one space before each, and none with one of these names. */
+const SPACE = "[\\t\\n\\f\\r ]";
+
+/** Attributes in lower case, with a value in double quotes or with none. None has one of these names. */
 function attributesOtherThan(...names: string[]): string {
-  const exclusions = names.map((name) => `(?!${name}=)`).join("");
-  return `(?: ${exclusions}[a-z-]+="[^"]*"){0,${MOST_ATTRIBUTES}}`;
+  const exclusions = names.map((name) => `(?!${name})`).join("");
+  return `(?:${SPACE}+${exclusions}[a-z][a-z0-9-]*(?:="[^"]*")?){0,${MOST_ATTRIBUTES}}`;
 }
 
-const NAME = "[a-z][a-z0-9]*";
-const START_TAG = `(?!(?:${[...WANTED_TAGS, ...RAW_TEXT_TAGS].join("|")})[ >])${NAME}${attributesOtherThan()}`;
-const END_TAG = `/(?!(?:${WANTED_END_TAGS.join("|")})>)${NAME}`;
-const TAG_AND_TEXT = `<(?:${END_TAG}|${START_TAG})>[^<]*`;
+function nameOtherThan(names: readonly string[]): string {
+  return `(?!(?:${names.join("|")})[^a-z0-9-])[a-z][a-z0-9-]*`;
+}
+
+const TEXT = "[^<]*";
+const CLOSE = `(?:>|${SPACE}*/?>)`;
+const START_TAG = `${nameOtherThan([...WANTED_TAGS, ...RAW_TEXT_TAGS])}${attributesOtherThan()}${CLOSE}`;
+const END_TAG = `/${nameOtherThan(WANTED_END_TAGS)}>`;
+/** An `<a>` that is only a place to link to. */
+const ANCHOR = `a${attributesOtherThan("href")}>`;
+/** A `<link>` to a style sheet, an icon or the like. */
+const RESOURCE = `link rel="(?!next|canonical)[a-z-]+"${attributesOtherThan()}${CLOSE}`;
+/** A script that is in another file. */
+const SCRIPT = `script(?: type="text/javascript")?${attributesOtherThan("type")}></script>`;
+/** A doctype or an XML declaration. Each ends at the first `>`, even one in quotes. */
+const DECLARATION = "(?:!DOCTYPE|\\?xml)[^>]*>";
+const UNWANTED = `<(?:${[END_TAG, START_TAG, ANCHOR, RESOURCE, SCRIPT, DECLARATION].join("|")})`;
+
 /** Printable ASCII, but for `"`, `#` and `&`. It needs no decoding. */
 const PLAIN_URL = "[!$%'-~]*";
-const LINK = `<a${attributesOtherThan("href", "rel")} href="(${PLAIN_URL})(?:#[^"]*)?"${attributesOtherThan("rel")}>`;
+const HREF = `${SPACE}+href="(${PLAIN_URL})(?:#[^"]*)?"`;
+const LINK = `<a${attributesOtherThan("href", "rel")}${HREF}${attributesOtherThan("rel")}${CLOSE}`;
 
 /**
- * Matches from a `<`, and may match nothing. If it ends with a link that has no `rel`, its one group is that link's
- * `href`, without the fragment.
+ * It may match nothing. If it ends with a link that has no `rel`, its one group is that link's `href`, without the
+ * fragment.
  */
-export const PLAIN_TAGS: RegExp = new RegExp(`(?:${TAG_AND_TEXT}){0,${MOST_TAGS}}(?:${LINK})?`, "y");
+export const PLAIN_TAGS: RegExp = new RegExp(`${TEXT}(?:${UNWANTED}${TEXT}){0,${MOST_TAGS}}(?:${LINK})?`, "y");

@@ -44,7 +44,7 @@ const REFRESH = /^[\d.]+ ?[;,] ?(?:url ?= ?)?['"]?([^'"]+)/i;
 
 /** Whether a `rel` holds a keyword. */
 export function hasRel(rel: string, keyword: string): boolean {
-  return rel !== "" && rel.split(/[\s,]+/).includes(keyword);
+  return rel.includes(keyword) && rel.split(/[\s,]+/).includes(keyword);
 }
 
 function collapseSpace(text: string): string {
@@ -103,19 +103,17 @@ class PageScanner {
 
   /** Moves the tokenizer on to the next markup that the short cut can't read. */
   #readPlainTags(): void {
-    const html = this.#html;
     let previousHref: string | undefined;
-    let at = html.indexOf("<", this.#tokenizer.position);
-    while (at >= 0) {
-      PLAIN_TAGS.lastIndex = at;
-      const href = PLAIN_TAGS.exec(html)![1];
-      if (PLAIN_TAGS.lastIndex === at) break;
+    // After a comment that the file ends in, the tokenizer is past the end.
+    PLAIN_TAGS.lastIndex = Math.min(this.#tokenizer.position, this.#html.length);
+    while (true) {
+      const href: string | undefined = PLAIN_TAGS.exec(this.#html)![1];
+      if (href === undefined) break;
       // A table of contents has long runs of links to one page.
-      if (href !== previousHref && this.#openTemplates === 0) this.#addLink(href);
+      if (href !== previousHref && this.#openTemplates === 0) this.#keepLink(href, "");
       previousHref = href;
-      at = html.indexOf("<", PLAIN_TAGS.lastIndex);
     }
-    this.#tokenizer.position = at < 0 ? html.length : at;
+    this.#tokenizer.position = PLAIN_TAGS.lastIndex;
   }
 
   #startTag(tag: TagToken): void {
@@ -189,7 +187,10 @@ class PageScanner {
   #addLink(target: string | undefined, rel = ""): void {
     if (target === undefined) return;
     const fragmentStart = target.indexOf("#");
-    const href = fragmentStart < 0 ? target : target.slice(0, fragmentStart);
+    this.#keepLink(fragmentStart < 0 ? target : target.slice(0, fragmentStart), rel);
+  }
+
+  #keepLink(href: string, rel: string): void {
     const key = rel ? `${href}#${rel}` : href;
     if (this.#seenLinks.has(key)) return;
     if (this.#seenLinks.size >= this.#maxLinks) {

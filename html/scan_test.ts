@@ -25,6 +25,15 @@ Deno.test("links are those that a browser sees", () => {
   for (const [html, expected] of Object.entries(cases)) deepStrictEqual(hrefs(html), expected, html);
 });
 
+Deno.test("tags that look like the ones that the scan steps over are still read", () => {
+  const page = `<!DOCTYPE html "><a href="a">"><a id="x"><a\n  download href="b"/><a href href="no"><a-b href="no">
+    <link rel="icon" href="no"/><link rel="next" href="c"><link rel="prev next" href="d"><link rel="canonical" href="e">
+    <script src="a.js"></script><script type="application/ld+json"></script><svg/><title>Tea</title>`;
+  const { canonical, jsonLd, title } = scanHtml(page, 100);
+  deepStrictEqual(hrefs(page), ["a", "b", "", "c", "d"]);
+  deepStrictEqual({ canonical, jsonLd, title }, { canonical: "e", jsonLd: [""], title: "Tea" });
+});
+
 Deno.test("an iframe's source is a link, and its content is not", () => {
   deepStrictEqual(hrefs(`<iframe src="a"><a href="no"></iframe><iframe src=""></iframe><a href="b">`), ["a", "b"]);
 });
