@@ -4590,7 +4590,7 @@ function problemWithoutRules({ at, forMs, failure, failureIsLasting }: RobotsRec
 }
 
 function robotsPage(url: string, response: HopResponse): PageResult {
-  return pageResult(response, { url, redirects: [], attempts: 0 });
+  return new FetchedPage(response, { url, redirects: [], attempts: 0 });
 }
 
 /** Knows each origin's rules: from memory, from the state, or by one download that all callers share. */
@@ -5169,49 +5169,80 @@ function asStale(stored: HopResponse | undefined): HopResponse | undefined {
 /** What a page's result has besides its answer. */
 type PageFacts = ResultBase & Pick<PageResult, "userAgent" | "robotsOptOuts">;
 
-function pageResult(response: HopResponse, facts: PageFacts, defaultEncoding = "utf-8"): PageResult {
-  // A crawl never looks at most unchanged pages, so these are made on first use.
-  let body: Uint8Array | undefined;
-  let headers: Headers | undefined;
-  let decoding: { decoder: TextDecoder; isDeclared: boolean } | undefined;
-  function getBody(): Uint8Array {
-    body ??= response.readBody();
-    return body;
+/** A crawl never looks at most unchanged pages, so the headers, the body and its encoding are worked out on first use. */
+class FetchedPage implements PageResult {
+  /**
+   * Each page has the getters as its own properties, so that `{ ...page }` copies them. All pages share these functions.
+   * With functions of its own, as in an object literal, V8 would keep a page's body until a full collection.
+   */
+  static readonly #getters: PropertyDescriptorMap = Object.fromEntries(
+    ["headers", "body", "encoding", "encodingIsDeclared"].map((name) => {
+      return [name, { ...Object.getOwnPropertyDescriptor(this.prototype, name), enumerable: true }];
+    }),
+  );
+
+  readonly url: string;
+  readonly redirects: string[];
+  readonly attempts: number;
+  readonly hasPage = true;
+  readonly outcome: PageResult["outcome"];
+  readonly status: number;
+  readonly hash: string;
+  readonly fetchedAt: Date;
+  readonly retainedUntil: number;
+  readonly userAgent?: string;
+  readonly robotsOptOuts?: OptOut[];
+  readonly note?: unknown;
+  readonly text = (): string => this.#decoder.decode(this.body);
+  readonly #response: HopResponse;
+  readonly #defaultEncoding: string;
+  #headers?: Headers;
+  #body?: Uint8Array;
+  #declared?: { decoder: TextDecoder | undefined };
+
+  constructor(response: HopResponse, facts: PageFacts, defaultEncoding = "utf-8") {
+    this.url = facts.url;
+    this.redirects = facts.redirects;
+    this.attempts = facts.attempts;
+    this.outcome = response.outcome;
+    this.status = response.status;
+    this.hash = response.hash;
+    this.fetchedAt = new Date(response.at);
+    this.retainedUntil = response.retainedUntil;
+    this.userAgent = facts.userAgent;
+    this.robotsOptOuts = facts.robotsOptOuts;
+    this.note = response.readNote();
+    this.#response = response;
+    this.#defaultEncoding = defaultEncoding;
+    Object.defineProperties(this, FetchedPage.#getters);
   }
-  function getDecoding(): NonNullable<typeof decoding> {
-    if (decoding) return decoding;
-    const declared = declaredDecoder(getBody(), response.fields["content-type"]);
-    decoding = { decoder: declared ?? decoderForLabel(defaultEncoding)!, isDeclared: declared !== undefined };
-    return decoding;
+
+  get headers(): Headers {
+    this.#headers ??= toHeaders(this.#response.fields);
+    return this.#headers;
   }
-  return {
-    url: facts.url,
-    redirects: facts.redirects,
-    attempts: facts.attempts,
-    hasPage: true,
-    outcome: response.outcome,
-    status: response.status,
-    hash: response.hash,
-    fetchedAt: new Date(response.at),
-    retainedUntil: response.retainedUntil,
-    userAgent: facts.userAgent,
-    robotsOptOuts: facts.robotsOptOuts,
-    note: response.readNote(),
-    get headers(): Headers {
-      headers ??= toHeaders(response.fields);
-      return headers;
-    },
-    get body(): Uint8Array {
-      return getBody();
-    },
-    get encoding(): string {
-      return getDecoding().decoder.encoding;
-    },
-    get encodingIsDeclared(): boolean {
-      return getDecoding().isDeclared;
-    },
-    text: () => getDecoding().decoder.decode(getBody()),
-  };
+
+  get body(): Uint8Array {
+    this.#body ??= this.#response.readBody();
+    return this.#body;
+  }
+
+  get encoding(): string {
+    return this.#decoder.encoding;
+  }
+
+  get encodingIsDeclared(): boolean {
+    return this.#declaredDecoder !== undefined;
+  }
+
+  get #declaredDecoder(): TextDecoder | undefined {
+    this.#declared ??= { decoder: declaredDecoder(this.body, this.#response.fields["content-type"]) };
+    return this.#declared.decoder;
+  }
+
+  get #decoder(): TextDecoder {
+    return this.#declaredDecoder ?? decoderForLabel(this.#defaultEncoding)!;
+  }
 }
 
 /** Fetches URLs one call at a time, or many at once. What a site does never throws. */
@@ -5521,7 +5552,7 @@ export class PoliteFetcher implements AsyncDisposable {
     if (response.page) return response.page;
     const robotsOptOuts = isSuccess(response.status) ? robots?.optOuts(url) : undefined;
     const facts = { url: url.href, redirects: chain.redirects, attempts, userAgent, robotsOptOuts };
-    response.page = pageResult(response, facts, this.#config.defaultEncoding);
+    response.page = new FetchedPage(response, facts, this.#config.defaultEncoding);
     return response.page;
   }
 

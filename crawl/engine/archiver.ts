@@ -4,7 +4,7 @@ import { shortHash } from "../../common/short_hash.ts";
 import type { Exchange, PageResult } from "../../mod.ts";
 import { hostOf } from "../url_key.ts";
 import type { Queue } from "../frontier/queue.ts";
-import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
+import type { PendingCheckpoint } from "../frontier/records/output_checkpoint.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";
 import type { Output } from "../output/output.ts";
@@ -112,7 +112,7 @@ export class Archiver {
   }
 
   /** Writes a visit's records to each archive. The checkpoints must be committed with its result. */
-  write(captures: Capture[], outputs: Output[]): OutputCheckpoint[] {
+  write(captures: Capture[], outputs: Output[]): PendingCheckpoint[] {
     const all = [...this.#robotsCaptures.splice(0), ...captures];
     if (all.length === 0) return [];
     const records = Buffer.concat(all.flatMap(recordsOf));

@@ -3,7 +3,7 @@ import type { CrawledPage } from "../extract/crawled_page.ts";
 import { finishEntry } from "../frontier/finish.ts";
 import type { HostQueue } from "../frontier/host_queue.ts";
 import type { Queue } from "../frontier/queue.ts";
-import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
+import type { PendingCheckpoint } from "../frontier/records/output_checkpoint.ts";
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { Transaction } from "../frontier/transaction.ts";
 import type { CrawlStats } from "../stats.ts";
@@ -16,7 +16,7 @@ export interface Delivery {
   pages: CrawledPage[];
   visit?: Handled & { entry: QueueEntry };
   /** Records it as done. Calls are committed in their order. */
-  finish(checkpoints: OutputCheckpoint[]): void;
+  finish(checkpoints: PendingCheckpoint[]): void;
 }
 
 /** How a run ends. */
@@ -54,7 +54,7 @@ export class Deliveries {
     // The commit keeps only the result, so that the page's body can be freed while that is being stored.
     const { result } = visit;
     const also = settle && ((transaction: Transaction) => settle(transaction, result.countsAsPage === true));
-    const commit = (checkpoints: OutputCheckpoint[]) =>
+    const commit = (checkpoints: PendingCheckpoint[]) =>
       finishEntry(this.queue, host, entry, result, { checkpoints, also });
     return this.#handOver({ pages: visit.isShown ? [visit.page!] : [], visit: { ...visit, entry } }, commit);
   }
@@ -71,11 +71,11 @@ export class Deliveries {
 
   #handOver(
     delivery: Omit<Delivery, "finish">,
-    commit: (checkpoints: OutputCheckpoint[]) => Promise<void>,
+    commit: (checkpoints: PendingCheckpoint[]) => Promise<void>,
   ): Promise<void> {
     if (this.hasEnded) return Promise.resolve();
     const { promise, resolve } = Promise.withResolvers<void>();
-    const finish = (checkpoints: OutputCheckpoint[]): void => {
+    const finish = (checkpoints: PendingCheckpoint[]): void => {
       this.#releases.delete(resolve);
       resolve(commit(checkpoints));
     };

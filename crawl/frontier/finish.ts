@@ -5,7 +5,7 @@ import { bytesForEntry } from "./commit_size.ts";
 import type { HostQueue } from "./host_queue.ts";
 import type { Queue } from "./queue.ts";
 import type { HostQueueRecord } from "./records/host.ts";
-import type { OutputCheckpoint } from "./records/output_checkpoint.ts";
+import type { PendingCheckpoint } from "./records/output_checkpoint.ts";
 import { isRequestEntry, type QueueEntry } from "./records/queue_entry.ts";
 import { keyOfEntry, type UrlUpdate } from "./records/url.ts";
 import type { Transaction } from "./transaction.ts";
@@ -29,7 +29,7 @@ export interface EntryResult extends Pick<UrlUpdate, "why" | "archived"> {
 /** What must be stored in the same commit as an entry's result, so that a crash can't leave one without the other. */
 export interface FinishOptions {
   /** The length of each text output with the entry's rows. */
-  checkpoints?: OutputCheckpoint[];
+  checkpoints?: PendingCheckpoint[];
   also?(transaction: Transaction): void;
 }
 

@@ -8,6 +8,7 @@ import { type ChangeSize, countThatFit, type RecordRef } from "./commit_size.ts"
 import { HostQueue } from "./host_queue.ts";
 import { type CrawlRecord, type PassRef, readCrawlRecord } from "./records/crawl.ts";
 import { hostKey, type HostQueueRecord, hostRecordInPass, listHostRecords, readHostRecord } from "./records/host.ts";
+import { checkpointKey } from "./records/output_checkpoint.ts";
 import { type ListedUrl, listUrlRecordsOfHosts } from "./records/url.ts";
 import { readWorkerVersion, workerKey } from "./records/worker.ts";
 import { Transaction } from "./transaction.ts";
@@ -167,8 +168,10 @@ export class PassStore {
     }
 
     const write = transaction.writes();
+    for (const { path, sync } of transaction.checkpoints.values()) {
+      write.push([checkpointKey(this.name, path), await sync()]);
+    }
     if (write.length) {
-      for (const checkpoint of transaction.checkpoints.values()) await checkpoint.sync?.();
       const version = await this.state.commit({ check: this.#checksFor(transaction), write });
       if (!version) {
         await this.#rereadAfterConflict(hosts);

@@ -3,7 +3,7 @@ import type { StateChange, StateKey } from "../../mod.ts";
 import type { HostQueue } from "./host_queue.ts";
 import { crawlKey, type CrawlRecord } from "./records/crawl.ts";
 import { hostKey, type HostQueueRecord } from "./records/host.ts";
-import { checkpointKey, type OutputCheckpoint } from "./records/output_checkpoint.ts";
+import type { PendingCheckpoint } from "./records/output_checkpoint.ts";
 import { type QueueEntry, queueEntryKey } from "./records/queue_entry.ts";
 import { updatedUrlRecord, type UrlRecord, urlRecordKey, type UrlUpdate } from "./records/url.ts";
 import { workerKey, type WorkerRecord } from "./records/worker.ts";
@@ -23,7 +23,7 @@ export class Transaction {
   readonly #storedCrawl: CrawlRecord;
   readonly #plainWrites: StateChange["write"] = [];
   /** By path. Only a file's last checkpoint needs storing. */
-  readonly checkpoints = new Map<string, OutputCheckpoint>();
+  readonly checkpoints = new Map<string, PendingCheckpoint>();
   readonly #afterCommit: (() => void)[] = [];
 
   constructor(name: string, storedCrawl: CrawlRecord) {
@@ -108,7 +108,7 @@ export class Transaction {
     this.#plainWrites.push([key, value]);
   }
 
-  setCheckpoint(checkpoint: OutputCheckpoint): void {
+  setCheckpoint(checkpoint: PendingCheckpoint): void {
     this.checkpoints.set(checkpoint.path, checkpoint);
   }
 
@@ -122,7 +122,7 @@ export class Transaction {
     this.#afterCommit.push(step);
   }
 
-  /** For `PassStore`: everything that the commit must write. */
+  /** For `PassStore`: everything that the commit must write, but for the checkpoints. */
   writes(): StateChange["write"] {
     const name = this.#name;
     const writes = [...this.#plainWrites];
@@ -132,7 +132,6 @@ export class Transaction {
     }
     if (this.crawl) writes.push([crawlKey(name), this.crawl]);
     if (this.worker) writes.push([workerKey(name, this.worker.id), this.worker.record]);
-    for (const [path, checkpoint] of this.checkpoints) writes.push([checkpointKey(name, path), checkpoint]);
     return writes;
   }
 

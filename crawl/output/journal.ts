@@ -16,6 +16,7 @@ import type { Item } from "../extract/page.ts";
 import {
   listCheckpoints,
   type OutputCheckpoint,
+  type PendingCheckpoint,
   readCheckpoint,
   writeCheckpoint,
 } from "../frontier/records/output_checkpoint.ts";
@@ -51,16 +52,6 @@ export class Journal implements Output {
   /** The length up to which the journal is known to be on the disk. */
   #syncedSize = 0;
 
-  readonly #sync = async (): Promise<void> => {
-    const size = this.#size;
-    if (size === this.#syncedSize) return;
-    this.#flush();
-    await this.#file.syncData().catch((error) => {
-      throw outputError(this.path, error);
-    });
-    this.#syncedSize = size;
-  };
-
   private constructor(readonly path: string, file: Deno.FsFile, render: Renderer | undefined, options: OutputOptions) {
     this.#file = file;
     this.#render = render;
@@ -88,7 +79,7 @@ export class Journal implements Output {
     await new Journal(path, file, render, options).close(false);
   }
 
-  write(items: Item[]): OutputCheckpoint | undefined {
+  write(items: Item[]): PendingCheckpoint | undefined {
     if (items.length === 0) return undefined;
     return this.append(Buffer.from(items.map((item) => JSON.stringify(item) + "\n").join("")));
   }
@@ -98,7 +89,7 @@ export class Journal implements Output {
   }
 
   /** The bytes stay only if the checkpoint is committed. */
-  append(bytes: Uint8Array): OutputCheckpoint {
+  append(bytes: Uint8Array): PendingCheckpoint {
     this.#unwritten.push(bytes);
     this.#unwrittenBytes += bytes.length;
     if (this.#unwrittenBytes > MOST_UNWRITTEN_BYTES) this.#flush();
@@ -121,6 +112,16 @@ export class Journal implements Output {
     } catch (error) {
       throw outputError(this.path, error);
     }
+  }
+
+  async #sync(): Promise<void> {
+    const size = this.#size;
+    if (size === this.#syncedSize) return;
+    this.#flush();
+    await this.#file.syncData().catch((error) => {
+      throw outputError(this.path, error);
+    });
+    this.#syncedSize = size;
   }
 
   #flush(): void {
@@ -211,17 +212,14 @@ export class Journal implements Output {
     return readCheckpoint(state, name, this.path);
   }
 
-  #checkpoint(): OutputCheckpoint {
+  #checkpoint(): PendingCheckpoint {
+    const { path } = this;
+    const size = this.#size;
     const tail = this.#tail;
-    return {
-      path: this.path,
-      pass: this.#options.store.pass,
-      size: this.#size,
-      // Of the checkpoints in one commit only the last is stored. With a getter, only that one is hashed.
-      get tail(): string {
-        return hashTail(tail);
-      },
-      sync: this.#sync,
+    const sync = async (): Promise<OutputCheckpoint> => {
+      await this.#sync();
+      return { path, pass: this.#options.store.pass, size, tail: hashTail(tail) };
     };
+    return { path, sync };
   }
 }

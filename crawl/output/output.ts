@@ -1,7 +1,7 @@
 /** What every output has in common. formats.ts lists the formats. */
 import type { Item } from "../extract/page.ts";
 import type { PassRef } from "../frontier/records/crawl.ts";
-import type { OutputCheckpoint } from "../frontier/records/output_checkpoint.ts";
+import type { PendingCheckpoint } from "../frontier/records/output_checkpoint.ts";
 import type { PageBelief } from "../history/belief.ts";
 import type { History } from "../history/history.ts";
 import type { Showing } from "../history/rows.ts";
@@ -17,9 +17,9 @@ export interface Output {
   /** Present if it shows what is believed, and is no stream of rows. */
   readonly table?: Table;
   /** Writes a page's rows at once. The checkpoint, if there is one, must be committed with the page's result. */
-  write?(rows: Item[]): OutputCheckpoint | undefined;
+  write?(rows: Item[]): PendingCheckpoint | undefined;
   /** For an archive: adds records that are ready to be written. The checkpoint is as for `write`. */
-  appendRecords?(records: Uint8Array): OutputCheckpoint;
+  appendRecords?(records: Uint8Array): PendingCheckpoint;
   /** `complete` says that the pass is over. */
   close(complete: boolean): Promise<void> | void;
 }

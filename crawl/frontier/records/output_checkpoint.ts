@@ -11,8 +11,13 @@ export interface OutputCheckpoint {
   size: number;
   /** The hash of the last bytes before `size`. It shows whether the file has been replaced or edited since. */
   tail: string;
-  /** Puts the file's bytes on the disk. It must come before the commit, or a power cut could lose rows that count. */
-  sync?(): Promise<void>;
+}
+
+/** A place in an output that is to become its checkpoint. Of those in one commit, only the last is stored. */
+export interface PendingCheckpoint {
+  path: string;
+  /** Puts the file's bytes on the disk. That must come before the commit, or a power cut could lose rows that count. */
+  sync(): Promise<OutputCheckpoint>;
 }
 
 export function checkpointPrefix(name: string): StateKey {
@@ -33,7 +38,7 @@ export async function* listCheckpoints(state: State, name: string): AsyncGenerat
 }
 
 /** Stores a file's first checkpoint. Later ones are committed with the page that they follow, by `finishEntry`. */
-export async function writeCheckpoint(state: State, name: string, checkpoint: OutputCheckpoint): Promise<void> {
-  await checkpoint.sync?.();
+export async function writeCheckpoint(state: State, name: string, pending: PendingCheckpoint): Promise<void> {
+  const checkpoint = await pending.sync();
   await state.commit({ write: [[checkpointKey(name, checkpoint.path), checkpoint]] });
 }

@@ -1,7 +1,7 @@
 /** A `.warc.gz` output. Its journal sees to locking, crashes and earlier files. engine/archiver.ts gives it its records. */
 import { Buffer } from "node:buffer";
 import { basename } from "node:path";
-import { type OutputCheckpoint, writeCheckpoint } from "../../frontier/records/output_checkpoint.ts";
+import { type PendingCheckpoint, writeCheckpoint } from "../../frontier/records/output_checkpoint.ts";
 import { Journal } from "../journal.ts";
 import type { Output, OutputOptions } from "../output.ts";
 import { encodeRecord, fieldLines, newRecordId } from "./record.ts";
@@ -40,7 +40,7 @@ export class WarcOutput implements Output {
     return new WarcOutput(path, journal);
   }
 
-  appendRecords(records: Uint8Array): OutputCheckpoint {
+  appendRecords(records: Uint8Array): PendingCheckpoint {
     return this.journal.append(records);
   }
 
