@@ -41,7 +41,21 @@ export function isAllSpace(text: string): boolean {
   return skipSpace(text, 0) === text.length;
 }
 
+/**
+ * The engine's own single copy of a text, which it keeps for the names of properties and for literals. Two such copies
+ * are compared by their addresses, and other strings by their characters. Nor does it keep alive a page that the text
+ * was cut from.
+ */
+export function interned(text: string): string {
+  return Object.keys({ [text]: true })[0];
+}
+
+/** The names in a text, such as `"td th"`, for a table that elements are looked up in. */
+export function namesIn(names: string): string[] {
+  return splitOnSpace(names).map(interned);
+}
+
 /** A set of the names in a text, such as `"td th"`. It keeps a long list from taking a line for each name. */
 export function nameSet(names: string): ReadonlySet<string> {
-  return new Set(splitOnSpace(names));
+  return new Set(namesIn(names));
 }

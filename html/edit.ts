@@ -11,11 +11,11 @@ import {
   ELEMENT_NODE,
   HTML_NAMESPACE,
   type ParentNode,
+  Tag,
   Text,
   TEXT_NODE,
+  type Writable,
 } from "./nodes.ts";
-
-type Writable<T> = { -readonly [Field in keyof T]: T[Field] };
 
 function writable<T>(node: T): Writable<T> {
   return node;
@@ -23,7 +23,7 @@ function writable<T>(node: T): Writable<T> {
 
 /** A new HTML element that has no parent. It takes its base URL from `document`. */
 export function createElement(document: Document, localName: string, attributes: readonly Attribute[] = []): Element {
-  return new Element(document, localName, attributes, HTML_NAMESPACE);
+  return new Element(document, new Tag(localName, attributes, HTML_NAMESPACE));
 }
 
 /** Takes a node out of its parent, if it has one. */
@@ -68,7 +68,7 @@ export function insertText(parent: ParentNode, data: string, next: ChildNode | n
 
 /** Replaces an element's list of attributes. Copies share their original's list, so a list is never changed. */
 export function setAttributes(element: Element, attributes: readonly Attribute[]): void {
-  writable(element).attributes = attributes;
+  Element.setTag(element, new Tag(element.localName, attributes, element.namespaceURI));
 }
 
 /** Puts a document in quirks mode. */
@@ -86,7 +86,7 @@ export function cloneDocument(document: Document): Document {
 
 /** A copy of an element, with its attributes, but with no parent and no children. It may be for another document. */
 export function cloneElement(element: Element, document: Document = element.ownerDocument): Element {
-  return new Element(document, element.localName, element.attributes, element.namespaceURI);
+  return new Element(document, Element.tag(element));
 }
 
 /** A copy of a node, with no parent and no children. It may be for another document. */

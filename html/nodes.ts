@@ -38,6 +38,21 @@ export interface Attribute {
   readonly value: string;
 }
 
+/** @internal What an element has from its start tag. Copies share it, and so do elements whose tags are the same. */
+export class Tag {
+  readonly localName: string;
+  readonly attributes: readonly Attribute[];
+  readonly namespaceURI: string;
+  /** What has been learnt about it. See `once_per_tag.ts`. */
+  notes: unknown[] | undefined;
+
+  constructor(localName: string, attributes: readonly Attribute[], namespaceURI: string) {
+    this.localName = localName;
+    this.attributes = attributes;
+    this.namespaceURI = namespaceURI;
+  }
+}
+
 /**
  * The work behind the methods of nodes. Selectors and the serializer are built on this file, so it can't import them.
  * A document is given them instead, from `queries.ts`.
@@ -54,16 +69,44 @@ export interface Queries {
 /** A selector that gives numbers. */
 export type PriceSelector = `${string}::price`;
 
+/** @internal */
+export type Writable<T> = { -readonly [Field in keyof T]: T[Field] };
+
+/** The lists of a node's children. Most nodes are never asked for these, so each is made on first use. */
+interface Lists {
+  childNodes?: readonly ChildNode[];
+  children?: readonly Element[];
+}
+
+const LISTS: unique symbol = Symbol("lists");
 const NO_NODES: readonly never[] = Object.freeze([]);
+
+/**
+ * Gives a new node its links. The constructor of each kind of node calls this. A constructor that all kinds shared
+ * could not be compiled for any one of them, and would take several times as long.
+ */
+function startUnlinked(node: Writable<BaseNode>): void {
+  node.parentNode = null;
+  node.previousSibling = null;
+  node.nextSibling = null;
+}
+
+/** Like {@linkcode startUnlinked}, for a node that can have children. */
+function startEmpty(node: Writable<ContainerNode>): void {
+  startUnlinked(node);
+  node.firstChild = null;
+  node.lastChild = null;
+  node[LISTS] = undefined;
+}
 
 /** What all nodes have. */
 export abstract class BaseNode {
   /** The node that holds this one, or null. */
-  readonly parentNode: ParentNode | null = null;
+  declare readonly parentNode: ParentNode | null;
   /** The node before this one in its parent, or null. */
-  readonly previousSibling: ChildNode | null = null;
+  declare readonly previousSibling: ChildNode | null;
   /** The node after this one in its parent, or null. */
-  readonly nextSibling: ChildNode | null = null;
+  declare readonly nextSibling: ChildNode | null;
 
   /** The parent, if it is an element. */
   get parentElement(): Element | null {
@@ -84,32 +127,32 @@ export abstract class BaseNode {
 /** What elements, documents and a template's content have. */
 export abstract class ContainerNode extends BaseNode {
   /** The first child node, or null. */
-  readonly firstChild: ChildNode | null = null;
+  declare readonly firstChild: ChildNode | null;
   /** The last child node, or null. */
-  readonly lastChild: ChildNode | null = null;
-  // Most nodes are never asked for these lists, so each is made on first use.
-  #childNodes: readonly ChildNode[] | undefined;
-  #children: readonly Element[] | undefined;
+  declare readonly lastChild: ChildNode | null;
+  /** @internal */
+  declare [LISTS]: Lists | undefined;
 
   /** @internal Drops the lists of a node whose children have changed. */
   static childrenChanged(node: ContainerNode): void {
-    node.#childNodes = undefined;
-    node.#children = undefined;
+    node[LISTS] = undefined;
   }
 
   /** The child nodes, in order. */
   override get childNodes(): readonly ChildNode[] {
-    if (this.#childNodes) return this.#childNodes;
+    const lists = this[LISTS] ??= {};
+    if (lists.childNodes) return lists.childNodes;
     const nodes: ChildNode[] = [];
     for (let node = this.firstChild; node; node = node.nextSibling) nodes.push(node);
-    this.#childNodes = nodes;
+    lists.childNodes = nodes;
     return nodes;
   }
 
   /** The child elements, in order. */
   get children(): readonly Element[] {
-    this.#children ??= this.childNodes.filter((node) => node.nodeType === ELEMENT_NODE);
-    return this.#children;
+    const lists = this[LISTS] ??= {};
+    lists.children ??= this.childNodes.filter((node) => node.nodeType === ELEMENT_NODE);
+    return lists.children;
   }
 
   /** All the text inside, as it is written: hidden text and scripts included. */
@@ -185,6 +228,7 @@ export class Document extends ContainerNode {
   /** @internal */
   constructor(url: string, queries: Queries) {
     super();
+    startEmpty(this);
     this.URL = url;
     this.#baseURI = url;
     this.#queries = queries;
@@ -246,6 +290,7 @@ export class DocumentFragment extends ContainerNode {
   /** @internal */
   constructor(ownerDocument: Document) {
     super();
+    startEmpty(this);
     this.ownerDocument = ownerDocument;
   }
 
@@ -264,24 +309,43 @@ export class DocumentFragment extends ContainerNode {
 export class Element extends ContainerNode {
   /** The page that the element comes from. */
   readonly ownerDocument: Document;
-  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. In XML it is as written, with its prefix. */
-  readonly localName: string;
-  /** The URL that names HTML, SVG, MathML or a vocabulary of XML. It is empty for XML that declares none. */
-  readonly namespaceURI: string;
-  /** The attributes, in the order in which they are written. */
-  readonly attributes: readonly Attribute[];
   /** What a `<template>` holds, which is not among its children. Other elements have none. */
   readonly content: DocumentFragment | undefined;
+  #tag: Tag;
 
   /** @internal */
-  constructor(ownerDocument: Document, localName: string, attributes: readonly Attribute[], namespaceURI: string) {
+  constructor(ownerDocument: Document, tag: Tag) {
     super();
+    startEmpty(this);
     this.ownerDocument = ownerDocument;
-    this.localName = localName;
-    this.namespaceURI = namespaceURI;
-    this.attributes = attributes;
-    const isTemplate = localName === "template" && namespaceURI === HTML_NAMESPACE;
+    this.#tag = tag;
+    const isTemplate = tag.localName === "template" && tag.namespaceURI === HTML_NAMESPACE;
     this.content = isTemplate ? new DocumentFragment(ownerDocument) : undefined;
+  }
+
+  /** @internal */
+  static tag(element: Element): Tag {
+    return element.#tag;
+  }
+
+  /** @internal */
+  static setTag(element: Element, tag: Tag): void {
+    element.#tag = tag;
+  }
+
+  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. In XML it is as written, with its prefix. */
+  get localName(): string {
+    return this.#tag.localName;
+  }
+
+  /** The URL that names HTML, SVG, MathML or a vocabulary of XML. It is empty for XML that declares none. */
+  get namespaceURI(): string {
+    return this.#tag.namespaceURI;
+  }
+
+  /** The attributes, in the order in which they are written. */
+  get attributes(): readonly Attribute[] {
+    return this.#tag.attributes;
   }
 
   /** Always 1. */
@@ -329,13 +393,7 @@ export class Element extends ContainerNode {
 /** What text and comments have. */
 export abstract class CharacterData extends BaseNode {
   /** The text. */
-  readonly data: string;
-
-  /** @internal */
-  constructor(data: string) {
-    super();
-    this.data = data;
-  }
+  abstract readonly data: string;
 
   /** The same as `data`. */
   get textContent(): string {
@@ -345,6 +403,16 @@ export abstract class CharacterData extends BaseNode {
 
 /** A run of text, with character references decoded. */
 export class Text extends CharacterData {
+  /** The text. */
+  readonly data: string;
+
+  /** @internal */
+  constructor(data: string) {
+    super();
+    startUnlinked(this);
+    this.data = data;
+  }
+
   /** Always 3. */
   get nodeType(): 3 {
     return TEXT_NODE;
@@ -353,6 +421,16 @@ export class Text extends CharacterData {
 
 /** A comment. */
 export class Comment extends CharacterData {
+  /** What is between `<!--` and `-->`. */
+  readonly data: string;
+
+  /** @internal */
+  constructor(data: string) {
+    super();
+    startUnlinked(this);
+    this.data = data;
+  }
+
   /** Always 8. */
   get nodeType(): 8 {
     return COMMENT_NODE;
@@ -371,6 +449,7 @@ export class DocumentType extends BaseNode {
   /** @internal */
   constructor(name: string, publicId: string, systemId: string) {
     super();
+    startUnlinked(this);
     this.name = name;
     this.publicId = publicId;
     this.systemId = systemId;

@@ -2,8 +2,9 @@
  * How an element looks, as far as its own name and attributes tell. The defaults are from the Rendering section of the
  * HTML standard. Style sheets are not read. Whether a reader gets to see the element is decided in `visibility/`.
  */
-import { asciiLowerCase, isAllSpace, nameSet, splitOnSpace } from "./ascii.ts";
+import { asciiLowerCase, isAllSpace, nameSet, namesIn, splitOnSpace } from "./ascii.ts";
 import { type Attribute, type ChildNode, type Element, HTML_NAMESPACE, isXmlElement, TEXT_NODE } from "./nodes.ts";
+import { oncePerTag } from "./once_per_tag.ts";
 
 /** `inline-block` stays on its line, but is a box of its own, so its words don't join those around it. */
 export type Display = "none" | "inline" | "inline-block" | "block" | "table-cell";
@@ -44,7 +45,7 @@ const BLOCK: Readonly<Style> = { ...INLINE, display: "block" };
 
 function styles(differences: Partial<Style>, names: string): [string, Readonly<Style>][] {
   const style = { ...INLINE, ...differences };
-  return splitOnSpace(names).map((name) => [name, style]);
+  return namesIn(names).map((name) => [name, style]);
 }
 
 const HTML_STYLES = new Map([
@@ -115,17 +116,20 @@ const TEXT_ELEMENTS = nameSet("span small font");
 /** An element's own style. Most elements share theirs with all others of their name. */
 export function styleOf(element: Element): Readonly<Style> {
   if (isXmlElement(element)) return isAmidText(element) ? INLINE : BLOCK;
+  return styleByTag(element);
+}
+
+const styleByTag = oncePerTag((element): Readonly<Style> => {
   const defaults = element.namespaceURI === HTML_NAMESPACE ? HTML_STYLES : FOREIGN_STYLES;
   let style = defaults.get(element.localName) ?? INLINE;
   if (style.display === "none") return style;
   if (element.localName === "dialog" && !element.hasAttribute("open")) style = { ...style, startsHidden: true };
-  // This runs for every element of a page, so the attributes are read in one pass.
   for (const attribute of element.attributes) {
     const differences = differencesBy(attribute, element, style);
     if (differences) style = { ...style, ...differences };
   }
   return style;
-}
+});
 
 /** XML doesn't say how its elements look. Those of a record get a line each, and those in a sentence stay in it. */
 function isAmidText({ previousSibling, nextSibling }: Element): boolean {

@@ -94,8 +94,11 @@ export function isExpendable(weight: number, hint: keyof typeof MAX_SHARES, body
 }
 
 /** The `¶` or `#` after a heading. */
-function isPermalink({ name, length, children, element, inCode }: Box): boolean {
-  if (name !== "a" || length !== 1 || inCode || children.some((child) => child.children.length > 0)) return false;
+function isPermalink(box: Box): boolean {
+  if (box.name !== "a" || box.length !== 1 || box.inCode || box.children.some((child) => child.firstChild)) {
+    return false;
+  }
+  const { element } = box;
   return element.getAttribute("href")?.includes("#") === true && /^[¶§#\u200b]$/.test(element.textContent.trim());
 }
 

@@ -35,7 +35,7 @@ export function findRecommendations(outline: Outline, lists: Box[]): Set<Box> {
 }
 
 function isCardList(box: Box): boolean {
-  if (box.prices < CARDS.minCount || box.children.length < CARDS.minCount) return false;
+  if (box.prices < CARDS.minCount) return false;
   const cards = cardsOf(box);
   return cards.length >= CARDS.minCount && total(cards, "length") >= CARDS.minShare * box.length;
 }

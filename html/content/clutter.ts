@@ -100,7 +100,7 @@ function sectionOf(signpost: Box, mayBeSection: (box: Box) => boolean): Box {
 }
 
 function isTeaserList(box: Box): boolean {
-  if (box.children.length < TEASERS.minCount) return false;
+  if (box.linkLength === 0) return false;
   const teasers = box.children.filter(isTeaser);
   return teasers.length >= TEASERS.minCount && total(teasers, "length") > TEASERS.minListShare * box.length;
 }

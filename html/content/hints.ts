@@ -1,6 +1,7 @@
 /** What an element's name, role, class and id say that it is for. */
-import { nameSet, splitOnSpace } from "../ascii.ts";
+import { nameSet, namesIn, splitOnSpace } from "../ascii.ts";
 import type { Element } from "../nodes.ts";
+import { oncePerTag } from "../once_per_tag.ts";
 
 /** What a part of a page is for. */
 export type Hint =
@@ -41,7 +42,7 @@ export type Hint =
 
 function clueList(lists: Partial<Record<Hint, string>>): Clue[] {
   const entries = Object.entries(lists) as [Hint, string][];
-  return entries.flatMap(([hint, list]) => splitOnSpace(list).map((word) => ({ word, hint })));
+  return entries.flatMap(([hint, list]) => namesIn(list).map((word) => ({ word, hint })));
 }
 
 function hints(lists: Partial<Record<Hint, string>>): Map<string, Hint> {
@@ -121,8 +122,19 @@ const MAX_ATTRIBUTE_LENGTH = 400;
 /** How many classes, and how many whole attributes, have their clues kept. */
 const MAX_REMEMBERED = 10_000;
 
-/** What an element's name or role says. These are more reliable than the words of a class. */
-export function declaredHint(element: Element): Hint | undefined {
+/** What an element's markup says that it is for. */
+export interface Purpose {
+  /** What its name or role says. These are more reliable than the words of a class. */
+  declared: Hint | undefined;
+  /** The clues in its class, id and `itemprop`. */
+  clues: readonly Clue[];
+}
+
+export const purposeOf: (element: Element) => Purpose = oncePerTag((element) => {
+  return { declared: declaredHint(element), clues: cluesOf(element) };
+});
+
+function declaredHint(element: Element): Hint | undefined {
   const role = element.getAttribute("role");
   const byRole = role === null ? undefined : BY_ROLE.get(role);
   return byRole ?? BY_NAME.get(element.localName);
@@ -136,8 +148,7 @@ export interface Clue {
 
 export const NO_CLUES: readonly Clue[] = [];
 
-/** The clues in an element's class, id and `itemprop`. */
-export function cluesOf(element: Element): readonly Clue[] {
+function cluesOf(element: Element): readonly Clue[] {
   let clues = NO_CLUES;
   for (const { name, value } of element.attributes) {
     const isRead = name === "class" || name === "itemprop" || (name === "id" && !isNamedAfterText(element));

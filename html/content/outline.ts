@@ -4,7 +4,7 @@ import { firstClass } from "../classes.ts";
 import type { Element, Text } from "../nodes.ts";
 import type { Style } from "../style.ts";
 import { type ShownVisitor, walkShown } from "../visibility/walk_shown.ts";
-import { type Clue, cluesOf, declaredHint, type Hint, NO_CLUES } from "./hints.ts";
+import { type Clue, type Hint, NO_CLUES, purposeOf } from "./hints.ts";
 
 const PROSE = {
   /** Labels, dates and buttons are shorter than this, so only what a paragraph has beyond it counts as prose. */
@@ -34,7 +34,8 @@ export class Box {
   readonly element: Element;
   readonly name: string;
   readonly parent: Box | undefined;
-  readonly children: Box[] = [];
+  firstChild: Box | undefined;
+  nextSibling: Box | undefined;
   readonly isBlock: boolean;
   /** Whether it is a link, or is in one. */
   readonly inLink: boolean;
@@ -93,6 +94,13 @@ export class Box {
     this.index = index;
     this.inLink = parent?.inLink || (this.name === "a" && element.hasAttribute("href"));
     this.inCode = parent?.inCode || this.name === "pre";
+  }
+
+  /** A new list of the boxes directly in it. Few boxes are ever asked for one. */
+  get children(): Box[] {
+    const children: Box[] = [];
+    for (let child = this.firstChild; child; child = child.nextSibling) children.push(child);
+    return children;
   }
 
   /** How much it counts for when parts of a page are compared. Prose counts most, but a listing may have none. */
@@ -202,7 +210,7 @@ function measureBox(box: Box): void {
   box.links = box.name === "a" && box.inLink && !box.removed ? 1 : 0;
   box.images = box.name === "img" && !box.removed ? 1 : 0;
   if (box.removed) return;
-  for (const child of box.children) {
+  for (let child = box.firstChild; child; child = child.nextSibling) {
     box.length += child.length;
     box.linkLength += child.linkLength;
     box.prose += child.prose;
@@ -228,12 +236,15 @@ class OutlineBuilder implements ShownVisitor {
   readonly hinted: Box[] = [];
   readonly steps: Step[] = [];
   #current: Box | undefined;
+  /** The last child that the current box has so far. */
+  #previous: Box | undefined;
   #offset = 0;
 
   enter(element: Element, { display, startsHidden }: Style): boolean {
-    const declared = declaredHint(element);
+    const purpose = purposeOf(element);
+    const { declared } = purpose;
     // A highlighter's classes, such as `comment` and `meta`, are about the code.
-    const clues = this.#current?.inCode ? NO_CLUES : cluesOf(element);
+    const clues = this.#current?.inCode ? NO_CLUES : purpose.clues;
     // Half of a page's elements may be spans that only style their text.
     if (element.localName === "span" && display === "inline" && !startsHidden && !declared && clues.length === 0) {
       this.steps.push(element);
@@ -249,7 +260,9 @@ class OutlineBuilder implements ShownVisitor {
     this.steps.push(box);
     this.boxes.push(box);
     if (declared || clues.length > 0) this.hinted.push(box);
-    this.#current?.children.push(box);
+    if (this.#previous) this.#previous.nextSibling = box;
+    else if (this.#current) this.#current.firstChild = box;
+    this.#previous = undefined;
     this.#current = box;
     return true;
   }
@@ -261,6 +274,7 @@ class OutlineBuilder implements ShownVisitor {
     box.end = this.boxes.length;
     box.endStep = this.steps.length;
     measureBox(box);
+    this.#previous = box;
     this.#current = box.parent;
   }
 
@@ -275,15 +289,17 @@ class OutlineBuilder implements ShownVisitor {
   }
 }
 
+/** What each character of Latin-1 adds to a length. With a test in its place, the processor would stumble at each word. */
+const LATIN_LENGTHS = Uint8Array.from({ length: 0x100 }, (_, code) => isSpace(code) || code === 0xa0 ? 0 : 1);
+
 /** A text's length, in a measure that is fair to all scripts. */
 function lengthOf(text: string): number {
   let length = 0;
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
-    if (code > 0x20 && code < 0xa0) length++;
+    if (code < 0x100) length += LATIN_LENGTHS[code];
     // From the CJK radicals to the end of Hangul.
-    else if (code >= 0x2e80 && code <= 0xd7af) length += IDEOGRAPH_LENGTH;
-    else if (!isSpace(code) && code !== 0xa0) length++;
+    else length += code >= 0x2e80 && code <= 0xd7af ? IDEOGRAPH_LENGTH : 1;
   }
   return length;
 }

@@ -63,7 +63,7 @@ function heaviestChild({ children }: Box): Box | undefined {
 function canHoldAll(box: Box, root: Box, { heading, price, cards }: Landmarks): boolean {
   if (PIECES.has(box.name) || box.inLink || box.codeBlocks < root.codeBlocks) return false;
   // The wrapper of a lone code block may name its language.
-  if (box.codeBlocks === 1 && box.children.length === 1 && box.children[0].inCode) return false;
+  if (box.codeBlocks === 1 && box.firstChild?.inCode && !box.firstChild.nextSibling) return false;
   const loses = (landmark: Box | undefined): boolean => root.contains(landmark) && !box.contains(landmark);
   if (loses(price) || loses(cards)) return false;
   if (loses(heading) && root.length - box.length < LIMITS.smallRest) return false;

@@ -8,6 +8,7 @@ import {
   Element,
   HTML_NAMESPACE,
   type ParentNode,
+  Tag,
 } from "../nodes.ts";
 import { TABLE_SCOPE, TABLE_STRUCTURE } from "./categories.ts";
 import { FormattingList } from "./formatting_list.ts";
@@ -40,8 +41,6 @@ export class TreeBuilder {
   fosterParenting = false;
   /** Set by `<pre>`: a line feed at the start of the next token is dropped. */
   ignoresLineFeed = false;
-  /** Whether the source holds U+0000. Few do, and the others needn't have each text searched for it. */
-  readonly hasNull: boolean;
   /** `<base>` and `<selectedcontent>` take effect once the tree is whole. */
   hasBase = false;
   readonly selectedContents: Element[] = [];
@@ -52,7 +51,6 @@ export class TreeBuilder {
     this.document = document;
     this.tokenizer = new Tokenizer(source);
     this.formatting = new FormattingList(source.length);
-    this.hasNull = source.includes("\0");
     this.mode = mode;
     this.originalMode = mode;
   }
@@ -87,16 +85,17 @@ export class TreeBuilder {
   }
 
   /** "Insert a foreign element." It becomes the current node. */
-  insertForeignElement(name: string, attributes: readonly Attribute[], namespace: string): Element {
-    const element = new Element(this.document, name, attributes, namespace);
+  insertForeignElement(tag: Tag): Element {
+    const element = new Element(this.document, tag);
     this.insertNode(element);
     this.open.push(element);
     return element;
   }
 
   /** "Insert an HTML element." It becomes the current node. */
-  insertElement(tag: TagToken): Element {
-    return this.insertForeignElement(tag.name, tag.attributes, HTML_NAMESPACE);
+  insertElement(token: TagToken): Element {
+    token.htmlTag ??= new Tag(token.name, token.attributes, HTML_NAMESPACE);
+    return this.insertForeignElement(token.htmlTag);
   }
 
   /** "Insert an HTML element for the token. Immediately pop the current node off the stack of open elements." */

@@ -2,7 +2,7 @@
  * The groups of elements that tree construction asks about (HTML standard, §13.2.4.2). Each is a bit, because the
  * stack of open elements is searched for them at nearly every tag.
  */
-import { asciiLowerCase, splitOnSpace } from "../ascii.ts";
+import { asciiLowerCase, namesIn } from "../ascii.ts";
 import { type Element, HTML_NAMESPACE, SVG_NAMESPACE } from "../nodes.ts";
 
 /** Any element in the HTML namespace. */
@@ -33,7 +33,7 @@ const FOREIGN_BOUNDARY = SPECIAL | ITEM_BOUNDARY | GENERAL_SCOPES;
 const HTML_CATEGORIES = new Map<string, number>();
 
 function define(categories: number, names: string): void {
-  for (const name of splitOnSpace(names)) HTML_CATEGORIES.set(name, (HTML_CATEGORIES.get(name) ?? HTML) | categories);
+  for (const name of namesIn(names)) HTML_CATEGORIES.set(name, (HTML_CATEGORIES.get(name) ?? HTML) | categories);
 }
 
 define(SPECIAL, "address div p");

@@ -1,6 +1,6 @@
 /** SVG and MathML inside HTML (HTML standard, §13.2.6.5). */
 import { isAllSpace, nameSet } from "../ascii.ts";
-import { MATHML_NAMESPACE, SVG_NAMESPACE } from "../nodes.ts";
+import { MATHML_NAMESPACE, SVG_NAMESPACE, Tag } from "../nodes.ts";
 import type { TreeBuilder } from "./builder.ts";
 import { HTML, HTML_INTEGRATION_POINT, MATHML_TEXT_INTEGRATION_POINT } from "./categories.ts";
 import { MATHML_ATTRIBUTE_NAMES, SVG_ATTRIBUTE_NAMES, SVG_TAG_NAMES } from "./foreign_names.ts";
@@ -61,7 +61,7 @@ export function insertForeignElement(builder: TreeBuilder, tag: TagToken, namesp
   const attributeNames = isSvg ? SVG_ATTRIBUTE_NAMES : MATHML_ATTRIBUTE_NAMES;
   const attributes = tag.attributes.map(({ name, value }) => ({ name: attributeNames.get(name) ?? name, value }));
   const name = isSvg ? SVG_TAG_NAMES.get(tag.name) ?? tag.name : tag.name;
-  builder.insertForeignElement(name, attributes, namespace);
+  builder.insertForeignElement(new Tag(name, attributes, namespace));
   if (tag.selfClosing) builder.open.pop();
 }
 

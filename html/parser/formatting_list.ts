@@ -97,7 +97,7 @@ export class FormattingList {
 
   /** Takes an element out, if it is there. */
   remove(element: Element): void {
-    const index = this.#entries.lastIndexOf(element);
+    const index = this.#entries.indexOf(element);
     if (index < 0) return;
     if (index === this.#entries.length - 1) this.#entries.pop();
     else this.#entries.splice(index, 1);

@@ -1,5 +1,5 @@
 /** The "in body" insertion mode (HTML standard, §13.2.6.4.7). Its entries are in the standard's order. */
-import { asciiLowerCase, isAllSpace, splitOnSpace } from "../ascii.ts";
+import { asciiLowerCase, isAllSpace, namesIn } from "../ascii.ts";
 import { removeNode } from "../edit.ts";
 import { MATHML_NAMESPACE, SVG_NAMESPACE } from "../nodes.ts";
 import { runAdoptionAgency } from "./adoption_agency.ts";
@@ -27,12 +27,12 @@ const END_TAG_RULES = new Map<string, TagRule>();
 
 /** "A start tag whose tag name is one of". */
 function onStartTag(names: string, rule: TagRule): void {
-  for (const name of splitOnSpace(names)) START_TAG_RULES.set(name, rule);
+  for (const name of namesIn(names)) START_TAG_RULES.set(name, rule);
 }
 
 /** "An end tag whose tag name is one of". */
 function onEndTag(names: string, rule: TagRule): void {
-  for (const name of splitOnSpace(names)) END_TAG_RULES.set(name, rule);
+  for (const name of namesIn(names)) END_TAG_RULES.set(name, rule);
 }
 
 /** §13.2.6.4.7. */
@@ -58,7 +58,7 @@ export function inBody(builder: TreeBuilder, token: Token): void {
 }
 
 function anyCharacters(builder: TreeBuilder, data: string): void {
-  const text = builder.hasNull ? data.replaceAll("\0", "") : data;
+  const text = builder.tokenizer.hasNull ? data.replaceAll("\0", "") : data;
   if (text === "") return;
   builder.reconstructFormattingElements();
   builder.insertCharacters(text);
@@ -281,7 +281,7 @@ onStartTag("hr", (builder, tag) => {
   builder.framesetOk = false;
 });
 
-onStartTag("image", (builder, tag) => insertVoidInlineElement(builder, { ...tag, name: "img" }));
+onStartTag("image", (builder, tag) => insertVoidInlineElement(builder, startTag("img", tag.attributes)));
 
 // Elements that hold only text. With scripting off, <noscript> is not one of them.
 

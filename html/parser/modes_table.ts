@@ -116,7 +116,7 @@ function fosterParent(builder: TreeBuilder, token: Token): void {
 
 /** §13.2.6.4.10. That mode gathers the characters up to the next other token, which the tokenizer has done already. */
 function inTableText(builder: TreeBuilder, data: string): void {
-  const text = builder.hasNull ? data.replaceAll("\0", "") : data;
+  const text = builder.tokenizer.hasNull ? data.replaceAll("\0", "") : data;
   if (isAllSpace(text)) builder.insertCharacters(text);
   else fosterParent(builder, { type: "characters", data: text });
 }

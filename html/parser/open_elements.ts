@@ -43,7 +43,10 @@ export class OpenElements {
 
   /** -1 if the element is not open. */
   indexOf(element: Element): number {
-    return this.#elements.lastIndexOf(element);
+    // It is nearly always the current node, and `lastIndexOf` is slow to begin.
+    let index = this.length - 1;
+    while (index >= 0 && this.#elements[index] !== element) index--;
+    return index;
   }
 
   /** The index of the innermost element of this name. It is -1 if there is none, or if a `boundary` comes first. */

@@ -2,7 +2,7 @@
  * Tokenization (HTML standard, §13.2.5). The standard steps through its states a character at a time. With the whole
  * source at hand, each method here reads all that one group of those states would. Parse errors are not reported.
  */
-import { asciiLowerCase, isLetter, isSpace, skipSpace } from "../ascii.ts";
+import { asciiLowerCase, interned, isLetter, isSpace, skipSpace } from "../ascii.ts";
 import { decodeEntities } from "../entities.ts";
 import type { Attribute } from "../nodes.ts";
 import { readDoctype } from "./doctype.ts";
@@ -25,9 +25,29 @@ const UNFINISHED_COMMENT_END = /(?:--!|--|-)$/;
 /** From this many attributes on, a set finds a repeated name. Searching the list would take quadratic time. */
 const MANY_ATTRIBUTES = 16;
 
-const RECENT_NAMES: string[] = new Array(1024).fill("");
-/** A longer piece of the source would keep the whole page in memory. */
-const SHORT_ASCII = /^[!-~]{1,12}$/;
+/** A longer tag mostly has an id or an address, and comes only once. */
+const LONGEST_RECENT_TAG = 64;
+/** How many tags are kept to be used again, and how many names. */
+const PLACES = 509;
+
+const RECENT_NAMES: string[] = new Array(PLACES).fill("");
+const SHORT_ASCII = /^[!-~]{1,40}$/;
+
+/** A tag as it is written, and its token. */
+interface RecentTag {
+  written: string;
+  token: Token;
+}
+
+/** Where a short text is kept among the recent ones. A `Map` would read all of it, which takes several times as long. */
+function placeOf(text: string): number {
+  const last = text.length - 1;
+  let hash = text.length;
+  hash = 31 * hash + text.charCodeAt(Math.min(1, last));
+  hash = 31 * hash + text.charCodeAt(last >> 1);
+  hash = 31 * hash + text.charCodeAt(Math.max(0, last - 2));
+  return hash % PLACES;
+}
 
 function endsTagName(code: number): boolean {
   return code <= GREATER_THAN && (code === GREATER_THAN || code === SOLIDUS || isSpace(code));
@@ -58,14 +78,18 @@ export class Tokenizer {
   position = 0;
   /** Whether the current node is an SVG or MathML element. Elsewhere, `<![CDATA[` begins a comment. */
   allowsCdata = false;
+  /** Whether the source holds U+0000. Few do, and the others needn't have each text searched for it. */
+  readonly hasNull: boolean;
   readonly #source: string;
-  readonly #hasNull: boolean;
   readonly #recode: ((piece: string) => string) | undefined;
+  readonly #recentTags: (RecentTag | undefined)[] = new Array(PLACES);
+  /** The position of an `&`, before which no text that is still to be read has one. */
+  #nextAmpersand = -1;
 
   /** If `source` holds undecoded bytes, `recode` turns an attribute's value or an element's raw text into text. */
   constructor(source: string, recode?: (piece: string) => string) {
     this.#source = source;
-    this.#hasNull = source.includes("\0");
+    this.hasNull = source.includes("\0");
     this.#recode = recode;
   }
 
@@ -103,19 +127,25 @@ export class Tokenizer {
   #text(start: number, end: number): string {
     let text = this.#source.slice(start, end);
     if (this.#recode) text = this.#recode(text);
-    return this.#hasNull ? text.replaceAll("\0", "\ufffd") : text;
+    return this.hasNull ? text.replaceAll("\0", "\ufffd") : text;
   }
 
-  /** A page has few different names, so most are found among the recent ones without making a string. */
+  /** A page has few different names, so most are found among the recent ones. */
   #name(start: number, end: number): string {
-    const source = this.#source;
-    const length = end - start;
-    const place = (31 * source.charCodeAt(start) + 7 * source.charCodeAt(end - 1) + 131 * length) % RECENT_NAMES.length;
-    const recent = RECENT_NAMES[place];
-    if (recent.length === length && isAt(source, start, recent)) return recent;
+    const written = this.#source.slice(start, end);
+    const place = placeOf(written);
+    if (RECENT_NAMES[place] === written) return RECENT_NAMES[place];
     const name = asciiLowerCase(this.#text(start, end));
-    if (SHORT_ASCII.test(name)) RECENT_NAMES[place] = name;
-    return name;
+    if (!SHORT_ASCII.test(name)) return name;
+    RECENT_NAMES[place] = interned(name);
+    return RECENT_NAMES[place];
+  }
+
+  /** A piece of the source, with its character references decoded. Few have any, so the source is searched only once. */
+  #decoded(start: number, end: number): string {
+    if (this.#nextAmpersand < start) this.#nextAmpersand = this.#find("&", start);
+    const text = this.#source.slice(start, end);
+    return this.#nextAmpersand < end ? decodeEntities(text) : text;
   }
 
   /** The position of the next `text`, or the end of the source. */
@@ -142,12 +172,12 @@ export class Tokenizer {
     while (end < source.length && !this.#beginsMarkup(end)) {
       // An end tag without a name makes no token, so the text goes on after it.
       if (source.startsWith("</>", end)) {
-        data += decodeEntities(source.slice(start, end));
+        data += this.#decoded(start, end);
         start = end + "</>".length;
       }
       end = this.#find("<", end + 1);
     }
-    data += decodeEntities(source.slice(start, end));
+    data += this.#decoded(start, end);
     this.position = end;
     return data === "" ? this.next() : characters(data);
   }
@@ -157,8 +187,25 @@ export class Tokenizer {
     return isLetter(this.#source.charCodeAt(at)) ? this.#tag("endTag", at) : this.#bogusComment(at);
   }
 
-  /** §13.2.5.8, 32 and 40: the tag name, before attribute name and self-closing start tag states. */
+  /** Most of a page's tags have been there before, and to look one up is much quicker than to read it again. */
   #tag(type: TagToken["type"], nameStart: number): Token {
+    const end = this.#find(">", nameStart) + 1;
+    if (end - this.position > LONGEST_RECENT_TAG) return this.#readTag(type, nameStart);
+    const written = this.#source.slice(this.position, end);
+    const place = placeOf(written);
+    const recent = this.#recentTags[place];
+    if (recent?.written === written) {
+      this.position = end;
+      return recent.token;
+    }
+    const token = this.#readTag(type, nameStart);
+    // The first `>` may have been in an attribute's value.
+    if (this.position === end) this.#recentTags[place] = { written, token };
+    return token;
+  }
+
+  /** §13.2.5.8, 32 and 40: the tag name, before attribute name and self-closing start tag states. */
+  #readTag(type: TagToken["type"], nameStart: number): Token {
     const source = this.#source;
     let at = nameStart + 1;
     while (at < source.length && !endsTagName(source.charCodeAt(at))) at++;
@@ -170,7 +217,8 @@ export class Tokenizer {
       const code = source.charCodeAt(at);
       if (code === GREATER_THAN) {
         this.position = at + 1;
-        return { type, name, attributes: attributes ? withoutDuplicates(attributes) : NO_ATTRIBUTES, selfClosing };
+        const distinct = attributes ? withoutDuplicates(attributes) : NO_ATTRIBUTES;
+        return { type, name, attributes: distinct, selfClosing, htmlTag: undefined };
       }
       selfClosing = code === SOLIDUS;
       if (code === SOLIDUS || isSpace(code)) {
@@ -270,12 +318,4 @@ export class Tokenizer {
     this.position = end + "]]>".length;
     return characters(this.#source.slice(start, end));
   }
-}
-
-/** For a short word, this is quicker than `startsWith`. */
-function isAt(source: string, start: number, word: string): boolean {
-  for (let i = 0; i < word.length; i++) {
-    if (source.charCodeAt(start + i) !== word.charCodeAt(i)) return false;
-  }
-  return true;
 }

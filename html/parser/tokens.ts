@@ -1,13 +1,15 @@
 /** What the tokenizer hands to tree construction (HTML standard, §13.2.5). */
-import type { Attribute } from "../nodes.ts";
+import type { Attribute, Tag } from "../nodes.ts";
 
-/** A start tag or an end tag. */
+/** A start tag or an end tag. One token may stand for all the tags of a page that are written the same. */
 export interface TagToken {
   readonly type: "startTag" | "endTag";
   /** In lower case. */
   readonly name: string;
   readonly attributes: readonly Attribute[];
   readonly selfClosing: boolean;
+  /** What the HTML elements that are made for it share, once there is one. */
+  htmlTag: Tag | undefined;
 }
 
 /** The standard has a token for each character. This one stands for all of them up to the next other token. */
@@ -40,13 +42,13 @@ export const NO_ATTRIBUTES: readonly Attribute[] = [];
 export const END_OF_FILE: EndOfFileToken = { type: "endOfFile" };
 
 /** A start tag that the page leaves out, such as `<tbody>`. */
-export function startTag(name: string): TagToken {
-  return { type: "startTag", name, attributes: NO_ATTRIBUTES, selfClosing: false };
+export function startTag(name: string, attributes: readonly Attribute[] = NO_ATTRIBUTES): TagToken {
+  return { type: "startTag", name, attributes, selfClosing: false, htmlTag: undefined };
 }
 
 /** An end tag that the page leaves out. */
 export function endTag(name: string): TagToken {
-  return { type: "endTag", name, attributes: NO_ATTRIBUTES, selfClosing: false };
+  return { type: "endTag", name, attributes: NO_ATTRIBUTES, selfClosing: false, htmlTag: undefined };
 }
 
 export function characters(data: string): CharactersToken {

@@ -1,6 +1,6 @@
 /** Turns XML, such as a feed, into the same kinds of node that a page has. */
 import { appendChild, insertText } from "../edit.ts";
-import { type Attribute, Comment, Document, Element, MAX_DEPTH, NO_NAMESPACE } from "../nodes.ts";
+import { type Attribute, Comment, Document, Element, MAX_DEPTH, NO_NAMESPACE, Tag } from "../nodes.ts";
 import { type ParseOptions, preprocess } from "../parse.ts";
 import { QUERIES } from "../queries.ts";
 import { type XmlToken, XmlTokenizer } from "./tokens.ts";
@@ -22,7 +22,9 @@ export function parseXml(source: string, options: ParseOptions = {}): Document {
   const builder = new XmlTreeBuilder(document);
   for (const token of new XmlTokenizer(preprocess(source)).tokens()) builder.add(token);
   // Every document has a `documentElement`. This is the name that browsers give it when they find no XML.
-  if (document.children.length === 0) appendChild(document, new Element(document, "parsererror", [], NO_NAMESPACE));
+  if (document.children.length === 0) {
+    appendChild(document, new Element(document, new Tag("parsererror", [], NO_NAMESPACE)));
+  }
   Document.setBase(document, document.documentElement.getAttribute("xml:base"));
   return document;
 }
@@ -64,7 +66,7 @@ class XmlTreeBuilder {
       values.push(declaration.value);
       this.#namespaces.set(declaration.name, values);
     }
-    const element = new Element(this.#document, name, attributes, this.#namespaceOf(name));
+    const element = new Element(this.#document, new Tag(name, attributes, this.#namespaceOf(name)));
     this.#open.push(element);
     this.#openCounts.set(name, (this.#openCounts.get(name) ?? 0) + 1);
     return element;
