@@ -18,8 +18,12 @@ const SPELLINGS: Spelling[] = [
   (depth) => depth === 0 ? "*" : "",
 ];
 
-function isEmphasis(inline: Inline | undefined): inline is Emphasis {
-  return inline !== undefined && inline.kind !== "link" && "children" in inline;
+/** Whichever way a reader of Markdown takes other characters, these are part of a word, and these end one. */
+const IN_WORD = /[A-Za-z0-9]/;
+const BETWEEN_WORDS = /[ !-/:-@[-`{-~]/;
+
+export function isEmphasis(inline: Inline): inline is Emphasis {
+  return inline.kind === "emphasis" || inline.kind === "strong" || inline.kind === "strikethrough";
 }
 
 /** Replaces emphasis by delimiters. `edge` is the character on either side of the content. */
@@ -29,19 +33,42 @@ export function delimit(content: Inline[], edge: string): Piece[] {
   while (index < content.length) {
     const inline = content[index];
     if (!isEmphasis(inline)) {
-      pieces.push(inline);
+      append(pieces, inline);
       index++;
       continue;
     }
     // The delimiters of neighbours touch, and so are spelled together.
-    let end = index;
-    while (isEmphasis(content[end])) end++;
+    let end = index + 1;
+    while (end < content.length && isEmphasis(content[end])) end++;
     const before = index > 0 ? lastCharacter(content[index - 1]) : edge;
     const after = end < content.length ? firstCharacter(content[end]) : edge;
-    for (const piece of spell(content.slice(index, end), before, after)) pieces.push(piece);
+    const group = content.slice(index, end);
+    const isPlain = group.length === 1 && standsClear(inline, before, after);
+    const spelled = isPlain ? flatten(group, SPELLINGS[0]) : spell(group, before, after);
+    for (const piece of spelled) append(pieces, piece);
     index = end;
   }
   return pieces;
+}
+
+/** Markup can be made of two texts that touch, and the backticks of two code spans would run together. */
+function append(pieces: Piece[], piece: Piece): void {
+  const last = pieces.at(-1);
+  if ((piece.kind === "text" || piece.kind === "code") && last?.kind === piece.kind) {
+    pieces[pieces.length - 1] = { kind: piece.kind, text: last.text + piece.text };
+  } else {
+    pieces.push(piece);
+  }
+}
+
+/** Nearly all emphasis is like `a *plain* word`, which every reader takes as it is meant. */
+function standsClear({ children }: Emphasis, before: string, after: string): boolean {
+  if (children.some(isEmphasis)) return false;
+  return isClearEdge(before, firstCharacter(children[0])) && isClearEdge(after, lastCharacter(children.at(-1)!));
+}
+
+function isClearEdge(outside: string, inside: string): boolean {
+  return IN_WORD.test(inside) || (BETWEEN_WORDS.test(outside) && /\S/.test(inside));
 }
 
 function spell(group: Inline[], before: string, after: string): Piece[] {

@@ -67,7 +67,8 @@ export function escapeHeadingEnd(heading: string): string {
 export function formatTarget({ url, title }: Target): string {
   const destination = /[^\w:/?#=%.~+-]/.test(url) ? escapeUrl(url) : url;
   if (title === "") return `(${destination})`;
-  return `(${destination || "<>"} "${title.replace(QUOTED_MARKUP, "\\$&")}")`;
+  const quoted = /[\\"&]/.test(title) ? title.replace(QUOTED_MARKUP, "\\$&") : title;
+  return `(${destination || "<>"} "${quoted}")`;
 }
 
 function escapeUrl(url: string): string {

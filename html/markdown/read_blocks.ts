@@ -1,7 +1,7 @@
 /** Reads a page's tree into blocks. */
-import { nameSet } from "../ascii.ts";
+import { namesIn } from "../ascii.ts";
 import { taskBoxOf } from "../forms.ts";
-import { type Element, HTML_NAMESPACE, isHtmlElement, type Node, type Text } from "../nodes.ts";
+import { type Element, ELEMENT_NODE, HTML_NAMESPACE, isHtmlElement, type Node, type Text } from "../nodes.ts";
 import { type Notation, notationOf } from "../notation.ts";
 import { collapseSpace, whiteSpaceOf } from "../rendering.ts";
 import type { Display, Style, WhiteSpace } from "../style.ts";
@@ -20,11 +20,27 @@ const MAX_NESTING = 20;
 /** Outside code, only so many line breaks in text are kept for `white-space`. Each costs far more than its one byte. */
 const MAX_KEPT_LINE_BREAKS = 100_000;
 
-const CODE_BLOCKS = nameSet("pre listing xmp plaintext");
-const CODE_SPANS = nameSet("code kbd samp tt");
-const LISTS = nameSet("ul ol menu dir");
-const TABLE_PARTS = nameSet("thead tbody tfoot tr");
-const HEADING_LEVELS = new Map([["h1", 1], ["h2", 2], ["h3", 3], ["h4", 4], ["h5", 5], ["h6", 6]]);
+/** What an element is to Markdown. Most are nothing but their text. */
+type Role = "leaf" | "code-span" | "link" | "emphasis" | "heading" | "list" | "item" | "quote" | "table" | "rows" | "cell";
+
+function withRole(role: Role, names: string): [string, Role][] {
+  return namesIn(names).map((name) => [name, role]);
+}
+
+const ROLES = new Map([
+  // Read as a whole, without a visit to its children.
+  ...withRole("leaf", "br img hr pre listing xmp plaintext"),
+  ...withRole("code-span", "code kbd samp tt"),
+  ...withRole("link", "a"),
+  ...withRole("emphasis", "em i strong b"),
+  ...withRole("heading", "h1 h2 h3 h4 h5 h6"),
+  ...withRole("list", "ul ol menu dir"),
+  ...withRole("item", "li"),
+  ...withRole("quote", "blockquote"),
+  ...withRole("table", "table"),
+  ...withRole("rows", "thead tbody tfoot tr"),
+  ...withRole("cell", "td th"),
+]);
 
 /** An `<em>` inside another is more emphasis, but bold text is no bolder for a second `<b>`. */
 const EMPHASES = new Map<string, Mark>([
@@ -41,12 +57,12 @@ interface Container {
   blocks: Block[];
   /** How many lists, quotes and tables are around it. */
   depth: number;
-  /** Set where text is part of a heading. */
-  headingLevel?: number;
+  /** 0 unless text is part of a heading. */
+  headingLevel: number;
   /** Set where an `<li>` is an item. */
-  list?: List;
+  list: List | undefined;
   /** Set where a `<tr>` is a row. */
-  rows?: Cell[][];
+  rows: Cell[][] | undefined;
 }
 
 /** An element that has been entered and not yet left. */
@@ -81,7 +97,7 @@ class BlockReader implements ShownVisitor {
       display: "block",
       whiteSpace: whiteSpaceOf(root),
       inCode: false,
-      container: { blocks: [], depth: 0 },
+      container: newContainer([], 0),
       markCount: 0,
       notation: undefined,
     }];
@@ -99,14 +115,15 @@ class BlockReader implements ShownVisitor {
   enter(element: Element, style: Style): boolean {
     const isRoot = element === this.#root;
     const display = isRoot ? "block" : style.display;
-    if (isLeaf(element)) {
+    const role = ROLES.get(element.localName);
+    if (role === "leaf") {
       this.#readLeaf(element);
       return false;
     }
 
     const outer = this.#current;
     if (isHtmlElement(element, "tr")) outer.container.rows?.push([]);
-    const container = this.#containerFor(element, outer.container);
+    const container = role ? this.#containerFor(element, role, outer.container) : outer.container;
     if (container === outer.container) this.#separate(display);
     else this.#endParagraph();
 
@@ -114,10 +131,10 @@ class BlockReader implements ShownVisitor {
     if (notation) this.#addText(notation.open);
     let markCount = 0;
     if (style.isStruck && !outer.inCode) markCount += this.#openMark(STRIKETHROUGH);
-    const mark = this.#markOf(element);
+    const mark = this.#markOf(element, role);
     if (mark) markCount += this.#openMark(mark);
     const whiteSpace = style.whiteSpace ?? outer.whiteSpace;
-    const inCode = outer.inCode || CODE_SPANS.has(element.localName);
+    const inCode = outer.inCode || role === "code-span";
     this.#open.push({ display, whiteSpace, inCode, container, markCount, notation });
     return true;
   }
@@ -140,9 +157,9 @@ class BlockReader implements ShownVisitor {
   }
 
   text({ data }: Text): void {
-    const keepsLines = this.#current.whiteSpace !== "normal";
+    if (this.#current.whiteSpace === "normal") return this.#addText(data);
     let start = 0;
-    while (keepsLines && this.#keptLineBreaks < MAX_KEPT_LINE_BREAKS) {
+    while (this.#keptLineBreaks < MAX_KEPT_LINE_BREAKS) {
       const end = data.indexOf("\n", start);
       if (end < 0) break;
       this.#addText(data.slice(start, end));
@@ -192,7 +209,7 @@ class BlockReader implements ShownVisitor {
 
   #endParagraph(): void {
     const content = this.#inline.take();
-    if (content.length === 0) return;
+    if (!content) return;
     const { blocks, headingLevel } = this.#current.container;
     blocks.push(headingLevel ? { kind: "heading", level: headingLevel, content } : { kind: "paragraph", content });
   }
@@ -204,38 +221,34 @@ class BlockReader implements ShownVisitor {
     return 1;
   }
 
-  #markOf(element: Element): Mark | undefined {
-    if (element.localName === "a") {
+  #markOf(element: Element, role: Role | undefined): Mark | undefined {
+    if (role === "link") {
       const target = this.#targets.ofLink(element);
       return target && { kind: "link", target };
     }
-    return this.#current.inCode ? undefined : EMPHASES.get(element.localName);
+    return role === "emphasis" && !this.#current.inCode ? EMPHASES.get(element.localName) : undefined;
   }
 
   /** A new container if the element is one, or else `outer`. */
-  #containerFor(element: Element, outer: Container): Container {
+  #containerFor(element: Element, role: Role, outer: Container): Container {
     if (element.namespaceURI !== HTML_NAMESPACE) return outer;
-    const name = element.localName;
     const { blocks, depth } = outer;
-    const headingLevel = HEADING_LEVELS.get(name);
-    if (headingLevel) return { blocks, depth, headingLevel };
-    if (name === "li" && outer.list) return { blocks: [], depth };
-    if ((name === "td" || name === "th") && outer.rows) return { blocks: [], depth };
+    if (role === "heading") return newContainer(blocks, depth, Number(element.localName[1]));
+    if ((role === "item" && outer.list) || (role === "cell" && outer.rows)) return newContainer([], depth);
 
+    const isTable = role === "table" || (role === "rows" && element === this.#root);
+    if (!isTable && role !== "quote" && role !== "list") return outer;
     // Past the limit, the items and cells inside must not be taken for those of an outer list or table.
-    const isTable = name === "table" || (element === this.#root && TABLE_PARTS.has(name));
-    const nests = isTable || name === "blockquote" || LISTS.has(name);
-    if (!nests) return outer;
-    if (depth >= MAX_NESTING) return { blocks, depth };
-    if (isTable) return { blocks: [], depth: depth + 1, rows: [[]] };
-    if (name === "blockquote") return { blocks: [], depth: depth + 1 };
-    return { blocks: [], depth: depth + 1, list: { kind: "list", start: startOf(element), loose: false, items: [] } };
+    if (depth >= MAX_NESTING) return newContainer(blocks, depth);
+    const inner = newContainer([], depth + 1);
+    if (isTable) inner.rows = [[]];
+    if (role === "list") inner.list = { kind: "list", start: startOf(element), loose: false, items: [] };
+    return inner;
   }
 }
 
-/** Whether an element is read as a whole, without visiting its children. */
-function isLeaf({ localName }: Element): boolean {
-  return localName === "br" || localName === "img" || localName === "hr" || CODE_BLOCKS.has(localName);
+function newContainer(blocks: Block[], depth: number, headingLevel = 0): Container {
+  return { blocks, depth, headingLevel, list: undefined, rows: undefined };
 }
 
 /** Adds what was read in an element to the container around it. */
@@ -258,10 +271,17 @@ function closeContainer(element: Element, inner: Container, outer: Container): v
     takeStrayBlocks(outer.list, outer.blocks);
     markTask(element, inner.blocks[0]);
     if (isWanted) outer.list.items.push(inner.blocks);
-    outer.list.loose ||= element.children.some((child) => child.localName === "p");
+    outer.list.loose ||= hasParagraph(element);
   } else {
     outer.rows!.at(-1)!.push(toCell(element, inner.blocks));
   }
+}
+
+function hasParagraph(item: Element): boolean {
+  for (let child = item.firstChild; child; child = child.nextSibling) {
+    if (child.nodeType === ELEMENT_NODE && child.localName === "p") return true;
+  }
+  return false;
 }
 
 function markTask(item: Element, firstBlock: Block | undefined): void {

@@ -1,7 +1,8 @@
 /** Collects the inline content of one block after another. */
+import { isAllSpace } from "../ascii.ts";
 import { extendContext } from "../notation.ts";
 import { collapseSpace } from "../rendering.ts";
-import type { EmphasisKind, Image, Inline, Target } from "./model.ts";
+import type { EmphasisKind, Image, Inline, Literal, Target } from "./model.ts";
 
 /** Emphasis or a link that applies to what comes next. */
 export type Mark = { kind: EmphasisKind; canNest: boolean } | { kind: "link"; target: Target };
@@ -73,40 +74,42 @@ export class InlineReader {
   }
 
   addText(source: string): void {
+    // Two in five of a page's texts only stand between its tags.
+    if (isAllSpace(source)) return this.#addSpace(source === "" ? "" : " ");
     // To Markdown a no-break space is white space too, so it must not be at the edge of emphasis or of a line.
     const collapsed = collapseSpace(source);
     const text = collapsed.trim();
-    const start = text === "" ? collapsed.length : collapsed.length - collapsed.trimStart().length;
-    this.#addSpace(collapsed.slice(0, start));
-    if (text === "") return;
+    if (text === "") return this.#addSpace(collapsed);
+    const start = text.length === collapsed.length ? 0 : collapsed.indexOf(text[0]);
+    if (start > 0) this.#addSpace(collapsed.slice(0, start));
 
     if (this.#spaceBeforeDigit && /\d$/.test(this.#tail) && /^\d/.test(text)) this.space();
-    this.#add({ kind: "text", text });
-    this.#tail = extendContext(this.#tail, text);
-    this.#addSpace(collapsed.slice(start + text.length));
+    this.#addLiteral("text", text);
+    const end = start + text.length;
+    if (end < collapsed.length) this.#addSpace(collapsed.slice(end));
   }
 
   /** Adds the text of a code span with the spaces at its ends, which may be part of the code. */
   addCode(source: string): void {
     const text = collapseSpace(source);
-    if (text === "") return;
-    this.#add({ kind: "code", text });
-    this.#tail = extendContext(this.#tail, text);
+    if (text !== "") this.#addLiteral("code", text);
   }
 
   addImage(image: Image): void {
-    this.#add(image);
+    this.#prepare();
+    this.#siblings.push(image);
     this.#tail = "";
   }
 
-  /** Ends the block, and gives its content. */
-  take(): Inline[] {
-    const content = this.#content;
-    this.#content = [];
-    this.#begun = [];
+  /** Ends the block, and gives its content, if it has any. */
+  take(): Inline[] | undefined {
     this.#space = "";
     this.#lineBreaks = 0;
     this.#tail = "";
+    if (this.#content.length === 0) return undefined;
+    const content = this.#content;
+    this.#content = [];
+    this.#begun = [];
     return content;
   }
 
@@ -115,7 +118,19 @@ export class InlineReader {
     this.#space = this.#space === "" ? space : " ";
   }
 
-  #add(inline: Inline): void {
+  /** The list that content goes into. */
+  get #siblings(): Inline[] {
+    return this.#begun.length > 0 ? this.#begun[this.#begun.length - 1] : this.#content;
+  }
+
+  #addLiteral(kind: Literal["kind"], text: string): void {
+    this.#prepare();
+    this.#append(kind, text);
+    this.#tail = extendContext(this.#tail, text);
+  }
+
+  /** Writes the white space and begins the marks that have been waiting for content. */
+  #prepare(): void {
     if (this.#content.length > 0) this.#addSeparator();
     this.#space = "";
     this.#lineBreaks = 0;
@@ -124,31 +139,31 @@ export class InlineReader {
       const children = this.#begin(this.#marks[i]);
       this.#begun.push(children);
     }
-    this.#append(inline);
   }
 
   #addSeparator(): void {
     if (this.#lineBreaks === 0 && this.#space === "") return;
-    this.#append(this.#lineBreaks > 0 ? { kind: "break" } : { kind: "text", text: this.#space });
+    if (this.#lineBreaks > 0) this.#siblings.push({ kind: "break" });
+    else this.#append("text", this.#space);
     this.#tail = "";
   }
 
   /** Gives the list that a mark's content goes into. */
   #begin(mark: Mark): Inline[] {
-    const siblings = this.#begun.at(-1) ?? this.#content;
+    const siblings = this.#siblings;
     if (mark.kind === "link" && !this.#mayWrite(mark.target)) return siblings;
     // `<b>a</b><b>b</b>` can only be written as one.
     const last = siblings.at(-1);
     if (mark.kind !== "link" && last?.kind === mark.kind) return last.children;
     const children: Inline[] = [];
-    siblings.push(mark.kind === "link" ? { ...mark, children } : { kind: mark.kind, children });
+    siblings.push(mark.kind === "link" ? { kind: "link", target: mark.target, children } : { kind: mark.kind, children });
     return children;
   }
 
-  #append(inline: Inline): void {
-    const siblings = this.#begun.at(-1) ?? this.#content;
+  #append(kind: Literal["kind"], text: string): void {
+    const siblings = this.#siblings;
     const last = siblings.at(-1);
-    if ((inline.kind === "text" || inline.kind === "code") && last?.kind === inline.kind) last.text += inline.text;
-    else siblings.push(inline);
+    if (last?.kind === kind) last.text += text;
+    else siblings.push({ kind, text });
   }
 }

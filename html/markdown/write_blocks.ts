@@ -100,10 +100,10 @@ class BlockWriter {
     const usualBullet = wouldBeRule ? "*" : "-";
     const bullet = otherMarker ? "+" : usualBullet;
     const punctuation = otherMarker ? ")" : ".";
-    for (const [i, item] of items.entries()) {
+    for (let i = 0; i < items.length; i++) {
       if (i > 0 && loose) this.#line("");
       const marker = start === undefined ? `${bullet} ` : `${Math.min(start + i, MAX_ITEM_NUMBER)}${punctuation} `;
-      this.#writeNested(item, marker, " ".repeat(marker.length), loose);
+      this.#writeNested(items[i], marker, " ".repeat(marker.length), loose);
     }
   }
 

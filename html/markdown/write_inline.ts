@@ -1,6 +1,6 @@
 /** Writes the content of a paragraph, a heading or a table cell. */
 import type { Piece } from "./delimiters.ts";
-import { delimit } from "./emphasis.ts";
+import { delimit, isEmphasis } from "./emphasis.ts";
 import {
   escapeDefinition,
   escapeHeadingEnd,
@@ -21,6 +21,9 @@ interface Place {
 /** A URL that can stand in angle brackets as it is. */
 const PLAIN_URL = /^https?:\/\/[\w./:?=#%+~@-]+$/;
 
+/** Code that can stand between two backticks as it is, wherever it is. */
+const PLAIN_CODE = /^[^ `\]\\][^`\]\\]*$/;
+
 /** The lines of a paragraph. Two spaces at the end of a line are Markdown's line break. */
 export function paragraphLines(content: Inline[]): string[] {
   const written = writeInline(content, { lineBreak: "  \n", inLink: false, inTable: false });
@@ -40,32 +43,16 @@ export function cellText(content: Inline[]): string {
 }
 
 function writeInline(content: Inline[], place: Place): string {
-  // Most links and cells are one piece, which needs no delimiters and touches nothing.
-  const [first] = content;
-  if (content.length === 1 && (first.kind === "text" || first.kind === "code")) return writePiece(first, place);
-
-  const pieces = joinLiterals(delimit(content, place.inLink ? "[" : " "));
+  const pieces = content.some(isEmphasis) ? delimit(content, place.inLink ? "[" : " ") : content as Piece[];
   let written = "";
-  for (const [i, piece] of pieces.entries()) {
+  for (let i = 0; i < pieces.length; i++) {
+    const piece = pieces[i];
     const text = writePiece(piece, place);
-    const wouldMakeImage = piece.kind === "text" && pieces[i + 1]?.kind === "link" && text.endsWith("!");
+    const isBeforeLink = i + 1 < pieces.length && pieces[i + 1].kind === "link";
+    const wouldMakeImage = isBeforeLink && piece.kind === "text" && text.endsWith("!");
     written += wouldMakeImage ? `${text.slice(0, -1)}\\!` : text;
   }
   return written;
-}
-
-/** Markup can be made of two texts that touch, and the backticks of two code spans would run together. */
-function joinLiterals(pieces: Piece[]): Piece[] {
-  const joined: Piece[] = [];
-  for (const piece of pieces) {
-    const last = joined.at(-1);
-    if ((piece.kind === "text" || piece.kind === "code") && last?.kind === piece.kind) {
-      joined[joined.length - 1] = { kind: piece.kind, text: last.text + piece.text };
-    } else {
-      joined.push(piece);
-    }
-  }
-  return joined;
 }
 
 function writePiece(piece: Piece, place: Place): string {
@@ -86,13 +73,15 @@ function writePiece(piece: Piece, place: Place): string {
 }
 
 function writeLink({ children, target }: Link, place: Place): string {
-  const [first] = children;
+  const first = children[0];
   const showsItsUrl = children.length === 1 && first.kind === "text" && first.text === target.url;
   if (showsItsUrl && target.title === "" && PLAIN_URL.test(target.url)) return `<${target.url}>`;
-  return `[${writeInline(children, { ...place, inLink: true })}]${formatTarget(target)}`;
+  const inside = { lineBreak: place.lineBreak, inLink: true, inTable: place.inTable };
+  return `[${writeInline(children, inside)}]${formatTarget(target)}`;
 }
 
 function writeCode(code: string, place: Place): string {
+  if (PLAIN_CODE.test(code)) return `\`${code}\``;
   // Definitions and table cells are found before code spans, and nothing can be escaped in a span. So split the span.
   if (place.inLink && code.includes("]:")) return code.split("]:").map((part) => writeCode(part, place)).join("\\]\\:");
   if (place.inTable && code.includes("\\|")) {
