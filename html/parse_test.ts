@@ -167,3 +167,14 @@ Deno.test("any number of attributes is kept, each name once", () => {
   strictEqual(body.attributes.length, 500);
   strictEqual(body.getAttribute("b7"), "7");
 });
+
+Deno.test("tags that are written the same give elements that don't affect each other", () => {
+  const page =
+    `<p title="a>b">1</p><p title="a>c">2</p><svg><a href="x"></a></svg><a href="x"></a><image alt=""><image alt="">`;
+  const document = parseHtml(page);
+  deepStrictEqual(document.getAll("p::attr(title)"), ["a>b", "a>c"]);
+  const [inSvg, inHtml] = document.querySelectorAll("a");
+  strictEqual(inSvg.namespaceURI, "http://www.w3.org/2000/svg");
+  strictEqual(inHtml.namespaceURI, "http://www.w3.org/1999/xhtml");
+  strictEqual(document.querySelectorAll("img").length, 2);
+});

@@ -21,7 +21,18 @@ const MAX_NESTING = 20;
 const MAX_KEPT_LINE_BREAKS = 100_000;
 
 /** What an element is to Markdown. Most are nothing but their text. */
-type Role = "leaf" | "code-span" | "link" | "emphasis" | "heading" | "list" | "item" | "quote" | "table" | "rows" | "cell";
+type Role =
+  | "leaf"
+  | "code-span"
+  | "link"
+  | "emphasis"
+  | "heading"
+  | "list"
+  | "item"
+  | "quote"
+  | "table"
+  | "rows"
+  | "cell";
 
 function withRole(role: Role, names: string): [string, Role][] {
   return namesIn(names).map((name) => [name, role]);

@@ -156,7 +156,9 @@ export class InlineReader {
     const last = siblings.at(-1);
     if (mark.kind !== "link" && last?.kind === mark.kind) return last.children;
     const children: Inline[] = [];
-    siblings.push(mark.kind === "link" ? { kind: "link", target: mark.target, children } : { kind: mark.kind, children });
+    siblings.push(
+      mark.kind === "link" ? { kind: "link", target: mark.target, children } : { kind: mark.kind, children },
+    );
     return children;
   }
 

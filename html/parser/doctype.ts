@@ -21,7 +21,13 @@ function readIdentifier(text: string, at: number): Identifier | undefined {
  * before it.
  */
 export function readDoctype(text: string): DoctypeToken {
-  const token: DoctypeToken = { type: "doctype", forceQuirks: true };
+  const token: DoctypeToken = {
+    type: "doctype",
+    name: undefined,
+    publicId: undefined,
+    systemId: undefined,
+    forceQuirks: true,
+  };
 
   const nameStart = skipSpace(text, 0);
   if (nameStart === text.length) return token;
@@ -29,7 +35,7 @@ export function readDoctype(text: string): DoctypeToken {
   while (at < text.length && !isSpace(text.charCodeAt(at))) at++;
   token.name = asciiLowerCase(text.slice(nameStart, at));
   at = skipSpace(text, at);
-  if (at === text.length) return { ...token, forceQuirks: false };
+  if (at === text.length) return wellFormed(token);
 
   const keyword = asciiLowerCase(text.slice(at, at + "public".length));
   if (keyword !== "public" && keyword !== "system") return token;
@@ -40,11 +46,17 @@ export function readDoctype(text: string): DoctypeToken {
     token.publicId = publicId?.value;
     if (publicId?.end === undefined) return token;
     at = publicId.end;
-    if (at === text.length) return { ...token, forceQuirks: false };
+    if (at === text.length) return wellFormed(token);
   }
 
   const systemId = readIdentifier(text, at);
-  return { ...token, systemId: systemId?.value, forceQuirks: systemId?.end === undefined };
+  token.systemId = systemId?.value;
+  return systemId?.end === undefined ? token : wellFormed(token);
+}
+
+function wellFormed(token: DoctypeToken): DoctypeToken {
+  token.forceQuirks = false;
+  return token;
 }
 
 const QUIRKY_PUBLIC_IDS = ["-//w3o//dtd w3 html strict 3.0//en//", "-/w3c/dtd html 4.0 transitional/en", "html"];

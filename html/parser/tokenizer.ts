@@ -27,10 +27,10 @@ const MANY_ATTRIBUTES = 16;
 
 /** A longer tag mostly has an id or an address, and comes only once. */
 const LONGEST_RECENT_TAG = 64;
-/** How many tags are kept to be used again, and how many names. */
-const PLACES = 509;
+/** How many are kept to be used again. The tags are those of one page. */
+const PLACES = { tags: 509, names: 4093 };
 
-const RECENT_NAMES: string[] = new Array(PLACES).fill("");
+const RECENT_NAMES: string[] = new Array(PLACES.names).fill("");
 const SHORT_ASCII = /^[!-~]{1,40}$/;
 
 /** A tag as it is written, and its token. */
@@ -40,13 +40,14 @@ interface RecentTag {
 }
 
 /** Where a short text is kept among the recent ones. A `Map` would read all of it, which takes several times as long. */
-function placeOf(text: string): number {
+function placeOf(text: string, places: number): number {
   const last = text.length - 1;
   let hash = text.length;
   hash = 31 * hash + text.charCodeAt(Math.min(1, last));
   hash = 31 * hash + text.charCodeAt(last >> 1);
   hash = 31 * hash + text.charCodeAt(Math.max(0, last - 2));
-  return hash % PLACES;
+  hash = 31 * hash + text.charCodeAt(last);
+  return hash % places;
 }
 
 function endsTagName(code: number): boolean {
@@ -82,7 +83,7 @@ export class Tokenizer {
   readonly hasNull: boolean;
   readonly #source: string;
   readonly #recode: ((piece: string) => string) | undefined;
-  readonly #recentTags: (RecentTag | undefined)[] = new Array(PLACES);
+  readonly #recentTags: (RecentTag | undefined)[] = new Array(PLACES.tags);
   /** The position of an `&`, before which no text that is still to be read has one. */
   #nextAmpersand = -1;
 
@@ -133,7 +134,7 @@ export class Tokenizer {
   /** A page has few different names, so most are found among the recent ones. */
   #name(start: number, end: number): string {
     const written = this.#source.slice(start, end);
-    const place = placeOf(written);
+    const place = placeOf(written, PLACES.names);
     if (RECENT_NAMES[place] === written) return RECENT_NAMES[place];
     const name = asciiLowerCase(this.#text(start, end));
     if (!SHORT_ASCII.test(name)) return name;
@@ -192,7 +193,7 @@ export class Tokenizer {
     const end = this.#find(">", nameStart) + 1;
     if (end - this.position > LONGEST_RECENT_TAG) return this.#readTag(type, nameStart);
     const written = this.#source.slice(this.position, end);
-    const place = placeOf(written);
+    const place = placeOf(written, PLACES.tags);
     const recent = this.#recentTags[place];
     if (recent?.written === written) {
       this.position = end;

@@ -26,9 +26,9 @@ export interface CommentToken {
 /** A part that is missing is undefined, which differs from empty. */
 export interface DoctypeToken {
   readonly type: "doctype";
-  name?: string;
-  publicId?: string;
-  systemId?: string;
+  name: string | undefined;
+  publicId: string | undefined;
+  systemId: string | undefined;
   forceQuirks: boolean;
 }
 
