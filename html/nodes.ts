@@ -38,6 +38,21 @@ export interface Attribute {
   readonly value: string;
 }
 
+/** @internal What an element has from its start tag. Copies share it, and so do elements whose tags are the same. */
+export class Tag {
+  readonly localName: string;
+  readonly attributes: readonly Attribute[];
+  readonly namespaceURI: string;
+  /** What has been learnt about it. See `once_per_tag.ts`. */
+  notes: unknown[] | undefined;
+
+  constructor(localName: string, attributes: readonly Attribute[], namespaceURI: string) {
+    this.localName = localName;
+    this.attributes = attributes;
+    this.namespaceURI = namespaceURI;
+  }
+}
+
 /**
  * The work behind the methods of nodes. Selectors and the serializer are built on this file, so it can't import them.
  * A document is given them instead, from `queries.ts`.
@@ -58,12 +73,13 @@ const NO_NODES: readonly never[] = Object.freeze([]);
 
 /** What all nodes have. */
 export abstract class BaseNode {
+  // Each subclass has these fields itself. One constructor for all six kinds of node would be several times as slow.
   /** The node that holds this one, or null. */
-  readonly parentNode: ParentNode | null = null;
+  abstract readonly parentNode: ParentNode | null;
   /** The node before this one in its parent, or null. */
-  readonly previousSibling: ChildNode | null = null;
+  abstract readonly previousSibling: ChildNode | null;
   /** The node after this one in its parent, or null. */
-  readonly nextSibling: ChildNode | null = null;
+  abstract readonly nextSibling: ChildNode | null;
 
   /** The parent, if it is an element. */
   get parentElement(): Element | null {
@@ -83,6 +99,12 @@ export abstract class BaseNode {
 
 /** What elements, documents and a template's content have. */
 export abstract class ContainerNode extends BaseNode {
+  /** The node that holds this one, or null. */
+  readonly parentNode: ParentNode | null = null;
+  /** The node before this one in its parent, or null. */
+  readonly previousSibling: ChildNode | null = null;
+  /** The node after this one in its parent, or null. */
+  readonly nextSibling: ChildNode | null = null;
   /** The first child node, or null. */
   readonly firstChild: ChildNode | null = null;
   /** The last child node, or null. */
@@ -264,24 +286,42 @@ export class DocumentFragment extends ContainerNode {
 export class Element extends ContainerNode {
   /** The page that the element comes from. */
   readonly ownerDocument: Document;
-  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. In XML it is as written, with its prefix. */
-  readonly localName: string;
-  /** The URL that names HTML, SVG, MathML or a vocabulary of XML. It is empty for XML that declares none. */
-  readonly namespaceURI: string;
-  /** The attributes, in the order in which they are written. */
-  readonly attributes: readonly Attribute[];
   /** What a `<template>` holds, which is not among its children. Other elements have none. */
   readonly content: DocumentFragment | undefined;
+  #tag: Tag;
 
   /** @internal */
-  constructor(ownerDocument: Document, localName: string, attributes: readonly Attribute[], namespaceURI: string) {
+  constructor(ownerDocument: Document, tag: Tag) {
     super();
     this.ownerDocument = ownerDocument;
-    this.localName = localName;
-    this.namespaceURI = namespaceURI;
-    this.attributes = attributes;
-    const isTemplate = localName === "template" && namespaceURI === HTML_NAMESPACE;
+    this.#tag = tag;
+    const isTemplate = tag.localName === "template" && tag.namespaceURI === HTML_NAMESPACE;
     this.content = isTemplate ? new DocumentFragment(ownerDocument) : undefined;
+  }
+
+  /** @internal */
+  static tag(element: Element): Tag {
+    return element.#tag;
+  }
+
+  /** @internal */
+  static setTag(element: Element, tag: Tag): void {
+    element.#tag = tag;
+  }
+
+  /** The tag name. It is in lower case, except for SVG's mixed-case names such as `foreignObject`. In XML it is as written, with its prefix. */
+  get localName(): string {
+    return this.#tag.localName;
+  }
+
+  /** The URL that names HTML, SVG, MathML or a vocabulary of XML. It is empty for XML that declares none. */
+  get namespaceURI(): string {
+    return this.#tag.namespaceURI;
+  }
+
+  /** The attributes, in the order in which they are written. */
+  get attributes(): readonly Attribute[] {
+    return this.#tag.attributes;
   }
 
   /** Always 1. */
@@ -328,6 +368,12 @@ export class Element extends ContainerNode {
 
 /** What text and comments have. */
 export abstract class CharacterData extends BaseNode {
+  /** The node that holds this one, or null. */
+  readonly parentNode: ParentNode | null = null;
+  /** The node before this one in its parent, or null. */
+  readonly previousSibling: ChildNode | null = null;
+  /** The node after this one in its parent, or null. */
+  readonly nextSibling: ChildNode | null = null;
   /** The text. */
   readonly data: string;
 
@@ -361,6 +407,12 @@ export class Comment extends CharacterData {
 
 /** A page's `<!DOCTYPE>`. */
 export class DocumentType extends BaseNode {
+  /** The node that holds this one, or null. */
+  readonly parentNode: ParentNode | null = null;
+  /** The node before this one in its parent, or null. */
+  readonly previousSibling: ChildNode | null = null;
+  /** The node after this one in its parent, or null. */
+  readonly nextSibling: ChildNode | null = null;
   /** Nearly always `html`. */
   readonly name: string;
   /** The identifier after `PUBLIC`, or an empty string. */
