@@ -1346,11 +1346,13 @@ function isSuccess(status: number): boolean {
   return status >= 200 && status < 300;
 }
 
+const NO_DIRECTIVES: ReadonlyMap<string, string> = new Map();
+
 /** §5.2. Of a repeated directive the first counts (§4.2.1). */
-function cacheDirectives(fields: HeaderMap): Map<string, string> {
-  const directives = new Map<string, string>();
+function cacheDirectives(fields: HeaderMap): ReadonlyMap<string, string> {
   const header = fields["cache-control"] ?? fields.pragma;
-  if (!header) return directives;
+  if (!header) return NO_DIRECTIVES;
+  const directives = new Map<string, string>();
   for (const { groups } of header.matchAll(/(?<name>[\w-]+)(?:=(?:"(?<quoted>[^"]*)"|(?<bare>[^\s,]*)))?/g)) {
     const name = groups!.name.toLowerCase();
     if (!directives.has(name)) directives.set(name, groups!.quoted ?? groups!.bare ?? "");
@@ -2196,11 +2198,13 @@ const ROOT = "doorstep";
 /** A value that begins with this byte is bytes. Any other is JSON, which never does. */
 const BYTES_MARK = 0;
 
-interface QueuedRead extends PromiseWithResolvers<StateEntry<unknown>> {
+type Resolvers<T> = Omit<PromiseWithResolvers<T>, "promise">;
+
+interface QueuedRead extends Resolvers<StateEntry<unknown>> {
   key: StateKey;
 }
 
-interface QueuedChange extends PromiseWithResolvers<string | null> {
+interface QueuedChange extends Resolvers<string | null> {
   checks: Check[];
   /** A write with no bytes deletes its key. */
   writes: { key: StateKey; bytes: Uint8Array | undefined }[];
@@ -2214,8 +2218,15 @@ function plainBytes(bytes: Uint8Array): Uint8Array {
 
 function encodeValue(value: unknown): Uint8Array | undefined {
   if (value === undefined) return undefined;
-  if (value instanceof Uint8Array) return plainBytes(Buffer.concat([Uint8Array.of(BYTES_MARK), value]));
-  return plainBytes(Buffer.from(JSON.stringify(value)));
+  if (!(value instanceof Uint8Array)) return plainBytes(Buffer.from(JSON.stringify(value)));
+  const marked = Buffer.allocUnsafe(1 + value.length);
+  marked[0] = BYTES_MARK;
+  marked.set(value, 1);
+  return plainBytes(marked);
+}
+
+function kvKeyOf(key: StateKey): Deno.KvKey {
+  return key.toSpliced(0, 0, ROOT);
 }
 
 /** The size of a key as Deno.Kv encodes it. */
@@ -2351,10 +2362,10 @@ export class State implements AsyncDisposable {
 
   /** Reads a key. Reads that are asked for in the same turn of the event loop go to the store together. */
   get<T>(key: StateKey): Promise<StateEntry<T | undefined>> {
-    const read: QueuedRead = { key, ...Promise.withResolvers() };
+    const { promise, resolve, reject } = Promise.withResolvers<StateEntry<unknown>>();
     if (this.#reads.length === 0) queueMicrotask(() => this.#sendReads());
-    this.#reads.push(read);
-    return read.promise as Promise<StateEntry<T | undefined>>;
+    this.#reads.push({ key, resolve, reject });
+    return promise as Promise<StateEntry<T | undefined>>;
   }
 
   /** Reads the keys under a prefix in order, from `start` and before `end` if they are given. */
@@ -2389,10 +2400,10 @@ export class State implements AsyncDisposable {
   /** Resolves to the new version once the change is durable, or to `null` if a check failed. */
   commit({ check: checks = [], write }: StateChange): Promise<string | null> {
     const writes = write.map(([key, value]) => ({ key, bytes: encodeValue(value) }));
-    const change: QueuedChange = { checks, writes, size: commitSize(checks, writes), ...Promise.withResolvers() };
-    this.#changes.push(change);
+    const { promise, resolve, reject } = Promise.withResolvers<string | null>();
+    this.#changes.push({ checks, writes, size: commitSize(checks, writes), resolve, reject });
     this.#writing ??= Promise.resolve().then(() => this.#writeAll());
-    return change.promise;
+    return promise;
   }
 
   /**
@@ -2500,7 +2511,7 @@ export class State implements AsyncDisposable {
 
   async #readTogether(reads: QueuedRead[]): Promise<void> {
     try {
-      const keys = reads.map(({ key }) => [ROOT, ...key]);
+      const keys = reads.map(({ key }) => kvKeyOf(key));
       const entries = await this.#call(() => this.#kv.getMany(keys));
       for (const [i, { key, resolve }] of reads.entries()) {
         resolve({ key, value: this.#decode(entries[i].value), version: entries[i].versionstamp });
@@ -2577,7 +2588,7 @@ export class State implements AsyncDisposable {
     const needsReceipt = this.#mayBeServer && changes.some(({ checks }) => checks.length > 0);
     if (needsReceipt) {
       this.#receiptsWritten++;
-      atomic.set([ROOT, ...this.#receiptKey], encodeValue(this.#receiptsWritten));
+      atomic.set(kvKeyOf(this.#receiptKey), encodeValue(this.#receiptsWritten));
     }
     const result = await this.#callForLock(() => atomic.commit());
     if (result.ok) return result.versionstamp;
@@ -2589,10 +2600,10 @@ export class State implements AsyncDisposable {
   #toAtomic(changes: QueuedChange[]): Deno.AtomicOperation {
     const atomic = this.#kv.atomic();
     for (const { checks, writes } of changes) {
-      for (const { key, version } of checks) atomic.check({ key: [ROOT, ...key], versionstamp: version });
+      for (const { key, version } of checks) atomic.check({ key: kvKeyOf(key), versionstamp: version });
       for (const { key, bytes } of writes) {
-        if (bytes) atomic.set([ROOT, ...key], bytes);
-        else atomic.delete([ROOT, ...key]);
+        if (bytes) atomic.set(kvKeyOf(key), bytes);
+        else atomic.delete(kvKeyOf(key));
       }
     }
     return atomic;
@@ -2921,28 +2932,44 @@ function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return signal ? abortable(promise, signal).finally(() => clearTimeout(timer)) : promise;
 }
 
-/** Passes a signal on to many controllers through one listener, since a signal is slow with thousands of them. */
-class AbortRelay {
-  readonly #followers = new Map<AbortSignal, Set<AbortController>>();
+/** The calls of a fetcher that are under way. Each has a signal that aborts when its caller's does, or with `abortAll`. */
+class Calls {
+  /** By the caller's signal. Its calls share one listener, since a signal is slow with thousands of them. */
+  readonly #bySignal = new Map<AbortSignal | undefined, Set<AbortController>>();
   readonly #passOn = ({ target }: Event): void => {
     const signal = target as AbortSignal;
-    for (const controller of this.#followers.get(signal)!) controller.abort(signal.reason);
+    for (const call of this.#bySignal.get(signal)!) call.abort(signal.reason);
   };
+  #onIdle = (): void => {};
 
-  link(signal: AbortSignal, controller: AbortController): void {
-    if (!this.#followers.has(signal)) {
-      this.#followers.set(signal, new Set());
-      signal.addEventListener("abort", this.#passOn);
+  begin(callerSignal: AbortSignal | undefined): AbortController {
+    if (!this.#bySignal.has(callerSignal)) {
+      this.#bySignal.set(callerSignal, new Set());
+      callerSignal?.addEventListener("abort", this.#passOn);
     }
-    this.#followers.get(signal)!.add(controller);
+    const call = new AbortController();
+    this.#bySignal.get(callerSignal)!.add(call);
+    return call;
   }
 
-  unlink(signal: AbortSignal, controller: AbortController): void {
-    const followers = this.#followers.get(signal)!;
-    followers.delete(controller);
-    if (followers.size > 0) return;
-    this.#followers.delete(signal);
-    signal.removeEventListener("abort", this.#passOn);
+  end(callerSignal: AbortSignal | undefined, call: AbortController): void {
+    const calls = this.#bySignal.get(callerSignal)!;
+    calls.delete(call);
+    if (calls.size > 0) return;
+    this.#bySignal.delete(callerSignal);
+    callerSignal?.removeEventListener("abort", this.#passOn);
+    if (this.#bySignal.size === 0) this.#onIdle();
+  }
+
+  /** Resolves once they have ended. */
+  async abortAll(reason: unknown): Promise<void> {
+    if (this.#bySignal.size === 0) return;
+    const idle = Promise.withResolvers<void>();
+    this.#onIdle = idle.resolve;
+    for (const calls of this.#bySignal.values()) {
+      for (const call of calls) call.abort(reason);
+    }
+    await idle.promise;
   }
 }
 
@@ -3046,7 +3073,10 @@ class HostLease {
 
   /** Brings `pace` nearly up to date, without asking for the lease. */
   refresh(): Promise<void> | undefined {
-    if (performance.now() <= this.#knownAt + REPORT_MAX_AGE_MS) return undefined;
+    const now = performance.now();
+    // While our lease runs, no other job sends to the host, so none has news of it.
+    const hasLease = this.isOwner && now < this.#lease.until;
+    if (hasLease || now <= this.#knownAt + REPORT_MAX_AGE_MS) return undefined;
     return this.#inOrder(() => this.#read());
   }
 
@@ -3360,7 +3390,9 @@ class HostLimiter {
   }
 
   #prepareWaiters(): void {
-    for (const waiter of this.#waiters.slice(0, PREPARED_AHEAD * this.config.perHost)) {
+    const count = Math.min(this.#waiters.length, PREPARED_AHEAD * this.config.perHost);
+    for (let i = 0; i < count; i++) {
+      const waiter = this.#waiters[i];
       if (waiter.stage !== "new") continue;
       waiter.stage = "preparing";
       waiter.prepare().then(() => {
@@ -3724,16 +3756,23 @@ function toHeaderMap(headers: Headers, method: string): HeaderMap {
 
 function toHeaders(fields: HeaderMap): Headers {
   const headers = new Headers();
-  for (const [name, lines] of Object.entries(fields)) {
-    for (const line of lines?.split("\n") ?? []) headers.append(name, line);
+  for (const name in fields) {
+    const value = fields[name];
+    if (value === undefined) continue;
+    const lines = name === "set-cookie" ? value.split("\n") : [value];
+    for (const line of lines) headers.append(name, line);
   }
   return headers;
 }
 
 /** Joins sets of headers. A later set overrides an earlier one, and none overrides the User-Agent. */
 function requestHeaders(userAgent: string, ...sets: (HeadersInit | undefined)[]): RequestHeaders {
-  const pairs = sets.flatMap((set) => set ? [...new Headers(set)] : []);
-  return { ...Object.fromEntries(pairs), "user-agent": userAgent };
+  const headers: RequestHeaders = {};
+  for (const set of sets) {
+    if (set) Object.assign(headers, Object.fromEntries(new Headers(set)));
+  }
+  headers["user-agent"] = userAgent;
+  return headers;
 }
 
 /** The wait that an answer asks for, reckoned on the site's own clock. A good answer asks for none. */
@@ -5254,10 +5293,9 @@ export class PoliteFetcher implements AsyncDisposable {
   /** The interval that the user gave, as opposed to the default. `hostSettings` can't go below it. */
   readonly #leastIntervalMs: number;
   readonly #closing = new AbortController();
-  readonly #callsUnderWay = new Map<AbortController, Promise<unknown>>();
+  readonly #calls = new Calls();
   /** Large stored bodies are read two at a time, which bounds the memory that they take. */
   readonly #largeReads = new Semaphore(2);
-  readonly #relay = new AbortRelay();
   readonly #checkedUserAgents = new Set<string>();
   #hasWarnedOfPurpose = false;
   #closed?: Promise<void>;
@@ -5378,8 +5416,7 @@ export class PoliteFetcher implements AsyncDisposable {
   async #close(): Promise<void> {
     const reason = new DOMException("The fetcher is closed", "AbortError");
     this.#closing.abort(reason);
-    for (const call of this.#callsUnderWay.keys()) call.abort(reason);
-    await Promise.allSettled([...this.#callsUnderWay.values(), this.#robots.settled()]);
+    await Promise.all([this.#calls.abortAll(reason), this.#robots.settled()]);
     await this.#dispatcher.close();
     const stateWasGivenOpen = this.#state === this.#config.state;
     if (!stateWasGivenOpen) await this.#state.close();
@@ -5389,15 +5426,11 @@ export class PoliteFetcher implements AsyncDisposable {
   async #runCall<T>(callerSignal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     this.#closing.signal.throwIfAborted();
     callerSignal?.throwIfAborted();
-    const call = new AbortController();
-    if (callerSignal) this.#relay.link(callerSignal, call);
+    const call = this.#calls.begin(callerSignal);
     try {
-      const result = work(call.signal);
-      this.#callsUnderWay.set(call, result);
-      return await result;
+      return await work(call.signal);
     } finally {
-      this.#callsUnderWay.delete(call);
-      if (callerSignal) this.#relay.unlink(callerSignal, call);
+      this.#calls.end(callerSignal, call);
     }
   }
 

@@ -47,8 +47,9 @@ export interface Parent {
 /** The page that links were found on. */
 interface LinkSource {
   url: string;
-  host: string;
   entry: QueueEntry;
+  /** The name of the rule by which none of its links may be followed, if there is one. */
+  nofollow?: string;
   counters: TrapCounters;
   /** The URLs that it labels "Log out", if the crawl is logged in. */
   logoutUrls?: Set<string>;
@@ -149,20 +150,21 @@ export class Discovery {
   async fromPage(page: CrawledPage, key: string, entry: QueueEntry): Promise<void> {
     const handled = this.#handled.onPage(page.base);
     const { candidates, byHref, cutBy } = await this.#newLinksOf(page, entry, handled);
+    page.linksWereCut = cutBy !== undefined;
+    if (cutBy) this.options.onSkip({ url: page.url, reason: "trap", rule: cutBy });
+    if (candidates.length === 0) return;
     await this.traps.judgeLinks(page, entry, candidates);
     await this.#twins.merge(candidates, page.url);
     for (const [href, candidate] of byHref) {
       if (isSameOnEveryPage(candidate)) handled.add(href, candidate.depth);
     }
-    page.linksWereCut = cutBy !== undefined;
-    if (cutBy) this.options.onSkip({ url: page.url, reason: "trap", rule: cutBy });
     await this.#waitForStartUrls(candidates);
     this.#queueInBackground(candidates, { url: page.url, key });
   }
 
   /** Follows what a spider yielded. What the page marks as nofollow stays so. */
   async fromSpider(page: CrawledPage, key: string, entry: QueueEntry, links: FollowRequest[]): Promise<void> {
-    const { base, nofollow: pageNofollow } = page;
+    const { base } = page;
     const hrefs = links.map(({ url }) => url);
     const source = this.#sourceOf(page, entry, hrefs);
     const markedNofollow = nofollowUrls(page);
@@ -176,13 +178,13 @@ export class Discovery {
         this.#reportOffSite(link.url, page.url, rule);
         continue;
       }
+      if (!this.#isOnSite(url, page.url)) continue;
       const priority = link.priority ?? this.priority(url);
       const linkNofollow = markedNofollow.has(url.href) ? REL_NOFOLLOW : undefined;
       const candidate = this.#linkCandidate(
-        { url, href: link.url, priority, nofollow: pageNofollow ?? linkNofollow },
+        { url, href: link.url, priority, nofollow: source.nofollow ?? linkNofollow },
         source,
       );
-      if (!candidate) continue;
       if (this.options.reportsRefusals && candidate.why?.reason === "robots-disallowed") candidate.why = undefined;
       candidates.push({ ...await this.options.history.bodies.store(requestOf(link)), ...candidate });
     }
@@ -230,9 +232,10 @@ export class Discovery {
   }
 
   async #newLinksOf(page: CrawledPage, entry: QueueEntry, handled: HandledLinksOfPage): Promise<NewLinks> {
-    const { base, nofollow: pageNofollow, scan } = page;
+    const { base, scan } = page;
     const { linksPerPage } = this.scope.traps;
-    const source = this.#sourceOf(page, entry);
+    // Most pages have no new link that stays on the site, so this is worked out on first use.
+    let source: LinkSource | undefined;
     const depth = entry.depth + 1;
     const links: NewLinks = { candidates: [], byHref: new Map(), cutBy: limitOnLinks(page) };
     const slice = new TimeSlice();
@@ -244,13 +247,13 @@ export class Discovery {
       charactersLeft -= url?.href.length ?? 0;
       if (charactersLeft < 0) return { ...links, cutBy: `linksPerPage ${linksPerPage}: its links are too long in all` };
 
-      const nofollow = pageNofollow ?? (hasRel(rel, "nofollow") ? REL_NOFOLLOW : undefined);
-      const candidate = url &&
-        this.#linkCandidate({ url, href, priority: this.#linkPriority(url, rel), nofollow }, source);
-      if (!candidate) {
+      if (!url || !this.#isOnSite(url, page.url)) {
         handled.add(href, depth);
         continue;
       }
+      source ??= this.#sourceOf(page, entry);
+      const nofollow = source.nofollow ?? (hasRel(rel, "nofollow") ? REL_NOFOLLOW : undefined);
+      const candidate = this.#linkCandidate({ url, href, priority: this.#linkPriority(url, rel), nofollow }, source);
       links.candidates.push(candidate);
       links.byHref.set(href, candidate);
     }
@@ -265,29 +268,27 @@ export class Discovery {
   #sourceOf(page: CrawledPage, entry: QueueEntry, hrefs?: string[]): LinkSource {
     const logoutUrls = this.options.isLoginUrl && labelledLogoutUrls(page);
     const counters = this.traps.countersAt(page, entry, hrefs);
-    return { url: page.url, host: hostOf(page.url), entry, counters, logoutUrls };
+    return { url: page.url, entry, nofollow: page.nofollow, counters, logoutUrls };
   }
 
   /** Those of a sitemap's URLs that belong to the crawl. The others are reported. */
   *#onSiteUrls(hrefs: string[], sitemapUrl: string): Generator<{ url: URL; asListed: string }> {
-    const ownHost = hostOf(sitemapUrl);
     for (const href of hrefs) {
       // Nearly all are absolute, and a base would be parsed again for each.
       const url = webUrl(href, ABSOLUTE_URL.test(href) ? undefined : sitemapUrl);
       if (!url || url.href === sitemapUrl) continue;
-      const offSite = this.#whyOffSite(url, ownHost);
-      if (offSite) this.#reportOffSite(url.href, sitemapUrl, offSite);
-      else yield { url, asListed: href };
+      if (this.#isOnSite(url, sitemapUrl)) yield { url, asListed: href };
     }
   }
 
-  /** Reports a link that leads off the site, and returns `undefined` for it. */
-  #linkCandidate({ url, href, priority, nofollow }: FoundLink, source: LinkSource): Candidate | undefined {
-    const offSite = this.#whyOffSite(url, source.host);
-    if (offSite) {
-      this.#reportOffSite(url.href, source.url, offSite);
-      return undefined;
-    }
+  /** Whether a URL that was found at `from` is of this crawl. If not, it is reported. */
+  #isOnSite(url: URL, from: string): boolean {
+    const offSite = this.#whyOffSite(url, hostOf(from));
+    if (offSite) this.#reportOffSite(url.href, from, offSite);
+    return offSite === undefined;
+  }
+
+  #linkCandidate({ url, href, priority, nofollow }: FoundLink, source: LinkSource): Candidate {
     const depth = source.entry.depth + 1;
     const { folder } = source.counters;
     const steps = nextTrapCounters(source.url, url.href, source.counters);
@@ -305,10 +306,12 @@ export class Discovery {
 
   /** Why a URL that was found on `ownHost` is not of this crawl, if it isn't. */
   #whyOffSite(url: URL, ownHost: string): string | undefined {
-    if (url.host === ownHost || this.scope.covers(url)) return undefined;
-    if (!this.scope.coversWithWww(url)) return `${url.host} is not a host of this crawl`;
+    const { host } = url;
+    if (host === ownHost) return undefined;
+    if (!this.scope.coversWithWww(url)) return `${host} is not a host of this crawl`;
+    if (this.scope.covers(url)) return undefined;
     // The user didn't name the twin, so a missing permission for it must not end the run.
-    return mayConnectTo(url) ? undefined : `Deno's --allow-net leaves out ${url.host}`;
+    return mayConnectTo(url) ? undefined : `Deno's --allow-net leaves out ${host}`;
   }
 
   #reportOffSite(url: string, from: string, rule: string): void {

@@ -28,6 +28,11 @@ function anchorOf(href: string): "none" | "origin" | "folder" | undefined {
   return first <= SPACE || href.includes(":") ? undefined : "folder";
 }
 
+/** A link is a slice of the text of all its page's links, which it would keep in memory. This copy is not. */
+function detached(href: string): string {
+  return JSON.parse(JSON.stringify(href));
+}
+
 /** The links that have been queued or skipped. Forgetting one costs only time, since the queue finds repeats too. */
 export class HandledLinks {
   /** By the origin or the folder that the links are resolved against. Whole URLs are under "". */
@@ -38,30 +43,34 @@ export class HandledLinks {
   onPage(base: string): HandledLinksOfPage {
     if (this.#count > MOST_REMEMBERED) this.#forgetAll();
     const withoutQuery = base.split("?", 1)[0];
-    const anchors = {
-      none: "",
-      origin: originOf(base),
-      folder: withoutQuery.slice(0, withoutQuery.lastIndexOf("/") + 1),
+    const depthsByKind = {
+      none: this.#depthsAt(""),
+      origin: this.#depthsAt(originOf(base)),
+      folder: this.#depthsAt(withoutQuery.slice(0, withoutQuery.lastIndexOf("/") + 1)),
     };
     return {
       has: (href, depth) => {
         const anchor = anchorOf(href);
-        const handledAt = anchor && this.#depthsByAnchor.get(anchors[anchor])?.get(href);
+        const handledAt = anchor && depthsByKind[anchor].get(href);
         return handledAt !== undefined && handledAt <= depth;
       },
       add: (href, depth) => {
         const anchor = anchorOf(href);
-        if (anchor) this.#add(anchors[anchor], href, depth);
+        if (!anchor) return;
+        depthsByKind[anchor].set(detached(href), depth);
+        this.#count++;
       },
     };
   }
 
-  #add(anchor: string, href: string, depth: number): void {
-    const depths = this.#depthsByAnchor.get(anchor) ?? new Map();
-    if (depths.size === 0) this.#depthsByAnchor.set(structuredClone(anchor), depths);
-    // The link may be a slice of the page's text, which would keep the whole page in memory. A clone is not.
-    depths.set(structuredClone(href), depth);
-    this.#count++;
+  #depthsAt(anchor: string): Depths {
+    let depths = this.#depthsByAnchor.get(anchor);
+    if (!depths) {
+      depths = new Map();
+      this.#depthsByAnchor.set(anchor, depths);
+      this.#count++;
+    }
+    return depths;
   }
 
   #forgetAll(): void {

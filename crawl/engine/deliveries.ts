@@ -22,10 +22,15 @@ export interface Delivery {
 /** How a run ends. */
 export type Outcome = Pick<CrawlStats, "state" | "why" | "resumeAt">;
 
+interface Waiting extends Delivery {
+  /** Lets go of the task that waits for it to be finished. */
+  release(): void;
+}
+
 export class Deliveries {
-  readonly #waiting: Delivery[] = [];
-  /** Each lets go of a task that waits for its visit to be taken. */
-  readonly #releases = new Set<() => void>();
+  readonly #waiting: Waiting[] = [];
+  /** The delivery that the loop took last. It may not be finished. */
+  #taken?: Waiting;
   #outcome?: Outcome;
   #failure?: { error: unknown };
   #wakeLoop = (): void => {};
@@ -40,8 +45,8 @@ export class Deliveries {
   async next(): Promise<IteratorResult<Delivery, Outcome>> {
     while (true) {
       if (this.#failure) throw this.#failure.error;
-      const delivery = this.#waiting.shift();
-      if (delivery) return { done: false, value: delivery };
+      this.#taken = this.#waiting.shift();
+      if (this.#taken) return { done: false, value: this.#taken };
       if (this.#outcome) return { done: true, value: this.#outcome };
       await new Promise<void>((resolve) => {
         this.#wakeLoop = resolve;
@@ -70,17 +75,13 @@ export class Deliveries {
   }
 
   #handOver(
-    delivery: Omit<Delivery, "finish">,
+    { pages, visit }: Omit<Delivery, "finish">,
     commit: (checkpoints: PendingCheckpoint[]) => Promise<void>,
   ): Promise<void> {
     if (this.hasEnded) return Promise.resolve();
     const { promise, resolve } = Promise.withResolvers<void>();
-    const finish = (checkpoints: PendingCheckpoint[]): void => {
-      this.#releases.delete(resolve);
-      resolve(commit(checkpoints));
-    };
-    this.#releases.add(resolve);
-    this.#waiting.push({ ...delivery, finish });
+    const finish = (checkpoints: PendingCheckpoint[]): void => resolve(commit(checkpoints));
+    this.#waiting.push({ pages, visit, finish, release: resolve });
     this.#wakeLoop();
     return promise;
   }
@@ -99,6 +100,7 @@ export class Deliveries {
   /** The visits that the loop has not taken stay in the queue, and come again in the next run. */
   close(): void {
     this.fail(new Error("The crawl is closed"));
-    for (const release of this.#releases) release();
+    this.#taken?.release();
+    for (const { release } of this.#waiting) release();
   }
 }

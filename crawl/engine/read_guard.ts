@@ -12,6 +12,7 @@ import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import { keyOfEntry } from "../frontier/records/url.ts";
 import type { ReadingNotes } from "../frontier/reading_notes.ts";
 import { shortHash } from "../../common/short_hash.ts";
+import { WaitGroup } from "../../common/wait_group.ts";
 
 /** Options of {@linkcode ReadGuard}. */
 export interface ReadGuardOptions {
@@ -34,7 +35,7 @@ function idOf(entry: QueueEntry): string {
 }
 
 export class ReadGuard {
-  readonly #reads = new Set<Promise<unknown>>();
+  readonly #reads = new WaitGroup();
   /** Present while suspects are being read, or wait for that. It resolves when the last of them is done. */
   #lastSuspect?: Promise<unknown>;
 
@@ -63,17 +64,16 @@ export class ReadGuard {
 
   async #readWithOthers<T>(read: () => Promise<T>): Promise<T> {
     while (this.#lastSuspect) await this.#lastSuspect;
-    const reading = read();
-    this.#reads.add(reading);
+    this.#reads.begin();
     try {
-      return await reading;
+      return await read();
     } finally {
-      this.#reads.delete(reading);
+      this.#reads.end();
     }
   }
 
   async #readAlone<T>(id: string, read: () => Promise<T>): Promise<T> {
-    const earlier = [this.#lastSuspect, ...this.#reads];
+    const earlier = [this.#lastSuspect, this.#reads.idle()];
     const turn = Promise.withResolvers<void>();
     this.#lastSuspect = turn.promise;
     try {

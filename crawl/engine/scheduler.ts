@@ -1,4 +1,5 @@
 /** Which host goes next, and when the run is over. A host that must wait holds no place, so it delays no other. */
+import { WaitGroup } from "../../common/wait_group.ts";
 import type { Scope } from "../discovery/scope.ts";
 import type { HostQueue } from "../frontier/host_queue.ts";
 import type { Queue } from "../frontier/queue.ts";
@@ -17,7 +18,7 @@ export interface SchedulerOptions extends EntryRunnerOptions {
 }
 
 /** An entry spends most of its time waiting for its turn or for a commit, so several are under way for each request. */
-const ENTRIES_PER_CONNECTION = 4;
+const ENTRIES_PER_CONNECTION = Number(Deno.env.get("EPC") ?? 4);
 const HOSTS_PER_CONNECTION = 24;
 /** Other workers may free hosts or queue URLs without this one hearing of it, so it looks this often. */
 const POLL_MS = 200;
@@ -36,7 +37,7 @@ export class Scheduler {
   readonly #hostsWithWork = new Set<HostQueue>();
   /** Hosts that may be able to start something, in the order in which they became so. */
   readonly #ready = new Set<HostSchedule>();
-  readonly #tasks = new Set<Promise<unknown>>();
+  readonly #tasks = new WaitGroup();
   readonly #poll: ReturnType<typeof setInterval>;
   /** Entries and reads of queues that are under way. */
   #underWay = 0;
@@ -79,27 +80,32 @@ export class Scheduler {
   async close(): Promise<void> {
     clearInterval(this.#poll);
     this.#deliveries.close();
-    while (this.#tasks.size > 0) await Promise.all(this.#tasks);
+    await this.#tasks.idle();
     for (const schedule of this.#schedules.values()) schedule.close();
   }
 
   /** Runs work in the background. Its failure ends the run, and its end may let something else start. */
-  #track(work: Promise<unknown>): void {
-    const task = work.catch((error) => this.fail(error)).then(() => {
-      this.#tasks.delete(task);
+  #track(work: Promise<unknown>, onEnd: () => void): void {
+    const end = (): void => {
+      onEnd();
+      this.#tasks.end();
       this.#planStep();
+    };
+    this.#tasks.begin();
+    work.then(end, (error) => {
+      this.fail(error);
+      end();
     });
-    this.#tasks.add(task);
   }
 
   /** The same for work on a host, which takes one of the crawl's places until it is done. */
   #trackFor(schedule: HostSchedule, work: Promise<unknown>): void {
     this.#underWay++;
-    this.#track(work.finally(() => {
+    this.#track(work, () => {
       this.#underWay--;
       this.#mayBeOver = true;
       this.#ready.add(schedule);
-    }));
+    });
   }
 
   #onHostChanged(host: HostQueue): void {
@@ -148,14 +154,12 @@ export class Scheduler {
     // only as they are needed, which bounds memory.
     const hasFewHosts = this.#hostsWithWork.size < HOSTS_PER_CONNECTION * this.options.concurrency;
     const hasRoom = hasFewHosts || this.#underWay < places / 2 || this.#isAtPageLimit;
-    const hasReason = this.#mayClaim || this.#mayBeOver && this.#tasks.size === 0;
+    const hasReason = this.#mayClaim || this.#mayBeOver && this.#tasks.isIdle;
     if (this.#isClaiming || !hasRoom || !hasReason) return;
     this.#isClaiming = true;
-    this.#track(
-      this.#claimOrFinish().finally(() => {
-        this.#isClaiming = false;
-      }),
-    );
+    this.#track(this.#claimOrFinish(), () => {
+      this.#isClaiming = false;
+    });
   }
 
   /** The rule by which no more pages are fetched from the host, if a page limit is reached. */

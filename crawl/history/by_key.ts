@@ -90,6 +90,12 @@ export class ItemsByKey {
     const itemsDue = new Map<number, KnownItem[]>();
     const pagesDue = new Map<number, KnownPage[]>();
     for (const [position, page] of this.pages.entries()) {
+      const given = page.items();
+      // No other page can be waiting for one that has no items.
+      if (given.marks.length === 0 && given.believed.length === 0) {
+        yield { items: [], pages: [page] };
+        continue;
+      }
       const own = new Map<string, KnownItem>();
       let pageIsDueAt = position;
       const itemFor = (key: string): KnownItem => {
@@ -107,7 +113,6 @@ export class ItemsByKey {
         }
         return item;
       };
-      const given = page.items();
       for (const [index, mark] of given.marks.entries()) itemFor(mark.key).givers.push({ page, mark, index, given });
       for (const belief of given.believed) {
         const item = itemFor(belief.key);

@@ -64,11 +64,15 @@ function checksumOf(text: string): string {
  */
 function indexOf(entries: LogEntry[]): Map<string, string> {
   const index = new Map<string, string>();
-  for (const { host, url, outcome, policy_version, crawl } of entries) {
+  for (const [host, ofHost] of Map.groupBy(entries, ({ host }) => host)) {
     const term = hostTerm(host);
-    index.set(term, (index.get(term) ?? "") + checksumOf(url));
-    index.set(outcomeTerm(outcome), "");
-    if (policy_version) index.set(policyTerm(policy_version), "");
+    index.set(term, (index.get(term) ?? "") + ofHost.map(({ url }) => checksumOf(url)).join(""));
+  }
+  for (const outcome of new Set(entries.map(({ outcome }) => outcome))) index.set(outcomeTerm(outcome), "");
+  for (const version of new Set(entries.map(({ policy_version }) => policy_version))) {
+    if (version) index.set(policyTerm(version), "");
+  }
+  for (const crawl of new Set(entries.map(({ crawl }) => crawl))) {
     if (crawl) index.set(crawlTerm(crawl), "");
   }
   return index;
