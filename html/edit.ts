@@ -14,9 +14,8 @@ import {
   Tag,
   Text,
   TEXT_NODE,
+  type Writable,
 } from "./nodes.ts";
-
-type Writable<T> = { -readonly [Field in keyof T]: T[Field] };
 
 function writable<T>(node: T): Writable<T> {
   return node;

@@ -69,17 +69,45 @@ export interface Queries {
 /** A selector that gives numbers. */
 export type PriceSelector = `${string}::price`;
 
+/** @internal */
+export type Writable<T> = { -readonly [Field in keyof T]: T[Field] };
+
+/** The lists of a node's children. Most nodes are never asked for these, so each is made on first use. */
+interface Lists {
+  childNodes?: readonly ChildNode[];
+  children?: readonly Element[];
+}
+
+const LISTS: unique symbol = Symbol("lists");
 const NO_NODES: readonly never[] = Object.freeze([]);
+
+/**
+ * Gives a new node its links. The engine tunes code to the classes that it has seen, and is several times as slow where
+ * it has seen many. So the base classes have no constructors, and `Element` and `Text`, which nearly all nodes are,
+ * repeat these lines in their own.
+ */
+function startUnlinked(node: Writable<BaseNode>): void {
+  node.parentNode = null;
+  node.previousSibling = null;
+  node.nextSibling = null;
+}
+
+/** Like {@linkcode startUnlinked}, for a node that can have children. */
+function startEmpty(node: Writable<ContainerNode>): void {
+  startUnlinked(node);
+  node.firstChild = null;
+  node.lastChild = null;
+  node[LISTS] = undefined;
+}
 
 /** What all nodes have. */
 export abstract class BaseNode {
-  // Each subclass has these fields itself. One constructor for all six kinds of node would be several times as slow.
   /** The node that holds this one, or null. */
-  abstract readonly parentNode: ParentNode | null;
+  declare readonly parentNode: ParentNode | null;
   /** The node before this one in its parent, or null. */
-  abstract readonly previousSibling: ChildNode | null;
+  declare readonly previousSibling: ChildNode | null;
   /** The node after this one in its parent, or null. */
-  abstract readonly nextSibling: ChildNode | null;
+  declare readonly nextSibling: ChildNode | null;
 
   /** The parent, if it is an element. */
   get parentElement(): Element | null {
@@ -99,39 +127,33 @@ export abstract class BaseNode {
 
 /** What elements, documents and a template's content have. */
 export abstract class ContainerNode extends BaseNode {
-  /** The node that holds this one, or null. */
-  readonly parentNode: ParentNode | null = null;
-  /** The node before this one in its parent, or null. */
-  readonly previousSibling: ChildNode | null = null;
-  /** The node after this one in its parent, or null. */
-  readonly nextSibling: ChildNode | null = null;
   /** The first child node, or null. */
-  readonly firstChild: ChildNode | null = null;
+  declare readonly firstChild: ChildNode | null;
   /** The last child node, or null. */
-  readonly lastChild: ChildNode | null = null;
-  // Most nodes are never asked for these lists, so each is made on first use.
-  #childNodes: readonly ChildNode[] | undefined;
-  #children: readonly Element[] | undefined;
+  declare readonly lastChild: ChildNode | null;
+  /** @internal */
+  declare [LISTS]: Lists | undefined;
 
   /** @internal Drops the lists of a node whose children have changed. */
   static childrenChanged(node: ContainerNode): void {
-    node.#childNodes = undefined;
-    node.#children = undefined;
+    node[LISTS] = undefined;
   }
 
   /** The child nodes, in order. */
   override get childNodes(): readonly ChildNode[] {
-    if (this.#childNodes) return this.#childNodes;
+    const lists = this[LISTS] ??= {};
+    if (lists.childNodes) return lists.childNodes;
     const nodes: ChildNode[] = [];
     for (let node = this.firstChild; node; node = node.nextSibling) nodes.push(node);
-    this.#childNodes = nodes;
+    lists.childNodes = nodes;
     return nodes;
   }
 
   /** The child elements, in order. */
   get children(): readonly Element[] {
-    this.#children ??= this.childNodes.filter((node) => node.nodeType === ELEMENT_NODE);
-    return this.#children;
+    const lists = this[LISTS] ??= {};
+    lists.children ??= this.childNodes.filter((node) => node.nodeType === ELEMENT_NODE);
+    return lists.children;
   }
 
   /** All the text inside, as it is written: hidden text and scripts included. */
@@ -207,6 +229,7 @@ export class Document extends ContainerNode {
   /** @internal */
   constructor(url: string, queries: Queries) {
     super();
+    startEmpty(this);
     this.URL = url;
     this.#baseURI = url;
     this.#queries = queries;
@@ -268,6 +291,7 @@ export class DocumentFragment extends ContainerNode {
   /** @internal */
   constructor(ownerDocument: Document) {
     super();
+    startEmpty(this);
     this.ownerDocument = ownerDocument;
   }
 
@@ -293,6 +317,13 @@ export class Element extends ContainerNode {
   /** @internal */
   constructor(ownerDocument: Document, tag: Tag) {
     super();
+    const node = this as Writable<ContainerNode>;
+    node.parentNode = null;
+    node.previousSibling = null;
+    node.nextSibling = null;
+    node.firstChild = null;
+    node.lastChild = null;
+    node[LISTS] = undefined;
     this.ownerDocument = ownerDocument;
     this.#tag = tag;
     const isTemplate = tag.localName === "template" && tag.namespaceURI === HTML_NAMESPACE;
@@ -368,20 +399,8 @@ export class Element extends ContainerNode {
 
 /** What text and comments have. */
 export abstract class CharacterData extends BaseNode {
-  /** The node that holds this one, or null. */
-  readonly parentNode: ParentNode | null = null;
-  /** The node before this one in its parent, or null. */
-  readonly previousSibling: ChildNode | null = null;
-  /** The node after this one in its parent, or null. */
-  readonly nextSibling: ChildNode | null = null;
   /** The text. */
-  readonly data: string;
-
-  /** @internal */
-  constructor(data: string) {
-    super();
-    this.data = data;
-  }
+  abstract readonly data: string;
 
   /** The same as `data`. */
   get textContent(): string {
@@ -391,6 +410,19 @@ export abstract class CharacterData extends BaseNode {
 
 /** A run of text, with character references decoded. */
 export class Text extends CharacterData {
+  /** The text. */
+  readonly data: string;
+
+  /** @internal */
+  constructor(data: string) {
+    super();
+    const node = this as Writable<BaseNode>;
+    node.parentNode = null;
+    node.previousSibling = null;
+    node.nextSibling = null;
+    this.data = data;
+  }
+
   /** Always 3. */
   get nodeType(): 3 {
     return TEXT_NODE;
@@ -399,6 +431,16 @@ export class Text extends CharacterData {
 
 /** A comment. */
 export class Comment extends CharacterData {
+  /** What is between `<!--` and `-->`. */
+  readonly data: string;
+
+  /** @internal */
+  constructor(data: string) {
+    super();
+    startUnlinked(this);
+    this.data = data;
+  }
+
   /** Always 8. */
   get nodeType(): 8 {
     return COMMENT_NODE;
@@ -407,12 +449,6 @@ export class Comment extends CharacterData {
 
 /** A page's `<!DOCTYPE>`. */
 export class DocumentType extends BaseNode {
-  /** The node that holds this one, or null. */
-  readonly parentNode: ParentNode | null = null;
-  /** The node before this one in its parent, or null. */
-  readonly previousSibling: ChildNode | null = null;
-  /** The node after this one in its parent, or null. */
-  readonly nextSibling: ChildNode | null = null;
   /** Nearly always `html`. */
   readonly name: string;
   /** The identifier after `PUBLIC`, or an empty string. */
@@ -423,6 +459,7 @@ export class DocumentType extends BaseNode {
   /** @internal */
   constructor(name: string, publicId: string, systemId: string) {
     super();
+    startUnlinked(this);
     this.name = name;
     this.publicId = publicId;
     this.systemId = systemId;

@@ -25,8 +25,8 @@ const UNFINISHED_COMMENT_END = /(?:--!|--|-)$/;
 /** From this many attributes on, a set finds a repeated name. Searching the list would take quadratic time. */
 const MANY_ATTRIBUTES = 16;
 
-/** A longer tag mostly has an id or an address, and comes only once. */
-const LONGEST_RECENT_TAG = 64;
+/** A longer tag mostly holds data, and comes only once. */
+const LONGEST_RECENT_TAG = 250;
 /** How many are kept to be used again. The tags are those of one page. */
 const PLACES = { tags: 509, names: 4093 };
 
