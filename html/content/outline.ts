@@ -295,8 +295,10 @@ const LATIN_LENGTHS = Uint8Array.from({ length: 0x100 }, (_, code) => isSpace(co
 /** A text's length, in a measure that is fair to all scripts. */
 function lengthOf(text: string): number {
   let length = 0;
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
+  // The engine stores a page's texts in so many ways that to look up a property of one is slow. The loop needs none.
+  const end = text.length;
+  for (let at = 0; at < end; at++) {
+    const code = String.prototype.charCodeAt.call(text, at);
     if (code < 0x100) length += LATIN_LENGTHS[code];
     // From the CJK radicals to the end of Hangul.
     else length += code >= 0x2e80 && code <= 0xd7af ? IDEOGRAPH_LENGTH : 1;
