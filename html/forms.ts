@@ -33,6 +33,11 @@ export function selectedOptions(select: Element): Element[] {
   return first ? [first] : [];
 }
 
+/** Whether a control is marked as one that can't be used. A link has only `aria-disabled` to say so. */
+export function isDisabled(control: Element): boolean {
+  return control.hasAttribute("disabled") || control.getAttribute("aria-disabled") === "true";
+}
+
 /** How many elements, such as a `<p>` and a `<label>`, may stand between an item and its checkbox. */
 const MAX_TASK_WRAPPERS = 2;
 

@@ -4,6 +4,7 @@
  */
 import { assembled } from "../assembly/assemble.ts";
 import { appendChild, cloneTree, createElement } from "../edit.ts";
+import { isDisabled } from "../forms.ts";
 import type { Document, Element } from "../nodes.ts";
 import { type Notation, notationOf } from "../notation.ts";
 import type { Style } from "../style.ts";
@@ -108,9 +109,8 @@ function buttonValue(element: Element): string {
 
 function stateOf(element: Element): string {
   if (element.localName === "input" && element.getAttribute("type")?.toLowerCase() === "hidden") return "";
-  const isDisabled = element.hasAttribute("disabled") || element.getAttribute("aria-disabled") === "true";
   let state = "";
-  if (isDisabled) state += "(disabled)";
+  if (isDisabled(element)) state += "(disabled)";
   if (element.hasAttribute("checked")) state += "(checked)";
   return state;
 }

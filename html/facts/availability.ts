@@ -36,28 +36,35 @@ const BY_WORD = new Map<string, Availability>([
   ["reserved", "Reserved"],
 ]);
 
+/** The words for "in stock" that a denial may stand before. */
+const IN_STOCK = `in stock|auf lager|vorrätig|en stock|em estoque|op voorraad|w magazynie|skladem|skladom|na sklade
+  |[iî]n stoc|i lager|på lager|varastossa|raktáron|в наличии|в наявності`;
+
+/** A count of 0 is one too, but not the 0 of "Size 0 in stock". */
+const DENIAL = `(?<=^|: )0|not(?: currently| yet)?|no longer|none|nicht(?: mehr)?|pas|no (?:hay|está)|não(?: há| está)?
+  |niet(?: meer)?|nie(?: ma| je)?|není|nu (?:este|e)|ikke|inte|ej|ei|nincs|не|нет|немає`;
+
 /** In this order, since "not in stock" has "in stock" in it. */
 const BY_PHRASE: [RegExp, Availability][] = [
   [
     anyPhrase(
-      `out of stock|sold out|not in stock|no longer available|(?:currently|temporarily
+      `out of stock|sold out|no longer available|(?:currently|temporarily
         |availability:) (?:unavailable|not available)|ausverkauft|vergriffen|nicht (?:mehr )?(?:verfügbar
-        |lieferbar|auf lager|vorrätig)|rupture de stock|épuisé|indisponible|agotado|sin stock|no disponible
-        |esgotado|indisponível|esaurito|non disponibile|uitverkocht|niet (?:op voorraad|leverbaar)|niedostępny
-        |brak w magazynie|vyprodáno|vypredané|není skladem|nedostupn\\p{L}+|stoc epuizat|indisponibil|slutsåld
-        |udsolgt|utsolgt|tükendi|stokta yok|нет в наличии|немає в наявності|在庫切れ|売り切れ|품절|缺货
+        |lieferbar)|rupture de stock|épuisé|indisponible|agotado|sin stock|no disponible
+        |esgotado|indisponível|esaurito|non disponibile|uitverkocht|niet leverbaar|niedostępny
+        |brak w magazynie|vyprodáno|vypredané|nedostupn\\p{L}+|stoc epuizat|indisponibil|slutsåld
+        |udsolgt|utsolgt|tükendi|stokta yok|在庫切れ|売り切れ|품절|缺货
         |缺貨|售完`,
     ),
     "OutOfStock",
   ],
+  [anyPhrase(`(?:${DENIAL}) (?:${IN_STOCK})`), "OutOfStock"],
   [anyPhrase(`^(?:available (?:for|to) )?pre-?order|^vorbestell\\p{L}+|^précommande|^preventa`), "PreOrder"],
   [anyPhrase(`on back-?order`), "BackOrder"],
   [
     anyPhrase(
-      `(?<!back |when |when it['’]s )in stock|^available(?: now)?\\.?$|auf lager|sofort (?:lieferbar
-        |verfügbar)|vorrätig|en stock|^(?:subito )?(?:disponible|disponibile|disponível)
-        |disponibilità(?: immediata|: solo)|em estoque|op voorraad|^dostępny|w magazynie|skladem|skladom
-        |na sklade|[iî]n stoc|i lager|på lager|varastossa|raktáron|stokta|в наличии|в наявності
+      `(?<!back |when |when it['’]s )(?:${IN_STOCK})|^available(?: now)?\\.?$|sofort (?:lieferbar|verfügbar)
+        |^(?:subito )?(?:disponible|disponibile|disponível)|disponibilità(?: immediata|: solo)|^dostępny|stokta
         |在庫あり|有货|現貨`,
     ),
     "InStock",

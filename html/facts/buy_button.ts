@@ -1,4 +1,5 @@
 /** Recognises the button that puts a product in a basket. */
+import { isDisabled } from "../forms.ts";
 import type { Element } from "../nodes.ts";
 import { availabilityOfText } from "./availability.ts";
 import type { Declarations } from "./declarations.ts";
@@ -25,7 +26,7 @@ const MOST_CONTROLS = 1000;
 /** Whether an element is a button or a link that buys something, and can be pressed. */
 export function isBuyButton(element: Element): boolean {
   const label = labelOf(element)?.slice(0, LONGEST_LABEL);
-  if (label === undefined || element.hasAttribute("disabled")) return false;
+  if (label === undefined || isDisabled(element)) return false;
   if (BUY_WORDS.test(label)) return true;
   // The same button often reads "Sold out".
   return BUY_NAME.test(namesOf(element)) && availabilityOfText(label) === undefined;

@@ -119,6 +119,7 @@ export class Declarations {
     const own = this.#ownUrl;
     if (!own || !written) return false;
     const url = resolveUrl(written, this.document.baseURI);
-    return url?.pathname.replace(/\/$/, "") === own.pathname.replace(/\/$/, "") && url.search.startsWith(own.search);
+    if (url?.pathname.replace(/\/$/, "") !== own.pathname.replace(/\/$/, "")) return false;
+    return own.search === "" || url.search === own.search || url.search.startsWith(`${own.search}&`);
   }
 }

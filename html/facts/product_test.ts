@@ -419,3 +419,26 @@ Deno.test("a page that is sold out speaks for the variant that it shows, and put
   const labelled = `${sizes({ "K-100": offer(24), "K-200": offer(24) })}${shown}<p>SKU: K-200</p>`;
   checkVariants(labelled, "availability", { "K-100": undefined, "K-200": "OutOfStock" });
 });
+
+const PRICED = `${HEADING}<p class="price">£19.99</p>`;
+
+Deno.test("a line that denies that a product is in stock means that it is out of stock", () => {
+  const denials = ["No longer in stock", "Not currently in stock", "0 in stock", "Ikke på lager", "Ej i lager"];
+  for (const line of [...denials, "Pas en stock", "Ei varastossa", "Nie je skladom", "Нет в наличии"]) {
+    check(`${PRICED}<p>${line}</p>`, { availability: "OutOfStock" });
+  }
+  for (const line of ["10 in stock", "Size 0 in stock", "På lager", "Why not? In stock"]) {
+    check(`${PRICED}<p>${line}</p>`, { availability: "InStock" });
+  }
+});
+
+Deno.test("a button that is disabled for screen readers is no sign of stock", () => {
+  check(`${PRICED}<a href="#" aria-disabled="true">Add to basket</a>`, { availability: undefined });
+});
+
+Deno.test("the product at ?id=12 is not that of the page at ?id=1", () => {
+  const pageWith = (url: string): string =>
+    jsonLd({ "@type": "Product", name: "Oak table", sku: "T-12", url }) + PRICED;
+  check(pageWith("/kettle?id=12"), { sku: undefined }, `${URL_OF_PAGE}?id=1`);
+  check(pageWith("/kettle?id=1&size=m"), { sku: "T-12" }, `${URL_OF_PAGE}?id=1`);
+});
