@@ -2688,11 +2688,12 @@ type OwnerKey = [BodyOwner, ...StateKey];
 
 const CHUNK_BYTES = 64_000;
 /** SQLite gives a record of over 1,000 bytes a page of 4 KB to itself. So a small body takes less room in small chunks. */
-const SMALL_CHUNK_BYTES = 900;
+const SMALL_CHUNK_BYTES = 930;
 const MOST_SMALL_CHUNKS = 3;
 /** So many full chunks fit in one commit. */
 const CHUNKS_PER_COMMIT = 12;
 const FASTEST_ZSTD = { [zlib.constants.ZSTD_c_compressionLevel]: 1 };
+const USUAL_COMPRESSION_RATIO = 3;
 const PROCESS_ID = crypto.randomUUID().slice(0, 8);
 let idsMade = 0;
 
@@ -2728,7 +2729,9 @@ function robotsKey(origin: string): OwnerKey {
 }
 
 function chunkKeys({ id, chunks }: Pick<BodyRef, "id" | "chunks">): StateKey[] {
-  return Array.from({ length: chunks }, (_, i) => ["body", id, i]);
+  const keys: StateKey[] = [];
+  for (let i = 0; i < chunks; i++) keys.push(["body", id, i]);
+  return keys;
 }
 
 /** Every key that a body takes. */
@@ -2781,7 +2784,10 @@ function unpackBody({ ref: { size }, compressed }: PackedBody): Uint8Array {
 function compress(body: Uint8Array): Uint8Array {
   if (body.length === 0) return body;
   // When zstd is told the size it sets up smaller tables, which saves a third of its time.
-  const options = { params: FASTEST_ZSTD, pledgedSrcSize: body.length };
+  const pledgedSrcSize = body.length;
+  // The result is gathered in buffers of this size. Most pages fit in one.
+  const chunkSize = Math.ceil(body.length / USUAL_COMPRESSION_RATIO) + zlib.constants.Z_MIN_CHUNK;
+  const options = { params: FASTEST_ZSTD, pledgedSrcSize, chunkSize };
   return zlib.zstdCompressSync(body, options);
 }
 
@@ -4221,19 +4227,20 @@ function isHostFailure({ mayRetry, hostIsBroken, isRateLimited, retryAfterMs }: 
   return Boolean(mayRetry) && !isRateLimited && !retryAfterMs;
 }
 
-/** Writes that have been started and are waited for later. Until then, a failure is kept and not thrown. */
+/** Writes that have been started and are waited for later. */
 class PendingWrites {
-  readonly #writes: Promise<unknown>[] = [];
+  #last?: Promise<unknown>;
 
   add(write: Promise<unknown> | undefined): void {
     if (!write) return;
-    // Without a handler, a write that fails before `finish` is called would end the process.
-    write.catch(() => {});
-    this.#writes.push(write);
+    const earlier = this.#last;
+    this.#last = earlier ? Promise.all([earlier, write]) : write;
+    // Without a handler, a write that fails before it is waited for would end the process.
+    this.#last.catch(() => {});
   }
 
-  finish(): Promise<unknown> {
-    return Promise.all(this.#writes);
+  finish(): Promise<unknown> | undefined {
+    return this.#last;
   }
 }
 
@@ -5292,6 +5299,7 @@ export class PoliteFetcher implements AsyncDisposable {
   readonly #robots: RobotsCache;
   /** The interval that the user gave, as opposed to the default. `hostSettings` can't go below it. */
   readonly #leastIntervalMs: number;
+  readonly #defaultSettings: ResolvedSettings;
   readonly #closing = new AbortController();
   readonly #calls = new Calls();
   /** Large stored bodies are read two at a time, which bounds the memory that they take. */
@@ -5304,6 +5312,8 @@ export class PoliteFetcher implements AsyncDisposable {
     this.#config = config;
     this.#state = state;
     this.#leastIntervalMs = leastIntervalMs;
+    const { intervalMs, userAgent, respectRobots } = config;
+    this.#defaultSettings = { intervalMs, userAgent, respectRobots };
     this.#dispatcher = new Dispatcher(state, config, this.#closing.signal);
     this.#robots = new RobotsCache(this.#dispatcher, (url) => this.#settingsFor(url), this.#closing.signal);
   }
@@ -5436,7 +5446,8 @@ export class PoliteFetcher implements AsyncDisposable {
 
   async #settingsFor(url: URL): Promise<ResolvedSettings> {
     const { hostSettings } = this.#config;
-    const settings = (hostSettings ? await hostSettings(new URL(url)) : undefined) ?? {};
+    const settings = hostSettings && await hostSettings(new URL(url));
+    if (!settings) return this.#defaultSettings;
     if (settings.purpose !== undefined) this.#warnOfPurpose(settings.purpose);
     const intervalMs = settings.intervalMs === undefined
       ? this.#config.intervalMs

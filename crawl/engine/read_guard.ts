@@ -41,9 +41,12 @@ export class ReadGuard {
 
   constructor(readonly notes: ReadingNotes, readonly options: ReadGuardOptions) {}
 
-  /** Resolves to why the entry is given up, if it is. That clears it, so the next pass tries it again. */
-  async giveUp(entry: QueueEntry): Promise<string | undefined> {
-    if (this.#deathsOver(entry) < DEATHS_TO_GIVE_UP) return undefined;
+  isDeadly(entry: QueueEntry): boolean {
+    return this.#deathsOver(entry) >= DEATHS_TO_GIVE_UP;
+  }
+
+  /** For a deadly entry. Resolves to why it is given up. That clears it, so the next pass tries it again. */
+  async giveUp(entry: QueueEntry): Promise<string> {
     const message = "Two runs died while they were reading it. The next pass tries it again";
     this.options.onNotice(`Warning: ${entry.url} is given up. ${message}.`);
     await this.notes.clear(idOf(entry));

@@ -18,7 +18,7 @@ export interface SchedulerOptions extends EntryRunnerOptions {
 }
 
 /** An entry spends most of its time waiting for its turn or for a commit, so several are under way for each request. */
-const ENTRIES_PER_CONNECTION = Number(Deno.env.get("EPC") ?? 4);
+const ENTRIES_PER_CONNECTION = 2;
 const HOSTS_PER_CONNECTION = 24;
 /** Other workers may free hosts or queue URLs without this one hearing of it, so it looks this often. */
 const POLL_MS = 200;

@@ -125,8 +125,10 @@ export class Visitor {
   /** `persistence` is asked once the answer is there, since the host may have been given up meanwhile. */
   async visit(entry: QueueEntry, persistence: () => Persistence): Promise<Turn> {
     const { login, guard } = this.options;
-    const whyGivenUp = await guard.giveUp(entry);
-    if (whyGivenUp) return { kind: "finished", visit: await this.reader.read(entry, givenUp(entry, whyGivenUp)) };
+    if (guard.isDeadly(entry)) {
+      const answer = givenUp(entry, await guard.giveUp(entry));
+      return { kind: "finished", visit: await this.reader.read(entry, answer) };
+    }
     const answer = login
       ? await login.whileLoggedIn(entry.url, (isRepeat) => this.#fetch(entry, isRepeat))
       : await this.#fetch(entry, false);
@@ -137,11 +139,12 @@ export class Visitor {
   }
 
   async #conclude(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Turn> {
-    const deferred = await this.#defer(entry, answer, persistence);
+    const deferred = answer.result.reason && await this.#defer(entry, answer, persistence);
     if (deferred) return deferred;
     const { hasPage, outcome, reason, url } = answer.result;
     const hostHasAnswered = hasPage || outcome === "refused" && kindOf({ reason }) === "left-out";
-    if (hostHasAnswered || reason === "not-cached") await this.#findSitemaps(entry, url);
+    const mayNameSitemaps = entry.kind === "start" && (hostHasAnswered || reason === "not-cached");
+    if (this.options.sitemaps && mayNameSitemaps) await this.#findSitemaps(entry, url);
     const visit = await this.options.guard.watch(entry, answer.result, () => this.reader.read(entry, answer));
     return { kind: "finished", visit };
   }
@@ -196,14 +199,16 @@ export class Visitor {
   }
 
   async #fetchAndRender(entry: QueueEntry, options: FetchOptions): Promise<FetchResult> {
-    const { url, kind, render } = entry;
-    const result = await this.#send(entry, options);
+    const { url, kind, render, bodyId } = entry;
+    const fetching = bodyId === undefined
+      ? this.fetcher.fetch(url, options)
+      : this.#fetchWithBody(url, bodyId, options);
+    const result = await fetching;
     if (kind === "sitemap") return result;
     return await this.options.rendering.applyToRoute(result, { url, render, isStart: kind === "start" }, options);
   }
 
-  async #send({ url, bodyId }: QueueEntry, options: FetchOptions): Promise<FetchResult> {
-    if (bodyId === undefined) return await this.fetcher.fetch(url, options);
+  async #fetchWithBody(url: string, bodyId: string, options: FetchOptions): Promise<FetchResult> {
     const body = await this.history.bodies.read(bodyId);
     if (body !== undefined) return await this.fetcher.fetch(url, { ...options, body: Buffer.from(body, "base64") });
     const message = "The body of its request is no longer stored";
@@ -238,14 +243,13 @@ export class Visitor {
     });
   }
 
-  /** Resolves to `undefined` if the answer is final. */
+  /** For an answer that has a problem. Resolves to `undefined` if it is final. */
   async #defer(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Turn | undefined> {
     const { result, hops, refusal } = answer;
     if (refusal?.isUndecided) {
       const plan = isRepeatable(entry) ? planLaterTry(entry, persistence.giveUpMs, Date.now()) : undefined;
       return plan && { kind: "deferred", plan };
     }
-    if (!result.reason) return undefined;
     const target = hops.at(-1);
     const attempts = Math.max(0, result.attempts - hops.length);
     const { reason, status, message, retryAt } = result;
@@ -273,7 +277,7 @@ export class Visitor {
   /** Queues the sitemaps that a start URL's robots.txt names, or else the usual one. */
   async #findSitemaps(entry: QueueEntry, url: string): Promise<void> {
     const origin = originOf(url);
-    if (!this.options.sitemaps || entry.kind !== "start" || this.#originsWithSitemaps.has(origin)) return;
+    if (this.#originsWithSitemaps.has(origin)) return;
     this.#originsWithSitemaps.add(origin);
     const { robots } = await this.checkHost(url, { maxWaitMs: 0 });
     const named = robots?.sitemaps.slice(0, SITEMAP_LIMITS.urls) ?? [];

@@ -190,9 +190,10 @@ export class CrawledPage implements Page {
   /** The uses that the page refuses. An error page has none: its `noindex` is about the error. */
   get optOuts(): OptOut[] {
     if (!this.ok) return [];
+    if (this.#optOuts) return this.#optOuts;
     const { userAgent, robotsOptOuts = [] } = this.#answer!;
     const agents = userAgent ? [this.facts.agent, productToken(userAgent)] : [this.facts.agent];
-    this.#optOuts ??= [...robotsOptOuts, ...optOutsOfPage(this.headers, this.scan.meta, agents)];
+    this.#optOuts = [...robotsOptOuts, ...optOutsOfPage(this.headers, this.scan.meta, agents)];
     return this.#optOuts;
   }
 

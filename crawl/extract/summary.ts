@@ -25,23 +25,23 @@ export interface Summary {
   nodes?: number;
 }
 
-/** A summary as it is stored. */
-interface Note extends Omit<Summary, "scan"> {
+/** A summary as it is stored. What is false or empty is left out, so that a small page and its note fit in one record. */
+interface Note extends Partial<Omit<Summary, "scan">> {
   /** Stands for all besides the body that it was made from. A note with another stamp is not used. */
   stamp: string;
   /** The length of the body. */
   bytes: number;
-  scan: Omit<Scan, "links">;
+  scan: Partial<Omit<Scan, "links">>;
   /** Each link's `href`, with `END_OF_HREF` after it. One text is several times quicker to write and read than a list. */
   hrefs: string;
   /** By its place, the `rel` of each link that has one. */
-  rels: Record<number, string | undefined>;
+  rels?: Record<number, string | undefined>;
 }
 
 /** The default for `maxLinks`. */
 export const MOST_LINKS = 50_000;
 /** Raise it with any change to what this file or html/scan.ts makes of a page. */
-const VERSION = 4;
+const VERSION = 5;
 /** No `href` holds it, since the scan drops fragments. */
 const END_OF_HREF = "#";
 /** The end of the subtype decides: that of a Word file has "xml" in its middle. */
@@ -72,15 +72,24 @@ function scanOf(page: PageResult, contentType: string, maxLinks: number): Scan {
 }
 
 function packLinks(links: Scan["links"]): Pick<Note, "hrefs" | "rels"> {
-  const rels: Note["rels"] = {};
-  for (const [place, { rel }] of links.entries()) {
-    if (rel !== "") rels[place] = rel;
+  let hrefs = "";
+  let rels: Note["rels"];
+  for (let place = 0; place < links.length; place++) {
+    const { href, rel } = links[place];
+    hrefs += href + END_OF_HREF;
+    if (rel === "") continue;
+    rels ??= {};
+    rels[place] = rel;
   }
-  return { hrefs: [...links.map(({ href }) => href), ""].join(END_OF_HREF), rels };
+  return { hrefs, rels };
 }
 
 function unpackLinks({ hrefs, rels }: Pick<Note, "hrefs" | "rels">): Scan["links"] {
-  return hrefs.split(END_OF_HREF).slice(0, -1).map((href, place) => ({ href, rel: rels[place] ?? "" }));
+  return hrefs.split(END_OF_HREF).slice(0, -1).map((href, place) => ({ href, rel: rels?.[place] ?? "" }));
+}
+
+function unlessEmpty<Member>(list: Member[]): Member[] | undefined {
+  return list.length > 0 ? list : undefined;
 }
 
 /** The note that the page has come with, if that is still right, and else a new one. */
@@ -94,8 +103,16 @@ function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySet
   const isText = isHtml || TEXT_TYPE.test(contentType) || XML_TYPE.test(contentType);
   const { links, ...scan } = isHtml ? scanOf(page, contentType, maxLinks) : EMPTY_SUMMARY.scan;
   const nodes = isHtml || /xml/i.test(contentType) ? nodesOf(page) : undefined;
-  const bytes = page.body.length;
-  return { stamp, bytes, isHtml, isText, isGarbled: isText && isGarbled(page), scan, ...packLinks(links), nodes };
+  return {
+    stamp,
+    bytes: page.body.length,
+    isHtml: isHtml || undefined,
+    isText: isText || undefined,
+    isGarbled: isText && isGarbled(page) || undefined,
+    scan: { ...scan, cut: scan.cut || undefined, meta: unlessEmpty(scan.meta), jsonLd: unlessEmpty(scan.jsonLd) },
+    ...packLinks(links),
+    nodes,
+  };
 }
 
 /** For the fetcher's `beforeStore`. */
@@ -105,14 +122,15 @@ export function storeWithSummary(page: PageResult, settings: SummarySettings): S
 
 export function summaryOf(page: PageResult, settings: SummarySettings): Summary {
   const note = noteOf(page, settings);
-  const { isHtml, isText, isGarbled, scan, nodes } = note;
-  return { isHtml, isText, isGarbled, scan: { ...scan, links: unpackLinks(note) }, nodes };
+  const { isHtml = false, isText = false, isGarbled = false, scan, nodes } = note;
+  const { cut = false, meta = [], jsonLd = [] } = scan;
+  return { isHtml, isText, isGarbled, scan: { ...scan, cut, meta, jsonLd, links: unpackLinks(note) }, nodes };
 }
 
 /** The number of links that the page's note has, under whichever settings it was made. */
 export function notedLinkCount({ note }: PageResult): number {
   const { hrefs = "" } = note as Partial<Note> | undefined ?? {};
-  return unpackLinks({ hrefs, rels: {} }).length;
+  return unpackLinks({ hrefs }).length;
 }
 
 /** The length of the body. With a note, a stored body need not be unpacked for that. */

@@ -15,7 +15,7 @@ import { Transaction } from "./transaction.ts";
 import { UrlCache } from "./url_cache.ts";
 
 /** A change that waits for its commit. */
-interface PendingChange extends ChangeSize, PromiseWithResolvers<unknown> {
+interface PendingChange extends ChangeSize, Omit<PromiseWithResolvers<unknown>, "promise"> {
   apply(transaction: Transaction): unknown;
 }
 
@@ -78,14 +78,14 @@ export class PassStore {
    * change nothing but the transaction. It may read only the hosts and URLs in `refs`. `bytes` is the most that it writes.
    */
   change<T>(refs: RecordRef[], apply: (transaction: Transaction) => T, bytes = 0): Promise<T> {
-    const change = { refs, apply, bytes, ...Promise.withResolvers<unknown>() };
-    this.#pending.push(change);
+    const { promise, resolve, reject } = Promise.withResolvers<unknown>();
+    this.#pending.push({ refs, apply, bytes, resolve, reject });
     if (!this.#committing) {
       this.#committing = true;
       // Changes that are asked for together can then share a commit.
       Promise.resolve().then(() => this.#commitPending());
     }
-    return change.promise as Promise<T>;
+    return promise as Promise<T>;
   }
 
   /** Runs `read` after the changes so far, while no commit is under way, so that it agrees with what is in memory. */
