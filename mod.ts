@@ -5039,6 +5039,8 @@ interface RulesVerdict extends Pick<Explanation, "robots" | "robotsVersion"> {
 }
 
 const NOT_CACHED = failure({ reason: "not-cached", message: "There is no stored copy" });
+const COPY_IS_REMOVED = "The site has since answered 404 or 410 for this URL, redirected it, or taken a POST to it";
+const NOT_CACHED_ANY_MORE = failure({ reason: "not-cached", message: COPY_IS_REMOVED, rule: COPY_IS_REMOVED });
 const KEEP: StoreChoice = { keep: true };
 
 /** Redirects that we won't follow. No request shows them in the log, so they get an event as refusals do. */
@@ -5554,7 +5556,7 @@ export class PoliteFetcher implements AsyncDisposable {
       await slot.markUsed();
       return stored;
     }
-    if (cache === "only-if-cached") return NOT_CACHED;
+    if (cache === "only-if-cached") return stored?.removed ? NOT_CACHED_ANY_MORE : NOT_CACHED;
 
     const result = await this.#askSite(hop, stored);
     if (result.kind === "response" || !isOutage(result.problem)) return result;

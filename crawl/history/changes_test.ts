@@ -244,6 +244,15 @@ Deno.test("replay runs the stored pages through new fields, sends nothing, chang
   same([site.log.length, await Array.fromAsync(listCrawls(state))], before);
 });
 
+Deno.test("replay says so if it lacks a page because the site has since removed it", async () => {
+  using dir = scratch();
+  await using site = startFakeSite({ routes: { "/": links("/a"), "/a": [{ body: "<h1>A</h1>" }, 404] } });
+  await runWarm(dir, [site.url, "--name", "nightly", ...FAST]);
+  await runWarm(dir, ["get", `${site.url}/a`, "--cache", "no-cache", ...FAST]);
+  const { stderr } = await runWarm(dir, ["replay", "--name", "nightly", "--quiet"]);
+  match(stderr, /1 page could not be replayed.*has since answered 404/);
+});
+
 Deno.test("--revisit puts first the page whose lastmod is newer than its last visit, unless that date is yet to come", async () => {
   using dir = scratch();
   using clock = shiftedClock();
