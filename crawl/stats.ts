@@ -54,6 +54,8 @@ export interface CrawlStats {
   withoutProduct: { count: number; pages: { url: string; why: string }[] };
   /** With `text` or `markdown`: the files that have none, such as PDFs. */
   withoutText: number;
+  /** The new names of the files that were in the place of this run's outputs. */
+  earlierFiles: string[];
   /** Pages on which the spider or the pipeline threw. */
   spiderErrors: number;
   /** Requests sent, robots.txt included. */
@@ -171,6 +173,7 @@ export function newStats(name: string): CrawlStats {
     garbled: { count: 0, urls: [] },
     withoutProduct: { count: 0, pages: [] },
     withoutText: 0,
+    earlierFiles: [],
     spiderErrors: 0,
     requests: 0,
     retries: 0,

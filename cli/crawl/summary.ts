@@ -124,6 +124,7 @@ export function summaryLines(stats: CrawlStats, alerts: Alert[]): string[] {
     const text = row.text(stats);
     if (text) lines.push(labelled(row.label, text));
   }
+  for (const path of stats.earlierFiles) lines.push(labelled("Kept", `the earlier output as ${path}`));
   for (const alert of alerts) lines.push(labelled("Failing", alert.message));
   return lines;
 }

@@ -230,6 +230,7 @@ class Assembler {
       hasEarlierPages: store.hosts.values().some(({ record }) => record.pass === store.pass && record.done > 0),
       layout: { columnsFor: (used) => this.#columnsFor(store, used), excel: this.#options.excel },
       onNotice: this.#onNotice,
+      onEarlierFile: (path) => this.parts.counter.stats.earlierFiles.push(path),
     };
   }
 

@@ -27,7 +27,7 @@ export function extensionOf(path: string): string {
 }
 
 /** Renames a file that has content, from `out.csv` to a free name such as `out.2026-01-14T023000Z.csv`. */
-export function moveAside(path: string, onNotice: (message: string) => void): void {
+export function moveAside(path: string, onKept: (newPath: string) => void): void {
   if (!existsSync(path)) return;
   const { size, mtime, isDirectory } = Deno.statSync(path);
   if (isDirectory) throw new Error("it is a folder");
@@ -39,5 +39,5 @@ export function moveAside(path: string, onNotice: (message: string) => void): vo
   let target = stem + extension;
   for (let copy = 2; existsSync(target); copy++) target = `${stem}-${copy}${extension}`;
   Deno.renameSync(path, target);
-  onNotice(`The earlier ${path} is kept as ${target}`);
+  onKept(target);
 }

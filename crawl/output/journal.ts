@@ -165,10 +165,10 @@ export class Journal implements Output {
 
   /** Leaves an empty journal open, and no earlier output in the way. */
   async #moveEarlierFilesAside(): Promise<void> {
-    const { onNotice } = this.#options;
-    if (this.#render) moveAside(this.path, onNotice);
+    const { onEarlierFile } = this.#options;
+    if (this.#render) moveAside(this.path, onEarlierFile);
     if (this.#file.statSync().size === 0) return;
-    moveAside(this.#journalPath, onNotice);
+    moveAside(this.#journalPath, onEarlierFile);
     // The renamed file is closed, and so unlocked, only after the new one is locked.
     using _renamedFile = this.#file;
     this.#file = await openLocked(this.#journalPath, { create: true });

@@ -74,6 +74,8 @@ export interface OutputOptions {
   hasEarlierPages?: boolean;
   layout: Layout;
   onNotice(message: string): void;
+  /** Told the new name of a file that was in an output's place. */
+  onEarlierFile(path: string): void;
 }
 
 /** An error that names the file, and the cure where there is one. */

@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { startFakeSite } from "../../fake_site.ts";
 import { crawled, jsonLines, links, pagePaths, QUICK, scratch, tree, until } from "../../tests/helpers.ts";
+import { runWarm } from "../../tests/warm.ts";
 import { crawl } from "../mod.ts";
 
 const read = Deno.readTextFileSync;
@@ -40,13 +41,22 @@ Deno.test("a stopped crawl leaves a valid file, a resume completes it, and the n
     await crawled(`${site.url}/0`, options);
     const first = read(options.out);
     strictEqual(count(first), 9);
-    const { notices } = await crawled(`${site.url}/0`, options);
+    const { stats } = await crawled(`${site.url}/0`, options);
     deepStrictEqual([
-      read(/kept as (.*)/.exec(notices[0])[1]),
+      read(stats.earlierFiles[0]),
       count(read(options.out)),
       readdirSync(dir("new")).length,
     ], [first, 9, 2]);
   }
+});
+
+Deno.test("the summary names the earlier file, so a good night with --quiet prints nothing", async () => {
+  using dir = scratch();
+  await using site = startFakeSite({ routes: tree(2) });
+  const args = [`${site.url}/0`, "--interval", 0, "--out", "o.csv"];
+  await runWarm(dir, args);
+  deepStrictEqual(await runWarm(dir, [...args, "--quiet"]), { code: 0, stdout: "", stderr: "" });
+  match((await runWarm(dir, args)).stderr, /Kept +the earlier output as \S*o\.20\S+\.csv\n/);
 });
 
 Deno.test("a file that was changed between runs is kept, and two writers can't share one", async () => {
@@ -55,9 +65,9 @@ Deno.test("a file that was changed between runs is kept, and two writers can't s
   const options = { state: dir("s.db"), out: dir("o.jsonl") };
   await stopAfter(2, `${site.url}/0`, options);
   Deno.writeTextFileSync(options.out, "mine\n".repeat(1000));
-  const { notices } = await crawled(`${site.url}/0`, options);
+  const { notices, stats } = await crawled(`${site.url}/0`, options);
   match(notices[0], /has changed since/);
-  strictEqual(read(/kept as (.*)/.exec(notices[1])[1]).length, 5000);
+  strictEqual(read(stats.earlierFiles[0]).length, 5000);
   const stop = new AbortController();
   const first = crawled(`${site.url}/hang`, { ...options, signal: stop.signal });
   await until(() => pagePaths(site).includes("/hang"));
@@ -144,6 +154,6 @@ Deno.test("a pass whose CSV could not be written gets it from the next run", asy
   Deno.mkdirSync(dir("o.csv.tmp"));
   await rejects(crawled(`${site.url}/0`, options), /Cannot write/);
   Deno.removeSync(dir("o.csv.tmp"));
-  const { notices } = await crawled(`${site.url}/0`, options);
-  match(read(/kept as (.*\.csv)$/.exec(notices[0])[1]), /^source_url,.*\r\n(http.*\r\n){3}$/);
+  const { stats } = await crawled(`${site.url}/0`, options);
+  match(read(stats.earlierFiles[0]), /^source_url,.*\r\n(http.*\r\n){3}$/);
 });
