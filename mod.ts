@@ -44,7 +44,13 @@ export interface FetcherOptions {
   state?: string | Deno.Kv | State;
   /** The least gap between requests to a host. 0 switches our own pacing off. Default 1000. */
   intervalMs?: number;
-  /** The least gap between requests to an IP address that several names share. Default: a tenth of the interval. */
+  /**
+   * The least gap between requests to an IP address that several names share. Default: a tenth of the interval. 0
+   * switches it off. It doesn't apply to `localhost`, or to a URL with an IP address.
+   *
+   * A name is looked up only if `--allow-net` allows it without a port, so Deno never prompts. If a lookup takes more
+   * than 5 s, the address counts as unknown for 5 minutes.
+   */
   serverIntervalMs?: number;
   /** Adds a random share of the gap, from 0 up to this, to each gap. Default 0. */
   jitter?: number;
@@ -81,7 +87,10 @@ export interface FetcherOptions {
    * the place of the one in `init`, needs `http2: false`.
    */
   fetch?: (url: string, init: RequestInit) => Response | Promise<Response>;
-  /** Keeps cookies from one call to the next. Without it, a cookie lasts for one chain of redirects. */
+  /**
+   * Keeps cookies from one call to the next. Without it, a cookie lasts for one chain of redirects. When the cookies
+   * have changed, even a fresh page is revalidated.
+   */
   cookies?: CookieStore;
   /** Gives headers for a request just before it leaves: for each try, redirect and robots.txt. They are never stored. */
   sign?: (request: { url: URL; method: string }) => HeadersInit | Promise<HeadersInit>;
@@ -140,7 +149,12 @@ export interface HostSettings {
 
 /** Options of {@linkcode PoliteFetcher.fetch}. */
 export interface FetchOptions {
-  /** An answer to any method but GET is never stored. Default `GET`. */
+  /**
+   * An answer to any method but GET is never stored. Default `GET`.
+   *
+   * Once the site has answered a POST or the like with a 2xx or 3xx, the URL's stored page is revalidated before its
+   * next use. HEAD and OPTIONS leave the stored page alone.
+   */
   method?: string;
   /** What `fetch` takes as a body. It is read once and kept, so that a retry or a 307 can send it again. */
   body?: BodyInit | null;
@@ -148,11 +162,20 @@ export interface FetchOptions {
   idempotent?: boolean;
   /** Ends any wait or request; the call then throws the signal's reason. */
   signal?: AbortSignal;
-  /** As on the web. `force-cache` replays what is stored; `only-if-cached` is offline. Default `default`. */
+  /**
+   * As on the web. `force-cache` replays what is stored; `only-if-cached` is offline. Default `default`.
+   *
+   * `no-cache` sends `Cache-Control: max-age=0`, and `reload` sends `Cache-Control: no-cache`.
+   */
   cache?: RequestCache;
   /** Under `default`, a stored copy that is this old is revalidated, even if the site calls it fresh. Default: no limit. */
   maxAgeMs?: number;
-  /** Sent to the URL's origin only, and never stored. Each set of headers has its own stored copy. */
+  /**
+   * Sent to the URL's origin only, and never stored. Each set of headers has its own stored copy.
+   *
+   * The cache obeys `no-cache`, `no-store`, `max-age` and `min-fresh` in your Cache-Control. With Range or a
+   * conditional header such as If-None-Match, you get the site's own answer.
+   */
   headers?: HeadersInit;
   /** Overrides the fetcher's `maxWaitMs`. */
   maxWaitMs?: number;
@@ -165,7 +188,10 @@ export interface FetchOptions {
    * Set-Cookie lines. `false` gives `redirect-declined`.
    */
   follow?: (target: URL, next: { method: string; status: number; setCookies?: string[] }) => boolean | Promise<boolean>;
-  /** Asked with the Content-Type of a 2xx, before its body is read. `false` ends the call as `unwanted-type`. */
+  /**
+   * Asked with the Content-Type of a 2xx, before its body is read. `false` ends the call as `unwanted-type`. It is
+   * asked about a stored page too.
+   */
   wantsType?: (contentType: string | undefined) => boolean;
   /**
    * Asked about each hop's URL before the cache and the site are, and again with the page if that gives a 2xx. A problem
@@ -263,7 +289,10 @@ export interface PageResult extends ResultBase, Partial<Problem> {
   readonly headers: Headers;
   /** The decompressed body. */
   readonly body: Uint8Array;
-  /** The body's character encoding: by its BOM, its Content-Type or its markup, else the `defaultEncoding`. */
+  /**
+   * The body's character encoding: by its BOM, its Content-Type or its markup, else the `defaultEncoding`. The first
+   * `<meta>` with an encoding counts, however late it stands, but not inside a comment or a script.
+   */
   readonly encoding: string;
   /** `false` where `encoding` is only the default. JSON and XML are UTF-8 unless they say otherwise. */
   readonly encodingIsDeclared: boolean;
@@ -885,7 +914,10 @@ export interface Robots {
   readonly crawlDelayMs: number | undefined;
   /** The line that set it, with its number. */
   readonly crawlDelayRule: string | undefined;
-  /** The uses that Content-Signal and Content-Usage lines refuse for the URL, or a path, each with its line. */
+  /**
+   * The uses that Content-Signal and Content-Usage lines refuse for the URL, or a path, each with its line. The line
+   * with the longest path decides. Between equal paths, and between the two kinds of line, a refusal wins.
+   */
   optOuts(url: string | URL): OptOut[];
   /** Whether the file is longer than the 1 MiB that is read. */
   readonly cut: boolean;
@@ -5258,6 +5290,11 @@ export class PoliteFetcher implements AsyncDisposable {
   /**
    * A function to use in the place of the web's `fetch`. Where there is no response, as after a refusal, it rejects with
    * a `TypeError` that has the fields of a {@linkcode Problem}, such as `reason`.
+   *
+   * - After the retries, the last 429, 5xx or challenge comes back as a response. A stale page never does.
+   * - The fetcher's User-Agent replaces the caller's.
+   * - After a redirect to another origin, only Accept, Accept-Language, Range, and the cache's and the body's headers
+   *   are still sent.
    *
    * ```ts
    * import { strictEqual } from "node:assert";

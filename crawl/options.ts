@@ -30,7 +30,10 @@ export interface CrawlOptions<T extends object = Item>
     Pick<FetchOptions, "cache"> {
   /** Sent to the origins of the start URLs, and to no other. */
   headers?: HeadersInit;
-  /** What the crawl is known by. Default: a hash of its start URLs and scope. */
+  /**
+   * What the crawl is known by. Default: a hash of its start URLs and scope. With 1,000 start URLs or more, the hash
+   * also depends on their order.
+   */
   name?: string;
   /** Gives up an unfinished pass and begins a new one. */
   restart?: boolean;
@@ -44,7 +47,12 @@ export interface CrawlOptions<T extends object = Item>
   revisit?: number;
   /** @internal For `replay`: takes the pages that the named crawl knows, in place of start URLs and links. */
   storedPages?: boolean;
-  /** Also reads the sitemaps that robots.txt names, or else /sitemap.xml. */
+  /**
+   * Also reads the sitemaps that robots.txt names, or else /sitemap.xml.
+   *
+   * The content decides what is a sitemap, whatever the Content-Type. `xml:base` is applied. An RSS item without a
+   * `link` counts by its `guid`, unless that has `isPermaLink="false"`.
+   */
   sitemaps?: boolean;
   /** Follows links that a page marks as `nofollow`. */
   ignoreNofollow?: boolean;
@@ -54,7 +62,10 @@ export interface CrawlOptions<T extends object = Item>
   out?: string | string[];
   /** Begins each CSV file with a byte order mark, by which Excel knows that it is UTF-8. */
   excel?: boolean;
-  /** A folder for the bodies. */
+  /**
+   * A folder for the bodies. Each goes to `HOST/FOLDERS/NAME-HASH.EXT`. `FOLDERS` and `NAME` keep only letters, digits,
+   * `-` and `_`. `HASH` comes from the URL, so two URLs never share a file.
+   */
   save?: string;
   /** For how long a URL that fails, or a host that is down, is tried again. Default 90,000. */
   giveUpMs?: number;
@@ -192,7 +203,7 @@ export function outputsOf({ out = [] }: Pick<CrawlOptions, "out">): string[] {
   return [out].flat();
 }
 
-/** Whether the run takes pages from the cache without asking the site. It then moves no baseline, pass or queue. */
+/** Whether the run takes pages from the cache without asking the site. It then changes no belief, pass or queue. */
 export function isReplay({ cache }: Pick<CrawlOptions, "cache">): boolean {
   return cache === "force-cache" || cache === "only-if-cached";
 }

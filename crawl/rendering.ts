@@ -13,7 +13,12 @@ import { routeIn } from "./url_key.ts";
 
 /** The options that have a page's scripts run. A spider can also ask for that on one request. */
 export interface RenderOptions {
-  /** Reads each web page as its scripts leave it, in the user's Chromium or Chrome. */
+  /**
+   * Reads each web page as its scripts leave it, in the user's Chromium or Chrome.
+   *
+   * A blank page gets all of `timeoutMs`. That time is on the page's own clock, which stops while a request waits for
+   * its gap. A browser that dies is started again. The browser ends with the crawl's process, even after a kill.
+   */
   render?: boolean;
   /** A rendered page is ready, and good, as soon as this selector matches. A page on which it never does has failed. */
   waitFor?: string;

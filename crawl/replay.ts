@@ -23,7 +23,7 @@ function cookiesOf(identity: string | undefined): CookieStore | undefined {
 
 /**
  * Runs the pages that a crawl knows through a spider, fields or the like. It sends nothing, follows no link, and changes
- * no baseline or queue. A page that is not stored is a skip with the reason `not-cached`, whose rule says why.
+ * no belief or queue. A page that is not stored is a skip with the reason `not-cached`, whose rule says why.
  */
 export async function replay<T extends object = Item>(options: ReplayOptions<NoInfer<T>>): Promise<Crawl<T>> {
   await upgradeCrawl(options.state, options.name);

@@ -9,7 +9,10 @@ export interface PolicyRules {
   respect_robots?: boolean;
   /** Requests a second. Default: the fetcher's interval. */
   max_rps?: number;
-  /** Requests in a UTC day, robots.txt aside, over all jobs. Default: no limit. */
+  /**
+   * Requests in a UTC day, robots.txt aside, over all jobs. Default: no limit. A request is counted before it is sent,
+   * so a crash never refills the budget.
+   */
   max_pages_per_day?: number;
   /** The uses that may fetch. Default: any. */
   allowed_use?: string[];
@@ -19,7 +22,12 @@ export interface PolicyRules {
   retain_raw_html_days?: number;
   /** The hold after a 429 or 503 without Retry-After. Default 30. */
   cooldown_seconds?: number;
-  /** Days for which this policy's part of the log is kept. In `defaults` only. Default 90. */
+  /**
+   * Days for which this policy's part of the log is kept. In `defaults` only. Default 90.
+   *
+   * An edit also applies to the file's earlier entries. Where it is not known which file an entry is from, as with a
+   * policy that was made in code, the longer time applies.
+   */
   retain_log_days?: number;
   /** The environment variable that holds the domain's key. In a domain only. */
   api_key_env?: string;

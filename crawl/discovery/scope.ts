@@ -11,7 +11,10 @@ import { typeTest } from "./types.ts";
 
 /** The options that bound a crawl. */
 export interface ScopeOptions {
-  /** Hosts to crawl besides those of the start URLs, on any port unless one is given. `*.example.com` works. */
+  /**
+   * Hosts to crawl besides those of the start URLs, on any port unless one is given. `*.example.com` works. A start
+   * host's twin with `www.` needs no entry. A link to a twin that Deno's `--allow-net` leaves out is skipped.
+   */
   allowHosts?: string[];
   /** If given, a link must match one of these. `*` matches anything, and `{a,b}` either of two texts. */
   include?: string[];
@@ -21,7 +24,10 @@ export interface ScopeOptions {
   noParent?: boolean;
   /** Reads only these types of file, such as `html`, `pdf` or `image/png`. Others are dropped once their headers are in. */
   types?: string[];
-  /** Parameters that make no other page, by name. A final `*` matches any ending. URLs are still requested as linked. */
+  /**
+   * Parameters that make no other page, by name. A final `*` matches any ending. URLs are still requested as linked. If
+   * you add one to a recurring crawl, each page keeps its history.
+   */
   ignoreParams?: string[];
   /** Links followed in a row from a start URL or a sitemap's entry. Default: no limit. */
   depth?: number;

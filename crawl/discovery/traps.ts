@@ -19,17 +19,29 @@ export interface TrapLimits {
   calendarSteps?: number;
   /** Links in a row that each only change a number, as pagination does. Default 10,000. */
   seriesSteps?: number;
-  /** Different links read from one page. Default 50,000. */
+  /**
+   * Different links read from one page. Default 50,000. By default, a page's links may have 10,000,000 characters in
+   * all. A higher limit raises that too.
+   */
   linksPerPage?: number;
   /** Times that a link which adds nothing else to its page's query may have one `name=value`. Default 1. */
   repeatedParams?: number;
   /** URLs one inside another's query, where a page leads back to itself, as in `/login?back=/login?back=/`. Default 1. */
   nestedUrls?: number;
-  /** Pages in a row of a series, such as `?page=N`, that repeat the page before. Default 20. */
+  /**
+   * Pages in a row of a series, such as `?page=N`, that repeat the page before. Default 20. Real pages behind a longer
+   * run are lost, unless something else links to them.
+   *
+   * A parameter whose name ends in `id` makes no series, and neither does a number in the path, such as `/page/7`.
+   * `seriesSteps` still ends those.
+   */
   samePages?: number;
   /** Folders in a row, each below the last, that show the same page with the same relative links. Default 2. */
   sameFolders?: number;
-  /** Copies of one page whose URLs differ in the way back, as in `/login?back=/a`. Default 10. */
+  /**
+   * Copies of one page whose URLs differ in the way back, as in `/login?back=/a`. Default 10. Three times as many are
+   * needed if the URL has no word such as `back`, `next` or `login`.
+   */
   returnLinks?: number;
   /** URLs with a name twice, such as `?lang=en&lang=de`, that turn out to copy a simpler URL. Default 4. */
   sameVariants?: number;

@@ -15,7 +15,10 @@ export interface ItemOptions<T extends object = Item> extends FieldOptions, Cont
   spider?: Spider<T>;
   /** Stages for each item, or for each row if there is no spider. */
   pipeline?: Stage<T>[];
-  /** Gives only pages that are new, have changed or have gone. The others are still read for links. */
+  /**
+   * Gives only pages that are new, have changed or have gone. The others are still read for links. An item that has
+   * gone gives a row with its key and `gone: true`. Without a key, a page that has gone gives one such row.
+   */
   changedOnly?: boolean;
   /** Fields for every row and item, such as the policy's version. */
   provenance?: Item;

@@ -18,7 +18,12 @@ import { type Asker, TermsFiles, type TermsFormat } from "./terms_files.ts";
 
 /** The option that says what pages are fetched for. */
 export interface PurposeOptions {
-  /** Leaves out the pages that opt out of this use. A `purpose` from `hostSettings` or a policy counts as well. */
+  /**
+   * Leaves out the pages that opt out of this use. A `purpose` from `hostSettings` or a policy counts as well.
+   *
+   * Only a page with a status from 200 to 299 can opt out. Such a page still counts towards `maxPages` if it had to be
+   * requested. With `respectRobots: false`, the signals in robots.txt are not read.
+   */
   purpose?: Purpose;
 }
 

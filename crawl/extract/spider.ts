@@ -16,7 +16,7 @@ export type SpiderResult<T extends object = Item> =
 
 /** What a good pass gives on each host. A pass that falls short of it is in doubt. */
 export interface Expectations {
-  /** The fewest items. */
+  /** The fewest items. With a key, it counts different keys. */
   minItems?: number;
   /** By field: the least share of items, from 0 to 1, on which it has a value. */
   fields?: Record<string, number>;

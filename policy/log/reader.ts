@@ -85,7 +85,11 @@ function byTime(first: LogEntry, second: LogEntry): number {
   return first.time < second.time ? -1 : 1;
 }
 
-/** The log's entries in order of time. Only the blocks that hold a match are read. */
+/**
+ * The log's entries in order of time. Only the blocks that hold a match are read.
+ *
+ * A crash loses no request, but can lose the refusals and skips of its last 0.1 s.
+ */
 export async function* readLog(state: State, filter: LogFilter = {}): AsyncGenerator<LogEntry> {
   const search = searchFor(filter);
   const matches = matcher(search, filter);
