@@ -274,7 +274,8 @@ Deno.test("time-outs, cut-off bodies and refused connections are retried, never 
   await using site = startFakeSite({
     routes: { "/": [{ fault: "hang" }, { fault: "cut-off" }, { fault: "drip" }, 200] },
   });
-  await using fetcher = await open({ intervalMs: 30, timeoutMs: 400, maxWaitMs: 400 });
+  // The site runs on this thread. If that stood still for a whole time-out, the site would see a request late.
+  await using fetcher = await open({ intervalMs: 30, timeoutMs: 1500, maxWaitMs: 400 });
   const result = await fetcher.fetch(site.url);
   same([result.outcome, result.attempts, site.audit({ intervalMs: 30 })], ["fetched", 4, []]);
   await site.close();

@@ -4,7 +4,7 @@ import { startFakeSite } from "../fake_site.ts";
 import { AGENT, crawled, jsonLines, links, pagePaths, pathOf, run, scratch, start, tree, until } from "./helpers.ts";
 
 const MIB = 1024 * 1024;
-const SMALL_HEAP = { env: { DENO_V8_FLAGS: "--max-old-space-size=256" } };
+const SMALL_HEAP = { heapMb: 256 };
 const QUIET = ["--user-agent", AGENT, "--interval", 0, "--lease", 1, "--quiet"];
 const filledWith = (markup, bytes) => markup.repeat(bytes / markup.length);
 const rowsIn = (dir) => jsonLines(Deno.readTextFileSync(dir("out.jsonl")));
@@ -96,8 +96,9 @@ Deno.test("a page within the limit on nodes that exhausts a small heap is given 
   await using site = startFakeSite({ routes: { "/dense": { body: "<p>".repeat(900_000) }, ...tree(10) } });
   using dir = scratch();
   const args = [`${site.url}/dense`, `${site.url}/0`, ...QUIET, "--markdown", "--out", "out.jsonl"];
-  const env = { DENO_V8_FLAGS: "--max-old-space-size=64" };
-  for (const isMeantToDie of [true, true, false]) strictEqual((await run(dir, args, { env })).code !== 0, isMeantToDie);
+  for (const isMeantToDie of [true, true, false]) {
+    strictEqual((await run(dir, args, { heapMb: 64 })).code !== 0, isMeantToDie);
+  }
   deepStrictEqual([rowsIn(dir).length, failuresAmong(rowsIn(dir))], [11, [["/dense", "crashed"]]]);
 });
 

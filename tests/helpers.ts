@@ -42,11 +42,15 @@ export function spawn(args, { stdin, ...options } = {}) {
   return { done, kill };
 }
 
-/** Starts the command line in a scratch folder. `shiftMs` moves its clock. */
-export function start(dir, args, { shiftMs, ...options } = {}) {
+/** Deno's flags for a cap on the heap. Code that is cached under them would be refused, and replaced, by other processes. */
+export const heapFlags = (heapMb) => ["--no-code-cache", `--v8-flags=--max-old-space-size=${heapMb}`];
+
+/** Starts the command line in a scratch folder. `shiftMs` moves its clock, and `heapMb` caps its heap. */
+export function start(dir, args, { shiftMs, heapMb, ...options } = {}) {
+  const heap = heapMb ? heapFlags(heapMb) : [];
   const clock = shiftMs ? ["--preload", join(ROOT, "tests/shifted_clock.ts")] : [];
   const env = { SHIFT_MS: String(shiftMs), ...options.env };
-  const command = ["run", "-A", "--unstable-kv", ...clock, join(ROOT, "mod.ts"), ...args.map(String)];
+  const command = ["run", "-A", "--unstable-kv", ...clock, ...heap, join(ROOT, "mod.ts"), ...args.map(String)];
   return spawn(command, { cwd: dir(), ...options, env });
 }
 

@@ -7,6 +7,7 @@ import {
   all,
   crawled,
   delay,
+  heapFlags,
   jsonLines,
   links,
   pathOf,
@@ -29,8 +30,7 @@ async function capped(args, { heapMb = 256, memoryMb = 700 } = {}) {
     addEventListener("unload", () => console.error("peak", peak));
     await (await import("${ROOT}cli/main.ts")).main(Deno.args);`;
   Deno.writeTextFileSync(dir("capped.js"), script);
-  // Code that is cached under other V8 flags would be refused, and replaced, by every other process.
-  const flags = ["-A", "--unstable-kv", "--no-code-cache", `--v8-flags=--max-old-space-size=${heapMb}`];
+  const flags = ["-A", "--unstable-kv", ...heapFlags(heapMb)];
   const job = spawn(["run", ...flags, "capped.js", ...args.map(String), "--interval", "0", "--stats", "stats.json"], {
     cwd: dir(),
   });

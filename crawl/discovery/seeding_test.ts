@@ -21,7 +21,7 @@ Deno.test("a long list is crawled while it is queued, and a stop then loses none
     crawl([], { ...options, maxWaitMs: 0, hostSettings: () => ({ refuse: "no" }) }).run(),
     /Give them again/,
   );
-  const stats = await crawl(LONG_LIST, { ...options, hostSettings: () => ({ refuse: "no" }) }).run();
+  const stats = await crawl(LONG_LIST, { ...options, concurrency: 128, hostSettings: () => ({ refuse: "no" }) }).run();
   strictEqual(stats.wholePass.done + stats.wholePass.skipped, LONG_LIST.length);
 });
 

@@ -9,7 +9,7 @@ export class HostQueue {
   version?: string | null;
   /** URL records by key, as of `version`. A value of `undefined` says that there is no such record. */
   urls = new Map<string, UrlRecord | undefined>();
-  /** Whether all URL records have been read once, so that the store's `KeyFilter` has each of their keys. */
+  /** Whether all URL records have been read once, so that each is in `urls` or among the keys that `UrlCache` has dropped. */
   preloaded = false;
   /** The first entries of the stored queue that have not been taken, in order. Only the host's owner has any. */
   front: QueueEntry[] = [];

@@ -9,8 +9,8 @@ const MOST_PRELOADED = 15_000;
 
 /** Fills and bounds the `urls` of one crawl's hosts. */
 export class UrlCache {
-  /** The key of every record that has been in memory, even if it has been dropped since. */
-  readonly #filter = new KeyFilter();
+  /** The key of every record that has been dropped from memory. Most crawls never drop any. */
+  #dropped?: KeyFilter;
   #count = 0;
 
   constructor(readonly state: State, readonly name: string) {}
@@ -18,7 +18,13 @@ export class UrlCache {
   /** Drops every record once there are too many. */
   trim(hosts: Iterable<HostQueue>): void {
     if (this.#count <= MOST_CACHED) return;
-    for (const host of hosts) host.urls.clear();
+    this.#dropped ??= new KeyFilter();
+    for (const { urls } of hosts) {
+      for (const [key, record] of urls) {
+        if (record) this.#dropped.add(key);
+      }
+      urls.clear();
+    }
     this.#count = 0;
   }
 
@@ -40,7 +46,7 @@ export class UrlCache {
   /** Whether only the state can say what the record is, or that there is none. */
   mustRead(host: HostQueue, key: string): boolean {
     if (host.urls.has(key)) return false;
-    return !host.preloaded || this.#filter.mayHave(key);
+    return !host.preloaded || this.#dropped?.mayHave(key) === true;
   }
 
   async read(host: HostQueue, key: string): Promise<void> {
@@ -51,6 +57,5 @@ export class UrlCache {
   remember(host: HostQueue, key: string, record: UrlRecord | undefined): void {
     if (!host.urls.has(key)) this.#count++;
     host.urls.set(key, record);
-    if (record) this.#filter.add(key);
   }
 }
