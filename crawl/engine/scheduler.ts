@@ -17,8 +17,12 @@ export interface SchedulerOptions extends EntryRunnerOptions {
   concurrency: number;
 }
 
-/** An entry spends most of its time waiting for its turn or for a commit, so several are under way for each request. */
+/**
+ * An entry spends much of its time waiting for its turn or for a commit, so more are under way than requests. With still
+ * more, a busy crawl would only keep each waiting for longer, and in memory.
+ */
 const ENTRIES_PER_CONNECTION = 2;
+const FEWEST_PLACES = 4;
 const HOSTS_PER_CONNECTION = 24;
 /** Other workers may free hosts or queue URLs without this one hearing of it, so it looks this often. */
 const POLL_MS = 200;
@@ -138,7 +142,7 @@ export class Scheduler {
   }
 
   #step(): void {
-    const places = ENTRIES_PER_CONNECTION * this.options.concurrency;
+    const places = Math.max(ENTRIES_PER_CONNECTION * this.options.concurrency, FEWEST_PLACES);
     if (!this.#isAtPageLimit && this.#queue.store.crawl.value?.pages >= this.scope.maxPages) {
       this.#isAtPageLimit = true;
       for (const schedule of this.#schedules.values()) this.#ready.add(schedule);

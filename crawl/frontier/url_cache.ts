@@ -4,8 +4,9 @@ import type { HostQueue } from "./host_queue.ts";
 import { KeyFilter } from "./key_filter.ts";
 import { listUrlRecords, readUrlRecord, type UrlRecord } from "./records/url.ts";
 
-const MOST_CACHED = 20_000;
-const MOST_PRELOADED = 15_000;
+/** A record takes up to a kilobyte, and V8 lets its heap grow to four times what is in use. */
+const MOST_CACHED = 12_000;
+const MOST_PRELOADED = 10_000;
 
 /** Fills and bounds the `urls` of one crawl's hosts. */
 export class UrlCache {
