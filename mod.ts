@@ -3566,9 +3566,9 @@ function usesProxy(): boolean {
 }
 
 /** Whether a request goes through an HTTP proxy. The runtime doesn't say, and obeys variables that we may not read. */
-type Route = "direct" | "proxy" | "unknown";
+type ProxyRoute = "direct" | "proxy" | "unknown";
 
-function routeTo({ protocol, hostname }: URL, config: Config): Route {
+function routeTo({ protocol, hostname }: URL, config: Config): ProxyRoute {
   const scheme = protocol.slice(0, -1);
   const variables = [`${scheme.toUpperCase()}_PROXY`, `${scheme}_proxy`, "ALL_PROXY", "all_proxy"];
   if (config.fetch) return "unknown";
@@ -3586,7 +3586,7 @@ function routeTo({ protocol, hostname }: URL, config: Config): Route {
 }
 
 /** Who may have made an answer. Inside https, it is the site whatever the route. */
-function routeOfAnswer(url: URL, config: Config): Route {
+function routeOfAnswer(url: URL, config: Config): ProxyRoute {
   return url.protocol === "http:" ? routeTo(url, config) : "direct";
 }
 
@@ -3895,7 +3895,7 @@ const LASTING_FAILURES = [
 ];
 
 /** How a message begins, for a failure that came before any answer. `detail` has the runtime's words. */
-function summaryOfNoAnswer(detail: string, route: Route): string {
+function summaryOfNoAnswer(detail: string, route: ProxyRoute): string {
   if (/unsuccessful tunnel|while tunneling/i.test(detail)) return "The proxy did not connect to the site";
   // Behind a proxy, the only name that we look up and the only connection that we make are the proxy's.
   const hasNoConnection = route === "proxy" && /tcp connect error|dns error/i.test(detail);
@@ -3906,7 +3906,7 @@ function summaryOfNoAnswer(detail: string, route: Route): string {
 /** What an error of the runtime's `fetch` means for an attempt. */
 function networkFailure(
   error: unknown,
-  { answerBegan, route }: { answerBegan: boolean; route: Route },
+  { answerBegan, route }: { answerBegan: boolean; route: ProxyRoute },
 ): Pick<Attempt, "result" | "mayRetry" | "hostIsBroken"> {
   // The runtime's own message is only "fetch failed". Its cause says what happened, after repeating the URL.
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;

@@ -270,6 +270,13 @@ Deno.test("only passing faults are retried, four times in all", async () => {
   same([result.outcome, result.reason, result.status, result.attempts], ["failed", "http-error", 500, 4]);
 });
 
+Deno.test("a copy of a page's result has its body, headers and text", async () => {
+  await using site = startFakeSite({ routes: { "/": { body: "Tea", headers: { "x-shop": "open" } } } });
+  await using fetcher = await open();
+  const { body, headers, text, encoding } = { ...await fetcher.fetch(site.url) };
+  same([body.length, headers.get("x-shop"), text(), encoding], [3, "open", "Tea", "utf-8"]);
+});
+
 Deno.test("time-outs, cut-off bodies and refused connections are retried, never inside the gap", async () => {
   await using site = startFakeSite({
     routes: { "/": [{ fault: "hang" }, { fault: "cut-off" }, { fault: "drip" }, 200] },

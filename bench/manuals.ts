@@ -1,7 +1,7 @@
 /** The works on two real manuals, at full speed. */
 import { type Bench, FULL_SPEED, pagesOf, SCRAPY_FULL_SPEED, show } from "./bench.ts";
 import { ROUNDS, Rounds } from "./rounds.ts";
-import { COMMANDS, folder, installed, measure } from "./runs.ts";
+import { COMMANDS, folder, installed } from "./runs.ts";
 import { hasManuals, manuals, type Sites } from "./sites.ts";
 
 async function startManuals(bench: Bench): Promise<Sites> {
@@ -16,14 +16,12 @@ export async function benchManuals(bench: Bench): Promise<void> {
   const rounds = new Rounds();
   for (let round = 0; round < ROUNDS; round++) {
     for (const { name, checkout } of bench.versions) {
-      const dir = folder(bench.root, sites.urls);
-      rounds.add(name, await measure(sites, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
-      rounds.add(`${name} again`, await measure(sites, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
+      await rounds.addTwoPasses(name, sites, folder(bench.root, sites.urls), COMMANDS.doorstep(FULL_SPEED, checkout));
     }
+    await rounds.addTwoPasses("floor", sites, folder(bench.root, sites.urls), COMMANDS.floor());
     // `bare` follows no links, so it is given the pages that Doorstep found.
     const pageUrls = [...pagesOf(rounds.median("Doorstep"))].map((page) => "http://" + page.replace("/", `:${port}/`));
     rounds.add("bare", await bench.measureFresh(sites, COMMANDS.bare(), pageUrls));
-    rounds.add("floor", await bench.measureFresh(sites, COMMANDS.floor()));
     if (bench.hasPeer("wget2")) {
       rounds.add("wget2", await bench.measureFresh(sites, COMMANDS.wget2("--max-threads 16")));
     }

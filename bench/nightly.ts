@@ -37,9 +37,7 @@ export async function benchNightly(bench: Bench): Promise<void> {
   const rounds = new Rounds();
   for (let round = 0; round < ROUNDS; round++) {
     for (const { name, checkout } of bench.versions) {
-      const dir = folder(bench.root, sites.urls);
-      rounds.add(name, await measure(sites, dir, jobIn(checkout)));
-      rounds.add(`${name} again`, await measure(sites, dir, jobIn(checkout)));
+      await rounds.addTwoPasses(name, sites, folder(bench.root, sites.urls), jobIn(checkout));
     }
   }
   rounds.show();

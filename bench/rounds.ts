@@ -1,6 +1,7 @@
 /** Runs by name. The crawlers take turns in each round, so that a busy spell of the machine slows them all alike. */
 import { isPage, OTHER_VERSION, show, THIS_VERSION } from "./bench.ts";
-import { median, type Run } from "./runs.ts";
+import { measure, median, type Run } from "./runs.ts";
+import type { Sites } from "./sites.ts";
 
 export const ROUNDS = 3;
 
@@ -9,6 +10,12 @@ export class Rounds {
 
   add(name: string, run: Run): void {
     this.#runs.set(name, [...this.#runs.get(name) ?? [], run]);
+  }
+
+  /** Runs a first pass in `dir`, and then a second, which is added as "NAME again". */
+  async addTwoPasses(name: string, sites: Sites, dir: string, command: string[]): Promise<void> {
+    this.add(name, await measure(sites, dir, command));
+    this.add(`${name} again`, await measure(sites, dir, command));
   }
 
   median(name: string): Run {

@@ -65,10 +65,9 @@ async function crawlTwice(bench: Bench, site: Sites): Promise<void> {
   const rounds = new Rounds();
   for (let round = 0; round < ROUNDS; round++) {
     for (const { name, checkout } of bench.versions) {
-      const dir = folder(bench.root, site.urls);
-      rounds.add(name, await measure(site, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
-      rounds.add(`${name} again`, await measure(site, dir, COMMANDS.doorstep(FULL_SPEED, checkout)));
+      await rounds.addTwoPasses(name, site, folder(bench.root, site.urls), COMMANDS.doorstep(FULL_SPEED, checkout));
     }
+    await rounds.addTwoPasses("floor", site, folder(bench.root, site.urls), COMMANDS.floor());
     if (bench.hasPeer("wget2")) rounds.add("wget2", await bench.measureFresh(site, COMMANDS.wget2("--max-threads 8")));
     if (bench.hasPeer("scrapy")) {
       rounds.add("Scrapy", await bench.measureFresh(site, COMMANDS.scrapy(SCRAPY_FULL_SPEED)));

@@ -2,7 +2,7 @@
 import { listChanges } from "../crawl/changes.ts";
 import { readCrawlRecord } from "../crawl/frontier/records/crawl.ts";
 import type { Change } from "../crawl/history/list_changes.ts";
-import { canonicalJson } from "../crawl/history/marks.ts";
+import { canonicalJson } from "../crawl/history/digests.ts";
 import type { Item } from "../crawl/extract/page.ts";
 import type { CrawlStatus } from "../crawl/status.ts";
 import type { Args } from "./args.ts";

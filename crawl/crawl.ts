@@ -121,21 +121,21 @@ class CrawlRun {
     });
   }
 
-  #saveBody({ visit }: Delivery): Promise<unknown> | undefined {
+  #saveBody({ handled }: Delivery): Promise<unknown> | undefined {
     const { save, changedOnly } = this.job.options;
-    const page = visit?.page;
+    const page = handled?.page;
     const isSaved = save !== undefined && page?.ok && (page.changed || !changedOnly);
     return isSaved ? saveBody(save, page) : undefined;
   }
 
   /** The page's rows are written, and it is recorded as done, only once the loop has come back for more. */
   #finish(delivery: Delivery, { outputs, archiver }: Assembly): void {
-    const { pages, visit } = delivery;
+    const { pages, handled } = delivery;
     const rows = pages.flatMap(({ items }) => items);
     const checkpoints = outputs.flatMap((output) => output.write?.(rows) ?? []);
-    if (archiver && visit) checkpoints.push(...archiver.write(visit.captures ?? [], outputs));
-    if (visit?.firstRows) {
-      for (const { table } of outputs) table?.showFirst(visit.firstRows);
+    if (archiver && handled) checkpoints.push(...archiver.write(handled.captures ?? [], outputs));
+    if (handled?.firstRows) {
+      for (const { table } of outputs) table?.showFirst(handled.firstRows);
     }
     delivery.finish(checkpoints);
     this.counter.countDelivery(delivery);

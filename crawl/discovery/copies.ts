@@ -38,7 +38,7 @@ interface Sample {
 }
 
 /** What to do with an entry whose turn has come. `alone`: fetch it, but only while nothing else of its host is. */
-export type Turn = { action: "fetch" | "alone" } | { action: "skip"; why: SkipCause };
+export type CopyDecision = { action: "fetch" | "alone" } | { action: "skip"; why: SkipCause };
 
 const MOST_REMEMBERED = 50_000;
 const WAY_BACK = /back|return|redir|next|continue|goto|dest|refer|log-?[io]n|sign-?(in|up)|register|auth/i;
@@ -68,10 +68,10 @@ function withSortedValues(href: string): string {
 }
 
 /**
- * Suspects go after all other URLs, and after those that they may be copies of. Their order depends on the URL alone,
+ * Possible copies go after all other URLs, and after those that they may be copies of. Their order depends on the URL alone,
  * so that each pass takes the same sample, in whichever order it has found them.
  */
-export function priorityOfSuspect(standardUrl: string): number {
+export function priorityOfPossibleCopy(standardUrl: string): number {
   const afterSorted = withSortedValues(standardUrl) === standardUrl ? 0 : MANY_PARAMETERS;
   const fraction = crc32(standardUrl.slice(originOf(standardUrl).length)) / 2 ** 32;
   return -(1 + afterSorted + parametersOf(standardUrl).length + fraction);
@@ -100,7 +100,7 @@ export class Copies {
     this.#digests.set(keyOfEntry(entry), content.digest());
   }
 
-  /** Adds a suspect's page to the samples. */
+  /** Adds the page of a possible copy to the samples. */
   async compare(entry: QueueEntry, content: PageContent): Promise<void> {
     const guesses = this.#openGuesses(entry);
     const { kind, name } = entry.run!.suspicion!;
@@ -122,7 +122,7 @@ export class Copies {
     }
   }
 
-  async turnOf(entry: QueueEntry): Promise<Turn> {
+  async decideOn(entry: QueueEntry): Promise<CopyDecision> {
     const guesses = this.#openGuesses(entry);
     if (guesses.length === 0) return { action: "fetch" };
     for (const guess of guesses) {

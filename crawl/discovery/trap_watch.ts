@@ -7,7 +7,7 @@ import type { History } from "../history/history.ts";
 import type { TrapCounters } from "../link_notes.ts";
 import type { CrawlRequest } from "../request.ts";
 import { compareWithEarlierDates } from "./calendar.ts";
-import { Copies, priorityOfSuspect, suspicionOf } from "./copies.ts";
+import { Copies, priorityOfPossibleCopy, suspicionOf } from "./copies.ts";
 import { folderStateOf } from "./folders.ts";
 import { PageContent } from "./page_content.ts";
 import { type KeyedRequest, PageKeys } from "./page_keys.ts";
@@ -103,7 +103,7 @@ export class TrapWatch {
         candidate.why = trapCause("repeatedParams", traps);
       } else if (suspicion) {
         candidate.run = { ...candidate.run, suspicion };
-        if (!this.#hasOwnPriority(candidate)) candidate.priority = priorityOfSuspect(to);
+        if (!this.#hasOwnPriority(candidate)) candidate.priority = priorityOfPossibleCopy(to);
       } else if (step && step.to > step.from && datesIn(from) === datesIn(to)) {
         series ??= new SeriesPage(this.contentOf(page, hrefs), entry.run?.series, this.#linksSeenIn(to, step.name));
         candidate.run = { ...candidate.run, series: series.stateAfter(step) };

@@ -10,7 +10,7 @@ import { PendingChanges } from "../frontier/pending_changes.ts";
 import type { Queue } from "../frontier/queue.ts";
 import { isLive, type ItemBelief, type PageBelief } from "../history/belief.ts";
 import { type History, idOfText, type Ledger, ledgerKey } from "../history/history.ts";
-import { markFields } from "../history/marks.ts";
+import { digestFields } from "../history/digests.ts";
 import { PageBeliefs } from "../history/page_beliefs.ts";
 import { packRows } from "../history/rows.ts";
 import type { Reading } from "../history/visit.ts";
@@ -128,7 +128,7 @@ export class Adoption {
       packRows(wanted.map(({ values }) => values), { outcome: "fetched" }, "item"),
     );
     for (const [index, { key, values }] of wanted.entries()) {
-      const fields = markFields(contentOf(values, "item"));
+      const fields = digestFields(contentOf(values, "item"));
       believed.set(key, { key, keyedBy: this.#keyedBy(key, values), fields, payload, index, stamp: readingOf(values) });
     }
     const { id, written } = this.history.storeItems(host, [...believed.values()]);

@@ -93,12 +93,12 @@ export class Archiver {
    * A 304 becomes a `revisit` only if the URL's record names an archived copy of that very body. That note is committed
    * together with the archive's checkpoint, so it never names a record that a crash has cut off.
    */
-  async withCaptures(visit: Handled, entry: QueueEntry, answer: Answer, queue: Queue): Promise<Handled> {
+  async withCaptures(handled: Handled, entry: QueueEntry, answer: Answer, queue: Queue): Promise<Handled> {
     // The fetcher tells of no page that opts out. But a page may begin to only when it is rendered.
     const isOptedOut = ({ page }: Exchange) => answer.result.reason === "opt-out" && page.url === answer.result.url;
     const captures = answer.exchanges.filter((exchange) => !isOptedOut(exchange)).map(pageCapture);
     const page = captures.at(-1);
-    if (!page || !answer.result.hasPage) return { ...visit, captures };
+    if (!page || !answer.result.hasPage) return { ...handled, captures };
 
     const fingerprint = fingerprintOf(page);
     if (page.wasNotModified) {
@@ -108,7 +108,7 @@ export class Archiver {
       if (record?.archived?.fingerprint === fingerprint) page.original = record.archived;
     }
     const archived = page.original ?? { fingerprint, id: page.id, date: page.time.toISOString() };
-    return { ...visit, captures, result: { ...visit.result, archived } };
+    return { ...handled, captures, result: { ...handled.result, archived } };
   }
 
   /** Writes a visit's records to each archive. The checkpoints must be committed with its result. */

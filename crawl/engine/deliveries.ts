@@ -7,14 +7,14 @@ import type { PendingCheckpoint } from "../frontier/records/output_checkpoint.ts
 import type { QueueEntry } from "../frontier/records/queue_entry.ts";
 import type { Transaction } from "../frontier/transaction.ts";
 import type { CrawlStats } from "../stats.ts";
-import type { FinishedVisit } from "./host_schedule.ts";
+import type { HandledEntry } from "./host_schedule.ts";
 import type { Handled } from "./page_reader.ts";
 
-/** What waits for the loop: a visit, or what a comparison has to say about one page. */
+/** What waits for the loop: what came of an entry, or what a comparison has to say about one page. */
 export interface Delivery {
   /** The pages that the loop and the streams of rows get. */
   pages: CrawledPage[];
-  visit?: Handled & { entry: QueueEntry };
+  handled?: Handled & { entry: QueueEntry };
   /** Records it as done. Calls are committed in their order. */
   finish(checkpoints: PendingCheckpoint[]): void;
 }
@@ -55,13 +55,13 @@ export class Deliveries {
   }
 
   /** Resolves once the loop has taken the visit and its result is stored, or the run is over. */
-  deliver(host: HostQueue, { entry, visit, settle }: FinishedVisit): Promise<void> {
+  deliver(host: HostQueue, { entry, handled, settle }: HandledEntry): Promise<void> {
     // The commit keeps only the result, so that the page's body can be freed while that is being stored.
-    const { result } = visit;
+    const { result } = handled;
     const also = settle && ((transaction: Transaction) => settle(transaction, result.countsAsPage === true));
     const commit = (checkpoints: PendingCheckpoint[]) =>
       finishEntry(this.queue, host, entry, result, { checkpoints, also });
-    return this.#handOver({ pages: visit.isShown ? [visit.page!] : [], visit: { ...visit, entry } }, commit);
+    return this.#handOver({ pages: handled.isShown ? [handled.page!] : [], handled: { ...handled, entry } }, commit);
   }
 
   /** The same for the pages that tell what a comparison has found about one page. `done` counts that page. */
@@ -75,13 +75,13 @@ export class Deliveries {
   }
 
   #handOver(
-    { pages, visit }: Omit<Delivery, "finish">,
+    { pages, handled }: Omit<Delivery, "finish">,
     commit: (checkpoints: PendingCheckpoint[]) => Promise<void>,
   ): Promise<void> {
     if (this.hasEnded) return Promise.resolve();
     const { promise, resolve } = Promise.withResolvers<void>();
     const finish = (checkpoints: PendingCheckpoint[]): void => resolve(commit(checkpoints));
-    this.#waiting.push({ pages, visit, finish, release: resolve });
+    this.#waiting.push({ pages, handled, finish, release: resolve });
     this.#wakeLoop();
     return promise;
   }

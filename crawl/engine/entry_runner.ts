@@ -17,7 +17,7 @@ import {
   planWait,
   turnedAway,
 } from "./host_health.ts";
-import type { FinishedVisit, HostSchedule } from "./host_schedule.ts";
+import type { HandledEntry, HostSchedule } from "./host_schedule.ts";
 import type { Persistence } from "./retries.ts";
 import { SharedLimits } from "./shared_limits.ts";
 import type { Deferral, Visitor } from "./visitor.ts";
@@ -61,7 +61,7 @@ export class EntryRunner {
     const host = schedule.queue;
     if (entry.kind === "bundle") return await this.#runBundle(schedule, entry, pageLimit);
     if (!isRequestEntry(entry)) {
-      return await this.deliveries.deliver(host, { entry, visit: await this.visitor.readLinksAgain(entry) });
+      return await this.deliveries.deliver(host, { entry, handled: await this.visitor.readLinksAgain(entry) });
     }
     if (pageLimit && !entry.isWritten) {
       return await this.#skip(schedule, entry, { reason: "max-pages", rule: pageLimit });
@@ -80,7 +80,7 @@ export class EntryRunner {
     }
     const wait = await this.visitor.discovery.indexPages.planWait(entry);
     if (wait) return await this.#queue.requeue(host, entry, wait);
-    if (entry.run?.suspicion && !await this.#mayFetchSuspect(schedule, entry)) return;
+    if (entry.run?.suspicion && !await this.#mayFetchPossibleCopy(schedule, entry)) return;
     // Where there is no gap to keep, asking the fetcher before each entry would only cost time.
     const goesFreely = this.options.replay || schedule.maxInFlight > 1 && !schedule.problem;
     if (!goesFreely) return await this.#admitAndVisit(schedule, entry);
@@ -94,7 +94,7 @@ export class EntryRunner {
   }
 
   #skip({ queue: host }: HostSchedule, entry: QueueEntry, why: SkipCause): Promise<void> {
-    return this.deliveries.deliver(host, { entry, visit: { result: { state: "skipped", why } } });
+    return this.deliveries.deliver(host, { entry, handled: { result: { state: "skipped", why } } });
   }
 
   async #runBundle(schedule: HostSchedule, bundle: QueueEntry, pageLimit: string | undefined): Promise<void> {
@@ -113,14 +113,14 @@ export class EntryRunner {
   }
 
   /** For an entry that may only copy another page. If it may not be fetched now, it has been skipped or put back. */
-  async #mayFetchSuspect(schedule: HostSchedule, entry: QueueEntry): Promise<boolean> {
+  async #mayFetchPossibleCopy(schedule: HostSchedule, entry: QueueEntry): Promise<boolean> {
     const isAlone = schedule.inFlight === 1;
-    const turn = await this.visitor.discovery.traps.copies.turnOf(entry);
-    if (turn.action === "skip") {
-      await this.#skip(schedule, entry, turn.why);
+    const decision = await this.visitor.discovery.traps.copies.decideOn(entry);
+    if (decision.action === "skip") {
+      await this.#skip(schedule, entry, decision.why);
       return false;
     }
-    if (turn.action === "fetch" || isAlone) return true;
+    if (decision.action === "fetch" || isAlone) return true;
     // The answers under way may show that it needn't be fetched.
     schedule.maxInFlight = 1;
     schedule.queue.putBack(entry);
@@ -206,15 +206,15 @@ export class EntryRunner {
   }
 
   /** It returns its last promise without awaiting it, so that the page's body can be freed while that is pending. */
-  async #fetchAndRecord(schedule: HostSchedule, entry: QueueEntry, settle: FinishedVisit["settle"]): Promise<unknown> {
+  async #fetchAndRecord(schedule: HostSchedule, entry: QueueEntry, settle: HandledEntry["settle"]): Promise<unknown> {
     const number = schedule.forbidden.nextNumber();
     const turn = await this.visitor.visit(entry, () => this.#persistence(schedule));
     if (turn.kind === "deferred") return this.#deferEntry(schedule, entry, turn, settle);
 
-    const { visit } = turn;
-    const { page, result: { state, why, hops } } = visit;
+    const { handled } = turn;
+    const { page, result: { state, why, hops } } = handled;
     if (state === "done" && isForbidden(page?.status) && !this.options.replay) {
-      return this.#holdForbidden(schedule, { entry, visit, settle }, number);
+      return this.#holdForbidden(schedule, { entry, handled, settle }, number);
     }
     const { method, headers } = hops?.at(-1) ?? entry;
     if (state === "done" && page?.ok && !method && !headers) schedule.forbidden.workingUrl = page.url;
@@ -225,7 +225,7 @@ export class EntryRunner {
     // An answer from the cache doesn't show that the host still lets us in.
     const endsStreak = state === "done" && page?.outcome !== "cached";
     if (endsStreak && schedule.forbidden.heldCount > 0) steps.push(this.releaseForbidden(schedule, number));
-    steps.push(this.deliveries.deliver(schedule.queue, { entry, visit, settle }));
+    steps.push(this.deliveries.deliver(schedule.queue, { entry, handled, settle }));
     if (why?.reason === "http-error") steps.push(this.#countError(schedule, entry, why.rule));
     return Promise.all(steps);
   }
@@ -234,7 +234,7 @@ export class EntryRunner {
     schedule: HostSchedule,
     entry: QueueEntry,
     { plan, hostProblem, httpError }: Deferral,
-    settle: FinishedVisit["settle"],
+    settle: HandledEntry["settle"],
   ): Promise<void> {
     const steps: Promise<void>[] = [];
     if (hostProblem) steps.push(this.#deferHost(schedule, entry, hostProblem));
@@ -247,7 +247,7 @@ export class EntryRunner {
     { queue: host }: HostSchedule,
     entry: QueueEntry,
     changes: Partial<QueueEntry>,
-    settle: FinishedVisit["settle"],
+    settle: HandledEntry["settle"],
   ): Promise<void> {
     const steps = [this.#queue.requeue(host, entry, changes)];
     if (settle) steps.push(this.#queue.store.change([], (transaction) => settle(transaction, false)));
@@ -280,7 +280,7 @@ export class EntryRunner {
     if (problem) await this.#deferHost(schedule, entry, problem);
   }
 
-  async #holdForbidden(schedule: HostSchedule, held: FinishedVisit, number: number): Promise<void> {
+  async #holdForbidden(schedule: HostSchedule, held: HandledEntry, number: number): Promise<void> {
     const { forbidden, queue: host } = schedule;
     // The host was found to forbid everything while this entry was under way.
     const isTurnedAwayAlready = (schedule.askingEndedBy ?? schedule.problem)?.reason === "blocked";
@@ -299,7 +299,7 @@ export class EntryRunner {
       return await this.releaseForbidden(schedule);
     }
     await Promise.all([
-      this.#deferHost(schedule, held.entry, turnedAway(held.visit.page!.status!, url, Date.now())),
+      this.#deferHost(schedule, held.entry, turnedAway(held.handled.page!.status!, url, Date.now())),
       ...forbidden.release().map(({ entry, settle }) => this.#requeue(schedule, entry, {}, settle)),
     ]);
   }

@@ -92,7 +92,7 @@ export class ErrorStreak {
 export class ForbiddenStreak<Held> {
   /** The last page that a plain GET gave. */
   workingUrl?: string;
-  #held: { visit: Held; number: number }[] = [];
+  #held: { entry: Held; number: number }[] = [];
   #requests = 0;
   #checkAfter = FIRST_CHECK_AFTER;
 
@@ -111,15 +111,15 @@ export class ForbiddenStreak<Held> {
     return this.#requests;
   }
 
-  hold(visit: Held, number: number): void {
-    this.#held.push({ visit, number });
+  hold(entry: Held, number: number): void {
+    this.#held.push({ entry, number });
   }
 
   /** Gives the visits that were asked for before the request with this number, or else all of them. */
   release(before = Infinity): Held[] {
     const released = this.#held.filter(({ number }) => number < before);
     this.#held = this.#held.filter(({ number }) => number >= before);
-    return released.map(({ visit }) => visit);
+    return released.map(({ entry }) => entry);
   }
 
   /** Notes that the host still serves its other pages. A large members' area then costs few checks. */

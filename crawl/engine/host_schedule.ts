@@ -5,10 +5,10 @@ import type { Transaction } from "../frontier/transaction.ts";
 import { ErrorStreak, ForbiddenStreak, type HostProblem } from "./host_health.ts";
 import type { Handled } from "./page_reader.ts";
 
-/** A visit that has been made, and is not recorded yet. */
-export interface FinishedVisit {
+/** An entry that has had its turn, and is not recorded yet. */
+export interface HandledEntry {
   entry: QueueEntry;
-  visit: Handled;
+  handled: Handled;
   /** Ends the entry's reservation under the page limit, if it has one. */
   settle?(transaction: Transaction, countsAsPage: boolean): void;
 }
@@ -46,7 +46,7 @@ export class HostSchedule {
   /** Set once the host's trouble has ended the asking for pages that no link has led to. */
   askingEndedBy?: HostProblem;
   readonly errors = new ErrorStreak();
-  readonly forbidden = new ForbiddenStreak<FinishedVisit>();
+  readonly forbidden = new ForbiddenStreak<HandledEntry>();
   #timer?: ReturnType<typeof setTimeout>;
 
   constructor(readonly queue: HostQueue, readonly onWake: (schedule: HostSchedule) => void) {}

@@ -1,7 +1,7 @@
 /**
  * Keeps one page from ending run after run, as one does that exhausts the heap or makes the spider crash.
  *
- * The worker's record names the risky pages that are being read. If it dies, they are suspects. A suspect is read alone, so a
+ * The worker's record names the risky pages that are being read. If it dies, they are blamed. Such a page is read alone, so a
  * second death is its own doing, and it is then given up. Example: a run dies over /a and /b. The next reads /a alone,
  * which clears it, and dies over /b. The third gives /b up without asking for it.
  */
@@ -25,8 +25,8 @@ const DEATHS_TO_GIVE_UP = 2;
 /** Our own code can't exhaust the heap on a smaller page. A note for every page would cost a quarter more commits. */
 const SMALLEST_RISKY_BYTES = 256 * 1024;
 /**
- * Before a suspect is read, other work gets this long to come to rest: requests, the user's loop and the outputs. A
- * death or a kill that has to do with those is then not blamed on the suspect.
+ * Before a blamed page is read, other work gets this long to come to rest: requests, the user's loop and the outputs. A
+ * death or a kill that has to do with those is then not blamed on that page.
  */
 const SETTLING_MS = 250;
 
@@ -36,8 +36,8 @@ function idOf(entry: QueueEntry): string {
 
 export class ReadGuard {
   readonly #reads = new WaitGroup();
-  /** Present while suspects are being read, or wait for that. It resolves when the last of them is done. */
-  #lastSuspect?: Promise<unknown>;
+  /** Present while blamed pages are being read, or wait for that. It resolves when the last of them is done. */
+  #lastBlamed?: Promise<unknown>;
 
   constructor(readonly notes: ReadingNotes, readonly options: ReadGuardOptions) {}
 
@@ -62,11 +62,11 @@ export class ReadGuard {
   }
 
   #deathsOver(entry: QueueEntry): number {
-    return this.notes.hasSuspects ? this.notes.deathsOver(idOf(entry)) : 0;
+    return this.notes.hasBlamed ? this.notes.deathsOver(idOf(entry)) : 0;
   }
 
   async #readWithOthers<T>(read: () => Promise<T>): Promise<T> {
-    while (this.#lastSuspect) await this.#lastSuspect;
+    while (this.#lastBlamed) await this.#lastBlamed;
     this.#reads.begin();
     try {
       return await read();
@@ -76,9 +76,9 @@ export class ReadGuard {
   }
 
   async #readAlone<T>(id: string, read: () => Promise<T>): Promise<T> {
-    const earlier = [this.#lastSuspect, this.#reads.idle()];
+    const earlier = [this.#lastBlamed, this.#reads.idle()];
     const turn = Promise.withResolvers<void>();
-    this.#lastSuspect = turn.promise;
+    this.#lastBlamed = turn.promise;
     try {
       await Promise.allSettled(earlier);
       await new Promise((resolve) => setTimeout(resolve, SETTLING_MS));
@@ -86,7 +86,7 @@ export class ReadGuard {
       await this.notes.clear(id);
       return result;
     } finally {
-      if (this.#lastSuspect === turn.promise) this.#lastSuspect = undefined;
+      if (this.#lastBlamed === turn.promise) this.#lastBlamed = undefined;
       turn.resolve();
     }
   }

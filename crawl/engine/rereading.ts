@@ -6,7 +6,7 @@ import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { ItemExtractor } from "../extract/item_extractor.ts";
 import type { Comparison } from "../history/changed.ts";
 import { comparedTextOf } from "../history/compared_text.ts";
-import { canonicalJson } from "../history/marks.ts";
+import { canonicalJson } from "../history/digests.ts";
 
 /** How the crawl reads and compares a page. */
 export interface Rereader {

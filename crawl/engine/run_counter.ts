@@ -163,10 +163,10 @@ export class RunCounter {
     this.options.onSkip?.(skip);
   }
 
-  countDelivery({ pages, visit }: Delivery): void {
+  countDelivery({ pages, handled }: Delivery): void {
     for (const { items } of pages) this.stats.items += items.length;
-    if (!visit || visit.entry.isWritten) return;
-    const { entry, result, page, isShown, rowsNotMade = 0 } = visit;
+    if (!handled || handled.entry.isWritten) return;
+    const { entry, result, page, isShown, rowsNotMade = 0 } = handled;
     if (isShown) this.stats.items += rowsNotMade;
     const start = entry.kind === "start";
     const host = hostOf(entry.url);

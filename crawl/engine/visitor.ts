@@ -34,7 +34,7 @@ export interface Deferral {
 }
 
 /** What came of an entry's turn. */
-export type Turn = { kind: "finished"; visit: Handled } | Deferral;
+export type Turn = { kind: "finished"; handled: Handled } | Deferral;
 
 /** Options of {@linkcode Visitor}. */
 export interface VisitorOptions extends Pick<FetchOptions, "cache" | "maxBytes" | "acceptsSoleCopy"> {
@@ -127,7 +127,7 @@ export class Visitor {
     const { login, guard } = this.options;
     if (guard.isDeadly(entry)) {
       const answer = givenUp(entry, await guard.giveUp(entry));
-      return { kind: "finished", visit: await this.reader.read(entry, answer) };
+      return { kind: "finished", handled: await this.reader.read(entry, answer) };
     }
     const answer = login
       ? await login.whileLoggedIn(entry.url, (isRepeat) => this.#fetch(entry, isRepeat))
@@ -135,7 +135,10 @@ export class Visitor {
     const turn = await this.#conclude(entry, answer, persistence());
     const { archiver } = this.options;
     if (!archiver || turn.kind === "deferred") return turn;
-    return { kind: "finished", visit: await archiver.withCaptures(turn.visit, entry, answer, this.discovery.queue) };
+    return {
+      kind: "finished",
+      handled: await archiver.withCaptures(turn.handled, entry, answer, this.discovery.queue),
+    };
   }
 
   async #conclude(entry: QueueEntry, answer: Answer, persistence: Persistence): Promise<Turn> {
@@ -145,8 +148,8 @@ export class Visitor {
     const hostHasAnswered = hasPage || outcome === "refused" && kindOf({ reason }) === "left-out";
     const mayNameSitemaps = entry.kind === "start" && (hostHasAnswered || reason === "not-cached");
     if (this.options.sitemaps && mayNameSitemaps) await this.#findSitemaps(entry, url);
-    const visit = await this.options.guard.watch(entry, answer.result, () => this.reader.read(entry, answer));
-    return { kind: "finished", visit };
+    const handled = await this.options.guard.watch(entry, answer.result, () => this.reader.read(entry, answer));
+    return { kind: "finished", handled };
   }
 
   #fetchOptions({ url, method, body, headers: ownHeaders, idempotent }: CrawlRequest): FetchOptions {
@@ -262,7 +265,7 @@ export class Visitor {
       const parent = keyOfEntry(before.hops.at(-1) ?? entry);
       const queued = await queueRedirectTarget(this.discovery.queue, { ...entry, ...plan }, target, parent);
       const visits = visitsOf(entry, before, { outcome: { kind: "moved", ...answer.redirects.at(-1)! } });
-      if (queued) return { kind: "finished", visit: { result: { state: "redirected", hops: before.hops, visits } } };
+      if (queued) return { kind: "finished", handled: { result: { state: "redirected", hops: before.hops, visits } } };
       if (!isRepeatable(entry)) return undefined;
     }
     const mustWait = meaningOf(kindOf(result)).retry === "host" || reason === "blocked";

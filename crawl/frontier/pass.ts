@@ -153,11 +153,11 @@ async function tryBegin(
   const key = crawlKey(name);
   const value = newCrawlRecord((previous?.pass ?? 0) + 1, Date.now());
   if (previous) {
-    const { finishedAt, isPaused, changesSince, keepsRows, suspects } = previous.crawl.value;
+    const { finishedAt, isPaused, changesSince, keepsRows, blamed } = previous.crawl.value;
     if (!finishedAt && !isPaused) value.changesSince = changesSince;
     value.keepsRows = keepsRows;
     // A nightly job that has died may begin a new pass the next night, and meet the same page.
-    if (!finishedAt) value.suspects = suspects;
+    if (!finishedAt) value.blamed = blamed;
   }
   if (carryUnfinished && !await markCarried(previous!, value.startedAt)) return undefined;
   const check = [{ key, version: previous?.crawl.version ?? null }];

@@ -5,8 +5,8 @@ import type { CrawlRecord } from "./records/crawl.ts";
 /** The crawl's record and a worker's must each fit in one stored value. */
 const MOST_IDS = 2000;
 
-/** The crawl's suspects after the death of a worker. Only a page that was being read alone is blamed a second time. */
-export function suspectsAfterDeath(before: CrawlRecord["suspects"], reading: string[]): CrawlRecord["suspects"] {
+/** The pages that are blamed after the death of a worker. Only a page that was being read alone is blamed a second time. */
+export function blamedAfterDeath(before: CrawlRecord["blamed"], reading: string[]): CrawlRecord["blamed"] {
   const deaths = new Map(before);
   for (const id of reading) {
     const earlier = deaths.get(id) ?? 0;
@@ -25,12 +25,12 @@ export class ReadingNotes {
     return [...this.#ids].slice(0, MOST_IDS);
   }
 
-  get hasSuspects(): boolean {
-    return this.#suspects.length > 0;
+  get hasBlamed(): boolean {
+    return this.#blamed.length > 0;
   }
 
   deathsOver(id: string): number {
-    return this.#suspects.find(([suspect]) => suspect === id)?.[1] ?? 0;
+    return this.#blamed.find(([blamedId]) => blamedId === id)?.[1] ?? 0;
   }
 
   /** The note is durable before `read` begins. Its end shares a commit with the page's links or its result. */
@@ -46,15 +46,15 @@ export class ReadingNotes {
     }
   }
 
-  /** Makes a page no suspect any more. */
+  /** Takes the blame off a page. */
   clear(id: string): Promise<void> {
     return this.store.change([], (transaction) => {
       const crawl = transaction.editCrawl();
-      crawl.suspects = crawl.suspects?.filter(([suspect]) => suspect !== id);
+      crawl.blamed = crawl.blamed?.filter(([blamedId]) => blamedId !== id);
     });
   }
 
-  get #suspects(): NonNullable<CrawlRecord["suspects"]> {
-    return this.store.crawl.value?.suspects ?? [];
+  get #blamed(): NonNullable<CrawlRecord["blamed"]> {
+    return this.store.crawl.value?.blamed ?? [];
   }
 }

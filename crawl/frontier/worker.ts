@@ -2,7 +2,7 @@
 import type { HostQueue } from "./host_queue.ts";
 import type { PassStore } from "./pass_store.ts";
 import type { Queue } from "./queue.ts";
-import { ReadingNotes, suspectsAfterDeath } from "./reading_notes.ts";
+import { blamedAfterDeath, ReadingNotes } from "./reading_notes.ts";
 import { readCrawlRecord } from "./records/crawl.ts";
 import { listWorkers, readWorkerVersion, type StoredWorker, type WorkerRecord } from "./records/worker.ts";
 import type { Transaction } from "./transaction.ts";
@@ -280,7 +280,7 @@ export class CrawlWorker {
     const crawl = await readCrawlRecord(state, name);
     if (crawl.value) {
       delete crawl.value.tickets[dead.id];
-      crawl.value.suspects = suspectsAfterDeath(crawl.value.suspects, dead.value.reading ?? []);
+      crawl.value.blamed = blamedAfterDeath(crawl.value.blamed, dead.value.reading ?? []);
     }
     const removed = await state.commit({
       check: [dead, crawl],

@@ -1,5 +1,5 @@
 /** What a crawl believes about its pages and items. Only the comparison at the end of a pass changes a belief. */
-import type { ItemMark } from "./marks.ts";
+import type { ItemDigest } from "./digests.ts";
 import type { VisitHistory } from "./revisit.ts";
 import type { StaleReason } from "../skip.ts";
 import type { Reading, Route, Stamp } from "./visit.ts";
@@ -83,10 +83,10 @@ export interface PageBelief extends Belief {
 }
 
 /** It is stored with the page that last gave the item, or that won it. */
-export interface ItemBelief extends Omit<ItemMark, "fields">, Belief, ValuesRef {
+export interface ItemBelief extends Omit<ItemDigest, "fields">, Belief, ValuesRef {
   /** Absent if an earlier release stored the item without its values. */
   fields?: string;
-  /** The marks of fields that it had before the spider was edited. They guard the fields if the edit is taken back. */
+  /** The digests of fields that it had before the spider was edited. They guard the fields if the edit is taken back. */
   formerFields?: string;
   /** Absent while the item comes from its page's `reading`. */
   stamp?: Stamp;

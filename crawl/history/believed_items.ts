@@ -7,7 +7,7 @@ import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belie
 import { hasOtherOptOuts, hasOtherSpider, itemHasChanged } from "./changed.ts";
 import type { History } from "./history.ts";
 import { KeyPositions } from "./key_positions.ts";
-import type { PageMarks } from "./marks.ts";
+import type { PageDigests } from "./digests.ts";
 import { findSuspects, suspectNames } from "./suspects.ts";
 import type { Reading } from "./visit.ts";
 
@@ -32,22 +32,22 @@ export class BelievedItems {
 
   constructor(readonly history: History, readonly keyScope: "host" | "crawl", readonly expect: Expectations = {}) {}
 
-  /** One preview for each mark. */
-  async preview(host: string, page: PageBelief | undefined, now: Reading, given: PageMarks): Promise<Preview[]> {
+  /** One preview for each digest. */
+  async preview(host: string, page: PageBelief | undefined, now: Reading, given: PageDigests): Promise<Preview[]> {
     const before = liveReadingOf(page);
-    const hasSameItems = before !== undefined && before.marks === now.marks && !hasOtherOptOuts(before, now);
-    if (hasSameItems && !page!.hasMarkedItems) return given.marks.map(() => UNCHANGED);
+    const hasSameItems = before !== undefined && before.digests === now.digests && !hasOtherOptOuts(before, now);
+    if (hasSameItems && !page!.hasMarkedItems) return given.digests.map(() => UNCHANGED);
     const beliefs = await this.#beliefsFor(host, page, given);
     const context = {
       given,
       spiderWasEdited: hasOtherSpider(before ?? {}, now),
       mayBeEmpty: (name: string) => Object.hasOwn(this.expect.fields ?? {}, name),
     };
-    return given.marks.map((mark) => {
-      const belief = beliefs.get(mark.key);
-      const hasChanged = itemHasChanged(belief, mark, { before, now });
+    return given.digests.map((digest) => {
+      const belief = beliefs.get(digest.key);
+      const hasChanged = itemHasChanged(belief, digest, { before, now });
       if (!belief || !isLive(belief)) return { hasChanged };
-      return { hasChanged, suspect: suspectNames(belief, mark, findSuspects(belief, mark, context)) };
+      return { hasChanged, suspect: suspectNames(belief, digest, findSuspects(belief, digest, context)) };
     });
   }
 
@@ -55,10 +55,10 @@ export class BelievedItems {
   async #beliefsFor(
     host: string,
     page: PageBelief | undefined,
-    { marks }: PageMarks,
+    { digests }: PageDigests,
   ): Promise<Map<string, ItemBelief>> {
     const beliefs = new Map((await this.history.itemsOf(host, page)).map((item) => [item.key, item]));
-    const fromElsewhere = marks.filter(({ key, keyedBy }) => !keyedBy && !beliefs.has(key));
+    const fromElsewhere = digests.filter(({ key, keyedBy }) => !keyedBy && !beliefs.has(key));
     if (fromElsewhere.length === 0 || this.history.ledgers.size === 0) return beliefs;
     const { pages, positions } = await this.#holdersFor(host);
     for (const position of new Set(fromElsewhere.flatMap(({ key }) => positions.positionsOf(key)))) {

@@ -5,15 +5,15 @@
 import type { ItemBelief } from "./belief.ts";
 import { KeyPositions, numberOf } from "./key_positions.ts";
 import type { KnownPage, PassSettings } from "./known.ts";
-import type { ItemMark, PageMarks } from "./marks.ts";
+import type { ItemDigest, PageDigests } from "./digests.ts";
 
 /** A page that gave an item in this pass. */
 export interface Giver {
   page: KnownPage;
-  mark: ItemMark;
+  digest: ItemDigest;
   /** The item's place among all that the page gave. */
   index: number;
-  given: PageMarks;
+  given: PageDigests;
 }
 
 /** All that is known of one key. */
@@ -47,8 +47,8 @@ export class ItemsByKey {
   constructor(readonly pages: KnownPage[], readonly keyScope: PassSettings["keyScope"]) {
     const positions = new KeyPositions();
     for (const [position, page] of pages.entries()) {
-      const { believed, marks } = page.items();
-      const keys = new Set([...believed, ...marks].map(({ key }) => key));
+      const { believed, digests } = page.items();
+      const keys = new Set([...believed, ...digests].map(({ key }) => key));
       for (const key of keys) positions.add(this.idOf(page, key), position);
     }
     this.#lastPositions = positions.lastOfShared();
@@ -92,7 +92,7 @@ export class ItemsByKey {
     for (const [position, page] of this.pages.entries()) {
       const given = page.items();
       // No other page can be waiting for one that has no items.
-      if (given.marks.length === 0 && given.believed.length === 0) {
+      if (given.digests.length === 0 && given.believed.length === 0) {
         yield { items: [], pages: [page] };
         continue;
       }
@@ -113,7 +113,9 @@ export class ItemsByKey {
         }
         return item;
       };
-      for (const [index, mark] of given.marks.entries()) itemFor(mark.key).givers.push({ page, mark, index, given });
+      for (const [index, digest] of given.digests.entries()) {
+        itemFor(digest.key).givers.push({ page, digest, index, given });
+      }
       for (const belief of given.believed) {
         const item = itemFor(belief.key);
         // An id has two beliefs after a change of the key's scope, or where a table's rows were read in.

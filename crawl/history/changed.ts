@@ -3,7 +3,7 @@ import { type ContentOptions, contentOptionsOf } from "../extract/content.ts";
 import type { Item } from "../extract/page.ts";
 import { shortHash } from "../../common/short_hash.ts";
 import { isLive, type ItemBelief, liveReadingOf, type PageBelief } from "./belief.ts";
-import { canonicalJson, type ItemMark } from "./marks.ts";
+import { canonicalJson, type ItemDigest } from "./digests.ts";
 import { isMissing, type Reader, type Reading } from "./visit.ts";
 
 /** The options that say what counts as a change. */
@@ -75,7 +75,7 @@ export class Comparison {
     return this.mode !== "bytes" && (method !== this.method || version !== READING_VERSION);
   }
 
-  /** The `hash` of an item's mark. */
+  /** The `hash` of an item's digest. */
   itemHash(content: Item): string | undefined {
     if (this.mode !== "items" || this.#patterns.length === 0) return undefined;
     const json = JSON.stringify(content, (_name, value) => {
@@ -135,13 +135,17 @@ export interface ItemSource {
 }
 
 /** Whether an item is new, or differs from what was believed under its key. */
-export function itemHasChanged(belief: ItemBelief | undefined, mark: ItemMark, { before, now }: ItemSource): boolean {
+export function itemHasChanged(
+  belief: ItemBelief | undefined,
+  digest: ItemDigest,
+  { before, now }: ItemSource,
+): boolean {
   if (hasOtherOptOuts(before, now)) return true;
   const isSamePage = before !== undefined && hasSameBody(before, now) && !hasOtherSpider(before, now);
   // The site gives what it gave before, and only our way of reading it has changed.
   if (isSamePage && (!isReadAlike(before, now) || before.keying !== now.keying)) return false;
   if (!belief || !isLive(belief)) return true;
   if (belief.fields === undefined) return !isSamePage;
-  if (belief.fields === mark.fields) return false;
-  return mark.hash === undefined || belief.hash !== mark.hash;
+  if (belief.fields === digest.fields) return false;
+  return digest.hash === undefined || belief.hash !== digest.hash;
 }

@@ -100,8 +100,8 @@ class PassComparison {
     if (page.visit?.outcome.kind !== "page" || this.#pages.of(page).kind !== "read") return;
     const totals = this.totals.get(page.host)!;
     totals.examples.page ??= page.url;
-    const { marks, filled } = page.items();
-    totals.items += marks.length;
+    const { digests, filled } = page.items();
+    totals.items += digests.length;
     for (const [name, count] of Object.entries(filled)) totals.filled.set(name, (totals.filled.get(name) ?? 0) + count);
   }
 
@@ -111,7 +111,7 @@ class PassComparison {
     if (!winner) return;
     this.totals.get(winner.page.host)!.keys++;
     const belief = item.believed?.belief;
-    if (belief && isLive(belief)) this.#commonValues.add(winner.page.host, belief, winner.mark);
+    if (belief && isLive(belief)) this.#commonValues.add(winner.page.host, belief, winner.digest);
   }
 
   #assess(item: KnownItem): Assessment | undefined {
@@ -127,12 +127,12 @@ class PassComparison {
     const isComparable = winner !== undefined && page.visit!.outcome.kind === "page" && isLive(believed?.belief);
     if (!isComparable) return { item, page, finding, winner, losers, suspects: NO_SUSPECTS };
     const expected = this.settings.expect?.fields ?? {};
-    const suspects = findSuspects(believed!.belief, winner.mark, {
+    const suspects = findSuspects(believed!.belief, winner.digest, {
       given: winner.given,
       spiderWasEdited: hasOtherSpider(believed!.page.belief?.reading ?? {}, page.visit!.reading!),
       mayBeEmpty: (name) =>
         Object.hasOwn(expected, name) && filledShare(this.totals.get(page.host)!, name) >= expected[name],
-      isCommon: (name, mark) => this.#commonValues.has(page.host, name, mark),
+      isCommon: (name, digest) => this.#commonValues.has(page.host, name, digest),
     });
     return { item, page, finding, winner, losers, suspects };
   }
@@ -141,7 +141,7 @@ class PassComparison {
     const belief = item.believed?.belief;
     if (!belief || !isLive(belief)) return undefined;
     for (const [field, damage] of suspects) return { kind: "suspect", field, damage };
-    const stillSuspect = winner ? suspectNames(belief, winner.mark, suspects) : belief.suspect;
+    const stillSuspect = winner ? suspectNames(belief, winner.digest, suspects) : belief.suspect;
     const isRecent = isNewlySuspect(belief, this.settings.now) && finding.kind !== "out-of-scope";
     const suspicion: Trouble | undefined = isRecent && stillSuspect
       ? { kind: "suspect", field: stillSuspect[0] }

@@ -1,7 +1,7 @@
 /** The rules of docs/guide/3-nightly-job.md, a case a line, with no I/O. Each night's beliefs go into the next. */
 import { deepStrictEqual as same } from "node:assert";
 import { comparePass } from "./compare_pass.ts";
-import { markFields } from "./marks.ts";
+import { digestFields } from "./digests.ts";
 
 const DAY = 86_400_000;
 const HOST = "shop.test";
@@ -18,11 +18,14 @@ const products = (count, priceOf = (n) => n + 1) =>
   Object.fromEntries(Array.from({ length: count }, (_, n) => [`/${n}`, page({ [`S${n}`]: priceOf(n) })]));
 
 function visitOf(key, { outcome, items, look }, now) {
-  const marks = Object.entries(items ?? {}).map(([sku, price]) => ({ key: sku, fields: markFields({ sku, price }) }));
+  const digests = Object.entries(items ?? {}).map(([sku, price]) => ({
+    key: sku,
+    fields: digestFields({ sku, price }),
+  }));
   const text = JSON.stringify([key, items]);
-  const reading = items && { status: 200, hash: text, fetchedAt: now, items: marks.length, look: { text, ...look } };
+  const reading = items && { status: 200, hash: text, fetchedAt: now, items: digests.length, look: { text, ...look } };
   const route = key === "/" ? { kind: "start" } : { from: "/" };
-  return { visit: { at: now, route, outcome, reading }, marks };
+  return { visit: { at: now, route, outcome, reading }, digests };
 }
 
 /** Compares each night in turn, and describes the last: every item that isn't simply current, and any doubt. */
@@ -33,10 +36,10 @@ function after(nights) {
     const now = (day + 1) * DAY;
     const seen = { "/": page(), ...answers };
     const pages = [...new Set([...beliefs.keys(), ...Object.keys(seen)])].sort().map((key) => {
-      const { visit, marks = [] } = seen[key] ? visitOf(key, seen[key], now) : {};
+      const { visit, digests = [] } = seen[key] ? visitOf(key, seen[key], now) : {};
       const { belief, items: believed = [] } = beliefs.get(key) ?? {};
       const isLinked = visit !== undefined && seen[key].isLinked !== false;
-      const items = () => ({ believed, marks, filled: { sku: marks.length, price: marks.length } });
+      const items = () => ({ believed, digests, filled: { sku: digests.length, price: digests.length } });
       return { host: HOST, key, url: key, belief, visit, isLinked, items };
     });
     const pass = number + 1;
@@ -57,14 +60,14 @@ function after(nights) {
     const verdicts = [...result.verdicts()].filter(({ belief }) => belief);
     beliefs = new Map(verdicts.map((verdict) => [verdict.page.key, verdict]));
     const marked = verdicts.flatMap(({ items }) => items).map((item) => {
-      const marks = [
+      const digests = [
         item.goneAt && "gone",
         item.staleReason,
         item.unlistedSince && "(unlisted)",
         item.suspect && "(suspect)",
       ];
       const change = item.news?.pass === pass && item.news.change === "changed" && "changed";
-      return [item.key, ...marks, change].filter(Boolean).join(" ");
+      return [item.key, ...digests, change].filter(Boolean).join(" ");
     });
     description = [
       ...marked.filter((line) => line.includes(" ")).sort(),
@@ -80,7 +83,7 @@ const one = (...answers) =>
   [A, ...answers].map((answer) => ({ ...OTHERS, ...answer?.night, "/a": answer?.night ? answer.answer : answer }));
 const onDay = (day, answer, more) => ({ night: { day, ...more }, answer });
 const LISTS = { "/1": page({ A: 1, B: 2 }), "/2": page({ C: 3, D: 4 }) };
-const lines = (count, mark) => Array.from({ length: count }, (_, n) => `S${n} ${mark}`);
+const lines = (count, digest) => Array.from({ length: count }, (_, n) => `S${n} ${digest}`);
 
 const SHORTER_LISTS = { "/1": page({ A: 1, B: 2 }), "/2": page({ C: 3, D: 4 }) };
 const FULL_LISTS = { ...SHORTER_LISTS, "/1": page({ A: 1, B: 2, E: 5 }) };

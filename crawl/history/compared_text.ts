@@ -6,7 +6,7 @@ import { contentFieldsOf } from "../extract/content.ts";
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { Comparison } from "./changed.ts";
 import { unifiedDiff } from "./diff.ts";
-import { canonicalJson } from "./marks.ts";
+import { canonicalJson } from "./digests.ts";
 
 /** The parser lets no such character into a page's text. */
 const BETWEEN_PARTS = "\0";

@@ -5,7 +5,7 @@
 import type { Expectations } from "../extract/spider.ts";
 import type { Doubt } from "../stats.ts";
 import type { HostFacts, TroubleCount } from "./known.ts";
-import type { Damage } from "./marks.ts";
+import type { Damage } from "./digests.ts";
 import type { StaleReason } from "../skip.ts";
 
 /** What troubles a row: a suspect field, or the reason for which it is stale. */

@@ -159,7 +159,7 @@ export class History {
     const ids = new Set<string | undefined>(this.ledgers.get(host)!.parts);
     const pages = await this.pagesOf(host);
     for (const { reading, removal, items, alsoUses = [] } of pages.values()) {
-      for (const id of [reading?.marks, reading?.payload, reading?.compared, removal?.payload, items]) ids.add(id);
+      for (const id of [reading?.digests, reading?.payload, reading?.compared, removal?.payload, items]) ids.add(id);
       for (const id of alsoUses) ids.add(id);
     }
     return ids;

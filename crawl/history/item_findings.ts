@@ -51,7 +51,7 @@ function isOrWasList(page: KnownPage): boolean {
 /** A page that has one new item in the place of all its old ones may only have changed its form. */
 function isStillTheList(page: KnownPage): boolean {
   if (isList(page)) return true;
-  const { believed, marks: [only] } = page.items();
+  const { believed, digests: [only] } = page.items();
   return believed.some((item) => isLive(item) && item.key === only?.key);
 }
 
@@ -110,19 +110,19 @@ export class ItemFindings {
   rankedGivers({ givers, believed }: KnownItem): Giver[] {
     const believable = givers.filter(({ page }) => this.#isBelievable(page));
     if (believable.length <= 1) return believable;
-    const rankOnPage = ({ mark, index }: Giver): number => mark.fields === believed?.belief.fields ? -1 : index;
+    const rankOnPage = ({ digest, index }: Giver): number => digest.fields === believed?.belief.fields ? -1 : index;
     believable.sort((first, second) =>
       this.#compare(first.page, second.page) || rankOnPage(first) - rankOnPage(second)
     );
-    return believable.filter(({ page, mark }, i) => {
+    return believable.filter(({ page, digest }, i) => {
       const previous = believable[i - 1];
-      return page !== previous?.page || mark.fields !== previous.mark.fields;
+      return page !== previous?.page || digest.fields !== previous.digest.fields;
     });
   }
 
   /** An item without a key, where the page's keyed items have all vanished, is one of those under a broken selector. */
-  #hasLostItsKey({ page, mark }: Giver): boolean {
-    if (mark.keyedBy !== "place" || page.visit!.reading!.keying !== page.belief?.reading?.keying) return false;
+  #hasLostItsKey({ page, digest }: Giver): boolean {
+    if (digest.keyedBy !== "place" || page.visit!.reading!.keying !== page.belief?.reading?.keying) return false;
     return !this.#hasSoundItems(page) && page.items().believed.some((item) => isLive(item) && !item.keyedBy);
   }
 
@@ -156,7 +156,8 @@ export class ItemFindings {
     const finding = { ...this.pages.of(lastWinner), link: this.pages.of(rival.page).link };
     if (finding.kind === "notice") return { ...finding, kind: "unread" };
     // Its page was left alone, but another page, which used to agree with it, shows that it may have changed.
-    const isContradicted = finding.kind === "unvisited" && disputedSince === undefined && rival.mark.fields !== fields;
+    const isContradicted = finding.kind === "unvisited" && disputedSince === undefined &&
+      rival.digest.fields !== fields;
     return isContradicted ? { ...finding, kind: "limit", reason: "not-revisited" } : finding;
   }
 
@@ -164,7 +165,7 @@ export class ItemFindings {
   #fromFailure({ believed, givers }: KnownItem): ItemFinding | undefined {
     const winner = givers.find(({ page }) => page.visit!.outcome.kind === "unread");
     if (!winner) return undefined;
-    const isOfFailure = winner.mark.keyedBy === "failure" || believed?.page.belief?.kind === "error";
+    const isOfFailure = winner.digest.keyedBy === "failure" || believed?.page.belief?.kind === "error";
     if (believed && !isOfFailure) return undefined;
     const { outcome, reading } = winner.page.visit!;
     const reason = outcome.kind === "unread" && reading!.outcome === "stale" ? outcome.reason : undefined;
@@ -209,8 +210,8 @@ export class ItemFindings {
   /** Whether the page gives items that show its selectors to be working. */
   #hasSoundItems(page: KnownPage): boolean {
     if (!this.#givesSoundItems.has(page)) {
-      const { marks } = page.items();
-      const isSound = marks.some(({ key, keyedBy }) => !keyedBy && !this.#collisions.has(this.items.idOf(page, key)));
+      const { digests } = page.items();
+      const isSound = digests.some(({ key, keyedBy }) => !keyedBy && !this.#collisions.has(this.items.idOf(page, key)));
       this.#givesSoundItems.set(page, isSound || page.visit?.reading?.hadDuplicates === true);
     }
     return this.#givesSoundItems.get(page)!;

@@ -2,11 +2,11 @@
 import type { Expectations } from "../extract/spider.ts";
 import type { ItemBelief, PageBelief } from "./belief.ts";
 import type { CompareMode } from "./changed.ts";
-import type { PageMarks } from "./marks.ts";
+import type { PageDigests } from "./digests.ts";
 import type { Obstacle, Visit } from "./visit.ts";
 
-/** The items that were believed of a page, and the marks of those that it gave in this pass. */
-export interface PageItems extends PageMarks {
+/** The items that were believed of a page, and the digests of those that it gave in this pass. */
+export interface PageItems extends PageDigests {
   believed: ItemBelief[];
 }
 

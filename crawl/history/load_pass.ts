@@ -19,7 +19,7 @@ export interface LoadedPass {
   trapCuts: Map<string, TrapCuts>;
 }
 
-const NO_ITEMS: PageItems = { believed: [], marks: [], filled: {} };
+const NO_ITEMS: PageItems = { believed: [], digests: [], filled: {} };
 const PAGES_READ_AT_ONCE = 200;
 
 /** What became of a URL that has had no turn. It is absent if the page may still be asked for directly. */
@@ -61,13 +61,13 @@ class LoadedPage implements KnownPage {
 /** Gives each page its items. */
 async function loadItems(history: History, pages: LoadedPage[]): Promise<void> {
   const read = (host: string, id: string | undefined) => id === undefined ? undefined : history.readBelief(host, id);
-  const withItems = pages.filter(({ belief, visit }) => belief?.items ?? visit?.reading?.marks);
+  const withItems = pages.filter(({ belief, visit }) => belief?.items ?? visit?.reading?.digests);
   for (let start = 0; start < withItems.length; start += PAGES_READ_AT_ONCE) {
     const batch = withItems.slice(start, start + PAGES_READ_AT_ONCE);
     const texts = await Promise.all(batch.map(({ host, belief, visit }) => {
-      return Promise.all([read(host, belief?.items), read(host, visit?.reading?.marks)]);
+      return Promise.all([read(host, belief?.items), read(host, visit?.reading?.digests)]);
     }));
-    for (const [i, [believed = "[]", given = `{"marks":[],"filled":{}}`]] of texts.entries()) {
+    for (const [i, [believed = "[]", given = `{"digests":[],"filled":{}}`]] of texts.entries()) {
       batch[i].itemsIndex = batch[i].parts.items.addJson(`{"believed":${believed},${given.slice("{".length)}`);
     }
   }

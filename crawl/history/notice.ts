@@ -1,7 +1,7 @@
 /** A notice is what a site serves, with status 200, in the place of a page: "Back soon", "Not found", a login form. */
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import type { Look } from "./look.ts";
-import { damageOf, isEmptyMark, type ItemMark, parseFields } from "./marks.ts";
+import { damageOf, isEmptyDigest, type ItemDigest, parseFields } from "./digests.ts";
 
 /** What a page reads like. It is a notice only if it has become so: `/login` has always been a login form. */
 export type Sign = "not-found" | "words" | "login" | "blank";
@@ -76,14 +76,14 @@ export function hasBrokenOff(before: Look | undefined, now: Look): boolean {
 
 /** Whether an item has lost none of its values, and has kept at least one as it was. */
 function isIntact(before: Map<string, string>, now: Map<string, string>): boolean {
-  if (before.entries().some(([name, mark]) => damageOf(mark, now.get(name)) === "empty")) return false;
-  return before.entries().some(([name, mark]) => !isEmptyMark(mark) && now.get(name) === mark);
+  if (before.entries().some(([name, digest]) => damageOf(digest, now.get(name)) === "empty")) return false;
+  return before.entries().some(([name, digest]) => !isEmptyDigest(digest) && now.get(name) === digest);
 }
 
 /** Whether a page still gives one of the items that it gave before. Such a page is no notice, whatever it says. */
-export function givesOwnItem(believed: Partial<ItemMark>[], marks: ItemMark[]): boolean {
+export function givesOwnItem(believed: Partial<ItemDigest>[], digests: ItemDigest[]): boolean {
   const fieldsByKey = new Map(believed.map(({ key, fields }) => [key, fields]));
-  return marks.some(({ key, fields }) => {
+  return digests.some(({ key, fields }) => {
     if (!fieldsByKey.has(key)) return false;
     // A notice has the page's address too, so a key that is made from the address shows nothing.
     const isAddress = key.includes("://");

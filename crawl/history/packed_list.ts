@@ -1,5 +1,6 @@
 /** A long list of JSON values in little memory. It is quickest to read in the order in which it was made. */
 import { zstdCompressSync, zstdDecompressSync } from "node:zlib";
+import { lastIndexWhere } from "../../common/binary_search.ts";
 
 /** Up to this much JSON nothing is packed, since packing costs time and most crawls are far smaller. */
 const UNPACKED_CHARACTERS = 6_000_000;
@@ -50,7 +51,7 @@ export class PackedList<Value extends object> {
     if (index < this.#unpacked.length) return this.#unpacked[index];
     const lastStart = this.#length - this.#last.lines.length;
     if (index >= lastStart) return valueIn(this.#last, index - lastStart);
-    const number = this.#chunkNumberOf(index);
+    const number = lastIndexWhere(this.#chunks, ({ firstIndex }) => firstIndex <= index);
     return valueIn(this.#open(number), index - this.#chunks[number].firstIndex);
   }
 
@@ -78,17 +79,6 @@ export class PackedList<Value extends object> {
       this.#lastCharacters = 0;
     }
     return this.#length - 1;
-  }
-
-  #chunkNumberOf(index: number): number {
-    let low = 0;
-    let high = this.#chunks.length - 1;
-    while (low < high) {
-      const middle = Math.ceil((low + high) / 2);
-      if (this.#chunks[middle].firstIndex <= index) low = middle;
-      else high = middle - 1;
-    }
-    return low;
   }
 
   #open(number: number): OpenChunk<Value> {

@@ -166,8 +166,8 @@ export class PageFindings {
     if (!wasPage(page) || !look || hash === before?.hash || look.text === before?.look?.text) return undefined;
     const hasBecomeLikeOthers = this.#formerTexts.get(`${page.host} ${look.text}`) === null;
     if (hasBecomeLikeOthers || hasGainedSign(before?.look, look)) {
-      const { believed, marks } = page.items();
-      return givesOwnItem(believed, marks) ? undefined : NOTICE;
+      const { believed, digests } = page.items();
+      return givesOwnItem(believed, digests) ? undefined : NOTICE;
     }
     if (items > 0 || !hasShrunk(before?.look, look)) return undefined;
     const { isAccepted, wasInDoubt } = this.settings.hosts.get(page.host)!;

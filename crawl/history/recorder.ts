@@ -13,7 +13,7 @@ import { type Comparison, contentDiffers, errorHasChanged, pageHasChanged, READI
 import { comparedTextOf } from "./compared_text.ts";
 import { type History, idOfText } from "./history.ts";
 import { lookOf } from "./look.ts";
-import { type ItemMark, markFields, type PageMarks } from "./marks.ts";
+import { digestFields, type ItemDigest, type PageDigests } from "./digests.ts";
 import { packRows, setMark } from "./rows.ts";
 import type { Reading } from "./visit.ts";
 
@@ -100,8 +100,8 @@ export class Recorder {
 
   /** The second step, for a page whose rows are not made again. */
   reuse({ page, belief }: Answered, reading: Reading): Reading {
-    const { items, hadDuplicates, marks, payload, compared } = belief!.reading!;
-    const complete = { ...reading, items, hadDuplicates, marks, payload };
+    const { items, hadDuplicates, digests, payload, compared } = belief!.reading!;
+    const complete = { ...reading, items, hadDuplicates, digests, payload };
     if (this.options.comparison.mode !== "items") return complete;
     page.changed = false;
     return { ...complete, compared };
@@ -124,14 +124,14 @@ export class Recorder {
     if (hasRows && (keepsRows || mustKeepRows)) reading.payload = this.#storeRows(answered, reading, items);
     if (!spider) return { reading, keys: [answered.key] };
 
-    const marks = items.map((item, index) => this.#markOf(item, index, answered));
+    const digests = items.map((item, index) => this.#digestOf(item, index, answered));
     reading.items = items.length;
-    if (marks.length > 0) reading.marks = this.#storeMarks(answered, { marks, filled });
+    if (digests.length > 0) reading.digests = this.#storeDigests(answered, { digests, filled });
     if (comparison.mode === "items" && answered.isPage) {
-      reading.compared = shortHash(marks.map(({ hash, fields }) => hash ?? fields).sort().join(), 11);
+      reading.compared = shortHash(digests.map(({ hash, fields }) => hash ?? fields).sort().join(), 11);
     }
-    if (answered.isPage) await this.#markItems(answered, reading, items, { marks, filled });
-    return { reading, keys: marks.map(({ key }) => key) };
+    if (answered.isPage) await this.#markItems(answered, reading, items, { digests, filled });
+    return { reading, keys: digests.map(({ key }) => key) };
   }
 
   /** Frees what it has read for the items' `changed`. */
@@ -146,7 +146,7 @@ export class Recorder {
     return id;
   }
 
-  async #markItems(answered: Answered, reading: Reading, items: Item[], given: PageMarks): Promise<void> {
+  async #markItems(answered: Answered, reading: Reading, items: Item[], given: PageDigests): Promise<void> {
     const { page, host, belief } = answered;
     const comparesItems = this.options.comparison.mode === "items";
     const previews = await this.#believedItems.preview(host, belief, reading, given);
@@ -160,21 +160,21 @@ export class Recorder {
     page.changed = !before || contentDiffers(before, reading) || previews.some(({ hasChanged }) => hasChanged);
   }
 
-  #markOf(item: Item, index: number, { key: pageKey, page }: Answered): ItemMark {
+  #digestOf(item: Item, index: number, { key: pageKey, page }: Answered): ItemDigest {
     const { spider, comparison } = this.options;
     const content = contentOf(item, "item");
-    const mark = { fields: markFields(content), hash: comparison.itemHash(content) };
+    const digest = { fields: digestFields(content), hash: comparison.itemHash(content) };
     const ownKey = spider!.key && keyOf(item, spider!.key);
-    if (ownKey) return { key: ownKey, ...mark };
+    if (ownKey) return { key: ownKey, ...digest };
     // What `onFailure` yields must not take the place of what the page gave when it worked.
-    if (!page.ok) return { key: `${pageKey}#failure-${index}`, keyedBy: "failure", ...mark };
-    return { key: `${pageKey}#${index}`, keyedBy: "place", ...mark };
+    if (!page.ok) return { key: `${pageKey}#failure-${index}`, keyedBy: "failure", ...digest };
+    return { key: `${pageKey}#${index}`, keyedBy: "place", ...digest };
   }
 
-  #storeMarks({ host, belief }: Answered, given: PageMarks): string {
+  #storeDigests({ host, belief }: Answered, given: PageDigests): string {
     const text = JSON.stringify(given);
     const id = idOfText(text);
-    if (id !== belief?.reading?.marks) this.history.beliefs.write(host, id, text).catch(this.options.onError);
+    if (id !== belief?.reading?.digests) this.history.beliefs.write(host, id, text).catch(this.options.onError);
     return id;
   }
 

@@ -26,11 +26,11 @@ const LONGEST_FIELD_NAME = 100;
 /** The ids that a page's belief needs besides its own: for its items, for `changes`, and for comparing this pass again. */
 function otherIds({ page, belief, items }: PageVerdict, changesSince: number): string[] | undefined {
   const { reading, response } = page.visit ?? {};
-  const ids = new Set([reading?.marks, reading?.payload, reading?.compared, response]);
+  const ids = new Set([reading?.digests, reading?.payload, reading?.compared, response]);
   for (const row of [belief!, ...items]) ids.add(recentNews(row, changesSince)?.before?.payload);
   for (const item of items.filter(isLive)) ids.add(item.payload);
-  const { marks, payload, compared } = belief!.reading ?? {};
-  for (const id of [undefined, marks, payload, compared]) ids.delete(id);
+  const { digests, payload, compared } = belief!.reading ?? {};
+  for (const id of [undefined, digests, payload, compared]) ids.delete(id);
   return ids.size > 0 ? [...ids] as string[] : undefined;
 }
 

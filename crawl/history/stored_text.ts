@@ -8,7 +8,7 @@ import type { State, StateKey } from "../../mod.ts";
 
 /**
  * - `payload`: what a site has said: rows, items, texts. It falls under the retention of the body that it came from.
- * - `belief`: marks and beliefs. They hold keys and hashes, and no other values.
+ * - `belief`: digests and beliefs. They hold keys and hashes, and no other values.
  * - `request`: the large bodies of requests.
  */
 export type Shelf = "payload" | "belief" | "request";

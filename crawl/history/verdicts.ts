@@ -78,17 +78,17 @@ export function isNewlySuspect({ suspectAt }: Pick<ItemBelief, "suspectAt">, now
 
 /** The values of an item that was read, and what is known about those. */
 function valuesRead({ item, suspects, losers }: Assessment, winner: Giver, circumstances: Circumstances): ItemBelief {
-  const { mark, index, page, given } = winner;
+  const { digest, index, page, given } = winner;
   const before = isLive(item.believed?.belief) ? item.believed!.belief : undefined;
-  const suspect = before && !circumstances.isAccepted ? suspectNames(before, mark, suspects) : undefined;
+  const suspect = before && !circumstances.isAccepted ? suspectNames(before, digest, suspects) : undefined;
   const { reading, outcome } = page.visit!;
-  const isDisputed = losers.some((loser) => loser.mark.fields !== mark.fields);
+  const isDisputed = losers.some((loser) => loser.digest.fields !== digest.fields);
   return {
-    ...mark,
+    ...digest,
     payload: reading!.payload,
     index,
     stamp: outcome.kind === "page" ? undefined : stampOf(reading!),
-    formerFields: before && formerFieldsOf(before, mark, given),
+    formerFields: before && formerFieldsOf(before, digest, given),
     suspect,
     suspectAt: suspect && (suspects.size > 0 ? circumstances.now : before!.suspectAt),
     alsoOn: losers.length > 0 ? losers.slice(0, MOST_OTHER_PAGES).map(({ page }) => page.key) : undefined,
@@ -127,7 +127,7 @@ export function itemAfter(
   const source = isRead ? { before: liveReadingOf(page.belief), now: page.visit!.reading! } : undefined;
   let change: News["change"];
   if (isNewlyGone(before, standing)) change = "gone";
-  else if (source && itemHasChanged(before, winner!.mark, source)) change = isLive(before) ? "changed" : "added";
+  else if (source && itemHasChanged(before, winner!.digest, source)) change = isLive(before) ? "changed" : "added";
   const isRelisted = hasListingChanged(before, standing);
   const unlisted = isRelisted && standing.unlistedSince !== undefined || undefined;
   const valuesBefore = isLive(before) ? { payload: before!.payload, index: before!.index } : undefined;

@@ -59,8 +59,8 @@ export interface Reading extends Stamp, Reader {
   /** How many items it gave, and whether the pipeline dropped others because another page had given them. */
   items?: number;
   hadDuplicates?: true;
-  /** The ids of its stored `PageMarks`, and of its stored row or items. */
-  marks?: string;
+  /** The ids of its stored `PageDigests`, and of its stored row or items. */
+  digests?: string;
   payload?: string;
   /** Set if what is stored of it must be deleted at some time. */
   expires?: true;

@@ -5,7 +5,7 @@ import { isSitemapKey } from "../frontier/records/url.ts";
 import type { ItemBelief, News, PageBelief } from "../history/belief.ts";
 import { contentDiffers } from "../history/changed.ts";
 import { type History, idOfText, type Ledger } from "../history/history.ts";
-import { markFields } from "../history/marks.ts";
+import { digestFields } from "../history/digests.ts";
 import { PageBeliefs } from "../history/page_beliefs.ts";
 import type { Reading } from "../history/visit.ts";
 import { type OldHost, type OldPage, type OldUrl, readContent, type Snapshot } from "./old_records.ts";
@@ -149,7 +149,7 @@ export class HostConversion {
     return {
       key,
       keyedBy: isByPlace ? "place" : undefined,
-      fields: now && markFields(JSON.parse(now.text)),
+      fields: now && digestFields(JSON.parse(now.text)),
       payload: now?.payload,
       index: 0,
       goneAt: change === "gone" ? this.old.startedAt : undefined,

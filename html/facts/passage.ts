@@ -1,4 +1,5 @@
 /** A stretch of a page's visible text that knows which element each part of it comes from. */
+import { lastIndexWhere } from "../../common/binary_search.ts";
 import { nameSet } from "../ascii.ts";
 import { type ChildNode, type Element, ELEMENT_NODE, type Text, TEXT_NODE } from "../nodes.ts";
 import { extendContext } from "../notation.ts";
@@ -55,14 +56,8 @@ export class Passage {
 
   /** The element that directly holds the character at a position. */
   elementAt(position: number): Element {
-    let low = 0;
-    let high = this.#pieces.length - 1;
-    while (low < high) {
-      const middle = Math.ceil((low + high) / 2);
-      if (this.#pieces[middle].start <= position) low = middle;
-      else high = middle - 1;
-    }
-    return this.#pieces[low].parent;
+    const index = lastIndexWhere(this.#pieces, ({ start }) => start <= position);
+    return this.#pieces[index].parent;
   }
 
   /** The part of the text that an element holds, if the passage has the element. */

@@ -18,7 +18,7 @@ const LONGEST = { url: 8000, message: 1000, skipRule: 1000, method: 100, userAge
 const LOGGED_AS_REFUSALS = ["policy", "robots-disallowed", "not-cached", "unwanted-type", "opt-out"];
 
 /** What is the same for all of a job's entries. */
-export interface Job {
+export interface JobFacts {
   policy?: Policy;
   use?: string;
   userAgent: string;
@@ -70,12 +70,12 @@ function hostOf(url: string): string {
 /** Logs one job. */
 export class Recorder {
   readonly #state: State;
-  readonly #job: Job;
+  readonly #job: JobFacts;
   readonly #writer: LogWriter;
   #policyStored?: Promise<void>;
   #lastTime = { ms: NaN, iso: "" };
 
-  constructor(state: State, job: Job) {
+  constructor(state: State, job: JobFacts) {
     this.#state = state;
     this.#job = job;
     this.#writer = new LogWriter(state);

@@ -47,7 +47,7 @@ export interface CrawlRecord {
   /** Some start URLs may not be queued yet, so the pass can't end. */
   isSeeding?: boolean;
   /** The pages that dead workers were reading, and how many died over each. See reading_notes.ts. */
-  suspects?: [id: string, deaths: number][];
+  blamed?: [id: string, deaths: number][];
   /** Pages counted towards `maxPages`. It stays 0 if there is no such limit. */
   pages: number;
   /** By worker id: pages that the worker has reserved under `maxPages`, and has not finished yet. */

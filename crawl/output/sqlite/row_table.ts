@@ -1,7 +1,7 @@
 /** Writes and reads the rows of `pages` or `items`, and their versions in `history`. */
 import type { Item } from "../../extract/page.ts";
 import { contentOf } from "../../extract/provenance.ts";
-import { canonicalJson } from "../../history/marks.ts";
+import { canonicalJson } from "../../history/digests.ts";
 import type { RowMarks } from "../../history/rows.ts";
 import { type Database, quote } from "./database.ts";
 import { MARK_COLUMNS, OWN_COLUMNS, type TableName } from "./schema.ts";

@@ -49,7 +49,7 @@ const OF_ONE_STATE: Partial<Reading> = {
   fetchedAt: undefined,
   outcome: undefined,
   items: undefined,
-  marks: undefined,
+  digests: undefined,
   payload: undefined,
   expires: undefined,
   recipe: undefined,

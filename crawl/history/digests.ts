@@ -1,10 +1,10 @@
-/** A mark is enough to compare an item without its values, which may not be kept. */
+/** A digest is enough to compare an item without its values, which may not be kept. */
 import { crc32 } from "node:zlib";
 import { isFilled, type Item } from "../extract/page.ts";
 import { isItem } from "../extract/pipeline.ts";
 
 /** One item, as one page gave it. */
-export interface ItemMark {
+export interface ItemDigest {
   key: string;
   /** Absent if the key is the item's own. Otherwise the item is known by its place on a page, or among its failures. */
   keyedBy?: "place" | "failure";
@@ -15,8 +15,8 @@ export interface ItemMark {
 }
 
 /** What is stored of the items that a page gave. */
-export interface PageMarks {
-  marks: ItemMark[];
+export interface PageDigests {
+  digests: ItemDigest[];
   /** By field of the spider's: on how many of the items it has a value. A field that is always `undefined` has 0. */
   filled: Record<string, number>;
 }
@@ -24,7 +24,7 @@ export interface PageMarks {
 /** How a field has become suspect. */
 export type Damage = "empty" | "zero" | "no number" | "the same";
 
-/** The first letter of a field's mark. `text` has no digit, and `other` is all the rest. */
+/** The first letter of a field's digest. `text` has no digit, and `other` is all the rest. */
 const KINDS = { empty: "e", zero: "z", number: "n", text: "t", other: "o" };
 const LONGEST_NUMBER = 40;
 /** Enough for "USD 12" or "12 kr", and too few for "iPhone 15". */
@@ -62,34 +62,34 @@ export function canonicalJson(value: unknown): string {
   return typeof value === "object" ? JSON.stringify(value, withSortedKeys) : JSON.stringify(value);
 }
 
-/** The `fields` of a mark, for an item without its provenance. */
-export function markFields(content: Item): string {
+/** The `fields` of a digest, for an item without its provenance. */
+export function digestFields(content: Item): string {
   const names = Object.keys(content).filter((name) => content[name] !== undefined).sort();
-  const marks = names.map((name) => {
+  const digests = names.map((name) => {
     const value = content[name];
     return `${encodeURIComponent(name.toWellFormed())}=${kindOf(value)}${crc32(canonicalJson(value)).toString(36)}`;
   });
-  return marks.join("&");
+  return digests.join("&");
 }
 
-/** By name: the mark of each field. */
+/** By name: the digest of each field. */
 export function parseFields(fields = ""): Map<string, string> {
   return new Map(new URLSearchParams(fields));
 }
 
-export function joinFields(marks: Iterable<[name: string, mark: string]>): string {
-  return new URLSearchParams([...marks]).toString();
+export function joinFields(digests: Iterable<[name: string, digest: string]>): string {
+  return new URLSearchParams([...digests]).toString();
 }
 
 /** A field that the item doesn't have is empty too. */
-export function isEmptyMark(mark: string | undefined): boolean {
-  return mark === undefined || mark[0] === KINDS.empty;
+export function isEmptyDigest(digest: string | undefined): boolean {
+  return digest === undefined || digest[0] === KINDS.empty;
 }
 
 /** How a field's new value is suspect by its own past, if it is. */
 export function damageOf(before: string, now: string | undefined): Damage | undefined {
-  if (isEmptyMark(before)) return undefined;
-  if (isEmptyMark(now)) return "empty";
+  if (isEmptyDigest(before)) return undefined;
+  if (isEmptyDigest(now)) return "empty";
   if (before[0] !== KINDS.number) return undefined;
   if (now![0] === KINDS.zero) return "zero";
   return now![0] === KINDS.text ? "no number" : undefined;
