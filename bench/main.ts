@@ -4,7 +4,16 @@ import { Bench } from "./bench.ts";
 import { benchExtraction, benchManuals } from "./manuals.ts";
 import { benchNeighbours } from "./neighbours.ts";
 import { benchMillion, benchNightly } from "./nightly.ts";
-import { benchBroad, benchDeep, benchDeeper, benchQueue, benchRepetitive, benchSitemaps, benchWide } from "./scale.ts";
+import {
+  benchBroad,
+  benchDeep,
+  benchDeeper,
+  benchQueue,
+  benchRepetitive,
+  benchSitemaps,
+  benchWide,
+  benchWider,
+} from "./scale.ts";
 
 const WORKS: Record<string, (bench: Bench) => Promise<void>> = {
   manuals: benchManuals,
@@ -13,6 +22,7 @@ const WORKS: Record<string, (bench: Bench) => Promise<void>> = {
   million: benchMillion,
   broad: benchBroad,
   wide: benchWide,
+  wider: benchWider,
   deep: benchDeep,
   repetitive: benchRepetitive,
   deeper: benchDeeper,

@@ -43,9 +43,9 @@ export async function benchNightly(bench: Bench): Promise<void> {
   rounds.show();
 }
 
-/** The same with 100,000 items and with a million, to see whether the time grows in proportion. */
+/** The same with 300,000 items and with a million, to see whether the time grows in proportion. */
 export async function benchMillion(bench: Bench): Promise<void> {
-  for (const pages of [10_000, 100_000]) {
+  for (const pages of [30_000, 100_000]) {
     await using sites = shop(pages);
     const dir = folder(bench.root, sites.urls);
     for (const night of ["first night", "no change"]) {

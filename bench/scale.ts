@@ -19,30 +19,48 @@ const POLITE_PEERS: Crawler[] = [
   { name: "Scrapy", command: COMMANDS.scrapy(SCRAPY_POLITE) },
 ];
 
-async function crawlPolitely(bench: Bench, hosts: number, peers: Crawler[]): Promise<void> {
-  await using sites = generated({ hosts, pages: 10, links: 10, bytes: 2000, latencyMs: 20 });
+function smallHosts(hosts: number): Sites {
+  return generated({ hosts, pages: 10, links: 10, bytes: 2000, latencyMs: 20 });
+}
+
+/** Each of `variants` runs in every round. The peers take minutes, so they run once. */
+async function crawlPolitely(
+  bench: Bench,
+  hosts: number,
+  { variants = [], peers = [] }: { variants?: Crawler[]; peers?: Crawler[] },
+): Promise<void> {
+  await using sites = smallHosts(hosts);
   const rounds = new Rounds();
   for (let round = 0; round < ROUNDS; round++) {
     for (const { name, checkout } of bench.versions) {
       rounds.add(name, await bench.measureFresh(sites, COMMANDS.doorstep("", checkout)));
     }
-    for (const { name, command } of peers) {
-      if (bench.hasPeer(command[0])) rounds.add(name, await bench.measureFresh(sites, command));
-    }
+    for (const { name, command } of variants) rounds.add(name, await bench.measureFresh(sites, command));
+  }
+  for (const { name, command } of peers) {
+    if (bench.hasPeer(command[0])) rounds.add(name, await bench.measureFresh(sites, command));
   }
   console.log(`  ${hosts} hosts`);
   rounds.show((run) => `${(run.seconds / LIMIT_SECONDS).toFixed(2)} × the limit, ${shortGaps(run)} short gaps`);
 }
 
-/** 500 small hosts at a polite pace, beside other crawlers. */
+/** 500 small hosts at a polite pace. */
 export function benchBroad(bench: Bench): Promise<void> {
   const slowStore = { name: "Doorstep, store 5 ms away", command: COMMANDS.slowStore() };
-  return crawlPolitely(bench, 500, [slowStore, ...POLITE_PEERS]);
+  return crawlPolitely(bench, 500, { variants: [slowStore] });
 }
 
-/** The same with 1,000 hosts and with 2,000. */
+/** The same with 1,000 hosts and with 2,000, beside other crawlers. */
 export async function benchWide(bench: Bench): Promise<void> {
-  for (const hosts of [1000, 2000]) await crawlPolitely(bench, hosts, POLITE_PEERS);
+  await crawlPolitely(bench, 1000, {});
+  await crawlPolitely(bench, 2000, { peers: POLITE_PEERS });
+}
+
+/** Ten times as many hosts, to see whether the time grows in proportion. */
+export async function benchWider(bench: Bench): Promise<void> {
+  await using sites = smallHosts(20_000);
+  const run = await bench.measureFresh(sites, COMMANDS.doorstep());
+  show("Doorstep", run, `${shortGaps(run)} short gaps`);
 }
 
 function oneLargeHost(pages: number, { isRepetitive = false } = {}): Sites {
@@ -76,12 +94,13 @@ async function crawlTwice(bench: Bench, site: Sites): Promise<void> {
   rounds.show();
 }
 
-/** The same host ten times as large, to see whether the time grows in proportion. */
+/** That host ten times as large, to see whether the time grows in proportion. */
 export async function benchDeeper(bench: Bench): Promise<void> {
-  await using site = oneLargeHost(100_000);
+  await using site = oneLargeHost(100_000, { isRepetitive: true });
   const dir = folder(bench.root, site.urls);
   for (const name of ["Doorstep", "Doorstep again"]) {
-    show(name, await measure(site, dir, COMMANDS.doorstep(FULL_SPEED)));
+    const run = await measure(site, dir, COMMANDS.doorstep(FULL_SPEED));
+    show(name, run, `state ${run.stateMegabytes.toFixed(1)} MB`);
   }
 }
 
