@@ -3112,7 +3112,7 @@ class HostLease {
   /** Brings `pace` nearly up to date, without asking for the lease. */
   refresh(): Promise<void> | undefined {
     const now = performance.now();
-    // While our lease runs, no other job sends to the host, so none has news of it.
+    // The owner has the newest pace. It learns of another job's late hold when it next writes the lease.
     const hasLease = this.isOwner && now < this.#lease.until;
     if (hasLease || now <= this.#knownAt + REPORT_MAX_AGE_MS) return undefined;
     return this.#inOrder(() => this.#read());
@@ -4261,18 +4261,18 @@ function isHostFailure({ mayRetry, hostIsBroken, isRateLimited, retryAfterMs }: 
 
 /** Writes that have been started and are waited for later. */
 class PendingWrites {
-  #last?: Promise<unknown>;
+  #all?: Promise<unknown>;
 
   add(write: Promise<unknown> | undefined): void {
     if (!write) return;
-    const earlier = this.#last;
-    this.#last = earlier ? Promise.all([earlier, write]) : write;
+    const earlier = this.#all;
+    this.#all = earlier ? Promise.all([earlier, write]) : write;
     // Without a handler, a write that fails before it is waited for would end the process.
-    this.#last.catch(() => {});
+    this.#all.catch(() => {});
   }
 
   finish(): Promise<unknown> | undefined {
-    return this.#last;
+    return this.#all;
   }
 }
 

@@ -62,7 +62,7 @@ export class Bench implements Disposable {
   readonly versions: Version[] = [{ name: THIS_VERSION, checkout: join(import.meta.dirname!, "..") }];
 
   /** `otherCheckout` has another version of Doorstep, to run side by side with this one. */
-  constructor(otherCheckout: string | undefined, readonly options: { hasPeers: boolean }) {
+  constructor(otherCheckout: string | undefined, readonly options: { hasPeers: boolean; rounds: number }) {
     if (otherCheckout) this.versions.push({ name: OTHER_VERSION, checkout: Deno.realPathSync(otherCheckout) });
   }
 

@@ -1,6 +1,6 @@
 /** The works on two real manuals, at full speed. */
 import { type Bench, FULL_SPEED, pagesOf, SCRAPY_FULL_SPEED, show } from "./bench.ts";
-import { ROUNDS, Rounds } from "./rounds.ts";
+import { Rounds } from "./rounds.ts";
 import { COMMANDS, folder, installed } from "./runs.ts";
 import { hasManuals, manuals, type Sites } from "./sites.ts";
 
@@ -14,7 +14,7 @@ export async function benchManuals(bench: Bench): Promise<void> {
   await using sites = await startManuals(bench);
   const { port } = new URL(sites.urls[0]);
   const rounds = new Rounds();
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < bench.options.rounds; round++) {
     for (const { name, checkout } of bench.versions) {
       await rounds.addTwoPasses(name, sites, folder(bench.root, sites.urls), COMMANDS.doorstep(FULL_SPEED, checkout));
     }
@@ -40,7 +40,7 @@ export async function benchManuals(bench: Bench): Promise<void> {
 export async function benchExtraction(bench: Bench): Promise<void> {
   await using sites = await startManuals(bench);
   const rounds = new Rounds();
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < bench.options.rounds; round++) {
     rounds.add("Doorstep, three selectors", await bench.measureFresh(sites, COMMANDS.spider(FULL_SPEED)));
     for (const { name, checkout } of bench.versions) {
       const markdown = COMMANDS.doorstep(`${FULL_SPEED} --markdown`, checkout);

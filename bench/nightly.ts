@@ -1,6 +1,6 @@
 /** The nightly price job: lists of ten items with a key, into SQLite. A first night, and then one with no change. */
 import { type Bench, FULL_SPEED, show } from "./bench.ts";
-import { ROUNDS, Rounds } from "./rounds.ts";
+import { Rounds } from "./rounds.ts";
 import { COMMANDS, folder, measure } from "./runs.ts";
 import { serve, type Sites } from "./sites.ts";
 
@@ -35,7 +35,7 @@ function jobIn(checkout: string): string[] {
 export async function benchNightly(bench: Bench): Promise<void> {
   await using sites = shop(3000);
   const rounds = new Rounds();
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < bench.options.rounds; round++) {
     for (const { name, checkout } of bench.versions) {
       await rounds.addTwoPasses(name, sites, folder(bench.root, sites.urls), jobIn(checkout));
     }

@@ -3,8 +3,6 @@ import { isPage, OTHER_VERSION, show, THIS_VERSION } from "./bench.ts";
 import { measure, median, type Run } from "./runs.ts";
 import type { Sites } from "./sites.ts";
 
-export const ROUNDS = 3;
-
 export class Rounds {
   readonly #runs = new Map<string, Run[]>();
 

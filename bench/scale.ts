@@ -1,6 +1,6 @@
 /** The works on generated sites: many hosts, many pages and long lists. */
 import { type Bench, FULL_SPEED, isPage, SCRAPY_FULL_SPEED, shortGaps, show } from "./bench.ts";
-import { ROUNDS, Rounds } from "./rounds.ts";
+import { Rounds } from "./rounds.ts";
 import { COMMANDS, folder, measure } from "./runs.ts";
 import { generated, type Sites } from "./sites.ts";
 
@@ -31,7 +31,7 @@ async function crawlPolitely(
 ): Promise<void> {
   await using sites = smallHosts(hosts);
   const rounds = new Rounds();
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < bench.options.rounds; round++) {
     for (const { name, checkout } of bench.versions) {
       rounds.add(name, await bench.measureFresh(sites, COMMANDS.doorstep("", checkout)));
     }
@@ -56,9 +56,9 @@ export async function benchWide(bench: Bench): Promise<void> {
   await crawlPolitely(bench, 2000, { peers: POLITE_PEERS });
 }
 
-/** Ten times as many hosts, to see whether the time grows in proportion. */
+/** Eight times as many hosts, to see whether the time grows in proportion. The servers need a file descriptor for each. */
 export async function benchWider(bench: Bench): Promise<void> {
-  await using sites = smallHosts(20_000);
+  await using sites = smallHosts(16_000);
   const run = await bench.measureFresh(sites, COMMANDS.doorstep());
   show("Doorstep", run, `${shortGaps(run)} short gaps`);
 }
@@ -81,7 +81,7 @@ export async function benchRepetitive(bench: Bench): Promise<void> {
 
 async function crawlTwice(bench: Bench, site: Sites): Promise<void> {
   const rounds = new Rounds();
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < bench.options.rounds; round++) {
     for (const { name, checkout } of bench.versions) {
       await rounds.addTwoPasses(name, site, folder(bench.root, site.urls), COMMANDS.doorstep(FULL_SPEED, checkout));
     }

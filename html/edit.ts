@@ -66,7 +66,7 @@ export function insertText(parent: ParentNode, data: string, next: ChildNode | n
   else insertBefore(parent, new Text(data), next);
 }
 
-/** Replaces an element's list of attributes. Copies share their original's list, so a list is never changed. */
+/** Replaces an element's list of attributes. Copies share their original's list, so no list is changed once a page is parsed. */
 export function setAttributes(element: Element, attributes: readonly Attribute[]): void {
   Element.setTag(element, new Tag(element.localName, attributes, element.namespaceURI));
 }

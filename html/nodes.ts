@@ -355,6 +355,12 @@ export class Element extends ContainerNode {
     return this.#tag.attributes;
   }
 
+  /** @internal What `console.log` shows: the start tag. */
+  [Symbol.for("Deno.customInspect")](): string {
+    const attributes = this.attributes.map(({ name, value }) => ` ${name}=${JSON.stringify(value)}`);
+    return `<${this.localName}${attributes.join("")}>`;
+  }
+
   /** Always 1. */
   get nodeType(): 1 {
     return ELEMENT_NODE;

@@ -178,3 +178,7 @@ Deno.test("tags that are written the same give elements that don't affect each o
   strictEqual(inHtml.namespaceURI, "http://www.w3.org/1999/xhtml");
   strictEqual(document.querySelectorAll("img").length, 2);
 });
+
+Deno.test("console.log shows an element as its start tag", () => {
+  deepStrictEqual(Deno.inspect(parseHtml("<p class=price>5").querySelector("p")), '<p class="price">');
+});

@@ -43,34 +43,35 @@ export class HandledLinks {
   onPage(base: string): HandledLinksOfPage {
     if (this.#count > MOST_REMEMBERED) this.#forgetAll();
     const withoutQuery = base.split("?", 1)[0];
+    const anchors = {
+      none: "",
+      origin: originOf(base),
+      folder: withoutQuery.slice(0, withoutQuery.lastIndexOf("/") + 1),
+    };
     const depthsByKind = {
-      none: this.#depthsAt(""),
-      origin: this.#depthsAt(originOf(base)),
-      folder: this.#depthsAt(withoutQuery.slice(0, withoutQuery.lastIndexOf("/") + 1)),
+      none: this.#depthsByAnchor.get(anchors.none),
+      origin: this.#depthsByAnchor.get(anchors.origin),
+      folder: this.#depthsByAnchor.get(anchors.folder),
     };
     return {
       has: (href, depth) => {
-        const anchor = anchorOf(href);
-        const handledAt = anchor && depthsByKind[anchor].get(href);
+        const kind = anchorOf(href);
+        const handledAt = kind && depthsByKind[kind]?.get(href);
         return handledAt !== undefined && handledAt <= depth;
       },
       add: (href, depth) => {
-        const anchor = anchorOf(href);
-        if (!anchor) return;
-        depthsByKind[anchor].set(detached(href), depth);
+        const kind = anchorOf(href);
+        if (!kind) return;
+        depthsByKind[kind] ??= this.#depthsAt(anchors[kind]);
+        depthsByKind[kind].set(detached(href), depth);
         this.#count++;
       },
     };
   }
 
   #depthsAt(anchor: string): Depths {
-    let depths = this.#depthsByAnchor.get(anchor);
-    if (!depths) {
-      depths = new Map();
-      this.#depthsByAnchor.set(anchor, depths);
-      this.#count++;
-    }
-    return depths;
+    if (!this.#depthsByAnchor.has(anchor)) this.#depthsByAnchor.set(anchor, new Map());
+    return this.#depthsByAnchor.get(anchor)!;
   }
 
   #forgetAll(): void {

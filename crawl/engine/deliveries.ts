@@ -1,4 +1,4 @@
-/** Hands visits to the crawl's loop, and records each as done once the loop has dealt with it. */
+/** Hands what came of each entry to the crawl's loop, and records each as done once the loop has dealt with it. */
 import type { CrawledPage } from "../extract/crawled_page.ts";
 import { finishEntry } from "../frontier/finish.ts";
 import type { HostQueue } from "../frontier/host_queue.ts";
@@ -41,7 +41,7 @@ export class Deliveries {
     return this.#outcome !== undefined || this.#failure !== undefined;
   }
 
-  /** The next visit, or how the run has ended. It throws the error that has ended the run. */
+  /** The next delivery, or how the run has ended. It throws the error that has ended the run. */
   async next(): Promise<IteratorResult<Delivery, Outcome>> {
     while (true) {
       if (this.#failure) throw this.#failure.error;
@@ -54,7 +54,7 @@ export class Deliveries {
     }
   }
 
-  /** Resolves once the loop has taken the visit and its result is stored, or the run is over. */
+  /** Resolves once the loop has taken it and its result is stored, or the run is over. */
   deliver(host: HostQueue, { entry, handled, settle }: HandledEntry): Promise<void> {
     // The commit keeps only the result, so that the page's body can be freed while that is being stored.
     const { result } = handled;
@@ -97,7 +97,7 @@ export class Deliveries {
     this.#wakeLoop();
   }
 
-  /** The visits that the loop has not taken stay in the queue, and come again in the next run. */
+  /** The entries that the loop has not taken stay in the queue, and come again in the next run. */
   close(): void {
     this.fail(new Error("The crawl is closed"));
     this.#taken?.release();

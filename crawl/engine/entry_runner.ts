@@ -88,7 +88,7 @@ export class EntryRunner {
     await this.#visit(schedule, entry);
   }
 
-  /** Gives out the visits that were held back for their 403, as results like any other. */
+  /** Gives out the entries that were held back for their 403, as results like any other. */
   async releaseForbidden(schedule: HostSchedule, before?: number): Promise<void> {
     await Promise.all(schedule.forbidden.release(before).map((held) => this.deliveries.deliver(schedule.queue, held)));
   }

@@ -84,15 +84,15 @@ export class ErrorStreak {
 
 /**
  * A 403 can mean a members' area, or that the whole host has turned us away. The first is a result like any other. With
- * the second, we must stop asking, and the URLs must stay queued. So visits that end in a 403 are held back until
+ * the second, we must stop asking, and the URLs must stay queued. So entries that end in a 403 are held back until
  * another answer shows which it is, or there are enough of them to ask once more for a page that worked.
  *
- * `Held` is whatever the scheduler needs to finish a visit later.
+ * `Held` is whatever the scheduler needs to finish an entry later.
  */
 export class ForbiddenStreak<Held> {
   /** The last page that a plain GET gave. */
   workingUrl?: string;
-  #held: { entry: Held; number: number }[] = [];
+  #held: { held: Held; number: number }[] = [];
   #requests = 0;
   #checkAfter = FIRST_CHECK_AFTER;
 
@@ -111,15 +111,15 @@ export class ForbiddenStreak<Held> {
     return this.#requests;
   }
 
-  hold(entry: Held, number: number): void {
-    this.#held.push({ entry, number });
+  hold(held: Held, number: number): void {
+    this.#held.push({ held, number });
   }
 
-  /** Gives the visits that were asked for before the request with this number, or else all of them. */
+  /** Gives the entries that were asked for before the request with this number, or else all of them. */
   release(before = Infinity): Held[] {
     const released = this.#held.filter(({ number }) => number < before);
     this.#held = this.#held.filter(({ number }) => number >= before);
-    return released.map(({ entry }) => entry);
+    return released.map(({ held }) => held);
   }
 
   /** Notes that the host still serves its other pages. A large members' area then costs few checks. */

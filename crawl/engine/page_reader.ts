@@ -247,7 +247,7 @@ export class PageReader {
   async #readPage(arrival: Arrival, page: CrawledPage): Promise<Handled> {
     const { entry, hops, result, kind } = arrival;
     const { changedOnly, readers } = this.options;
-    // Answers come in bursts. Without a turn for each, their steps would interleave, and all their trees be in memory at once.
+    // Answers come in bursts. Unless each is read in an event-loop task of its own, all their trees are in memory at once.
     await setImmediate();
     await this.discovery.traps.learnFrom(page, entry, arrival.redirectCookies);
     const made = await this.#make(arrival, page);

@@ -77,8 +77,8 @@ export class ReadGuard {
 
   async #readAlone<T>(id: string, read: () => Promise<T>): Promise<T> {
     const earlier = [this.#lastBlamed, this.#reads.idle()];
-    const turn = Promise.withResolvers<void>();
-    this.#lastBlamed = turn.promise;
+    const done = Promise.withResolvers<void>();
+    this.#lastBlamed = done.promise;
     try {
       await Promise.allSettled(earlier);
       await new Promise((resolve) => setTimeout(resolve, SETTLING_MS));
@@ -86,8 +86,8 @@ export class ReadGuard {
       await this.notes.clear(id);
       return result;
     } finally {
-      if (this.#lastBlamed === turn.promise) this.#lastBlamed = undefined;
-      turn.resolve();
+      if (this.#lastBlamed === done.promise) this.#lastBlamed = undefined;
+      done.resolve();
     }
   }
 }

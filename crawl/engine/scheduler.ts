@@ -17,12 +17,8 @@ export interface SchedulerOptions extends EntryRunnerOptions {
   concurrency: number;
 }
 
-/**
- * An entry spends much of its time waiting for its turn or for a commit, so more are under way than requests. With still
- * more, a busy crawl would only keep each waiting for longer, and in memory.
- */
-const ENTRIES_PER_CONNECTION = 2;
-const FEWEST_PLACES = 4;
+const SPARE_PLACES_PER_CONNECTION = 3;
+const ENOUGH_SPARE_PLACES = 128;
 const HOSTS_PER_CONNECTION = 24;
 /** Other workers may free hosts or queue URLs without this one hearing of it, so it looks this often. */
 const POLL_MS = 200;
@@ -31,6 +27,14 @@ const SMALL_LOAD = 16;
 const LARGE_LOAD = 400;
 /** Past a page limit, entries are only recorded as skipped, and so many go at once. */
 const SKIPS_AT_ONCE = 200;
+
+/**
+ * An entry spends much of its time waiting for its turn or for a commit. So besides a place for each connection, a crawl
+ * has spare ones. With too many, a busy crawl would only keep each entry waiting for longer, and in memory.
+ */
+function sparePlacesFor(concurrency: number): number {
+  return Math.min(SPARE_PLACES_PER_CONNECTION * concurrency, Math.max(concurrency, ENOUGH_SPARE_PLACES));
+}
 
 /** Runs one worker's share of a pass. */
 export class Scheduler {
@@ -43,6 +47,7 @@ export class Scheduler {
   readonly #ready = new Set<HostSchedule>();
   readonly #tasks = new WaitGroup();
   readonly #poll: ReturnType<typeof setInterval>;
+  readonly #sparePlaces: number;
   /** Entries and reads of queues that are under way. */
   #underWay = 0;
   /** Whether there may be hosts to claim. */
@@ -61,6 +66,7 @@ export class Scheduler {
     readonly options: SchedulerOptions,
   ) {
     this.#queue = worker.queue;
+    this.#sparePlaces = sparePlacesFor(options.concurrency);
     this.#deliveries = new Deliveries(worker.queue);
     this.#runner = new EntryRunner(worker, visitor, this.#deliveries, scope, options);
     this.#queue.store.onChange = (host) => this.#onHostChanged(host);
@@ -71,7 +77,7 @@ export class Scheduler {
     this.#planStep();
   }
 
-  /** The next visit, or how the run has ended. Nothing more is fetched while the visits under way aren't taken. */
+  /** The next delivery, or how the run has ended. Nothing more is fetched while those that wait aren't taken. */
   next(): Promise<IteratorResult<Delivery, Outcome>> {
     return this.#deliveries.next();
   }
@@ -142,7 +148,7 @@ export class Scheduler {
   }
 
   #step(): void {
-    const places = Math.max(ENTRIES_PER_CONNECTION * this.options.concurrency, FEWEST_PLACES);
+    const places = this.options.concurrency + this.#sparePlaces;
     if (!this.#isAtPageLimit && this.#queue.store.crawl.value?.pages >= this.scope.maxPages) {
       this.#isAtPageLimit = true;
       for (const schedule of this.#schedules.values()) this.#ready.add(schedule);
@@ -202,6 +208,8 @@ export class Scheduler {
     // Skipping what is past a page limit needs no request, so it doesn't wait for the host.
     if (pageLimit) return inFlight < SKIPS_AT_ONCE;
     if (pause || inFlight >= maxInFlight || this.#awaitsSitemap(schedule)) return false;
+    // An entry that will only wait behind its host's others gets a spare place or none, so slow hosts hold up no other.
+    if (inFlight >= this.options.perHost && this.#underWay >= this.#sparePlaces) return false;
     return host.record.pages + inFlight + forbidden.heldCount < this.scope.maxPagesPerHost;
   }
 

@@ -18,6 +18,7 @@ import {
   scratch,
   shiftedClock,
   tree,
+  until,
 } from "../../tests/helpers.ts";
 import { crawl } from "../mod.ts";
 
@@ -248,4 +249,23 @@ Deno.test("after a break, an error in a stage's close is thrown", async () => {
   await rejects(async () => {
     for await (const _ of crawl(site.url, { ...QUICK, pipeline })) break;
   }, /not flushed/);
+});
+
+Deno.test("hosts that are slow to answer can't take all the places with entries that only wait", async () => {
+  const slowHosts = Promise.withResolvers();
+  const answer = pretend(() => "page");
+  async function fetch(url, init) {
+    // The first page shows that the host needs no gap.
+    if (/slow.*\/[1-9]/.test(url)) await slowHosts.promise;
+    return answer(url, init);
+  }
+  const urlsOf = (host) => Array.from({ length: 60 }, (_, i) => `http://${host}/${i}`);
+  const urls = ["slow1.test", "slow2.test", "slow3.test", "quick.test"].flatMap(urlsOf);
+  const run = crawled(urls, { fetch, concurrency: 4, timeoutMs: 600_000 });
+  try {
+    await until(() => answer.calls.some(({ url }) => url === "http://quick.test/59"));
+  } finally {
+    slowHosts.resolve();
+    await run;
+  }
 });

@@ -108,7 +108,7 @@ function noteOf(page: PageResult, { maxLinks, defaultEncoding = "" }: SummarySet
     bytes: page.body.length,
     isHtml: isHtml || undefined,
     isText: isText || undefined,
-    isGarbled: isText && isGarbled(page) || undefined,
+    isGarbled: (isText && isGarbled(page)) || undefined,
     scan: { ...scan, cut: scan.cut || undefined, meta: unlessEmpty(scan.meta), jsonLd: unlessEmpty(scan.jsonLd) },
     ...packLinks(links),
     nodes,

@@ -123,14 +123,14 @@ const MAX_ATTRIBUTE_LENGTH = 400;
 const MAX_REMEMBERED = 10_000;
 
 /** What an element's markup says that it is for. */
-export interface Purpose {
+export interface Hints {
   /** What its name or role says. These are more reliable than the words of a class. */
   declared: Hint | undefined;
   /** The clues in its class, id and `itemprop`. */
   clues: readonly Clue[];
 }
 
-export const purposeOf: (element: Element) => Purpose = oncePerTag((element) => {
+export const hintsOf: (element: Element) => Hints = oncePerTag((element) => {
   return { declared: declaredHint(element), clues: cluesOf(element) };
 });
 

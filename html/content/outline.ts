@@ -4,7 +4,7 @@ import { firstClass } from "../classes.ts";
 import type { Element, Text } from "../nodes.ts";
 import type { Style } from "../style.ts";
 import { type ShownVisitor, walkShown } from "../visibility/walk_shown.ts";
-import { type Clue, type Hint, NO_CLUES, purposeOf } from "./hints.ts";
+import { type Clue, type Hint, hintsOf, NO_CLUES } from "./hints.ts";
 
 const PROSE = {
   /** Labels, dates and buttons are shorter than this, so only what a paragraph has beyond it counts as prose. */
@@ -241,10 +241,10 @@ class OutlineBuilder implements ShownVisitor {
   #offset = 0;
 
   enter(element: Element, { display, startsHidden }: Style): boolean {
-    const purpose = purposeOf(element);
-    const { declared } = purpose;
+    const hints = hintsOf(element);
+    const { declared } = hints;
     // A highlighter's classes, such as `comment` and `meta`, are about the code.
-    const clues = this.#current?.inCode ? NO_CLUES : purpose.clues;
+    const clues = this.#current?.inCode ? NO_CLUES : hints.clues;
     // Half of a page's elements may be spans that only style their text.
     if (element.localName === "span" && display === "inline" && !startsHidden && !declared && clues.length === 0) {
       this.steps.push(element);

@@ -1,6 +1,6 @@
 /** Tells the parts of a page that are about something else: the cards of a listing, and what surrounds the content. */
 import { nameSet } from "../ascii.ts";
-import { purposeOf } from "../content/hints.ts";
+import { hintsOf } from "../content/hints.ts";
 import { type ChildNode, type Element, ELEMENT_NODE, nextNode, type Node, TEXT_NODE } from "../nodes.ts";
 import type { Declarations } from "./declarations.ts";
 import { longPattern, namesOf } from "./wording.ts";
@@ -61,7 +61,7 @@ export class Places {
   #ownPlace(element: Element): Place {
     const isSiteHeader = element.localName === "header" && element.parentElement?.localName === "body";
     const isOwnFooter = element.localName === "footer" && element.closest("article") !== null;
-    const isFurniture = purposeOf(element).declared === "furniture" && !isOwnFooter;
+    const isFurniture = hintsOf(element).declared === "furniture" && !isOwnFooter;
     if (isSiteHeader || isFurniture || APART_NAME.test(namesOf(element))) return "apart";
     if (isHiddenByClass(element)) return "apart";
     return this.#isCard(element) ? "card" : "own";

@@ -99,8 +99,8 @@ export class TreeBuilder {
   }
 
   /** "Insert an HTML element for the token. Immediately pop the current node off the stack of open elements." */
-  insertVoidElement(tag: TagToken): Element {
-    const element = this.insertElement(tag);
+  insertVoidElement(token: TagToken): Element {
+    const element = this.insertElement(token);
     this.open.pop();
     return element;
   }
