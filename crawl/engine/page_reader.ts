@@ -1,5 +1,4 @@
 /** Reads an entry's final answer: its items, its links, and what the pass is to record of it. */
-import { setImmediate } from "node:timers/promises";
 import { type FetcherOptions, type FetchResult, type PageResult, productToken } from "../../mod.ts";
 import type { Discovery } from "../discovery/discovery.ts";
 import type { Sitemap } from "../discovery/sitemap.ts";
@@ -247,8 +246,6 @@ export class PageReader {
   async #readPage(arrival: Arrival, page: CrawledPage): Promise<Handled> {
     const { entry, hops, result, kind } = arrival;
     const { changedOnly, readers } = this.options;
-    // Answers come in bursts. Unless each is read in an event-loop task of its own, all their trees are in memory at once.
-    await setImmediate();
     await this.discovery.traps.learnFrom(page, entry, arrival.redirectCookies);
     const made = await this.#make(arrival, page);
     const { extraction, reading, keys } = made;
