@@ -50,12 +50,12 @@ const VARIABLE_PARTS = [
 /** A token is a word of this length or more that has a digit, such as a Unix time or a hash. */
 const SHORTEST_TOKEN = 7;
 const ZERO = "0".charCodeAt(0);
-const BYTE_KINDS = { other: 0, letter: 1, digit: 2 };
-const KIND_OF_BYTE = Uint8Array.from({ length: 256 }, (_, byte) => {
-  const character = String.fromCharCode(byte);
-  if (/\d/.test(character)) return BYTE_KINDS.digit;
-  return /[a-z]/i.test(character) ? BYTE_KINDS.letter : BYTE_KINDS.other;
-});
+const NINE = "9".charCodeAt(0);
+/** By byte: 1 if it shows, and 0 for white space. With a test in its place, the processor would stumble at each word. */
+const SHOWS = Uint8Array.from({ length: 256 }, (_, byte) => byte > SPACE ? 1 : 0);
+/** By byte: what the text has in its place. */
+const AS_TEXT = Uint8Array.from({ length: 256 }, (_, byte) => Math.max(byte, SPACE));
+const IS_IN_WORD = Uint8Array.from({ length: 256 }, (_, byte) => /[a-z\d]/i.test(String.fromCharCode(byte)) ? 1 : 0);
 
 /** The text is no longer than the body, but for a space at its end. */
 const scratch = Buffer.alloc(MOST_BODY_BYTES + 1);
@@ -86,33 +86,51 @@ function endOfMarkup(html: Uint8Array, position: number): number {
   return end + 1;
 }
 
+function endOfWord(html: Uint8Array, position: number): number {
+  let end = position;
+  while (end < html.length && IS_IN_WORD[html[end]]) end++;
+  return end;
+}
+
+/** For the text so far, which has this length. */
+function startOfLastWord(length: number): number {
+  let start = length;
+  while (start > 0 && IS_IN_WORD[scratch[start - 1]]) start--;
+  return start;
+}
+
 /**
  * The first text of a page, with one space for each run of tags and white space, and a zero for each token. A regular
  * expression would take four times as long to find the tokens. Any encoding will do for a hash.
  */
 function leadingText(body: Uint8Array, mostBytes: number): string {
   const html = new Uint8Array(body.buffer, body.byteOffset, Math.min(body.length, MOST_BODY_BYTES));
-  const end = html.length;
   let length = 0;
+  let lastShows = 0;
   let position = 0;
-  while (position < end && length < mostBytes) {
-    const wordStart = length;
-    let kindsInWord = BYTE_KINDS.other;
-    while (position < end && KIND_OF_BYTE[html[position]] !== BYTE_KINDS.other) {
-      kindsInWord |= KIND_OF_BYTE[html[position]];
-      scratch[length++] = html[position++];
+  while (position < html.length && length < mostBytes) {
+    let byte = html[position];
+    let next = position + 1;
+    if (byte === LESS_THAN) {
+      byte = SPACE;
+      next = endOfMarkup(html, position);
+    } else if (byte >= ZERO && byte <= NINE) {
+      const wordEnd = endOfWord(html, position);
+      const wordStart = startOfLastWord(length);
+      if (length - wordStart + wordEnd - position >= SHORTEST_TOKEN) {
+        byte = ZERO;
+        length = wordStart;
+        next = wordEnd;
+      }
     }
-    if (length - wordStart >= SHORTEST_TOKEN && kindsInWord & BYTE_KINDS.digit) {
-      scratch[wordStart] = ZERO;
-      length = wordStart + 1;
-    }
-
-    const byte = position < end ? html[position] : SPACE;
-    const isMarkup = byte === LESS_THAN;
-    position = isMarkup ? endOfMarkup(html, position) : position + 1;
-    if (!isMarkup && byte > SPACE) scratch[length++] = byte;
-    else if (length > 0 && scratch[length - 1] !== SPACE) scratch[length++] = SPACE;
+    scratch[length] = AS_TEXT[byte];
+    // White space is kept only after something that shows.
+    length += SHOWS[byte] | lastShows;
+    lastShows = SHOWS[byte];
+    position = next;
   }
+  // A text then reads the same whether or not a tag follows it.
+  if (lastShows) scratch[length++] = SPACE;
   return scratch.toString("latin1", 0, Math.min(length, mostBytes));
 }
 
