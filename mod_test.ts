@@ -282,11 +282,11 @@ Deno.test("time-outs, cut-off bodies and refused connections are retried, never 
     routes: { "/": [{ fault: "hang" }, { fault: "cut-off" }, { fault: "drip" }, 200] },
   });
   // The site runs on this thread. If that stood still for a whole time-out, the site would see a request late.
-  await using fetcher = await open({ intervalMs: 30, timeoutMs: 1500, maxWaitMs: 400 });
+  await using fetcher = await open({ intervalMs: 30, timeoutMs: 1500 });
   const result = await fetcher.fetch(site.url);
   same([result.outcome, result.attempts, site.audit({ intervalMs: 30 })], ["fetched", 4, []]);
   await site.close();
-  const refused = await fetcher.fetch(site.url + "/about", { maxWaitMs: 1000 });
+  const refused = await fetcher.fetch(site.url + "/about");
   same([refused.reason, refused.attempts], ["network-error", 4]);
   match(refused.message, /refused/);
 });
